@@ -1,0 +1,52 @@
+"""Edges: whether the outcome of an edge's source lets the work through."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+from agent_graph_rulesets.language import Rule, Term
+from agent_graph_rulesets.words import Outcome
+
+source = Term("source", tuple(Outcome))
+
+
+@dataclass(frozen=True)
+class Passage:
+    """`outcome` is the one that opened the edge, or None if it is shut."""
+
+    outcome: Outcome | None
+
+    def __str__(self) -> str:
+        return "open" if self.outcome else "shut"
+
+
+@dataclass(frozen=True)
+class EdgeShape:
+    """An edge of any kind, repeat edges included."""
+
+    family: ClassVar[str] = "edges"
+    terms: ClassVar[tuple[Term, ...]] = (source,)
+
+    outcomes: frozenset[Outcome]
+
+    def rules(self) -> Iterator[Rule[Passage]]:
+        for outcome in sorted(self.outcomes):
+            yield Rule(
+                "edge-matches",
+                when=[source.is_(outcome)],
+                then=Passage(outcome),
+                because=f"{{source}} is {outcome}, which opens its edge to {{target}}",
+            )
+        yield Rule(
+            "edge-shut",
+            when=[],
+            then=Passage(None),
+            because=f"the edge to {{target}} needs {{source}} to be {self._wanted}",
+        )
+
+    @property
+    def _wanted(self) -> str:
+        return " or ".join(sorted(self.outcomes))
+
+    def __str__(self) -> str:
+        return f"an edge on {self._wanted}"

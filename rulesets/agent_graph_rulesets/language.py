@@ -1,0 +1,51 @@
+"""The rule language: terms, conditions, rules, and the shapes that own them."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Generic, Protocol, TypeVar
+
+Conclusion_co = TypeVar("Conclusion_co", covariant=True)
+
+
+@dataclass(frozen=True)
+class Term:
+    """One thing that a rule can ask about. It has one of a few fixed values."""
+
+    name: str
+    values: tuple[Hashable, ...] = (False, True)
+
+    def is_(self, value: Hashable) -> "Condition":
+        return Condition(self, value)
+
+
+@dataclass(frozen=True)
+class Condition:
+    term: Term
+    value: Hashable
+
+    def __str__(self) -> str:
+        if isinstance(self.value, bool):
+            return self.term.name if self.value else f"not {self.term.name}"
+        return f"{self.term.name} is {self.value or 'none'}"
+
+
+@dataclass(frozen=True)
+class Rule(Generic[Conclusion_co]):
+    """`because` explains a firing to the Graph's author. The session fills in its `{fields}`."""
+
+    name: str
+    when: Sequence[Condition]
+    then: Conclusion_co
+    because: str
+
+
+class Shape(Protocol[Conclusion_co]):
+    """All that the rules need to know of a node or an edge. Equal shapes share their rules."""
+
+    family: ClassVar[str]
+    terms: ClassVar[tuple[Term, ...]]
+
+    def __hash__(self) -> int: ...
+
+    def rules(self) -> Iterator[Rule[Conclusion_co]]:
+        """The rules in order: of those whose conditions hold, only the first fires."""
