@@ -1,0 +1,132 @@
+"""Finding the flaws of a valid Graph: what should be possible and is not, and the reverse."""
+
+from collections.abc import Iterator
+
+from agent_graph.analysis.suspicions import Suspicion, suspicions
+from agent_graph.definitions.model import Definitions, Edge, GraphDefinition, Node
+from agent_graph.evaluation.keys import key_prefix
+from agent_graph.evaluation.program import AgentGraphProgram, programs_of
+from agent_graph.files.marks import Pointer
+from agent_graph.records.findings import Finding
+from agent_graph.search import goals
+from agent_graph.search.finder import Answer
+from agent_graph.search.goals import Goal, Observation
+
+_SEVERITIES = ("error", "warning", "info")
+
+
+def check_definitions(definitions: Definitions, graph: str | None) -> list[Finding]:
+    graphs = list(definitions.graphs.values())
+    if graph is not None:
+        graphs = definitions.called_from(definitions.graph(graph))
+    called = {callee for each in graphs for callee in each.dependencies}
+    findings = [
+        finding
+        for each in graphs
+        for finding in _Checker(definitions, each).findings(is_called=each.id in called)
+    ]
+    return sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
+
+
+class _Checker:
+    def __init__(self, definitions: Definitions, graph: GraphDefinition) -> None:
+        self._graph = graph
+        self._programs = programs_of(definitions, [graph])
+        self._prefix = key_prefix((), graph.id)
+        self._seen: list[Observation] = []
+        self._undecided: dict[str, Finding] = {}
+
+    def findings(self, *, is_called: bool) -> Iterator[Finding]:
+        yield from self._unreachable_nodes()
+        yield from self._endless_repeats()
+        shown: set[tuple[str, str]] = set()
+        for program in self._programs:
+            for suspicion in suspicions(program, is_called=is_called):
+                finding = self._confirm(program, suspicion)
+                if finding and (finding.code, finding.node) not in shown:
+                    shown.add((finding.code, finding.node))
+                    yield finding
+        yield from self._undecided.values()
+
+    def _unreachable_nodes(self) -> Iterator[Finding]:
+        # From the last, because a state that reaches a late node reaches many others.
+        dead = {
+            node.id
+            for node in reversed(list(self._graph.nodes.values()))
+            if self._is_impossible(goals.reached(self._prefix + node.id), node.id, node.pointer)
+        }
+        for node in self._graph.nodes.values():
+            if node.id in dead:
+                message = f"no state reaches {node.id}: {self._why_unreachable(node, dead)}"
+                source = self._graph.document.source(node.pointer)
+                yield Finding("node-unreachable", "error", self._prefix + node.id, message, source)
+
+    def _why_unreachable(self, node: Node, dead: set[str]) -> str:
+        incoming = [wired.edge for wired in self._programs[0].compiled.top.nodes[node.id].incoming]
+        if not incoming:
+            return "it is no entry's node, and no ordinary edge leads to it"
+        if behind := [edge.source for edge in incoming if edge.source in dead]:
+            return f"it comes after {behind[0]}, which no state reaches"
+        for edge in incoming:
+            if self._is_impossible(self._matches(edge), node.id, edge.pointer):
+                return f"the edge from {edge.source} can never match"
+        sources = " and ".join(dict.fromkeys(edge.source for edge in incoming))
+        return f"its edges from {sources} exclude each other; did you mean join: any?"
+
+    def _endless_repeats(self) -> Iterator[Finding]:
+        nodes = self._programs[0].compiled.top.nodes
+        for repeat in (edge for edge in self._graph.edges if edge.repeats):
+            place = repeat.source, repeat.pointer
+            for edge in (wired.edge for wired in nodes[repeat.source].outgoing):
+                shared = [outcome for outcome in edge.outcomes if outcome in repeat.outcomes]
+                fires = goals.matches(self._prefix + repeat.source, repeat, *shared)
+                if shared and self._is_impossible(self._matches(edge), *place):
+                    message = (
+                        f"when {repeat.source} is {' or '.join(shared)}, it is repeated before its"
+                        f" edge to {edge.target} can match, so that edge is never taken"
+                    )
+                    source = self._graph.document.source(repeat.pointer)
+                    suspicion = Suspicion.about(
+                        "repeat-never-exits",
+                        "warning",
+                        fires,
+                        self._prefix + repeat.source,
+                        message,
+                        source,
+                    )
+                    confirmed = (self._confirm(program, suspicion) for program in self._programs)
+                    if finding := next(filter(None, confirmed), None):
+                        yield finding
+                        break
+
+    def _matches(self, edge: Edge) -> Goal:
+        return goals.matches(self._prefix + edge.source, edge, *edge.outcomes)
+
+    def _is_impossible(self, goal: Goal, node: str, pointer: Pointer) -> bool:
+        """Proved so, from every entry."""
+        if any(goal.met(seen) for seen in self._seen):
+            return False
+        answers = set()
+        for program in self._programs:
+            search = program.finder.find(goal)
+            if search.seen:
+                self._seen = [search.seen, *self._seen[:7]]
+                return False
+            answers.add(search.answer)
+        if Answer.UNKNOWN in answers:
+            self._give_up(self._prefix + node, self._graph.document.source(pointer))
+        return Answer.UNKNOWN not in answers
+
+    def _confirm(self, program: AgentGraphProgram, suspicion: Suspicion) -> Finding | None:
+        search = program.finder.find(suspicion.goal)
+        if search.answer is Answer.UNKNOWN:
+            self._give_up(suspicion.node, suspicion.source)
+        if not search.seen:
+            return None
+        node, message, source = suspicion.describe(search.seen)
+        code, severity = suspicion.code, suspicion.severity
+        return Finding(code, severity, node, message, source, search.state, program.entry)
+
+    def _give_up(self, key: str, source: str) -> None:
+        message = f"a search about {key} ran out of budget, so a finding may be missing"
+        self._undecided[key] = Finding("analysis-incomplete", "info", key, message, source)

@@ -1,0 +1,117 @@
+"""What another version of a Provider would do differently, for the same states."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from agent_graph.batch.lines import read_states
+from agent_graph.definitions.model import Definitions
+from agent_graph.errors import AgentGraphError
+from agent_graph.evaluation.program import AgentGraphProgram
+from agent_graph.files.document import PathLike
+from agent_graph.identity.canonical import canonical_json
+from agent_graph.record import Record
+from agent_graph.records.decision import Candidate, Decision
+from agent_graph.records.state import State
+from agent_graph.testing.coverage import CoverageMeter
+from agent_graph_rulesets.words import Availability, Outcome, Status
+
+
+@dataclass(frozen=True)
+class Leader(Record):
+    """A primary Route, without its identities. `does` names its Actions and what they run."""
+
+    node: str
+    reason_code: str
+    availability: Availability
+    does: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Behaviour(Record):
+    """`primary` has several Routes if only their ids decide between them."""
+
+    status_code: Status
+    outcome: Outcome | None
+    candidates: tuple[str, ...]
+    primary: tuple[Leader, ...]
+
+
+@dataclass(frozen=True)
+class Difference(Record):
+    """`state` is the first of the `count` states that change in this way."""
+
+    before: Behaviour
+    after: Behaviour
+    count: int
+    state: State
+
+
+@dataclass(frozen=True)
+class DiffReport(Record):
+    states: int
+    changed: int
+    changes: tuple[Difference, ...]
+
+
+Version = tuple[Definitions, str, str]  # with a Graph's id, and an entry
+
+
+def diff(earlier: Version, later: Version, states: Iterable[State] | PathLike | None) -> DiffReport:
+    before, after = (
+        AgentGraphProgram(definitions, definitions.graph(graph), entry)
+        for definitions, graph, entry in (earlier, later)
+    )
+    if isinstance(states, str | os.PathLike):
+        states = read_states(states, before)
+    if before.entry not in before.entries and after.entry not in after.entries:
+        message = f'neither version of {before.graph} has the entry "{before.entry}"'
+        raise AgentGraphError("entry-missing", f"{message}; it has {', '.join(before.entries)}")
+    behaviour = lru_cache(maxsize=4096)(_behaviour)
+    groups: dict[tuple[Behaviour, Behaviour], Difference] = {}
+    total = 0
+    for state in _generated(before, after) if states is None else states:
+        total += 1
+        old, new = (behaviour(each, each.decide(state)) for each in (before, after))
+        if old != new:
+            group = groups.get((old, new)) or Difference(old, new, 0, state)
+            groups[old, new] = replace(group, count=group.count + 1)
+    changes = tuple(sorted(groups.values(), key=lambda change: -change.count))
+    return DiffReport(total, sum(change.count for change in changes), changes)
+
+
+def _generated(*programs: AgentGraphProgram) -> Iterator[State]:
+    states = (
+        witness.state
+        for program in programs
+        if program.entry in program.entries
+        for witness in CoverageMeter([program]).witnesses()
+    )
+    yield from {canonical_json(state.to_dict()): state for state in states}.values()
+
+
+def _behaviour(program: AgentGraphProgram, decision: Decision) -> Behaviour:
+    leaders = sorted(decision.leaders, key=lambda candidate: candidate.key)
+    definitions = program.compiled.definitions
+    return Behaviour(
+        decision.status,
+        decision.outcome,
+        tuple(sorted(candidate.key for candidate in decision.candidates)),
+        tuple(
+            Leader(each.key, each.reason_code, each.availability, _deeds(definitions, each))
+            for each in leaders
+        ),
+    )
+
+
+def _deeds(definitions: Definitions, candidate: Candidate) -> tuple[str, ...]:
+    work = definitions.graphs[candidate.graph].nodes[candidate.node].work_for(candidate.resolution)
+    paths = filter(None, (work.action, work.inspection, work.resolution))
+    return tuple(
+        f"{action.id} ({action.effect}): "
+        + " ".join(
+            [action.command or action.handler or action.entry or action.skill or "", *action.args]
+        )
+        for action in map(definitions.actions.__getitem__, paths)
+    )

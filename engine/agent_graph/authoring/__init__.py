@@ -1,0 +1,1 @@
+"""Starting a Provider, and bringing existing work into one."""

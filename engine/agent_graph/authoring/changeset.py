@@ -1,0 +1,70 @@
+"""Files that are written together: all of them, or none."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from agent_graph.errors import AgentGraphError
+from agent_graph.files.writing import write_errors, write_file
+from agent_graph.files.yaml_writer import yaml_text
+from agent_graph.record import Json
+
+
+class Changeset:
+    """`exists_code` is the error if a new file's place is taken."""
+
+    def __init__(self, root: Path, exists_code: str) -> None:
+        self.root = root
+        self._exists_code = exists_code
+        self._contents: dict[Path, bytes] = {}
+        self._modes: dict[Path, int] = {}
+
+    def reserve(self, path: str) -> None:
+        if os.path.lexists(self.root / path) or self.root / path in self._contents:
+            message = f"{self.root / path} exists, so nothing was written"
+            raise AgentGraphError(self._exists_code, message)
+
+    def create(self, path: str, content: bytes, mode: int | None = None) -> None:
+        self.reserve(path)
+        self._contents[self.root / path] = content
+        if mode is not None:
+            self._modes[self.root / path] = mode
+
+    def create_yaml(self, path: str, value: Json) -> None:
+        self.create(path, yaml_text(value).encode())
+
+    def overwrite(self, path: Path, content: bytes) -> None:
+        self._contents[path] = content
+
+    def commit(self, verify: Callable[[], object]) -> None:
+        """Write the files, and put everything back if that, or `verify`, fails."""
+        earlier: dict[Path, bytes | None] = {}
+        folders = {
+            each for path in self._contents for each in path.parents if not os.path.exists(each)
+        }
+        try:
+            for path, content in self._contents.items():
+                with write_errors(path):
+                    earlier[path] = path.read_bytes() if path.exists() else None
+                    write_file(path, content)
+                    if path in self._modes:
+                        path.chmod(self._modes[path])
+            verify()
+        except BaseException:
+            _restore(earlier, folders)
+            raise
+
+
+def _restore(earlier: dict[Path, bytes | None], new_folders: set[Path]) -> None:
+    # New files go first, which frees the space that a full disk needs for the rest.
+    for path, content in earlier.items():
+        if content is None:
+            with suppress(OSError):
+                path.unlink()
+    for path, content in earlier.items():
+        if content is not None and path.read_bytes() != content:
+            write_file(path, content)
+    for folder in sorted(new_folders, reverse=True):
+        with suppress(OSError):
+            folder.rmdir()

@@ -1,0 +1,93 @@
+"""A new Provider, which validates and passes its own test."""
+
+from pathlib import Path
+
+from agent_graph.authoring.changeset import Changeset
+from agent_graph.authoring.slugs import slug
+from agent_graph.files.document import PathLike, absolute
+from agent_graph.provider import load
+
+_FILES = {
+    "graphs/main.yaml": """\
+schema: agent-graph.graph.v1
+id: main
+entrypoints:
+  default: work
+nodes:
+  - id: work
+    kind: action
+    description: Do the work
+    reasonCode: route.main.work
+    action: actions/work.yaml
+    resources:
+      required: [resources/procedure.md]
+  - id: done
+    kind: terminal
+    terminalOutcome: completed
+edges:
+  - {from: work, to: done}
+""",
+    "actions/work.yaml": """\
+schema: agent-graph.action.v1
+id: work
+runner: agent
+effect: write
+skill: skills/getting-started/SKILL.md
+""",
+    "skills/getting-started/SKILL.md": """\
+---
+name: getting-started
+description: Asks the Graph what to do next, and does it.
+metadata:
+  agent-graph: path:../../provider.yaml
+  agent-graph.graph: main
+  agent-graph.entry: default
+---
+
+1. Run `agent-graph --skill <this file> route`, and read the Resources that it requires.
+2. Do what the Route says, and record the outcome under the key that it gives.
+3. Repeat until the Graph is complete.
+""",
+    "resources/procedure.md": """\
+---
+id: procedure
+kind: procedure
+---
+
+Replace this with the steps of the work, and with how to tell that it is done.
+""",
+    "codes.yaml": """\
+schema: agent-graph.code-catalog.v1
+codes:
+  - code: route.main.work
+    kind: route-reason
+    summary: The work has not been done yet.
+""",
+    "tests/main.yaml": """\
+schema: agent-graph.test.v1
+name: the work comes first
+graph: main
+entry: default
+expect:
+  statusCode: actionable
+  primaryNode: work
+  primaryReasonCode: route.main.work
+""",
+}
+
+
+def init_provider(folder: PathLike, id: str) -> Path:
+    """Write a new Provider, and return its manifest's path. It replaces no file."""
+    changes = Changeset(absolute(folder), "provider-target-exists")
+    manifest = {
+        "schema": "agent-graph.provider.v1",
+        "id": slug(id),
+        "version": "0.1.0",
+        "graphs": ["graphs/main.yaml"],
+        "catalogs": {"codes": "codes.yaml"},
+    }
+    changes.create_yaml("provider.yaml", manifest)
+    for path, text in _FILES.items():
+        changes.create(path, text.encode())
+    changes.commit(lambda: load(changes.root / "provider.yaml"))
+    return changes.root / "provider.yaml"

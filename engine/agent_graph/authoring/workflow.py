@@ -1,0 +1,90 @@
+"""Importing a workflow: commands, and what each depends on."""
+
+from pathlib import Path
+
+from agent_graph.authoring.draft import Draft
+from agent_graph.authoring.slugs import slug
+from agent_graph.errors import AgentGraphError, nearest
+from agent_graph.files.document import Document, PathLike, read_document
+from agent_graph.record import Json
+from agent_graph.shapes.validation import check_shape
+from agent_graph.shapes.vocabulary import DESCRIPTION, EFFECT, FILLED_TEXT, TEXT, list_of, record
+from agent_graph.walks import cycle_text, find_cycle
+
+_STEP = record(
+    "a step",
+    {"id": FILLED_TEXT, "command": FILLED_TEXT},
+    {"description": DESCRIPTION, "dependsOn": list_of(TEXT), "effect": EFFECT},
+    allow_unknown=True,
+)
+_WORKFLOW = record(
+    "a workflow", {"steps": list_of(_STEP, minlength=1)}, {"id": TEXT}, allow_unknown=True
+)
+
+
+def import_workflow(workflow: PathLike, into: PathLike, *, graph: str | None = None) -> Path:
+    """Add a Graph with a command Action for each step. Returns the Graph's path."""
+    document = read_document(workflow)
+    check_shape(document, _WORKFLOW, "workflow-invalid")
+    steps, nodes = document.value["steps"], _node_ids(document)
+    _check_dependencies(document, nodes)
+    name = document.value.get("id", Path(workflow).stem) if graph is None else graph
+    draft = Draft(into, slug(name))
+    _add(draft, "start", {"id": "Start", "command": "true", "effect": "read"})
+    for step in steps:
+        _add(draft, nodes[step["id"]], step)
+        for source in [nodes[each] for each in dict.fromkeys(step.get("dependsOn", ()))] or [
+            "start"
+        ]:
+            draft.add_edge(source, nodes[step["id"]])
+    depended_on = {each for step in steps for each in step.get("dependsOn", ())}
+    for step, node in nodes.items():
+        if step not in depended_on:
+            draft.add_edge(node, "done")
+    to_review = [
+        "A step with no `effect` was given `write`. Fields that the format lacks were left out.",
+        "`start` only runs `true`: it is there because a Graph is entered at one node.",
+    ]
+    return draft.commit("a workflow", to_review)
+
+
+def _add(draft: Draft, node: str, step: Json) -> None:
+    action = {"id": f"{draft.id}.{node}", "runner": "command"}
+    action |= {"effect": step.get("effect", "write"), "command": step["command"]}
+    draft.add_step(node, step.get("description", step["id"]), f"{draft.id}-{node}", action)
+
+
+def _node_ids(document: Document) -> dict[str, str]:
+    names = [step["id"] for step in document.value["steps"]]
+    nodes = {name: slug(name) for name in names}
+    for code, problem, values, taken in (
+        ("duplicate", "is an earlier step's id", names, ()),
+        ("id-collision", "gives the same node id as an earlier step", nodes.values(), ()),
+        ("id-reserved", "is the id of a node that is added", nodes.values(), ("start", "done")),
+    ):
+        seen = set[str](taken)
+        for index, value in enumerate(values):
+            if value in seen:
+                message, at = f'"{names[index]}" {problem}', ("steps", index, "id")
+                raise AgentGraphError.of(document.fault(f"workflow-step-{code}", message, at))
+            seen.add(value)
+    return nodes
+
+
+def _check_dependencies(document: Document, nodes: dict[str, str]) -> None:
+    needs = {step["id"]: step.get("dependsOn", ()) for step in document.value["steps"]}
+    for index, needed in enumerate(needs.values()):
+        for position, name in enumerate(needed):
+            if name not in nodes:
+                message, at = (
+                    f'no step has the id "{name}"',
+                    ("steps", index, "dependsOn", position),
+                )
+                code = "workflow-dependency-missing"
+                raise AgentGraphError.of(
+                    document.fault(code, message, at, suggestion=nearest(name, nodes))
+                )
+    if cycle := find_cycle(needs):
+        message = f"these steps depend on each other: {cycle_text(cycle)}"
+        at_step = ("steps", list(needs).index(cycle[0]), "dependsOn")
+        raise AgentGraphError.of(document.fault("workflow-cycle", message, at_step))

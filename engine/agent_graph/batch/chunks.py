@@ -1,0 +1,95 @@
+"""Cutting input into chunks of whole lines, one state to a line, without parsing any."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from agent_graph import limits
+from agent_graph.batch.streams import Blocks, peek, utf8_blocks
+from agent_graph.batch.values import values_as_lines
+from agent_graph.errors import AgentGraphError, os_errors
+from agent_graph.files.document import PathLike, absolute, decode, read_bytes
+from agent_graph.files.folders import files_in_order
+
+Source = PathLike | BinaryIO
+
+_ARRAY = re.compile(rb"\s*\[\s*[{\]]")
+_ARRAY_AS_A_LINE = re.compile(rb"\s*\[[^\n]*\][ \t\r]*\n\s*[^\s,\]}]")
+_SPREAD_OBJECT = re.compile(rb'\s*\{[ \t\r]*\n\s*"')
+_UNDECIDED = re.compile(rb"\s*(?:\{\s*|\[\s*|\[[^\n]*\n?\s*)?")
+
+
+class Chunk(NamedTuple):
+    """Lines from `first_line` on, or why that one line cannot be read. `files` name the lines."""
+
+    first_line: int
+    lines: bytes
+    refusal: AgentGraphError | None = None
+    files: tuple[str, ...] = ()
+
+
+def read_chunks(source: Source, on_read: Callable[[int], None] = lambda _: None) -> Iterator[Chunk]:
+    if hasattr(source, "read"):
+        yield from _stream_chunks(source, "the input", on_read)  # type: ignore[arg-type]
+    elif (path := absolute(source)).is_dir():
+        yield from _folder_chunks(path, on_read)
+    else:
+        with os_errors("file-read-failed", f"read {path}"), open(path, "rb", buffering=0) as file:
+            yield from _stream_chunks(file, str(path), on_read)
+
+
+def _stream_chunks(stream: BinaryIO, name: str, on_read: Callable[[int], None]) -> Iterator[Chunk]:
+    head, blocks = peek(utf8_blocks(stream, name, on_read), _shows_layout)
+    is_array = bool(_ARRAY.match(head) and not _ARRAY_AS_A_LINE.match(head))
+    if is_array or _SPREAD_OBJECT.match(head):
+        blocks = values_as_lines(blocks, name, in_array=is_array)
+    return _line_chunks(blocks)
+
+
+def _shows_layout(head: bytes) -> bool:
+    return len(head) > 1024 * 1024 or not _UNDECIDED.fullmatch(head)
+
+
+def _line_chunks(blocks: Blocks) -> Iterator[Chunk]:
+    number, most = 1, limits.DOCUMENT_BYTES.most
+    pieces: list[bytes] = []  # of the line that has begun
+    begun = 0
+    for block in blocks:
+        if (end := block.rfind(b"\n")) >= 0:
+            if begun + (first_end := block.find(b"\n")) > most:
+                yield Chunk(number, b"", limits.DOCUMENT_BYTES.exceeded("this line"))
+                # The line stays as a blank one, so that the others keep their numbers.
+                pieces, block, end = [], block[first_end:], end - first_end
+            yield Chunk(number, b"".join([*pieces, block[:end]]))
+            number, pieces, begun, block = number + block.count(b"\n"), [], 0, block[end + 1 :]
+        begun += len(block)
+        pieces = [*pieces, block] if begun <= most else []
+    if begun > most:
+        yield Chunk(number, b"", limits.DOCUMENT_BYTES.exceeded("this line"))
+    elif begun:
+        yield Chunk(number, b"".join(pieces))
+
+
+def _folder_chunks(folder: Path, on_read: Callable[[int], None]) -> Iterator[Chunk]:
+    lines: dict[str, bytes] = {}
+    number = size = 0
+    for number, file in enumerate(files_in_order(folder, (".json",)), 1):
+        name, refusal = str(file), None
+        try:
+            text = decode(name, read_bytes(file), "json-invalid").strip()
+            if not text:
+                raise AgentGraphError("json-invalid", "this file is empty")
+        except AgentGraphError as error:
+            refusal = error
+        if lines and (refusal or size > 256 * 1024):
+            yield Chunk(number - len(lines), b"\n".join(lines.values()), files=tuple(lines))
+            lines, size = {}, 0
+        if refusal:
+            yield Chunk(number, b"", refusal, (name,))
+        else:
+            lines[name] = text.encode().replace(b"\n", b"\t")
+            size += len(text)
+            on_read(len(text))
+    if lines:
+        yield Chunk(number + 1 - len(lines), b"\n".join(lines.values()), files=tuple(lines))

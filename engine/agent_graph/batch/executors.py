@@ -1,0 +1,91 @@
+"""Where chunks are answered: here, in a process pool or on a Dask cluster. The order is kept."""
+
+import os
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager
+from queue import SimpleQueue
+
+from agent_graph.batch.answerer import Answers, Job, answer_packed
+from agent_graph.batch.chunks import Chunk
+from agent_graph.errors import AgentGraphError
+
+_CONNECT_SECONDS = 15
+
+
+def usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+@contextmanager
+def local_workers(count: int) -> Iterator[tuple[Executor, int]]:
+    from agent_graph.batch.pool import ProcessPool
+
+    with ProcessPool(count) as pool:
+        yield pool, count
+
+
+@contextmanager
+def dask_workers(address: str) -> Iterator[tuple[Executor, int]]:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        message = "a scheduler needs Dask: pip install 'agent-graph-rules[dask]'"
+        raise AgentGraphError("dask-missing", message) from error
+    client = None
+    try:
+        try:
+            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        except (OSError, ValueError) as error:
+            problem = "has no workers" if client else f"cannot be reached: {error}"
+            message = f"the Dask scheduler at {address} {problem}"
+            raise AgentGraphError("scheduler-unavailable", message) from error
+        yield client.get_executor(pure=False), sum(client.nthreads().values())
+    finally:
+        if client:
+            client.close()
+
+
+def answer_elsewhere(
+    executor: Executor, workers: int, job: Job, chunks: Iterator[Chunk]
+) -> Iterator[Answers]:
+    """A thread reads ahead by a few chunks, so an answer never waits for the next input."""
+    packed = job.packed()
+    room = threading.Semaphore(2 * workers + 1)
+    pending: SimpleQueue[Future[Answers] | BaseException | None] = SimpleQueue()
+    stopped = threading.Event()
+
+    def feed() -> None:
+        try:
+            for chunk in chunks:
+                room.acquire()
+                if stopped.is_set():
+                    return
+                pending.put(executor.submit(answer_packed, packed, chunk))
+            pending.put(None)
+        except BaseException as error:
+            pending.put(error)
+
+    threading.Thread(target=feed, daemon=True).start()
+    try:
+        while (future := pending.get()) is not None:
+            if isinstance(future, AgentGraphError):
+                raise future
+            yield _result(future)
+            room.release()
+    finally:
+        stopped.set()
+        room.release()
+
+
+def _result(future: Future[Answers] | BaseException) -> Answers:
+    try:
+        if isinstance(future, BaseException):
+            raise future
+        return future.result()
+    except Exception as error:  # a cluster can fail in any way, far from here
+        message = f"the batch was stopped: {str(error) or type(error).__name__}"
+        raise AgentGraphError("worker-failed", message) from error

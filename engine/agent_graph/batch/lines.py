@@ -1,0 +1,86 @@
+"""Reading one line of a batch: a state, or a whole Run."""
+
+import codecs
+from collections.abc import Iterator
+
+import orjson
+
+from agent_graph import limits
+from agent_graph.batch.chunks import Source, read_chunks
+from agent_graph.errors import AgentGraphError, unknown_name
+from agent_graph.files.json_text import check_nesting, described, parse_json
+from agent_graph.files.marks import TextError
+from agent_graph.kinds import Program
+from agent_graph.record import Json
+from agent_graph.records.state import State, require_object
+from agent_graph.runs.run import RUN_SCHEMA, run_mismatch
+
+_KEYS = frozenset(("id", "facts", "outcomes", "authorities"))
+_PARTS = {"facts": dict, "outcomes": dict, "authorities": list, "workspace": str}
+_DEEPEST = limits.NESTING.most
+_NO_AUTHORITIES: list[str] = []
+_NOTHING: dict[str, Json] = {}
+
+
+def parse_line(line: bytes) -> dict[str, Json]:
+    try:
+        value = orjson.loads(line)
+    except orjson.JSONDecodeError:  # it also refuses some things that JavaScript reads
+        value = _parse_exactly(line)
+    if line.count(b"{") + line.count(b"[") > _DEEPEST:
+        check_nesting(line.decode(), "this line")
+    return value if type(value) is dict else require_object("a state", value)
+
+
+def state_of(value: dict[str, Json], program: Program) -> State:
+    if not _KEYS.issuperset(value):
+        _require_run(value, program)
+    facts, outcomes = value.get("facts", _NOTHING), value.get("outcomes", _NOTHING)
+    authorities = value.get("authorities", _NO_AUTHORITIES)
+    if type(facts) is not dict or type(outcomes) is not dict or type(authorities) is not list:
+        _require_types(value)
+    return State(facts, outcomes or None, authorities or ())
+
+
+def read_states(source: Source, program: Program) -> Iterator[State]:
+    """For those who want the states themselves. The first bad line is an error."""
+    for chunk in read_chunks(source):
+        for number, line in enumerate(chunk.lines.split(b"\n"), chunk.first_line):
+            try:
+                if chunk.refusal:
+                    raise chunk.refusal
+                if line.strip():
+                    yield state_of(parse_line(line), program)
+            except AgentGraphError as error:
+                place = chunk.files[number - chunk.first_line] if chunk.files else f"line {number}"
+                raise AgentGraphError(error.code, f"{place}: {error.message}") from error
+
+
+def _parse_exactly(line: bytes) -> Json:
+    try:
+        return parse_json(line.removeprefix(codecs.BOM_UTF8).decode(), "this line")
+    except UnicodeDecodeError as error:
+        message = f"this line is not UTF-8: see byte {error.start + 1}"
+    except TextError as error:
+        message = f"this is not valid JSON: {error.problem}, at column {error.mark.column}"
+    raise AgentGraphError("json-invalid", message)
+
+
+def _require_run(value: dict[str, Json], program: Program) -> None:
+    if value.get("schema") != RUN_SCHEMA:
+        key = next(key for key in value if key not in _KEYS)
+        raise unknown_name("state-invalid", f'"{key}" is not a part of a state', key, _KEYS)
+    for part in ("provider", "graph", "entry"):
+        if not isinstance(value.get(part), str):
+            raise AgentGraphError("state-invalid", f"a Run needs text for {part}")
+        if value[part] != getattr(program, part):
+            raise run_mismatch(part, value[part], getattr(program, part))
+    _require_types(value)
+
+
+def _require_types(value: dict[str, Json]) -> None:
+    for part, kind in _PARTS.items():
+        if part in value and not isinstance(value[part], kind):
+            wanted = {dict: "a JSON object", list: "a list", str: "text"}[kind]
+            message = f"{part} must be {wanted}, not {described(value[part])}"
+            raise AgentGraphError("state-invalid", message)

@@ -1,0 +1,94 @@
+"""One batch, from its input to its output."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from itertools import chain
+from typing import BinaryIO
+
+from agent_graph.batch.answerer import Answerer, Answers, Job
+from agent_graph.batch.chunks import Chunk, Source, read_chunks
+from agent_graph.batch.executors import answer_elsewhere, dask_workers, local_workers, usable_cores
+from agent_graph.batch.summary import BatchSummary, Tally, summarise
+from agent_graph.errors import AgentGraphError, os_errors
+from agent_graph.events import log
+from agent_graph.files.document import absolute
+from agent_graph.files.writing import replacing
+from agent_graph.projection import Projection
+
+_WORTH_A_POOL = 16 * 1024 * 1024  # bytes that one core answers in the time a pool takes to start
+
+
+def run_batch(
+    job: Job,
+    projection: Projection,
+    source: Source,
+    output: Source | None,
+    *,
+    workers: int | None,
+    scheduler: str | None,
+    progress: Callable[[int, int], None] | None,
+    notice_keys: Callable[[Iterable[str]], None],
+) -> BatchSummary:
+    if workers is not None and (type(workers) is not int or not 1 <= workers <= 1024):
+        raise AgentGraphError("option-invalid", f"workers must be 1 to 1,024, not {workers}")
+    _require_apart(source, output)
+    tally, errors, read = Tally(), Counter[str](), Counter[str]()
+    chunks = read_chunks(source, lambda size: read.update(bytes=size))
+    answers = _answers(job, projection, chunks, workers, scheduler)
+    with _opened(output) as file, closing(answers):
+        for each in answers:
+            if file:
+                with os_errors("file-write-failed", "write the results"):
+                    file.write(each.output)
+                    file.flush()
+            tally.update(each.tally)
+            errors.update(each.errors)
+            notice_keys(each.outcome_keys)
+            if progress:
+                progress(tally.total() + errors.total(), read["bytes"])
+    summary = summarise(tally, errors)
+    log(logging.INFO, "batch finished", states=summary.states, errors=summary.errors)
+    return summary
+
+
+def _answers(
+    job: Job,
+    projection: Projection,
+    chunks: Iterator[Chunk],
+    workers: int | None,
+    scheduler: str | None,
+) -> Generator[Answers, None, None]:
+    count = workers or usable_cores()
+    if not scheduler and (workers is None or count == 1):
+        answerer, done = Answerer(job, projection), 0
+        for chunk in chunks:
+            if count > 1 and done > _WORTH_A_POOL:
+                chunks = chain([chunk], chunks)
+                break
+            done += len(chunk.lines)
+            yield answerer.answer(chunk)
+        else:
+            return
+    with dask_workers(scheduler) if scheduler else local_workers(count) as (executor, size):
+        yield from answer_elsewhere(executor, size, job, chunks)
+
+
+def _opened(output: Source | None) -> AbstractContextManager[BinaryIO | None]:
+    if isinstance(output, str | os.PathLike):
+        return replacing(absolute(output))
+    return nullcontext(output)
+
+
+def _require_apart(source: Source, output: Source | None) -> None:
+    if not isinstance(output, str | os.PathLike) or not os.path.isfile(output):
+        return
+    with suppress(OSError, ValueError, AttributeError):  # what has no file is not the output
+        read = os.stat(source if isinstance(source, str | os.PathLike) else source.fileno())
+        real = absolute(os.path.realpath(output))
+        places = [real, *real.parents] if real.suffix.lower() == ".json" else [real]
+        if any(os.path.samestat(read, place.stat()) for place in places):
+            message = f"{output} is input to this batch, and is not replaced"
+            raise AgentGraphError("batch-output-is-input", message)

@@ -1,0 +1,79 @@
+"""From what people have (a file, a pipe, gzip, UTF-16) to blocks of UTF-8."""
+
+import codecs
+import select
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import BinaryIO
+
+from agent_graph.errors import AgentGraphError, os_errors
+
+Blocks = Iterator[bytes]
+
+BLOCK_BYTES = 512 * 1024
+_GZIP = b"\x1f\x8b"
+
+
+def utf8_blocks(stream: BinaryIO, name: str, on_read: Callable[[int], None]) -> Blocks:
+    head, blocks = peek(_read(stream, name, on_read), _shows_encoding)
+    if head.startswith(_GZIP):
+        head, blocks = peek(_gunzipped(blocks, name), _shows_encoding)
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return _transcoded(blocks, "utf-16", name)
+    if len(head) > 1 and head[:2].count(0) == 1 and head[2:4].count(0) == 1:  # UTF-16, unmarked
+        return _transcoded(blocks, "utf-16-le" if head[0] else "utf-16-be", name)
+    return chain([next(blocks).removeprefix(codecs.BOM_UTF8)], blocks)
+
+
+def peek(blocks: Blocks, is_enough: Callable[[bytes], bool]) -> tuple[bytes, Blocks]:
+    """The start of a stream, and the whole stream again, with that start as its first block."""
+    head = b""
+    while not is_enough(head) and (block := next(blocks, None)) is not None:
+        head += block
+    return head, chain([head], blocks)
+
+
+def _shows_encoding(head: bytes) -> bool:
+    return len(head) >= 4 or (b"\n" in head and 0 not in head)
+
+
+def _read(stream: BinaryIO, name: str, on_read: Callable[[int], None]) -> Blocks:
+    """What has arrived is passed on at once: a host may be waiting for its answer."""
+    read = getattr(stream, "read1", stream.read)
+    with os_errors("file-read-failed", f"read {name}"):
+        while block := read(BLOCK_BYTES):
+            while len(block) < BLOCK_BYTES and _has_more(stream) and (more := read(BLOCK_BYTES)):
+                block += more
+            on_read(len(block))
+            yield block
+
+
+def _has_more(stream: BinaryIO) -> bool:
+    try:
+        return bool(select.select([stream], [], [], 0)[0]) and not stream.isatty()
+    except (OSError, ValueError, TypeError):  # it is not a file of the system's
+        return False
+
+
+def _gunzipped(blocks: Blocks, name: str) -> Blocks:
+    inflater = zlib.decompressobj(wbits=31)
+    try:
+        for block in blocks:
+            while block:
+                if inflater.eof:  # files that were joined with cat
+                    inflater = zlib.decompressobj(wbits=31)
+                yield inflater.decompress(block, BLOCK_BYTES)
+                block = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+        yield inflater.flush()
+    except zlib.error as error:
+        raise AgentGraphError("file-read-failed", f"{name} is damaged gzip: {error}") from error
+    if not inflater.eof:
+        raise AgentGraphError("file-read-failed", f"{name} is gzip, and is cut short")
+
+
+def _transcoded(blocks: Blocks, encoding: str, name: str) -> Blocks:
+    try:
+        yield from (text.encode() for text in codecs.iterdecode(blocks, encoding))
+    except UnicodeError as error:
+        raise AgentGraphError("file-read-failed", f"{name} is damaged UTF-16: {error}") from error

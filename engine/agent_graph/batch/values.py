@@ -1,0 +1,56 @@
+"""JSON values that span lines (the items of an array, or pretty-printed objects), one to a line."""
+
+import re
+
+from agent_graph import limits
+from agent_graph.batch.streams import Blocks
+from agent_graph.errors import AgentGraphError
+
+_STRING = rb'"(?:[^"\\]++|\\.)*+"'
+_NEXT_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|%b)*+([\[\]{}])' % _STRING, re.DOTALL)
+_BETWEEN = re.compile(rb"[\s,]*+")
+_SCALAR = re.compile(rb'%b|[^\s,"\[\]{}]++(?=[\s,"\[\]{}])|\}' % _STRING, re.DOTALL)
+
+
+def values_as_lines(blocks: Blocks, name: str, *, in_array: bool) -> Blocks:
+    """Only brackets and strings are followed, so a fault in a value stays that line's fault."""
+    splitter = _Splitter(in_array)
+    for block in blocks:
+        # Like a line break, a tab is space between tokens and is forbidden in a string.
+        yield b"".join(value.replace(b"\n", b"\t") + b"\n" for value in splitter.feed(block))
+        if len(splitter.pending) > limits.DOCUMENT_BYTES.most:
+            raise limits.DOCUMENT_BYTES.exceeded(f"a state in {name}")
+    if splitter.pending or splitter.is_array_open:
+        raise AgentGraphError("json-invalid", f"{name} ends in the middle of a JSON value")
+
+
+class _Splitter:
+    def __init__(self, in_array: bool) -> None:
+        self.pending = b""  # the start of a value
+        self.is_array_open = False
+        self._in_array = in_array
+        self._scanned = self._depth = 0
+
+    def feed(self, block: bytes) -> list[bytes]:
+        text, start, at, values = self.pending + block, 0, self._scanned, []
+        while True:
+            if self._depth:
+                if not (bracket := _NEXT_BRACKET.match(text, at)):
+                    break
+                at, self._depth = bracket.end(), self._depth + (1 if bracket[1] in b"[{" else -1)
+                if not self._depth:
+                    values.append(text[start:at])
+                continue
+            start = at = at + len(_BETWEEN.match(text, at)[0])  # type: ignore[index]
+            first = text[at : at + 1]
+            if first == b"]" or (first == b"[" and self._in_array and not self.is_array_open):
+                at, self.is_array_open = at + 1, first == b"["
+            elif first in (b"[", b"{"):
+                at, self._depth = at + 1, 1
+            elif scalar := _SCALAR.match(text, at):
+                at = scalar.end()
+                values.append(scalar[0])
+            else:
+                break
+        self.pending, self._scanned = text[start:], at - start
+        return values

@@ -1,0 +1,1 @@
+"""Shipping a Provider: building and verifying bundles, and binding Skills."""

@@ -1,0 +1,1 @@
+"""Loading and validating a Provider's definitions into typed values."""

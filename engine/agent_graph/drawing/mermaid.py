@@ -1,0 +1,46 @@
+"""A picture as a Mermaid flowchart."""
+
+import re
+from collections.abc import Iterator
+
+from agent_graph.drawing.picture import TONES, Picture
+from agent_graph.markup import printable
+
+_BRACKETS = {
+    "work": "[{}]",
+    "gate": "{{{{{}}}}}",
+    "call": "[[{}]]",
+    "control": "({})",
+    "end": "([{}])",
+}
+# Anything else could be read as Markdown, HTML, an icon or the end of the label.
+_UNSAFE = re.compile(r"(?![^\W_]|(?<=[^\W_])(?:[ ,/-]|: )|(?<=[:,]) ).", re.DOTALL)
+
+
+def mermaid(picture: Picture) -> str:
+    lines = ["flowchart TD", *_frame(picture, None, "  ")]
+    for tone, (fill, outline) in TONES.items():
+        if members := [node.id for node in picture.nodes.values() if node.tone == tone]:
+            lines.append(f"  classDef {tone} fill:{fill},stroke:{outline},color:#1c2430")
+            lines.append(f"  class {','.join(members)} {tone}")
+    return "\n".join(lines) + "\n"
+
+
+def _frame(picture: Picture, caller: str | None, indent: str) -> Iterator[str]:
+    nodes, edges = picture.frames[caller]
+    for node in nodes:
+        label = f'"{_text(node.name)}<br/>{_text(node.caption)}"'
+        yield f"{indent}{node.id}{_BRACKETS[node.role].format(label)}"
+        if child := picture.frames.get(node.id):
+            yield f'{indent}subgraph in_{node.id}["{_text(node.name)}"]'
+            yield from _frame(picture, node.id, indent + "  ")
+            yield f"{indent}end"
+            yield from (f"{indent}{node.id} -.- {each.id}" for each in child.nodes if each.is_entry)
+    for edge in edges:
+        arrow = "==>" if edge.taken else "-.->" if edge.repeats else "-->"
+        label = f'|"{_text(edge.label)}"|' if edge.label else ""
+        yield f"{indent}{edge.source} {arrow}{label} {edge.target}"
+
+
+def _text(text: str) -> str:
+    return _UNSAFE.sub(lambda unsafe: f"#{ord(unsafe[0])};", printable(text))

@@ -1,0 +1,1 @@
+"""Greentic's execution graphs: the document, its validation, and replaying its ledger."""

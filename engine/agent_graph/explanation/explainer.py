@@ -1,0 +1,60 @@
+"""One traced evaluation, about which any number of questions can be asked."""
+
+from pathlib import Path
+
+from agent_graph.errors import AgentGraphError, did_you_mean
+from agent_graph.explanation.grounds import GroundsFinder
+from agent_graph.explanation.narrator import Narrator, decided_by
+from agent_graph.explanation.record import Explanation, Step
+from agent_graph.projection import Projection, rank
+from agent_graph.records.state import State
+from agent_graph.session.trace import Firing
+from agent_graph_rulesets.words import Status
+
+
+class Explainer:
+    def __init__(self, projection: Projection, root: Path, state: State) -> None:
+        self.program = projection.program
+        self._root = root
+        self._state = state
+        revision = projection.revision(state)  # first: it refuses a state that is not JSON
+        decision, self.trace = self.program.trace(state)
+        ranked = rank(decision, revision)
+        self.evaluation = projection.evaluation(decision, revision, ranked)
+        self.ranked = [candidate for _, candidate in ranked]
+
+    def explain(self, key: str | None = None, *, with_remedy: bool = True) -> Explanation:
+        outline, primary = self.program.outline, self.ranked[0].key if self.ranked else None
+        if key is None:
+            key = primary
+        elif key not in outline.nodes:
+            message = f'no node of {self.program.graph} has the key "{key}"'
+            raise AgentGraphError("node-missing", message + did_you_mean(outline.nearest_key(key)))
+        offered = any(candidate.key == key for candidate in self.ranked)
+        finder = GroundsFinder(outline, self.trace)
+        if key is None:
+            grounds = finder.of_status()
+            needs_remedy = self.evaluation.status_code is not Status.COMPLETE
+        elif offered:
+            grounds, needs_remedy = finder.of_offer(key, is_primary=key == primary), False
+        else:
+            grounds, needs_remedy = finder.of_absence(key), True
+        remedy = self.program.remedy(self._state, key) if needs_remedy and with_remedy else None
+        narrator = Narrator(
+            self._root, outline, self.trace, self.evaluation, self.ranked, key, grounds, remedy
+        )
+        return Explanation(
+            self.evaluation,
+            key,
+            offered,
+            tuple(_step(self.trace.firings[position]) for position in grounds.steps),
+            decided_by(self.ranked),
+            tuple(grounds.blockers),
+            remedy,
+            narrator,
+        )
+
+
+def _step(firing: Firing) -> Step:
+    rule, source = firing.rule, str(firing.place)
+    return Step(rule.name, firing.node, str(rule.then), firing.because, firing.inputs, source)

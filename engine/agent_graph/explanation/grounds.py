@@ -1,0 +1,105 @@
+"""Picking out of a trace the firings that an answer rests on, and the nodes in the way."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from agent_graph.kinds import Outline
+from agent_graph.session.trace import Trace
+from agent_graph.walks import reachable
+from agent_graph_rulesets.words import Status
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """`steps` are positions in the trace. `ended_by` is the verdict that withdrew an offer."""
+
+    steps: list[int]
+    blockers: list[str]
+    ended_by: int | None = None
+
+
+class GroundsFinder:
+    def __init__(self, outline: Outline, trace: Trace) -> None:
+        self._outline = outline
+        self._trace = trace
+
+    def of_offer(self, key: str, *, is_primary: bool) -> Grounds:
+        trace = self._trace
+        # These rest on every candidate, so what is behind them is left out.
+        around = [trace.outcomes[caller] for caller in self._callers(key)]
+        around += [trace.verdicts[None]] if is_primary else []
+        return Grounds(sorted([*trace.behind([trace.offers[key]]), *around]), [])
+
+    def of_absence(self, key: str) -> Grounds:
+        trace = self._trace
+        if key not in trace.outcomes:
+            blockers, obstacles = self._in_the_way_of([key])
+            steps = trace.behind([*obstacles, *self._last_words(blockers)])
+            return Grounds(steps if trace.outcomes else [trace.verdicts[None]], blockers)
+        endings = []
+        if key in trace.offers and trace.firings[trace.offers[key]].rule.then.availability:
+            verdicts = (trace.verdicts[caller] for caller in (*self._callers(key), None))
+            endings = [at for at in verdicts if not trace.firings[at].rule.then.keeps_candidates]
+        steps = trace.behind([*self._last_words([key]), *endings[:1]])
+        return Grounds(steps, [key], endings[0] if endings else None)
+
+    def of_status(self) -> Grounds:
+        trace, verdict = self._trace, self._trace.verdicts[None]
+        status = trace.firings[verdict].rule.then.status
+        if status is not Status.BLOCKED:
+            ends = [str(trace.firings[cause].node) for cause in trace.firings[verdict].causes]
+            return Grounds(trace.behind([verdict]), ends if status is Status.ERROR else [])
+        stuck = [key for key in trace.outcomes if self._is_stuck(key)]
+        half_open = [
+            key
+            for key in trace.waits
+            if self._in_a_blocked_frame(key)
+            and any(trace.is_open(edge.key) for edge in self._outline.incoming[key])
+        ]
+        blockers, obstacles = self._in_the_way_of(half_open)
+        leaving = (edge.key for key in stuck for edge in self._outline.outgoing[key])
+        obstacles += [trace.edges[edge] for edge in leaving if edge in trace.edges]
+        return Grounds(trace.behind([verdict, *obstacles]), list(dict.fromkeys(stuck + blockers)))
+
+    def _in_the_way_of(self, keys: list[str]) -> tuple[list[str], list[int]]:
+        """Walk back through unreached nodes to reached ones, noting the firings that said no."""
+        trace, obstacles = self._trace, []
+
+        def before(key: str) -> Iterator[str]:
+            if key in trace.outcomes:
+                return
+            caller = self._outline.nodes[key].caller
+            if caller and caller not in trace.verdicts:
+                yield caller
+                return
+            if key in trace.waits:
+                obstacles.append(trace.waits[key])
+                if awaited := trace.firings[trace.waits[key]].causes:
+                    yield from (str(trace.firings[cause].node) for cause in awaited)
+                    return
+            for edge in self._outline.incoming[key]:
+                if not trace.is_open(edge.key):
+                    obstacles.extend([trace.edges[edge.key]] if edge.key in trace.edges else [])
+                    yield edge.source
+
+        blockers = [key for key in reachable(keys, before) if key in trace.outcomes]
+        return sorted(blockers, key=trace.outcomes.__getitem__), obstacles
+
+    def _is_stuck(self, key: str) -> bool:
+        goes_on = any(self._trace.is_open(edge.key) for edge in self._outline.outgoing[key])
+        return not goes_on and self._in_a_blocked_frame(key)
+
+    def _in_a_blocked_frame(self, key: str) -> bool:
+        verdicts = (self._trace.verdicts[caller] for caller in self._callers(key))
+        return all(self._trace.firings[at].rule.then.status is Status.BLOCKED for at in verdicts)
+
+    def _last_words(self, keys: list[str]) -> list[int]:
+        return [self._trace.offers.get(key, self._trace.outcomes[key]) for key in keys] + [
+            self._trace.outcomes[key] for key in keys
+        ]
+
+    def _callers(self, key: str) -> list[str]:
+        callers = []
+        while caller := self._outline.nodes[key].caller:
+            callers.append(key := caller)
+        return callers

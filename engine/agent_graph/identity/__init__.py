@@ -1,0 +1,1 @@
+"""Canonical JSON and the digests made from it, bit for bit as JavaScript makes them."""

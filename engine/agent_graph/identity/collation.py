@@ -1,0 +1,42 @@
+"""JavaScript's two orders for text: `localeCompare` and the default sort."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from string import ascii_lowercase, digits
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+_SYMBOLS = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
+_ALPHABET = _SYMBOLS + digits + ascii_lowercase
+_RANKS = {ord(character): rank for rank, character in enumerate(_ALPHABET)}
+
+
+def collated(items: Iterable[Item], text: Callable[[Item], str] = str) -> list[Item]:
+    """Sort by ICU's root collation. Items that collate equal keep their order."""
+    items = list(items)
+    if len(items) < 2:
+        return items
+    joined = "".join(map(text, items))
+    key = _ascii_key if joined.isascii() and joined.isprintable() else _unicode_key
+    return sorted(items, key=lambda item: key(text(item)))
+
+
+def in_code_unit_order(texts: Iterable[str]) -> list[str]:
+    return sorted(texts, key=lambda text: text.encode("utf-16-be", "surrogatepass"))
+
+
+def _ascii_key(text: str) -> Any:
+    # Case only breaks ties, with lower case first: the reverse of ASCII.
+    return text.lower().translate(_RANKS), text.swapcase()
+
+
+def _unicode_key(text: str) -> Any:
+    return _collator().sort_key(text)
+
+
+@cache
+def _collator() -> Any:
+    from pyuca.collator import Collator_10_0_0  # reads a large table
+
+    return Collator_10_0_0()

@@ -1,0 +1,57 @@
+"""The base of every result: a frozen dataclass that has a JSON form."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from enum import Enum
+from functools import cache
+from pathlib import PurePath
+from typing import Any, ClassVar
+
+Json = Any
+
+INTERNAL = {"json": False}
+"""Field metadata: the field is left out of the JSON form."""
+NULLABLE = {"nullable": True}
+"""Field metadata: None is written as null, where otherwise it is left out."""
+
+
+class Record:
+    __slots__ = ()
+    SCHEMA: ClassVar[str | None] = None
+
+    def to_dict(self) -> dict[str, Json]:
+        """The JSON form, as the command line prints it."""
+        result: dict[str, Json] = {"schema": self.SCHEMA} if self.SCHEMA else {}
+        for attribute, key, nullable in _json_fields(type(self)):  # type: ignore[arg-type]
+            value = getattr(self, attribute)
+            if value is not None or nullable:
+                result[key] = _to_json(value)
+        return result
+
+
+@cache
+def _json_fields(record_type: Any) -> list[tuple[str, str, bool]]:
+    return [
+        (field.name, _camel_case(field.name), field.metadata.get("nullable", False))
+        for field in fields(record_type)
+        if field.metadata.get("json", True)
+    ]
+
+
+def _camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word.title() for word in rest)
+
+
+def _to_json(value: object) -> Json:
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, str | int):
+        return value
+    if isinstance(value, Record):
+        return value.to_dict()
+    if isinstance(value, tuple | list):
+        return [_to_json(item) for item in value]
+    if isinstance(value, Mapping):
+        return {key: _to_json(item) for key, item in value.items()}
+    return str(value) if isinstance(value, PurePath) else value

@@ -1,0 +1,36 @@
+"""The Evaluation record."""
+
+from dataclasses import dataclass
+
+from agent_graph.errors import Diagnostic
+from agent_graph.record import Record
+from agent_graph_rulesets.words import Availability, Outcome, Status
+
+
+@dataclass(frozen=True, slots=True)
+class RouteSummary(Record):
+    route_id: str
+    graph: str
+    node: str
+    status_code: Status
+    reason_code: str
+    hint: str | None
+    availability: Availability
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation(Record):
+    """What may happen next, for one state."""
+
+    SCHEMA = "agent-graph.evaluation.v1"
+
+    provider: str
+    graph: str
+    entry: str
+    revision: str
+    status_code: Status
+    outcome: Outcome | None
+    primary_route: RouteSummary | None
+    alternative_routes: tuple[RouteSummary, ...]
+    diagnostics: tuple[Diagnostic, ...]

@@ -1,0 +1,71 @@
+"""The inspection record: what a Provider holds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent_graph.record import Record
+
+
+@dataclass(frozen=True)
+class ProviderSummary(Record):
+    id: str
+    version: str
+    manifest: Path
+
+
+@dataclass(frozen=True)
+class Counts(Record):
+    graphs: int
+    nodes: int
+    edges: int
+    actions: int = 0
+    resources: int = 0
+    codes: int = 0
+
+
+@dataclass(frozen=True)
+class NodeSummary(Record):
+    id: str
+    kind: str
+    description: str | None = None
+    reason_code: str | None = None
+    priority: int = 0
+
+
+@dataclass(frozen=True)
+class GraphSummary(Record):
+    id: str
+    description: str | None
+    path: str
+    entrypoints: Mapping[str, str]
+    nodes: tuple[NodeSummary, ...]
+    dependencies: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ActionSummary(Record):
+    id: str
+    runner: str
+    effect: str
+    path: str
+
+
+@dataclass(frozen=True)
+class ResourceSummary(Record):
+    id: str
+    kind: str
+    dynamic: bool
+    path: str
+
+
+@dataclass(frozen=True)
+class Inspection(Record):
+    SCHEMA = "agent-graph.inspect.v1"
+
+    provider: ProviderSummary
+    counts: Counts
+    graphs: tuple[GraphSummary, ...]
+    actions: tuple[ActionSummary, ...] = ()
+    resources: tuple[ResourceSummary, ...] = ()
+    codes: tuple[Mapping[str, str], ...] = ()

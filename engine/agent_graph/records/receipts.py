@@ -1,0 +1,49 @@
+"""Read receipts: a host's word that it has read a Resource."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from agent_graph.errors import AgentGraphError
+from agent_graph.files.document import Document
+from agent_graph.record import Json, Record
+from agent_graph.records.route import ResourceLocation
+from agent_graph.shapes.exchange import READ_RECEIPTS
+from agent_graph.shapes.validation import check_shape
+
+
+@dataclass(frozen=True)
+class ReadReceipt(Record):
+    """For a dynamic Resource it is the `revision` that counts, and for a file the `digest`."""
+
+    id: str
+    digest: str
+    revision: str | None = None
+
+
+GivenReceipts = Mapping[str, Json] | Iterable[ReadReceipt] | Document
+
+
+@dataclass(frozen=True)
+class Receipts:
+    held: tuple[ReadReceipt, ...] = ()
+
+    @classmethod
+    def of(cls, given: GivenReceipts, provider: str) -> "Receipts":
+        if isinstance(given, Mapping):
+            given = Document("the receipts", dict(given))
+        if not isinstance(given, Document):
+            return cls(tuple(given))
+        check_shape(given, READ_RECEIPTS)
+        if (owner := given.value["provider"]) != provider:
+            message = f"these receipts are for the Provider {owner}, not {provider}"
+            raise AgentGraphError("resource-receipts-provider-mismatch", message)
+        return cls(tuple(ReadReceipt(**receipt) for receipt in given.value["receipts"]))
+
+    def mark(self, location: ResourceLocation) -> ResourceLocation:
+        """The location with its `read_state`."""
+        proof = "digest" if location.file_path else "revision"
+        is_current = any(
+            receipt.id == location.id and getattr(receipt, proof) == getattr(location, proof)
+            for receipt in self.held
+        )
+        return replace(location, read_state="current" if is_current else "read-required")

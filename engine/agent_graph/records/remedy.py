@@ -1,0 +1,40 @@
+"""A remedy: the changes to a state that get a node offered."""
+
+from dataclasses import dataclass
+
+from agent_graph.files.json_text import json_bytes
+from agent_graph.record import Json, Record
+from agent_graph.records.state import State
+
+
+@dataclass(frozen=True)
+class Change(Record):
+    """`op` is `set` or `remove`. `part` is `fact`, `outcome` or `authority`, and `name` which."""
+
+    op: str
+    part: str
+    name: str
+    value: Json = None
+
+    def to_dict(self) -> dict[str, Json]:
+        has_value = self.op == "set" and self.part != "authority"
+        return {"op": self.op, self.part: self.name, **({"value": self.value} if has_value else {})}
+
+    def __str__(self) -> str:
+        if self.part == "authority":
+            return f"{'grant' if self.op == 'set' else 'withdraw'} authority {self.name}"
+        if self.part == "outcome":
+            if self.op == "set":
+                return f"record {self.name} as {self.value}"
+            return f"remove the recorded outcome of {self.name}"
+        if self.op == "set":
+            return f"set {self.name} = {json_bytes(self.value).decode()}"
+        return f"remove the fact {self.name}"
+
+
+@dataclass(frozen=True)
+class Remedy(Record):
+    """`state` is the given one with the `changes` made. None of them can be left out."""
+
+    changes: tuple[Change, ...]
+    state: State

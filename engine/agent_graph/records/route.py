@@ -1,0 +1,104 @@
+"""The Route record and its parts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent_graph.errors import Diagnostic
+from agent_graph.record import Json, Record
+from agent_graph_rulesets.words import Availability, Resolution, Status
+
+
+@dataclass(frozen=True)
+class ResourceLocation(Record):
+    """Where a Resource's content is (`file_path`), or how to get it (`materialize`)."""
+
+    schema: str
+    id: str
+    kind: str
+    media_type: str
+    revision: str | None = None
+    digest: str | None = None
+    file_path: Path | None = None
+    materialize: Mapping[str, Json] | None = None
+    read_state: str | None = None
+
+    @property
+    def protocol(self) -> str:
+        """`file`, `graph-action` or `host-action`."""
+        return self.schema.split(".")[-2]
+
+
+@dataclass(frozen=True)
+class RouteAction(Record):
+    id: str
+    runner: str
+    effect: str
+    handler: str | None = None
+    skill: ResourceLocation | None = None
+    input_schema: ResourceLocation | None = None
+    output_schema: ResourceLocation | None = None
+
+
+@dataclass(frozen=True)
+class PlannedCommand(Record):
+    """Either a shell `command` or the name of a host's `handler`."""
+
+    command: str | None
+    handler: str | None
+    effect: str
+    cwd: str
+    working_directory: Path
+
+
+@dataclass(frozen=True)
+class PlannedAction(Record):
+    action: RouteAction
+    command_plan: tuple[PlannedCommand, ...]
+
+
+@dataclass(frozen=True)
+class RouteGate(Record):
+    id: str
+    prompt: str
+    authority: str | None
+    delegatable: bool | None
+    resolution: Resolution
+    inspection_action: PlannedAction | None = None
+    resolution_action: PlannedAction | None = None
+
+
+@dataclass(frozen=True)
+class RouteResources(Record):
+    required: tuple[ResourceLocation, ...] = ()
+    recommended: tuple[ResourceLocation, ...] = ()
+
+
+@dataclass(frozen=True)
+class AfterAction(Record):
+    evaluate: bool
+    record_node: str
+
+
+@dataclass(frozen=True)
+class Route(Record):
+    """One candidate, with all that a host needs to act on it."""
+
+    SCHEMA = "agent-graph.route.v1"
+
+    provider: str
+    revision: str
+    route_id: str
+    graph: str
+    node: str
+    status_code: Status
+    reason_code: str
+    hint: str | None
+    availability: Availability
+    call_path: tuple[str, ...]
+    action: RouteAction | None
+    command_plan: tuple[PlannedCommand, ...]
+    resources: RouteResources
+    gate: RouteGate | None
+    diagnostics: tuple[Diagnostic, ...]
+    after_action: AfterAction

@@ -1,0 +1,1 @@
+"""Locating Resources, materializing graph-action ones, and checking what hosts return."""

@@ -1,0 +1,1 @@
+"""The shape of every document, declared once as Cerberus rules."""

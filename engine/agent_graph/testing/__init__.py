@@ -1,0 +1,1 @@
+"""A Provider's test cases: running them, measuring their coverage, and writing more."""

@@ -1,0 +1,50 @@
+"""Finding and reading test cases."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent_graph.errors import AgentGraphError, Faults
+from agent_graph.files.document import Document, read_document
+from agent_graph.files.folders import files_in_order
+from agent_graph.record import Json
+from agent_graph.records.state import State
+from agent_graph.shapes.definitions import TEST_CASE
+from agent_graph.shapes.validation import check_shape
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    graph: str
+    entry: str
+    state: State
+    expect: Mapping[str, Json]
+    document: Document
+
+
+def read_cases(path: Path, *, allow_none: bool = False) -> list[Case]:
+    if not os.path.exists(path):
+        if allow_none:
+            return []
+        raise AgentGraphError("test-path-missing", f"{path} does not exist")
+    files = files_in_order(path, (".yaml", ".yml", ".json")) if path.is_dir() else [path]
+    faults = Faults()
+    cases = list(_readable(files, faults))
+    faults.raise_any()
+    if not (cases or allow_none):
+        raise AgentGraphError("test-cases-empty", f"{path} holds no .yaml, .yml or .json file")
+    return cases
+
+
+def _readable(files: list[Path], faults: Faults) -> Iterator[Case]:
+    for file in files:
+        with faults.gathering():
+            document = read_document(file)
+            check_shape(document, TEST_CASE)
+            value = document.value
+            state = State(**value.get("state", {}))
+            yield Case(
+                value["name"], value["graph"], value["entry"], state, value["expect"], document
+            )

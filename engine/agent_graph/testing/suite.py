@@ -1,0 +1,38 @@
+"""One run of `test`: the cases, then their coverage, then the cases that it lacks."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from agent_graph.definitions.model import Definitions
+from agent_graph.graph import Graph
+from agent_graph.testing.cases import Case, read_cases
+from agent_graph.testing.coverage import CoverageMeter
+from agent_graph.testing.generation import generate_cases
+from agent_graph.testing.runner import TestReport, run_cases
+
+
+def run_with_coverage(
+    definitions: Definitions,
+    graph_of: Callable[[str, str], Graph],
+    path: Path,
+    generate: Path | None,
+) -> TestReport:
+    cases = read_cases(path, allow_none=generate is not None)
+    if generate and not generate.is_relative_to(path):  # or a second run would write them again
+        known = {case.document.name for case in cases}
+        cases += [c for c in read_cases(generate, allow_none=True) if c.document.name not in known]
+    meter = CoverageMeter.of(definitions)
+    _measure(meter, cases)
+    written = None
+    if generate:
+        written = tuple(generate_cases(meter, generate))
+        new_cases = [case for file in written for case in read_cases(file)]
+        _measure(meter, new_cases)
+        cases += new_cases
+    return replace(run_cases(cases, graph_of), coverage=meter.report(), generated=written)
+
+
+def _measure(meter: CoverageMeter, cases: list[Case]) -> None:
+    for case in cases:
+        meter.add((case.graph, case.entry), case.state)
