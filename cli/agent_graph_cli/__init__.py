@@ -1,0 +1,1 @@
+"""The `agent-graph` command: options in, library calls, and results rendered for people."""

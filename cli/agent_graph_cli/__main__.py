@@ -1,0 +1,3 @@
+from agent_graph_cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,26 @@
+"""A module for each command or group of commands. Each has `declare`."""
+
+from agent_graph_cli.commands import (
+    authoring,
+    batch,
+    build,
+    check,
+    code,
+    diff,
+    draw,
+    evaluate,
+    explain,
+    inspect,
+    resource,
+    route,
+    rules,
+    run,
+    schema,
+    test,
+)
+
+MODULES = (
+    *(evaluate, route, batch, explain, draw, rules),
+    *(inspect, test, check, diff, build),
+    *(resource, code, schema, run, authoring),
+)

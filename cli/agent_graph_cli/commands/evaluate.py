@@ -1,0 +1,18 @@
+"""`evaluate`"""
+
+from argparse import Namespace
+
+from agent_graph_cli.declaring import Commands
+from agent_graph_cli.options import add_state, situation_of
+from agent_graph_cli.output import emit
+from agent_graph_cli.views import evaluation_lines
+
+
+def declare(commands: Commands) -> None:
+    add_state(commands.add("evaluate", "say what may happen next", _evaluate))
+
+
+def _evaluate(options: Namespace) -> None:
+    graph, state, _ = situation_of(options)
+    evaluation = graph.evaluate(state)
+    emit(options, evaluation, lambda: evaluation_lines(evaluation))

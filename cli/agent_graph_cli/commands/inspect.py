@@ -1,0 +1,72 @@
+"""`validate` and `inspect`"""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import agent_graph
+from agent_graph.markup import counted
+from agent_graph_cli.declaring import Commands
+from agent_graph_cli.options import provider_of
+from agent_graph_cli.output import Line, columns, emit, nearby
+
+if TYPE_CHECKING:
+    from agent_graph.records.inspection import Inspection
+
+
+def declare(commands: Commands) -> None:
+    commands.add("validate", "check every definition", _validate)
+    group = commands.group("inspect", "list what a Provider holds, or what a Skill is bound to")
+    group.add("provider", "list Graphs, Actions and Resources", _provider)
+    group.add("skill", "resolve a Skill's binding", _skill).add_argument("file", metavar="SKILL")
+
+
+def _validate(options: Namespace) -> None:
+    inspection = provider_of(options).inspect()
+    line: Line = [(_name(inspection), "bold"), (" is valid", "green"), f": {_counts(inspection)}"]
+    emit(options, {"state": "valid", **inspection.to_dict()}, lambda: [line])
+
+
+def _provider(options: Namespace) -> None:
+    inspection = provider_of(options).inspect()
+    emit(options, inspection, lambda: _lines(inspection))
+
+
+def _skill(options: Namespace) -> None:
+    binding = agent_graph.load_skill(options.file, options.registry)
+    inspection = binding.loaded.inspect()
+    bound = f"is bound to Graph {binding.graph}, entry {binding.entry}, by {binding.locator}"
+    result = {"binding": binding.to_dict(), "provider": inspection.to_dict()}
+    emit(
+        options, result, lambda: [f"{nearby(binding.skill_path)} {bound}", "", *_lines(inspection)]
+    )
+
+
+def _name(inspection: "Inspection") -> str:
+    return f"{inspection.provider.id} {inspection.provider.version}"
+
+
+def _counts(inspection: "Inspection") -> str:
+    counts = inspection.counts.to_dict().items()
+    return ", ".join(counted(count, noun.removesuffix("s")) for noun, count in counts if count)
+
+
+def _lines(inspection: "Inspection") -> Iterator[Line]:
+    yield [(_name(inspection), "bold"), f" ({nearby(inspection.provider.manifest)})"]
+    yield _counts(inspection)
+    for graph in inspection.graphs:
+        entries = ", ".join(f"{name} at {node}" for name, node in graph.entrypoints.items())
+        yield ""
+        yield [(f"Graph {graph.id}", "bold"), f" ({graph.path}), entered by {entries}"]
+        yield from columns(
+            [n.id, n.kind, n.description or n.reason_code or ""] for n in graph.nodes
+        )
+    if inspection.actions:
+        yield from ("", [("Actions", "bold")])
+        yield from columns([a.id, a.runner, a.effect, a.path] for a in inspection.actions)
+    if inspection.resources:
+        yield from ("", [("Resources", "bold")])
+        yield from columns(
+            [r.id, r.kind, "dynamic" if r.dynamic else "static", r.path]
+            for r in inspection.resources
+        )

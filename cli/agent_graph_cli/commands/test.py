@@ -1,0 +1,96 @@
+"""`test`"""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from agent_graph import AgentGraphError
+from agent_graph.files.document import absolute
+from agent_graph.files.writing import write_file
+from agent_graph.markup import counted
+from agent_graph_cli.declaring import Commands
+from agent_graph_cli.options import provider_of
+from agent_graph_cli.output import Line, columns, emit, nearby
+
+if TYPE_CHECKING:
+    from agent_graph.testing.coverage import Coverage
+    from agent_graph.testing.runner import CaseResult, TestReport
+
+
+def declare(commands: Commands) -> None:
+    add = commands.add(
+        "test", "run test cases, measure their coverage, write more", _test
+    ).add_argument
+    add(
+        "path",
+        nargs="?",
+        default="tests",
+        metavar="PATH",
+        help="a case or a folder (default: tests)",
+    )
+    add("--coverage", action="store_true", help="list what no case makes happen")
+    add("--fail-under", metavar="N", help="fail if coverage is below N percent")
+    add("--generate", metavar="DIR", help="write cases for what is missing")
+    add("--junit", metavar="FILE", help="also write the results as JUnit XML")
+
+
+def _test(options: Namespace) -> int:
+    least = None if options.fail_under is None else _percentage(options.fail_under)
+    measures = options.coverage or least is not None
+    report = provider_of(options).test(options.path, coverage=measures, generate=options.generate)
+    if options.junit:
+        write_file(absolute(options.junit), report.to_junit().encode())
+    falls_short = bool(least and report.coverage and not report.coverage.reaches(least))
+    shortfall: list[Line] = [[(f"coverage is below {options.fail_under}%", "red")]] * falls_short
+    emit(options, report, lambda: [*_lines(report), *shortfall])
+    return int(falls_short or not report.passed)
+
+
+def _percentage(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= 100:
+            return float(text)
+    raise AgentGraphError("option-invalid", f'--fail-under must be from 0 to 100, not "{text}"')
+
+
+def _lines(report: "TestReport") -> Iterator[Line]:
+    for result in report.results:
+        if result.passed:
+            yield [("ok    ", "green"), result.name]
+        else:
+            yield from _failure_lines(result)
+    verdict = f"{report.total - report.failed:,} of {counted(report.total, 'case')} passed"
+    yield [(verdict, "bold green" if report.passed else "bold red")]
+    if report.generated is not None:
+        where = f" in {nearby(report.generated[0].parent)}; review them" if report.generated else ""
+        yield f"wrote {counted(len(report.generated), 'case')}{where}"
+    if report.coverage:
+        yield from _coverage_lines(report.coverage)
+
+
+def _failure_lines(result: "CaseResult") -> Iterator[Line]:
+    from agent_graph.testing.expectations import shown
+
+    yield [("FAIL  ", "bold red"), (result.name, "bold"), f" ({nearby(result.path)})"]
+    rows = ([m.expectation, shown(m.expected), (shown(m.actual), "red")] for m in result.mismatches)
+    yield from columns([["", ("expected", "dim"), ("actual", "dim")], *rows], "      ")  # type: ignore[list-item]
+    yield from (f"      {line}" for line in result.explanation.splitlines())
+
+
+def _coverage_lines(coverage: "Coverage") -> Iterator[Line]:
+    left_out = f" ({len(coverage.impossible):,} more are impossible)" if coverage.impossible else ""
+    figure = f"coverage {coverage.percent:g}%: {coverage.covered:,} of {coverage.total:,} goals"
+    yield [(figure, "bold"), left_out]
+    several_starts = len({(goal.graph, goal.entry) for goal in coverage.missing}) > 1
+    yield from columns(
+        [
+            ("missing?" if goal in coverage.unknown else "missing", "yellow"),
+            goal.goal,
+            goal.description + f", in {goal.graph} from {goal.entry}" * several_starts,
+            (nearby(goal.source), "dim"),
+        ]
+        for goal in coverage.missing
+    )
+    if coverage.unknown:
+        yield "missing? means that the search could not tell whether the goal is possible"

@@ -1,0 +1,43 @@
+"""Reporting an error: as the JSON envelope, or pointing into the source."""
+
+import sys
+from collections.abc import Iterator
+
+from agent_graph import AgentGraphError, Diagnostic
+from agent_graph.files.json_text import json_bytes
+from agent_graph.markup import printable
+from agent_graph_cli.output import Line, nearby, show, write
+
+_MOST_SHOWN = 40
+
+
+def report_failure(error: AgentGraphError, *, as_json: bool) -> None:
+    sys.stderr.flush()
+    if as_json:
+        write(json_bytes(error.to_dict()) + b"\n", sys.stderr)
+    else:
+        show(_lines(error), sys.stderr)
+
+
+def _lines(error: AgentGraphError) -> Iterator[Line]:
+    faults = error.diagnostics or (Diagnostic(error.code, "error", error.message),)
+    for position, fault in enumerate(faults[:_MOST_SHOWN]):
+        yield from [""] * bool(position)
+        yield from _fault_lines(fault)
+    if len(faults) > _MOST_SHOWN:
+        yield f"\n{len(faults) - _MOST_SHOWN:,} more faults; --format json lists them all"
+
+
+def _fault_lines(fault: Diagnostic) -> Iterator[Line]:
+    yield [(f"error[{fault.code}]", "bold red"), (f": {fault.message}", "bold")]
+    advice = f'did you mean "{fault.suggestion}"?' if fault.suggestion else ""
+    if fault.place:
+        yield f"  {nearby(fault.place)}"
+    if not (fault.detail and "excerpt" in fault.detail):
+        yield from [f"  {advice}"] * bool(advice)
+        return
+    number, (start, length) = str(fault.detail["line"]), fault.detail["underline"]
+    excerpt = fault.detail["excerpt"].replace("\t", " ")
+    margin = " " * len(printable(excerpt[:start]))
+    yield [(f"  {number} | ", "dim"), excerpt]
+    yield [(f"  {' ' * len(number)} | ", "dim"), (f"{margin}{'^' * length} {advice}", "red")]

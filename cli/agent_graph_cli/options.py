@@ -1,0 +1,85 @@
+"""Options that several commands share, and turning them into the library's values."""
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, NamedTuple
+
+import agent_graph
+from agent_graph import AgentGraphError, State
+from agent_graph.files.document import Document, parse_text, read_document
+from agent_graph.record import Json
+from agent_graph.records.state import require_object
+
+if TYPE_CHECKING:
+    from agent_graph import Graph, Provider
+
+
+class Situation(NamedTuple):
+    graph: "Graph"
+    state: State
+    workspace: str
+
+
+def add_selection(parser: ArgumentParser) -> None:
+    parser.add_argument("graph", nargs="?", metavar="GRAPH", help="the Graph's id")
+    parser.add_argument("--entry", metavar="NAME", help="its entry point (default: default)")
+
+
+def add_state(parser: ArgumentParser) -> None:
+    add_selection(parser)
+    add_facts_and_authorities(parser)
+    parser.add_argument("--outcomes", metavar="JSON", help="state key to outcome, or @FILE")
+    parser.add_argument("--state", metavar="RUN_FILE", help="a Run, which the others add to")
+
+
+def add_facts_and_authorities(parser: ArgumentParser) -> None:
+    parser.add_argument("--facts", metavar="JSON", help="observed facts, or @FILE in JSON or YAML")
+    parser.add_argument(
+        "--authority", nargs="+", action="extend", metavar="ID", help="authorities that are held"
+    )
+
+
+def provider_of(options: Namespace) -> "Provider":
+    if options.skill:
+        return agent_graph.load_skill(options.skill, options.registry).loaded
+    return agent_graph.load(options.manifest)
+
+
+def graph_of(options: Namespace, *, cache: bool = True) -> "Graph":
+    if options.skill:
+        binding = agent_graph.load_skill(options.skill, options.registry)
+        return binding.select(options.graph, options.entry, cache=cache)
+    entry = "default" if options.entry is None else options.entry
+    return agent_graph.load(options.manifest).graph(options.graph, entry, cache=cache)
+
+
+def situation_of(options: Namespace) -> Situation:
+    graph = graph_of(options)
+    facts, outcomes = (
+        json_object(options.facts, "--facts"),
+        json_object(options.outcomes, "--outcomes"),
+    )
+    given = facts, outcomes, options.authority or ()
+    if options.state is None:
+        return Situation(graph, State(*given), ".")
+    run = agent_graph.RunFile(options.state).read()
+    run.require_provider(graph.provider_id)
+    return Situation(graph, run.state(*given), run.workspace or ".")
+
+
+def json_argument(text: str, flag: str) -> Document:
+    """JSON text, or `@FILE` in JSON or YAML."""
+    if text.startswith("@"):
+        return read_document(text[1:])
+    if any("\udc80" <= character <= "\udcff" for character in text):
+        raise AgentGraphError("json-invalid", f"the value of {flag} is not UTF-8")
+    return parse_text(flag, text, "json-invalid", is_json=True)
+
+
+def json_object(text: str | None, flag: str) -> dict[str, Json]:
+    return {} if text is None else require_object(flag, json_argument(text, flag).value)
+
+
+def positive_integer(text: str, flag: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 16 and int(text)):
+        raise AgentGraphError("option-invalid", f'{flag} must be a positive integer, not "{text}"')
+    return int(text)
