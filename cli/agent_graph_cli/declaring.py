@@ -39,7 +39,8 @@ class Parser(ArgumentParser):
         return options, unknown
 
     def error(self, message: str, meant: str | None = None) -> NoReturn:
-        if wrong := re.search(r"invalid choice: '(.*)' \(choose from (.*)\)", message):
+        if wrong := re.search(r"COMMAND: invalid choice: '(.*)' \(choose from (.*)\)", message):
+            message = f'there is no command "{wrong[1]}"'
             meant = nearest(wrong[1], re.findall(r"[\w-]+", wrong[2]))
         advice = did_you_mean(meant) or f"; see {self.prog} --help"
         raise AgentGraphError("usage-invalid", message + advice)

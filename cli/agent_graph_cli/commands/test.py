@@ -79,7 +79,9 @@ def _failure_lines(result: "CaseResult") -> Iterator[Line]:
 
 
 def _coverage_lines(coverage: "Coverage") -> Iterator[Line]:
-    left_out = f" ({len(coverage.impossible):,} more are impossible)" if coverage.impossible else ""
+    left_out = (
+        f", leaving out {len(coverage.impossible):,} impossible" if coverage.impossible else ""
+    )
     figure = f"coverage {coverage.percent:g}%: {coverage.covered:,} of {coverage.total:,} goals"
     yield [(figure, "bold"), left_out]
     several_starts = len({(goal.graph, goal.entry) for goal in coverage.missing}) > 1

@@ -131,13 +131,10 @@ class Replay:
                 walk.last = branch.last
                 return parallel, Move.FAIL
         join = self._node(branch_from(self._topology, edge.target).joins[0])
-        stopped = [branch for branch, end in ends if end is Move.STOP]
-        walk.last = tuple(
-            each for branch in stopped or [b for b, _ in ends] for each in branch.last
-        )
-        labels = [str(branch.branch) for branch in stopped]
+        stopped = [str(branch.branch) for branch, end in ends if end is Move.STOP]
+        walk.last = tuple(firing for branch, _ in ends for firing in branch.last)
         walk.met.pop(join.id, None)  # the branches met it; a cycle shows at the parallel
-        move = self._control(walk, join, "stopped" if stopped else "arrived", labels)
+        move = self._control(walk, join, "stopped" if stopped else "arrived", stopped)
         if move is Move.MERGE:
             walk.resolved = any(branch.resolved for branch, _ in ends)
             walk.iterations = max(branch.iterations for branch, _ in ends)

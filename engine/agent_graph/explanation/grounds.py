@@ -74,8 +74,8 @@ class GroundsFinder:
                 return
             if key in trace.waits:
                 obstacles.append(trace.waits[key])
-                if awaited := trace.firings[trace.waits[key]].causes:
-                    yield from (str(trace.firings[cause].node) for cause in awaited)
+                if branches := trace.firings[trace.waits[key]].causes:
+                    yield from (node for node, offer in trace.offers.items() if offer in branches)
                     return
             for edge in self._outline.incoming[key]:
                 if not trace.is_open(edge.key):

@@ -112,9 +112,10 @@ class Narrator:
         return f"{graph} is in error: {self.evaluation.diagnostics[-1].message}", first
 
     def _authors_words(self) -> Iterator[str]:
-        description = self.outline.nodes[self.key].description if self.key else None
-        hint = self._candidate.hint if self._candidate else None
-        yield from (" ".join(text.split()) for text in dict.fromkeys([description, hint]) if text)
+        if self.key and (description := self.outline.nodes[self.key].description):
+            yield f"{self._name(self.key)}: {' '.join(description.split())}"
+        if self._candidate and self._candidate.hint:
+            yield f"Reason: {' '.join(self._candidate.hint.split())}"
 
     def _ranking(self) -> Iterator[str]:
         if not (candidate := self._candidate):

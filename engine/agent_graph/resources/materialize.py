@@ -59,7 +59,7 @@ def materialize(definitions: Definitions, resource: Resource, request: Request) 
         "revision": request.revision,
         "digest": digest,
         "mediaType": resource.media_type,
-        "file": file.name,
+        "file": str(file),
     }
     write_file(file, content)
     write_file(file.with_suffix(".receipt.json"), json_bytes(receipt, indent=True) + b"\n")

@@ -1,0 +1,3 @@
+visits:
+  triage: [{branch: refund}]
+  research: [{}, {}, {}]

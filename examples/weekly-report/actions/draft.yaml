@@ -1,0 +1,5 @@
+schema: agent-graph.action.v1
+id: report.draft
+runner: agent
+effect: write
+skill: skills/report/SKILL.md

@@ -1,0 +1,8 @@
+schema: agent-graph.test.v1
+name: a new week starts with the draft
+graph: report
+entry: default
+expect:
+  statusCode: actionable
+  primaryNode: draft
+  requiredResources: [skill.weekly-report, report.outline]

@@ -1,0 +1,74 @@
+"""The rules, run by the session, give the answers of the plain model."""
+
+import pytest
+
+from agent_graph import State
+from agent_graph.session.durable import NoRuleFiredError
+from agent_graph_rulesets import edges, joins, offers, repeats, settling, verdicts
+from tests.support import model
+from tests.support.random_graphs import random_graphs, random_states
+
+
+def answer(graph, state):
+    decision = graph._program.decide(State(**state))
+    candidates = {each.key: each.availability for each in decision.candidates}
+    codes = sorted(each.code for each in decision.diagnostics)
+    return model.Result(decision.status, decision.outcome, candidates, codes)
+
+
+def expected(graphs, state):
+    result = model.evaluate(graphs, state)
+    return result._replace(diagnostics=sorted(result.diagnostics))
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_rules_agree_with_the_model_with_and_without_the_trie(provider, seed):
+    graphs = random_graphs(seed)
+    loaded = provider(*graphs.values())
+    cached, uncached = loaded.graph("main"), loaded.graph("main", cache=False)
+    states = list(random_states(graphs, seed, 40))
+    for state in states + states:
+        assert answer(cached, state) == answer(uncached, state) == expected(graphs, state)
+
+
+def some_answer_changes(provider, *, undecided_counts):
+    for seed in range(60):
+        graphs = random_graphs(seed)
+        graph = provider(*graphs.values()).graph("main")
+        for state in random_states(graphs, seed, 40):
+            try:
+                if answer(graph, state) != expected(graphs, state):
+                    return True
+            except NoRuleFiredError:
+                return undecided_counts
+    return False
+
+
+FAMILIES = {
+    settling.NodeShape: [
+        "required-facts-missing",
+        "proven-by-facts",
+        "unproven-claim",
+        "recorded-outcome",
+    ],
+    settling.SubgraphShape: ["subgraph-complete", "subgraph-waiting"],
+    edges.EdgeShape: ["edge-matches"],
+    repeats.RepeatShape: [],
+    joins.JoinShape: ["join-all", "join-any"],
+    offers.ActionShape: ["action-offered"],
+    offers.GateShape: ["gate-delegated", "gate-needs-user"],
+    verdicts.FrameShape: ["terminals-disagree", "terminal-reached", "work-available", "blocked"],
+}
+
+
+@pytest.mark.parametrize("shape", FAMILIES)
+def test_without_a_family_nothing_else_decides(provider, monkeypatch, shape):
+    monkeypatch.setattr(shape, "rules", lambda self: iter(()))
+    assert some_answer_changes(provider, undecided_counts=True)
+
+
+@pytest.mark.parametrize(("shape", "name"), [(s, n) for s in FAMILIES for n in FAMILIES[s]])
+def test_without_one_rule_the_others_give_a_wrong_answer(provider, monkeypatch, shape, name):
+    rules = shape.rules
+    monkeypatch.setattr(shape, "rules", lambda self: (r for r in rules(self) if r.name != name))
+    assert some_answer_changes(provider, undecided_counts=False)
