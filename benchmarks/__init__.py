@@ -1,0 +1,1 @@
+"""Every figure in the docs, measured by one command: `make bench`."""

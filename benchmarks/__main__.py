@@ -1,0 +1,43 @@
+"""Measure, and print the figures as a Markdown table. Nothing here asserts on a time."""
+
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from benchmarks import batch, growth, insight, peer, plot, workloads
+
+PARTS = {
+    "speed": batch.speed,
+    "workers": batch.workers,
+    "memory": batch.memory,
+    "start": batch.start_up,
+    "growth": growth.growth,
+    "insight": insight.insight,
+    "peer": peer.peer,
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)} (default: all)")
+parser.add_argument("--manifest", type=Path, help="a Provider (default: a 33-node chain)")
+parser.add_argument("--graph", help="default: its first Graph")
+parser.add_argument("--entry", help="default: that Graph's first entry")
+parser.add_argument("--states", type=Path, help="JSON Lines to draw states from")
+parser.add_argument("--peer", type=Path, help="the folder of an installed @c4a/agent-graph")
+parser.add_argument("--plot", type=Path, help="write the batch figures as an SVG bar chart")
+options = parser.parse_args()
+if unknown := set(options.parts) - set(PARTS):
+    parser.error(f"no such part: {', '.join(unknown)}")
+if options.states and not options.manifest:
+    parser.error("--states needs --manifest")
+
+with tempfile.TemporaryDirectory() as scratch:
+    work = workloads.Workload(Path(scratch), options)
+    print(f"{work.name}; Python {platform.python_version()}; {os.cpu_count()} cores\n")
+    print("| work | measured | ratio | aim |\n|---|---|---|---|")
+    for name in options.parts or PARTS:
+        for row in PARTS[name](work):
+            print(f"| {' | '.join(row)} |", flush=True)
+    if options.plot:
+        options.plot.write_text(plot.bar_chart(work.microseconds))

@@ -1,0 +1,54 @@
+"""Timing processes and calls. Rivals take turns, and each one's best time counts."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+AGENT_GRAPH = str(Path(sys.executable).with_name("agent-graph"))
+
+
+class Row(NamedTuple):
+    work: str
+    measured: str
+    ratio: str = ""
+    aim: str = ""
+
+
+def process(words, output=os.devnull, *, one_core=True):
+    """A call that runs a whole process."""
+
+    def pin():
+        if one_core and hasattr(os, "sched_setaffinity"):
+            os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+    def run():
+        with open(output, "wb") as file:
+            subprocess.run(list(map(str, words)), stdout=file, preexec_fn=pin, check=True)
+
+    return run
+
+
+def best_times(*calls, rounds=3):
+    return [
+        min(each) for each in zip(*([_time(c) for c in calls] for _ in range(rounds)), strict=True)
+    ]
+
+
+def peak_megabytes(words):
+    """Through a small parent, since a child's peak starts at the size of its parent."""
+    script = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    peak = int(subprocess.check_output([sys.executable, "-c", script, *map(str, words)]))
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def _time(call):
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
