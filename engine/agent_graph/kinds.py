@@ -1,12 +1,13 @@
 """Where the two kinds of graph meet. Nothing above this interface asks which kind it has."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from agent_graph.definitions.model import Definitions
 from agent_graph.errors import nearest
+from agent_graph.record import Json
 from agent_graph.records.decision import Candidate, Decision
 from agent_graph.records.inspection import Inspection
 from agent_graph.records.receipts import Receipts
@@ -92,6 +93,10 @@ class Program(Protocol):
     graph: str
     entry: str
     digest: str
+
+    @property
+    def compared_values(self) -> Collection[Json] | None:
+        """All other text and numbers in facts are alike to it. None if any of them can matter."""
 
     @property
     def entries(self) -> Mapping[str, str]: ...

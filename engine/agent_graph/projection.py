@@ -1,11 +1,10 @@
 """From what the rules decided to Evaluation and Route records: identities first, then ranking."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from hashlib import sha256
 
 from agent_graph.errors import Diagnostic
 from agent_graph.identity.canonical import canonical_json
+from agent_graph.identity.digests import digest_of_bytes
 from agent_graph.kinds import Occasion, Program
 from agent_graph.records.decision import Candidate, Decision
 from agent_graph.records.evaluation import Evaluation, RouteSummary
@@ -13,6 +12,7 @@ from agent_graph.records.route import AfterAction, Route
 from agent_graph.records.state import State
 
 ALTERNATIVES = 3
+_IDENTITY = b'{"authorities":%b,"entry":%b,"facts":%b,"graphId":%b,"outcomes":%b,"provider":%b}'
 
 Ranked = Sequence[tuple[str, Candidate]]
 """Candidates, best first, each after its Route id."""
@@ -21,23 +21,23 @@ Ranked = Sequence[tuple[str, Candidate]]
 class Projection:
     def __init__(self, program: Program) -> None:
         self.program = program
-        # The canonical JSON of a revision, with a gap for each part of the state.
-        entry, graph, digest = (
-            canonical_json(text).replace(b"%", b"%%")
-            for text in (program.entry, program.graph, program.digest)
+        self._entry, self._graph, self._digest = map(
+            canonical_json, (program.entry, program.graph, program.digest)
         )
-        self._revision_json = (
-            b'{"authorities":%%b,"entry":%b,"facts":%%b,"graphId":%b,"outcomes":%%b,"provider":%b}'
-        ) % (entry, graph, digest)
 
     def revision(self, state: State) -> str:
-        authorities, outcomes = state.authorities, state.outcomes
-        parts = (
-            canonical_json(list(authorities)) if authorities else b"[]",
+        return digest_of_bytes(self.identity(state))
+
+    def identity(self, state: State) -> bytes:
+        """The canonical JSON that a revision is the digest of."""
+        return _IDENTITY % (
+            canonical_json(state.authorities) if state.authorities else b"[]",
+            self._entry,
             canonical_json(state.facts),
-            canonical_json({k: v.value for k, v in outcomes.items()}) if outcomes else b"{}",
+            self._graph,
+            canonical_json(state.outcomes) if state.outcomes else b"{}",
+            self._digest,
         )
-        return "sha256:" + sha256(self._revision_json % parts).hexdigest()
 
     def evaluation(self, decision: Decision, revision: str, ranked: Ranked) -> Evaluation:
         listed = [_summary(*each) for each in ranked[: 1 + ALTERNATIVES]]
@@ -78,22 +78,8 @@ class Projection:
 
 
 def rank(decision: Decision, revision: str) -> Ranked:
-    ranked = [(route_id(candidate, revision), candidate) for candidate in decision.candidates]
-    if len(ranked) > 1:
-        ranked.sort(key=lambda each: (each[1].standing, each[0]))
-    return ranked
-
-
-def route_id(candidate: Candidate, revision: str) -> str:
-    identity = _route_json(candidate.call_path, candidate.graph, candidate.node)
-    return "route:" + sha256(b'%b%b"}' % (identity, revision.encode())).hexdigest()[:20]
-
-
-@lru_cache(maxsize=4096)
-def _route_json(call_path: tuple[str, ...], graph: str, node: str) -> bytes:
-    """The canonical JSON of a Route's identity, up to where the revision goes."""
-    identity = {"callPath": list(call_path), "graph": graph, "node": node, "revision": ""}
-    return canonical_json(identity).removesuffix(b'"}')
+    ranked = [(candidate.route_id(revision), candidate) for candidate in decision.candidates]
+    return sorted(ranked, key=lambda each: (each[1].standing, each[0]))
 
 
 def _summary(route_id: str, candidate: Candidate) -> RouteSummary:

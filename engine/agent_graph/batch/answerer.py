@@ -6,21 +6,20 @@ import zlib
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 from agent_graph.batch.chunks import Chunk
-from agent_graph.batch.lines import parse_line, state_of
+from agent_graph.batch.layouts import Layouts
+from agent_graph.batch.lines import id_member, is_blank, lines_of, parse_line, state_of
 from agent_graph.batch.summary import Tally
-from agent_graph.batch.templates import Template, template
+from agent_graph.batch.templates import Templates
 from agent_graph.errors import AgentGraphError
 from agent_graph.files.json_text import json_bytes
 from agent_graph.kinds import Kind
-from agent_graph.projection import ALTERNATIVES, Projection, rank
-from agent_graph.record import Json
+from agent_graph.projection import Projection
 from agent_graph.records.state import State
-
-_MOST_TEMPLATES = 1024
 
 
 @dataclass(frozen=True)
@@ -61,57 +60,54 @@ class Answerer:
     def __init__(self, job: Job, projection: Projection) -> None:
         self._job = job
         self._projection = projection
-        self._workspace = _inside_quotes(job.workspace)
-        self._templates: dict[object, Template] = {}
+        self._workspace = _inside_quotes(str(job.workspace))
+        self._templates = Templates(projection, routes=job.routes)
+        takes_shortcuts = job.cache and not job.explain
+        self._layouts = Layouts(
+            projection, projection.program.compared_values if takes_shortcuts else None
+        )
 
     def answer(self, chunk: Chunk) -> Answers:
-        program, revision_of = self._projection.program, self._projection.revision
-        decide, templates, explains = program.decide, self._templates, self._job.explain
+        split, known, files = self._layouts.split, self._layouts.known, chunk.files
+        templates = self._templates
         output, counted, errors = [], [], Counter[str]()
         outcome_keys: dict[str, object] = {}
-        for number, line in enumerate(chunk.lines.split(b"\n"), chunk.first_line):
+        for number, line in lines_of(chunk):
             head = f'{{"line":{number}'
-            if chunk.files:
-                head += f',"file":"{_inside_quotes(chunk.files[number - chunk.first_line])}"'
-            try:
-                if not line or line.isspace():
+            if files:
+                head += f',"file":"{_inside_quotes(files[number - chunk.first_line])}"'
+            parts, workspace, tail = split(line), self._workspace, "}\n"
+            if shortcut := known.get(tuple(parts[::2])):
+                decision, (identity, pick_facts), (member, pick_id) = shortcut
+                head += member % pick_id(parts)
+                revision = "sha256:" + sha256((identity % pick_facts(parts)).encode()).hexdigest()
+            elif is_blank(line) and not chunk.refusal:
+                continue
+            else:
+                try:
                     if chunk.refusal:
                         raise chunk.refusal
+                    value = parse_line(line)
+                    head += id_member(value)
+                    state = state_of(value, self._projection.program)
+                    revision = self._projection.revision(state)
+                    decision = self._projection.program.decide(state)
+                    tail = self._explanation(state) if self._job.explain else tail
+                except AgentGraphError as error:
+                    errors[error.code] += 1
+                    fault = json_bytes({"code": error.code, "message": error.message}).decode()
+                    output.append(f'{head},"error":{fault}}}\n')
                     continue
-                value = parse_line(line)
-                if "id" in value:
-                    head += f',"id":{json_bytes(value["id"]).decode()}'
-                state = state_of(value, program)
-                revision = revision_of(state)
-                decision = decide(state)
-                tail = self._explanation(state) if explains else "}\n"
-            except AgentGraphError as error:
-                errors[error.code] += 1
-                fault = json_bytes({"code": error.code, "message": error.message}).decode()
-                output.append(f'{head},"error":{fault}}}\n')
-                continue
-            ranked = rank(decision, revision)
-            workspace = self._workspace_of(value) if "workspace" in value else self._workspace
-            if len(ranked) == 1:
-                key: object = decision
-                gaps: tuple[str, ...] = head, revision, workspace, ranked[0][0]
-            else:
-                listed = ranked[: 1 + ALTERNATIVES]
-                key = decision, *(candidate for _, candidate in listed)
-                gaps = head, revision, workspace, *(route_id for route_id, _ in listed)
-            if (found := templates.get(key)) is None:
-                if len(templates) >= _MOST_TEMPLATES:
-                    templates.clear()
-                found = template(self._projection, decision, ranked, self._job.routes)
-                templates[key] = found
-            output += found.text % found.arrange(gaps), tail
-            counted.append(found.counted)
-            if state.outcomes:
+                self._layouts.notice(parts, decision)
                 outcome_keys.update(state.outcomes)
+                if "workspace" in value:
+                    workspace = _inside_quotes(
+                        os.path.abspath(self._job.workspace / value["workspace"])
+                    )
+            route_ids, (text, pick, counts) = templates.of(decision, revision)
+            output.append(text % pick((head, tail, revision, workspace, *route_ids)))
+            counted.append(counts)
         return Answers("".join(output).encode(), Counter(counted), errors, outcome_keys)
-
-    def _workspace_of(self, run: dict[str, Json]) -> str:
-        return _inside_quotes(os.path.abspath(self._job.workspace / run["workspace"]))
 
     def _explanation(self, state: State) -> str:
         from agent_graph.explanation.explainer import Explainer
@@ -120,5 +116,5 @@ class Answerer:
         return f',"explanation":{json_bytes(explanation.to_dict()).decode()}}}\n'
 
 
-def _inside_quotes(path: Path | str) -> str:
-    return json_bytes(str(path)).decode()[1:-1]
+def _inside_quotes(text: str) -> str:
+    return json_bytes(text).decode()[1:-1]

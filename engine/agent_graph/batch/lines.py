@@ -1,14 +1,12 @@
 """Reading one line of a batch: a state, or a whole Run."""
 
-import codecs
 from collections.abc import Iterator
 
 import orjson
 
-from agent_graph import limits
-from agent_graph.batch.chunks import Source, read_chunks
+from agent_graph.batch.chunks import Chunk, Source, read_chunks
 from agent_graph.errors import AgentGraphError, unknown_name
-from agent_graph.files.json_text import check_nesting, described, parse_json
+from agent_graph.files.json_text import check_nesting, described, json_bytes, parse_json
 from agent_graph.files.marks import TextError
 from agent_graph.kinds import Program
 from agent_graph.record import Json
@@ -17,19 +15,31 @@ from agent_graph.runs.run import RUN_SCHEMA, run_mismatch
 
 _KEYS = frozenset(("id", "facts", "outcomes", "authorities"))
 _PARTS = {"facts": dict, "outcomes": dict, "authorities": list, "workspace": str}
-_DEEPEST = limits.NESTING.most
 _NO_AUTHORITIES: list[str] = []
 _NOTHING: dict[str, Json] = {}
 
 
-def parse_line(line: bytes) -> dict[str, Json]:
+def lines_of(chunk: Chunk) -> Iterator[tuple[int, str]]:
+    """With their numbers. A byte that is not UTF-8 is kept, to fail only its own line."""
+    return enumerate(chunk.lines.decode(errors="surrogateescape").split("\n"), chunk.first_line)
+
+
+def is_blank(line: str) -> bool:
+    return not line.strip(" \t\r")
+
+
+def parse_line(line: str) -> dict[str, Json]:
     try:
         value = orjson.loads(line)
     except orjson.JSONDecodeError:  # it also refuses some things that JavaScript reads
         value = _parse_exactly(line)
-    if line.count(b"{") + line.count(b"[") > _DEEPEST:
-        check_nesting(line.decode(), "this line")
+    check_nesting(line, "this line")
     return value if type(value) is dict else require_object("a state", value)
+
+
+def id_member(value: dict[str, Json]) -> str:
+    """The line's id as it is echoed, if it has one."""
+    return f',"id":{json_bytes(value["id"]).decode()}' if "id" in value else ""
 
 
 def state_of(value: dict[str, Json], program: Program) -> State:
@@ -45,22 +55,23 @@ def state_of(value: dict[str, Json], program: Program) -> State:
 def read_states(source: Source, program: Program) -> Iterator[State]:
     """For those who want the states themselves. The first bad line is an error."""
     for chunk in read_chunks(source):
-        for number, line in enumerate(chunk.lines.split(b"\n"), chunk.first_line):
+        for number, line in lines_of(chunk):
             try:
                 if chunk.refusal:
                     raise chunk.refusal
-                if line.strip():
+                if not is_blank(line):
                     yield state_of(parse_line(line), program)
             except AgentGraphError as error:
                 place = chunk.files[number - chunk.first_line] if chunk.files else f"line {number}"
                 raise AgentGraphError(error.code, f"{place}: {error.message}") from error
 
 
-def _parse_exactly(line: bytes) -> Json:
+def _parse_exactly(line: str) -> Json:
     try:
-        return parse_json(line.removeprefix(codecs.BOM_UTF8).decode(), "this line")
-    except UnicodeDecodeError as error:
-        message = f"this line is not UTF-8: see byte {error.start + 1}"
+        line.encode()
+        return parse_json(line.removeprefix("\ufeff"), "this line")
+    except UnicodeEncodeError as error:
+        message = f"this line is not UTF-8, at column {error.start + 1}"
     except TextError as error:
         message = f"this is not valid JSON: {error.problem}, at column {error.mark.column}"
     raise AgentGraphError("json-invalid", message)

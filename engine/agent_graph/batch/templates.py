@@ -1,49 +1,59 @@
 """Output lines with gaps for what differs between states of one kind.
 
-A template is made from the real records, with markers where the identities go. So the fast path
-has no second way of writing an Evaluation.
+A template is made from the real records, so the fast path has no second way of writing them.
 """
 
-import os
-import re
-from collections.abc import Callable
-from operator import itemgetter
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from agent_graph.batch.gaps import gapped, marker
 from agent_graph.files.json_text import json_bytes
 from agent_graph.kinds import Occasion
-from agent_graph.projection import ALTERNATIVES, Projection, Ranked
-from agent_graph.records.decision import Decision
+from agent_graph.projection import ALTERNATIVES, Projection, rank
+from agent_graph.records.decision import Candidate, Decision
 from agent_graph.records.receipts import Receipts
 
-_MARKER = os.urandom(12).hex()
-_GAP = re.compile(f"{_MARKER}([0-9])")
-_HEAD, _REVISION, _WORKSPACE, _FIRST_ROUTE = range(4)
+_HEAD, _TAIL, _REVISION, _WORKSPACE, _FIRST_ROUTE = range(5)
+_MOST_TEMPLATES = 1024
 
 
 class Template(NamedTuple):
-    """`text % arrange((head, revision, workspace, *route ids))` is a line, short of its end."""
+    """`text % pick((head, tail, revision, workspace, *route ids))` is a line."""
 
     text: str
-    arrange: Callable[[tuple[str, ...]], tuple[str, ...]]
+    pick: Callable[[Sequence[str]], Any]
     counted: tuple[str, str | None, tuple[str, ...]]  # status, primary node, diagnostic codes
 
 
-def template(projection: Projection, decision: Decision, ranked: Ranked, routes: bool) -> Template:
-    revision = f"{_MARKER}{_REVISION}"
-    marked = [
-        (f"{_MARKER}{_FIRST_ROUTE + min(place, ALTERNATIVES)}", candidate)
-        for place, (_, candidate) in enumerate(ranked)
-    ]
-    evaluation = projection.evaluation(decision, revision, marked)
-    text = f'{_MARKER}{_HEAD},"evaluation":{json_bytes(evaluation.to_dict()).decode()}'
-    if routes and marked:
-        occasion = Occasion(revision, Path(f"{_MARKER}{_WORKSPACE}"), Receipts())
-        text += f',"route":{json_bytes(projection.route(*marked[0], occasion).to_dict()).decode()}'
-    codes = tuple(dict.fromkeys(diagnostic.code for diagnostic in evaluation.diagnostics))
-    return Template(
-        _GAP.sub("%s", text.replace("%", "%%")),
-        itemgetter(*map(int, _GAP.findall(text))),
-        (decision.status.value, ranked[0][1].key if ranked else None, codes),
-    )
+class Templates:
+    def __init__(self, projection: Projection, *, routes: bool) -> None:
+        self._projection = projection
+        self._routes = routes
+        self._made: dict[object, Template] = {}
+
+    def of(self, decision: Decision, revision: str) -> tuple[list[str], Template]:
+        """The Route ids, best first, and the template for that ranking."""
+        if len(candidates := decision.candidates) == 1:
+            template = self._made.get(decision) or self._make(decision, decision, candidates)
+            return [candidates[0].route_id(revision)], template
+        ranked = rank(decision, revision)
+        order = [candidate for _, candidate in ranked]
+        key = decision, *order[: 1 + ALTERNATIVES]
+        return [each for each, _ in ranked], self._made.get(key) or self._make(key, decision, order)
+
+    def _make(self, key: object, decision: Decision, order: Sequence[Candidate]) -> Template:
+        revision = marker(_REVISION)
+        marked = [(marker(position), each) for position, each in enumerate(order, _FIRST_ROUTE)]
+        evaluation = self._projection.evaluation(decision, revision, marked)
+        text = f'{marker(_HEAD)},"evaluation":{json_bytes(evaluation.to_dict()).decode()}'
+        if self._routes and marked:
+            occasion = Occasion(revision, Path(marker(_WORKSPACE)), Receipts())
+            route = self._projection.route(*marked[0], occasion)
+            text += f',"route":{json_bytes(route.to_dict()).decode()}'
+        codes = tuple(dict.fromkeys(diagnostic.code for diagnostic in evaluation.diagnostics))
+        counted = decision.status.value, order[0].key if order else None, codes
+        if len(self._made) >= _MOST_TEMPLATES:
+            self._made.clear()
+        template = self._made[key] = Template(*gapped(text + marker(_TAIL)), counted)
+        return template

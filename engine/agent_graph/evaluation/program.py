@@ -17,6 +17,7 @@ from agent_graph.events import log
 from agent_graph.identity.collation import collated
 from agent_graph.identity.digests import digest
 from agent_graph.kinds import Occasion, Outline, Plan
+from agent_graph.record import Json
 from agent_graph.records.decision import Candidate, Decision
 from agent_graph.records.state import State
 from agent_graph.session.encoding import Ruleset
@@ -46,6 +47,13 @@ class AgentGraphProgram:
     @property
     def ruleset(self) -> Ruleset:
         return self.compiled.session.ruleset
+
+    @property
+    def compared_values(self) -> list[Json]:
+        nodes = (
+            wired.node for each in self.compiled.graphs.values() for wired in each.nodes.values()
+        )
+        return [check.expected for node in nodes for check in (*node.requires, *node.satisfied_by)]
 
     @cached_property
     def outline(self) -> Outline:

@@ -31,7 +31,7 @@ def find(facts: Json, path: str) -> Json:
 def step_into(value: Json, segment: str) -> Json:
     if isinstance(value, dict):
         return value.get(segment, ABSENT)
-    if isinstance(value, list) and (index := array_index(segment)) is not None:
+    if isinstance(value, list | tuple) and (index := array_index(segment)) is not None:
         return value[index] if index < len(value) else ABSENT
     return ABSENT
 
@@ -39,8 +39,8 @@ def step_into(value: Json, segment: str) -> Json:
 def json_identity(value: Json) -> Hashable:
     """Equal for scalars of one JSON type and value: `1.0` is `1`, and `true` is not."""
     if value is None or isinstance(value, bool | str):
-        return type(value).__name__ if value is None or isinstance(value, bool) else "text", value
-    return ("number", as_double(value)) if isinstance(value, int | float) else None
+        return value
+    return ("number", as_double(value)) if isinstance(value, int | float) else ABSENT
 
 
 def holds(check: FactCheck, found: Json) -> bool:
@@ -56,20 +56,19 @@ def requirement(check: FactCheck) -> str:
 
 
 def fact_question(check: FactCheck) -> Question:
-    """`holds`, with what can be worked out beforehand worked out: the trie asks this often."""
+    """`holds`, with all that can be worked out beforehand worked out."""
     segments, expected = check.path.split("."), check.expected
-    is_flag = check.operator == "equals" and (expected is None or isinstance(expected, bool))
-    if_absent = holds(check, ABSENT)
+    if_absent, is_flag = (
+        holds(check, ABSENT),
+        check.operator == "equals" and isinstance(expected, bool),
+    )
 
     def ask(state: State) -> bool:
         found: Json = state.facts
         for segment in segments:
-            if type(found) is dict:
-                if segment not in found:
-                    return if_absent
-                found = found[segment]
-            else:
-                found = step_into(found, segment)
+            found = found.get(segment, ABSENT) if type(found) is dict else step_into(found, segment)
+        if found is ABSENT:
+            return if_absent
         return found is expected if is_flag else holds(check, found)
 
     return ask

@@ -26,6 +26,7 @@ class ExecutionProgram:
         self.provider = self.graph = name
         self.entry = entry
         self.digest = digest(document.value)
+        self.compared_values = None  # its messages quote what the ledger holds
         self.entries: Mapping[str, str] = {ONLY_ENTRY: document.value["entry"]}
         self.ruleset = Ruleset([*map(shape_of, topology.nodes), ReplayShape()])
         self._stage = Stage(name, topology, document, Session(self.ruleset))

@@ -1,7 +1,7 @@
 """JSON as `JSON.stringify` writes it.
 
-orjson writes most values the same way, many times faster. `_orjson_agrees` says when it does, and
-`_write` is the exact form for everything else.
+orjson does the writing. It is given the keys in order, and ready-made text for what it would write
+otherwise or refuse: fractions, integers past 2**53 and lone surrogates.
 """
 
 import json
@@ -10,7 +10,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any
 
 import orjson
 
@@ -21,24 +20,19 @@ from agent_graph.record import Json
 
 _ARRAY_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_SORTED_AND_SAFE = orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER
-_MOST_REMEMBERED_KEYS = 64
-_sorted_alike: set[tuple[str, ...]] = set()
+_SAFE_INTEGER = 2**53
+
+_Order = Callable[[tuple[str, ...]], Sequence[str]]
 
 
 def canonical_json(value: Json) -> bytes:
-    """Keys in collation order."""
-    if _orjson_agrees(value):
-        try:
-            return orjson.dumps(value, None, _SORTED_AND_SAFE)
-        except TypeError:  # a lone surrogate, or an integer past 2**53
-            pass
-    return _write(value, _canonical_order, 0).encode()
+    """With keys in collation order."""
+    return orjson.dumps(_exact(value, _canonical_order, 0))
 
 
 def stringify(value: Json) -> str:
-    """Keys as a JavaScript object holds them: array indexes first, the rest as written."""
-    return _write(value, _indexes_first, 0)
+    """With keys as a JavaScript object holds them: array indexes first, the rest as written."""
+    return orjson.dumps(_exact(value, _indexes_first, 0)).decode()
 
 
 def as_double(number: float) -> float:
@@ -63,95 +57,61 @@ def number_text(number: float) -> str:
     return f"{mantissa}e{int(exponent):+d}"
 
 
-def _orjson_agrees(value: Json) -> bool:
-    containers: list[Any] = [[value]]
-    for container in containers:  # grows as it is walked, which is cheaper than recursion
-        if type(container) is dict:
-            keys = tuple(container)
-            if keys not in _sorted_alike and not _sorts_alike(keys):
-                return False
-            container = container.values()
-        for item in container:
-            if item is True or item is False:
-                continue
-            kind = type(item)
-            if kind is dict or kind is list:
-                containers.append(item)
-                if len(containers) == 190 and not _is_shallow(value):
-                    return False
-            elif not (kind is str or kind is int or item is None or _is_plain_fraction(item)):
-                return False
-    return True
+def _exact(value: Json, order: _Order, depth: int) -> Json:
+    if depth >= limits.NESTING.most and isinstance(value, dict | list | tuple):
+        raise limits.NESTING.exceeded("a JSON value")
+    if isinstance(value, dict):
+        return _exact_object(value, order, depth + 1)
+    if isinstance(value, str):
+        return orjson.Fragment(_quoted(value)) if _has_surrogate(value) else value
+    if value is None or (isinstance(value, int) and abs(value) < _SAFE_INTEGER):
+        return value
+    if isinstance(value, int | float):
+        return orjson.Fragment(number_text(value))
+    if isinstance(value, list | tuple):
+        return [_exact(item, order, depth + 1) for item in value]
+    raise AgentGraphError("state-invalid", f"a {type(value).__name__} is not a JSON value")
 
 
-def _is_shallow(value: Json) -> bool:
-    level = [value]
-    for _ in range(limits.NESTING.most - 10):
-        children = (each.values() if type(each) is dict else each for each in level)
-        nested = {id(x): x for items in children for x in items if type(x) in (dict, list)}
-        if not (level := list(nested.values())):
-            return True
-    return False
+def _exact_object(value: dict[str, Json], order: _Order, depth: int) -> Json:
+    keys = tuple(value)
+    try:
+        names = "".join(keys)
+    except TypeError:
+        raise AgentGraphError("state-invalid", "the keys of a JSON object must be text") from None
+    members = {
+        key: item if (item := value[key]) is True or item is False else _exact(item, order, depth)
+        for key in (_remembered(order, keys) if len(names) + len(keys) < 1024 else order(keys))
+    }
+    if not _has_surrogate(names):
+        return members
+    written = (f"{_quoted(key)}:{orjson.dumps(item).decode()}" for key, item in members.items())
+    return orjson.Fragment("{" + ",".join(written) + "}")
 
 
-def _is_plain_fraction(item: object) -> bool:
-    return type(item) is float and 1e-4 < abs(item) < 1e15 and not item.is_integer()
-
-
-def _sorts_alike(keys: tuple[str, ...]) -> bool:
-    if any(type(key) is not str for key in keys) or _canonical_order(keys) != sorted(keys):
-        return False
-    if _worth_remembering(keys):
-        if len(_sorted_alike) >= 4096:
-            _sorted_alike.clear()
-        _sorted_alike.add(keys)
-    return True
-
-
-def _worth_remembering(keys: tuple[str, ...]) -> bool:
-    return len(keys) <= _MOST_REMEMBERED_KEYS and sum(map(len, keys)) <= 2048
+@lru_cache(maxsize=2048)
+def _remembered(order: _Order, keys: tuple[str, ...]) -> Sequence[str]:
+    return order(keys)
 
 
 def _canonical_order(keys: tuple[str, ...]) -> Sequence[str]:
-    return _remembered_order(keys) if _worth_remembering(keys) else _indexes_first(collated(keys))
-
-
-@lru_cache(maxsize=4096)
-def _remembered_order(keys: tuple[str, ...]) -> Sequence[str]:
     return _indexes_first(collated(keys))
 
 
 def _indexes_first(keys: Iterable[str]) -> Sequence[str]:
     indexes: list[str] = []
     names: list[str] = []
-    for key in keys:
+    for key in map(str, keys):
         is_index = _ARRAY_INDEX.fullmatch(key) and int(key) <= 4294967294
         (indexes if is_index else names).append(key)
     return sorted(indexes, key=int) + names
 
 
-def _write(value: Json, order: Callable[[tuple[str, ...]], Sequence[str]], depth: int) -> str:
-    if isinstance(value, str):
-        return _quote(value)
-    if value is None or isinstance(value, bool):
-        return "null" if value is None else "true" if value else "false"
-    if isinstance(value, int | float):
-        return number_text(value)
-    if depth >= limits.NESTING.most:
-        raise limits.NESTING.exceeded("a JSON value")
-    if isinstance(value, list):
-        return "[" + ",".join([_write(item, order, depth + 1) for item in value]) + "]"
-    if not isinstance(value, dict):
-        raise AgentGraphError("state-invalid", f"a {type(value).__name__} is not a JSON value")
-    if not all(isinstance(key, str) for key in value):
-        raise AgentGraphError("state-invalid", "the keys of a JSON object must be text")
-    keys = order(tuple(value))
-    return "{" + ",".join([f"{_quote(k)}:{_write(value[k], order, depth + 1)}" for k in keys]) + "}"
+def _has_surrogate(text: str) -> bool:
+    return not text.isascii() and _SURROGATE.search(text) is not None
 
 
-def _quote(text: str) -> str:
-    quoted: str = json.encoder.encode_basestring(text)
-    if quoted.isascii() or not _SURROGATE.search(quoted):
-        return quoted
-    paired = quoted.encode("utf-16-be", "surrogatepass").decode("utf-16-be", "surrogatepass")
-    return _SURROGATE.sub(lambda lone: f"\\u{ord(lone[0]):04x}", paired)
+def _quoted(text: str) -> str:
+    paired = text.encode("utf-16-be", "surrogatepass").decode("utf-16-be", "surrogatepass")
+    quoted = json.dumps(paired, ensure_ascii=False)
+    return _SURROGATE.sub(lambda lone: f"\\u{ord(lone[0]):04x}", quoted)

@@ -1,12 +1,15 @@
 """What the rules concluded for a state, before anything that depends on its revision."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
 
 from agent_graph.errors import Diagnostic
+from agent_graph.identity.canonical import canonical_json
 from agent_graph_rulesets.words import Availability, Outcome, Resolution, Status
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     key: str
     graph: str
@@ -18,6 +21,15 @@ class Candidate:
     reason_code: str
     label: str
     hint: str | None = None
+
+    def route_id(self, revision: str) -> str:
+        return "route:" + sha256(f'{self._identity}{revision}"}}'.encode()).hexdigest()[:20]
+
+    @cached_property
+    def _identity(self) -> str:
+        """The canonical JSON of what a Route id is the digest of, up to the revision."""
+        place = {"callPath": self.call_path, "graph": self.graph, "node": self.node}
+        return canonical_json({**place, "revision": ""}).decode().removesuffix('"}')
 
     @property
     def status(self) -> Status:

@@ -115,6 +115,8 @@ class _Facts:
 
     def _writable(self, container: Json, segment: str, removes: bool) -> Json:
         """A container of our own that can take `segment`, with all else in it where it was."""
+        if isinstance(container, tuple):
+            container = list(container)
         if not isinstance(container, dict | list):
             container = [] if segment == "0" else {}
         if isinstance(container, list):
