@@ -61,7 +61,7 @@ def _line_chunks(blocks: Blocks) -> Iterator[Chunk]:
                 yield Chunk(number, b"", limits.DOCUMENT_BYTES.exceeded("this line"))
                 # The line stays as a blank one, so that the others keep their numbers.
                 pieces, block, end = [], block[first_end:], end - first_end
-            yield Chunk(number, b"".join([*pieces, block[:end]]))
+            yield Chunk(number, b"".join([*pieces, memoryview(block)[:end]]))
             number, pieces, begun, block = number + block.count(b"\n"), [], 0, block[end + 1 :]
         begun += len(block)
         pieces = [*pieces, block] if begun <= most else []

@@ -1,0 +1,80 @@
+"""One worker process: calls go down one pipe, and results come back up another."""
+
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NoReturn
+
+_PIPE_BYTES = 1024 * 1024  # a whole chunk, so that neither end waits for the other
+
+
+class Worker:
+    """It has a process group of its own, so Ctrl-C reaches only us. It ends when its pipe does."""
+
+    def __init__(self) -> None:
+        (their_calls, calls), (results, their_results) = _pipe(), _pipe()
+        # A fork starts with everything imported, but is safe only while there is one thread.
+        can_fork = sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
+        self._pid = (_fork if can_fork else _spawn)(their_calls, their_results)
+        os.close(their_calls)
+        os.close(their_results)
+        self._calls, self._results = os.fdopen(calls, "wb"), os.fdopen(results, "rb")
+
+    def call(self, function: Callable[[], Any]) -> Any:
+        pickle.dump(function, self._calls)
+        self._calls.flush()
+        return pickle.load(self._results)
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(self._pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        with suppress(ChildProcessError):
+            os.waitpid(self._pid, 0)
+        self._results.close()
+        with suppress(BrokenPipeError):
+            self._calls.close()
+
+
+def serve() -> NoReturn:
+    try:
+        with open(0, "rb") as calls, open(1, "wb") as results:
+            while True:
+                pickle.dump(pickle.load(calls)(), results)
+                results.flush()
+    finally:
+        os._exit(0)  # whatever ended it, the parent says so; and a fork must never return
+
+
+def _fork(calls: int, results: int) -> int:
+    if pid := os.fork():
+        return pid
+    try:
+        os.setpgid(0, 0)
+        os.dup2(calls, 0)
+        os.dup2(results, 1)
+        os.closerange(3, max(map(int, os.listdir("/proc/self/fd"))) + 1)
+    except BaseException:
+        os._exit(1)
+    serve()
+
+
+def _spawn(calls: int, results: int) -> int:
+    code = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import serve; serve()"
+    pipes = [(os.POSIX_SPAWN_DUP2, calls, 0), (os.POSIX_SPAWN_DUP2, results, 1)]
+    words = [sys.executable, "-c", code]
+    return os.posix_spawn(sys.executable, words, os.environ, file_actions=pipes, setpgroup=0)
+
+
+def _pipe() -> tuple[int, int]:
+    ends = os.pipe()
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(ends[1], fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    return ends
