@@ -7,15 +7,18 @@ from typing import Any
 import yaml
 
 from agent_graph import limits
-from agent_graph.files.marks import Mark, TextError, mark_at_offset
+from agent_graph.files.marks import Mark, TextError
+from agent_graph.files.yaml_events import (
+    ONLY_LIBYAML_REFUSES,
+    TOO_DEEP,
+    libyaml_events,
+    python_events,
+)
 from agent_graph.files.yaml_scalars import resolve_plain
 from agent_graph.identity.canonical import stringify
 from agent_graph.record import Json
 
 _RESOLVED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
-# libyaml breaks lines at these, as YAML 1.1 does, so it is shown non-characters in their place.
-_OLD_BREAKS, _STAND_INS = "\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2"
-_RESTORE_BREAKS = str.maketrans(_STAND_INS, _OLD_BREAKS)
 
 
 @dataclass(slots=True)
@@ -32,12 +35,23 @@ class _Built:
 
 
 def parse_yaml(text: str, subject: str) -> Json:
-    return _Builder(subject, marked=False).build(text).value
+    return _build(text, subject, marked=False).value
 
 
 def yaml_marks(text: str) -> Mark:
     """The marks of a text that is known to be YAML."""
-    return _Builder("", marked=True).build(text).mark or Mark(1, 1)
+    return _build(text, "", marked=True).mark or Mark(1, 1)
+
+
+def _build(text: str, subject: str, *, marked: bool) -> _Built:
+    try:
+        return _Builder(subject, marked=marked).build(libyaml_events(text))
+    except TextError as error:
+        if error.problem.startswith(TOO_DEEP):
+            raise limits.NESTING.exceeded(subject) from error
+        if not error.problem.startswith(ONLY_LIBYAML_REFUSES):
+            raise
+    return _Builder(subject, marked=marked).build(python_events(text))
 
 
 class _Builder:
@@ -48,8 +62,8 @@ class _Builder:
         self._anchors: dict[str, _Built] = {}
         self._result: _Built | None = None
 
-    def build(self, text: str) -> _Built:
-        for event in _events(text):
+    def build(self, events: Iterator[Any]) -> _Built:
+        for event in events:
             kind = type(event)
             mark = _mark(event) if self._marked else None
             if kind is yaml.ScalarEvent:
@@ -107,27 +121,6 @@ class _Builder:
         parent.values += built.values
         if parent.values > limits.YAML_VALUES.most:
             raise limits.YAML_VALUES.exceeded(self._subject)
-
-
-def _events(text: str) -> Iterator[Any]:
-    has_old_breaks = any(character in text for character in _OLD_BREAKS)
-    shown = text.translate(str.maketrans(_OLD_BREAKS, _STAND_INS)) if has_old_breaks else text
-    encoded = shown.encode("utf-8", "surrogatepass")
-    parser: Any = yaml.CBaseLoader(encoded)
-    try:
-        while (event := parser.get_event()) is not None:
-            if has_old_breaks and type(event) is yaml.ScalarEvent:
-                event.value = event.value.translate(_RESTORE_BREAKS)
-            yield event
-    except yaml.MarkedYAMLError as error:
-        where = error.problem_mark
-        mark = Mark(where.line + 1, where.column + 1) if where else Mark(1, 1)
-        raise TextError(" ".join(filter(None, (error.problem, error.context))), mark) from error
-    except yaml.reader.ReaderError as error:
-        offset = len(encoded[: error.position].decode(errors="ignore"))
-        raise TextError(str(error.reason), mark_at_offset(text, offset)) from error
-    except UnicodeDecodeError as error:
-        raise TextError("a tag is not valid UTF-8", Mark(1, 1)) from error
 
 
 def _scalar(event: Any) -> Json:

@@ -1,0 +1,56 @@
+"""`batch --scheduler`, on a real cluster on loopback."""
+
+import json
+import os
+import threading
+
+import pytest
+from distributed import LocalCluster
+
+from tests.support.command import start
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, local_directory=str(tmp_path), **settings
+    ) as cluster:
+        yield cluster
+
+
+def test_workers_that_cannot_see_the_provider_lose_no_line_when_one_is_killed(
+    cluster, weekly, command
+):
+    lines = (weekly / "states.jsonl").read_bytes() * 1500
+    expected = command("batch", "report", "--routes", stdin=lines + lines + b"{}").out.encode()
+    with start("batch", "report", "--routes", "--scheduler", cluster.scheduler_address) as process:
+        first, *_ = lines.splitlines(keepends=True)
+        process.stdin.write(first)
+        process.stdin.flush()
+        printed = process.stdout.readline()
+        weekly.rename(weekly.with_name("out of sight"))
+        victim = cluster.workers[0].pid
+
+        def feed():
+            process.stdin.write(lines[len(first) :])
+            os.kill(victim, 9)
+            process.stdin.write(lines + b"{}")
+            process.stdin.close()
+
+        threading.Thread(target=feed).start()
+        printed += process.stdout.read()
+    assert (process.returncode, printed == expected) == (0, True)
+
+
+def test_a_cluster_that_goes_away_is_one_clear_error(cluster, weekly):
+    with start(
+        "--format", "json", "batch", "report", "--scheduler", cluster.scheduler_address
+    ) as process:
+        process.stdin.write(b"{}\n")
+        process.stdin.flush()
+        process.stdout.readline()
+        cluster.close()
+        _, errors = process.communicate(b"{}\n")
+    assert json.loads(errors.splitlines()[-1])["error"]["code"] == "worker-failed"
+    assert b"Traceback" not in errors

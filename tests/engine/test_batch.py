@@ -1,0 +1,245 @@
+"""Batches: the fast paths change no answer, and input is read as people have it."""
+
+import gzip
+import io
+import json
+import logging
+import random
+
+import pytest
+
+import agent_graph
+from agent_graph import State
+from agent_graph.batch import run, streams
+from tests.support.providers import action, equals, graph, refused, terminal, write_files
+from tests.support.random_graphs import random_graphs, random_states
+
+
+def answers(graph, source, **options):
+    output = io.BytesIO()
+    graph.batch(io.BytesIO(source) if isinstance(source, bytes) else source, output, **options)
+    return [json.loads(line) for line in output.getvalue().splitlines()]
+
+
+def as_lines(states):
+    return "\n".join(map(json.dumps, states)).encode()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_batch_gives_what_single_calls_give(provider, seed):
+    graphs = random_graphs(seed)
+    main, states = (
+        provider(*graphs.values()).graph("main"),
+        list(random_states(graphs, seed, 15)) * 4,
+    )
+    states = [
+        {**s, "id": n, "facts": {**s["facts"], "n": f"100% {n}"}} for n, s in enumerate(states)
+    ]
+    for number, (state, answer) in enumerate(
+        zip(states, answers(main, as_lines(states), routes=True), strict=True)
+    ):
+        given = State(state["facts"], state["outcomes"], state["authorities"])
+        evaluation = main.evaluate(given)
+        route = {"route": main.route(given).to_dict()} if evaluation.primary_route else {}
+        assert answer == {
+            "line": number + 1,
+            "id": number,
+            "evaluation": evaluation.to_dict(),
+            **route,
+        }
+
+
+VALUES = [
+    '"x"',
+    '"y"',
+    '"go"',
+    '"\\u0067o"',
+    '"é"',
+    '""',
+    '"completed"',
+    '"done"',
+    '"a\\":1,\\"b"',
+    '"\\":\\""',
+    '"%s"',
+    '"\t"',
+    '"\\ud800"',
+    "0",
+    "1",
+    "7",
+    "70",
+    "7.0",
+    "7.5",
+    "7.50",
+    "07",
+    "0.0000001",
+    "0.000001",
+    "1e3",
+    "-7",
+    "123456789012345",
+    "9007199254740993",
+    "0.1234567890123456789",
+    "true",
+    "null",
+    "{}",
+    "[7]",
+]
+
+
+def test_lines_of_one_layout_are_answered_as_if_each_were_parsed(provider):
+    nodes = [
+        action("a", satisfiedBy=equals("a", "go")),
+        action("b", satisfiedBy=equals("B", 7)),
+        terminal(),
+    ]
+    loaded, rng = provider(graph(nodes)), random.Random(0)
+    layouts = [
+        '{"id":%s,"facts":{"a":"go","B":%s}}',
+        '{"facts": {"a_1": %s, "a": %s, "a1": 1}}',
+        '{"facts":{"a":%s,"a":%s}}',
+        '{"facts":{"x\\":1,\\"y":%s,":":%s}}',
+        '{"outcomes":{"main/a":{"outcome":%s,"detail":%s}}}',
+        '{"facts":%s,"authorities":[%s]}',
+    ]
+    lines = "\n".join(
+        rng.choice(layouts) % tuple(rng.choices(VALUES, k=2)) for _ in range(12_000)
+    ).encode()
+    assert answers(loaded.graph("main"), lines) == answers(loaded.graph("main", cache=False), lines)
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        (b"{", "json-invalid"),
+        (b'{"facts":{"a":NaN}}', "json-invalid"),
+        (b'{"id":"\xff"}', "json-invalid"),
+        (b"[]", "json-object-required"),
+        (b'[{"facts":{}}]', "json-object-required"),
+        (b'{"outcomes":{"a":"done"}}', "outcome-invalid"),
+        (b'{"fact":{}}', "state-invalid"),
+        (b'{"facts":null}', "state-invalid"),
+        (b'{"authorities":[1]}', "state-invalid"),
+    ],
+)
+def test_a_bad_line_stops_no_other_even_if_it_is_the_first(report, line, code):
+    bad, good = answers(report, line + b"\n\n{}")
+    assert (bad["line"], bad["error"]["code"], good["line"]) == (1, code, 3)
+    assert "evaluation" in good
+
+
+STATES = [{"id": 'é]"{', "facts": {"report": {"digest": "中"}}}, {}, {"facts": {"a": [[], {}]}}]
+TEXT = "\n".join(json.dumps(state, ensure_ascii=False) for state in STATES)
+
+
+@pytest.mark.parametrize("block", [1, 7, 4096])
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
+        TEXT.encode("utf-16"),
+        TEXT.encode("utf-16-le"),
+        gzip.compress(TEXT.encode()),
+        gzip.compress(TEXT.encode()[:30]) + gzip.compress(TEXT.encode()[30:]),
+        json.dumps(STATES).encode() + b"\n",
+        json.dumps(STATES, indent=2).encode("utf-16"),
+        "\n".join(json.dumps(state, indent=2) for state in STATES).encode(),
+    ],
+    ids=[
+        "bom-crlf",
+        "utf16",
+        "utf16-unmarked",
+        "gzip",
+        "gzips",
+        "array",
+        "pretty-array",
+        "pretty-objects",
+    ],
+)
+def test_input_as_people_have_it(report, monkeypatch, content, block):
+    expected = answers(report, TEXT.encode())
+    monkeypatch.setattr(streams, "BLOCK_BYTES", block)
+    assert answers(report, content) == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "content"),
+    [
+        ("file-read-failed", gzip.compress(TEXT.encode())[:-9]),
+        ("json-invalid", b'[{"id": 1}, {"id"'),
+    ],
+    ids=["gzip", "array"],
+)
+def test_input_that_is_cut_short_is_refused_once_and_leaves_no_output(
+    weekly, report, code, content
+):
+    (weekly / "out.jsonl").write_text("earlier")
+    names = sorted(weekly.iterdir())
+    with refused(code):
+        report.batch(io.BytesIO(content), "out.jsonl")
+    assert ((weekly / "out.jsonl").read_text(), sorted(weekly.iterdir())) == ("earlier", names)
+
+
+def test_a_folder_of_runs(weekly, report):
+    agent_graph.RunFile("runs/a.json").start(report, workspace="/elsewhere")
+    run = (
+        agent_graph.RunFile("runs/a.json")
+        .update_facts({"report": {"digest": 1, "approved": True}})
+        .to_dict()
+    )
+    others = {
+        f"runs/other/{part}.json": {**run, part: "other"} for part in ("entry", "graph", "provider")
+    }
+    write_files(weekly, {**others, "runs/empty.json": "", "runs/notes.txt": "not a Run"})
+    good, *bad = answers(report, "runs", routes=True)
+    assert (good["id"], good["file"]) == (run["id"], str(weekly / "runs/a.json"))
+    assert good["route"]["commandPlan"][0]["workingDirectory"] == "/elsewhere"
+    codes = ["json-invalid", "run-entry-mismatch", "run-graph-mismatch", "run-provider-mismatch"]
+    assert [(each["line"], each["error"]["code"]) for each in bad] == list(enumerate(codes, 2))
+
+
+def test_the_output_is_never_the_input(weekly, report):
+    (weekly / "link.jsonl").symlink_to("states.jsonl")
+    write_files(weekly, {"runs/a.json": {}})
+    with open("states.jsonl", "rb") as stream:
+        for source, output in (
+            ("states.jsonl", "link.jsonl"),
+            (stream, "states.jsonl"),
+            ("runs", "runs/a.json"),
+        ):
+            with refused("batch-output-is-input"):
+                report.batch(source, output)
+
+
+def test_any_number_of_workers_gives_the_same_bytes(weekly, report, monkeypatch):
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(run, "_WORTH_A_POOL", 10_000)
+    (weekly / "many.jsonl").write_bytes(((weekly / "states.jsonl").read_bytes() + b"{\n\n") * 60)
+    summaries = [
+        report.batch("many.jsonl", f"{n}.out", routes=True, workers=n) for n in (1, 3, None)
+    ]
+    assert len({(weekly / f"{n}.out").read_bytes() for n in (1, 3, None)}) == 1
+    assert summaries[0] == summaries[1] == summaries[2]
+    assert summaries[0].by_status == {
+        "actionable": 180,
+        "complete": 120,
+        "blocked": 60,
+        "waiting-user": 60,
+    }
+    assert (summaries[0].by_diagnostic, summaries[0].by_error) == (
+        {"no-route": 60},
+        {"json-invalid": 60},
+    )
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_an_unknown_outcome_key_is_warned_of_once(report, caplog, monkeypatch, workers):
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 500)
+    with caplog.at_level(logging.WARNING, "agent_graph"):
+        answers(report, as_lines([{"outcomes": {"report/drft": "failed"}}] * 100), workers=workers)
+    assert [(record.key, record.nearest) for record in caplog.records] == [
+        ("report/drft", "report/draft")
+    ]
+
+
+def test_explanations_in_a_batch(report):
+    (answer,) = answers(report, b"{}", explain=True)
+    assert answer["explanation"] == report.explain().to_dict()

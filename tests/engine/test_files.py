@@ -1,0 +1,110 @@
+"""Reading and writing YAML, JSON and front matter."""
+
+import random
+
+import pytest
+
+from agent_graph.files.document import parse_document, parse_front_matter
+from agent_graph.files.yaml_writer import yaml_text
+from tests.support.providers import refused
+
+
+def read(text, name="f.yaml"):
+    return parse_document(name, text if isinstance(text, bytes) else text.encode())
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        (
+            "[on, no, 12:30, 2026-01-31, 1_000, 0b1]",
+            ["on", "no", "12:30", "2026-01-31", "1_000", "0b1"],
+        ),
+        ("[010, 0o10, 0x1f, 1e3, .5, -1., ~, True]", [10, 8, 31, 1000.0, 0.5, -1.0, None, True]),
+        (
+            "{<<: {a: 1}, 1: x, true: y, 1.50: z}",
+            {"<<": {"a": 1}, "1": "x", "true": "y", "1.5": "z"},
+        ),
+        ("a: &x [1]\nb: *x", {"a": [1], "b": [1]}),
+        ("['1', !!str 2, !!int '3', ! 4]", ["1", "2", 3, "4"]),
+        ("a: one\u2028two", {"a": "one\u2028two"}),
+        ('"\\ud83d\\ude00"', "😀"),
+        ("a: |\n  \tx", {"a": "\tx"}),
+        ("", None),
+    ],
+)
+def test_yaml_is_version_1_2(text, value):
+    assert repr(read(text).value) == repr(value)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "place"),
+    [
+        ("f.yaml", "a: 1\na: 2", "f.yaml:2:1"),
+        ("f.yaml", "a: 1\n---\nb: 2", "f.yaml:2:1"),
+        ("f.yaml", "a: &x [*x]", "f.yaml:1:8"),
+        ("f.yaml", "a:\n\tb: 1", "f.yaml:2:1"),
+        ("f.yaml", "é: \x00", "f.yaml:1:4"),
+        ("f.yaml", b"a: 1\nb: caf\xe9", "f.yaml:2:7"),
+        ("f.json", '{"a":\n [1, NaN]}', "f.json:2:6"),
+        ("f.json", '{"a": 1,}', "f.json:1:"),
+        ("f.yaml", '"\\UFFFFFFFF"', "f.yaml:1:"),
+        ("f.json", "a: 1", "f.json:1:1"),
+    ],
+)
+def test_what_cannot_be_parsed_is_pointed_at(name, text, place):
+    with refused("parse-failed") as caught:
+        read(text, name)
+    assert caught.value.diagnostics[0].place.startswith(place)
+
+
+@pytest.mark.parametrize("name", ["f.json", "f.yaml"])
+def test_a_value_is_found_in_its_text(name):
+    document = read('{"a": [1,\n  {"b": {},\n   "c": "x"}]}', name)
+    assert document.fault("", "", ("a", 1, "c")).place == f"{name}:3:9"
+    assert document.fault("", "", ("a", 1, "c"), on_key=True).place == f"{name}:3:4"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_files_as_people_save_them(encoding, newline):
+    def saved(text):
+        return text.replace("\n", newline).encode(encoding)
+
+    assert read(saved("a: |\n  é\n  中\nb: 1")).value == {"a": "é\n中\n", "b": 1}
+    assert read(saved('{"a":\n"é"}'), "f.json").value == {"a": "é"}
+    assert parse_front_matter("f.md", saved("---\nid: é\n---\nText"))[0].value == {"id": "é"}
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [("# Title", "missing"), ("---\nid: a", "invalid"), ("---\n- a\n---", "invalid")],
+)
+def test_bad_front_matter(text, code):
+    with refused(f"frontmatter-{code}"):
+        parse_front_matter("f.md", text.encode())
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ("on", "on"),
+        ("1.0", '"1.0"'),
+        (">=20", '">=20"'),
+        ("a: b", '"a: b"'),
+        ('"a" b', "'\"a\" b'"),
+        ("one\ntwo\n", "|\n  one\n  two"),
+        ("one\n\ntwo", "|-\n  one\n\n  two"),
+        (["a", {"b": []}], "\n  - a\n  - b: []"),
+    ],
+)
+def test_yaml_is_written_as_npm_writes_it(value, text):
+    assert yaml_text({"k": value}) == f"k: {text}\n".replace(": \n", ":\n")
+
+
+def test_written_yaml_reads_back():
+    rng, pieces = random.Random(0), [*"ab1 \n\n\t:#'\"-?\\é\x01\x85", "null", "---", "x" * 40]
+    for _ in range(3000):
+        key, text = ("".join(rng.choices(pieces, k=rng.randint(0, 6))) for _ in range(2))
+        value = {key: text, "list": [text, {key: [text]}]}
+        assert read(yaml_text(value)).value == value

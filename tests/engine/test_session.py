@@ -1,0 +1,83 @@
+"""The session is safe against durable-rules' sharp edges."""
+
+import gc
+from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations, product
+
+import pytest
+
+from agent_graph import State
+from agent_graph.evaluation.trie import DecisionTrie
+from agent_graph.session import durable
+from agent_graph.session.durable import Session
+from agent_graph.session.encoding import Ruleset
+from agent_graph_rulesets import edges, execution, joins, offers, repeats, settling, verdicts
+from agent_graph_rulesets.words import Outcome
+from tests.support.providers import proven_chain, refused
+from tests.support.random_graphs import random_graphs, random_states
+
+EITHER = (False, True)
+EVERY_SHAPE = [
+    *(settling.NodeShape(*fields) for fields in product(EITHER, EITHER, (None, *Outcome))),
+    *map(settling.SubgraphShape, EITHER),
+    *(edges.EdgeShape(frozenset(c)) for n in range(1, 9) for c in combinations(Outcome, n)),
+    *map(joins.JoinShape, ("all", "any")),
+    *map(offers.GateShape, EITHER),
+    *(offers.ActionShape(), repeats.RepeatShape(), verdicts.FrameShape()),
+    *map(execution.WorkShape, ("agent", "tool", "supervisor", "approval")),
+    *map(execution.ControlShape, ("router", "parallel", "join", "respond")),
+]
+
+
+def test_in_the_largest_ruleset_the_first_rule_that_holds_fires():
+    session = Session(Ruleset(EVERY_SHAPE))
+    for shape, rules in session.ruleset.shapes.items():
+        for readings in product(*(term.values for term in shape.terms)):
+            values = dict(zip(shape.terms, readings, strict=True))
+            first = next(r for r in rules if all(values[c.term] is c.value for c in r.when))
+            assert session.decider(shape)(readings) is first
+
+
+def test_a_ruleset_too_large_for_the_core_is_refused():
+    with refused("limit-exceeded"):
+        Ruleset(joins.JoinShape(str(number)) for number in range(2049))
+
+
+def test_no_name_or_value_of_a_users_reaches_the_core(report):
+    assert "draft" not in str(report.rules().to_dict())
+    assert "not-done-yet" in str(report.rules())
+
+
+@pytest.mark.parametrize("call", ["start_action_for_state", "complete_and_start_action"])
+def test_an_interrupt_in_mid_firing_does_not_wedge_the_session(provider, monkeypatch, call):
+    main = provider(proven_chain(3)).graph("main", cache=False)
+    expected = main.evaluate()
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(durable.engine, call, interrupt)
+        main.evaluate()
+    gc.collect()
+    assert main.evaluate() == expected
+
+
+def test_threads_share_a_graph(provider):
+    graphs = random_graphs(4)
+    loaded = provider(*graphs.values())
+    states = [State(**state) for state in random_states(graphs, 0, 300)]
+    expected = list(loaded.graph("main", cache=False).evaluate_many(states))
+    for cache in EITHER:
+        with ThreadPoolExecutor(8) as pool:
+            assert list(pool.map(loaded.graph("main", cache=cache).evaluate, states)) == expected
+
+
+def test_a_full_trie_starts_again_and_gives_the_same_answers(provider):
+    graphs = random_graphs(4)
+    loaded = provider(*graphs.values())
+    small = loaded.graph("main")
+    small._program._trie = trie = DecisionTrie(capacity=20)
+    for state in (State(**each) for each in random_states(graphs, 0, 200)):
+        assert small.evaluate(state) == loaded.graph("main", cache=False).evaluate(state)
+        assert trie._size <= 40
