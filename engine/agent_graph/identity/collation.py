@@ -1,5 +1,6 @@
 """JavaScript's two orders for text: `localeCompare` and the default sort."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import cache
 from string import ascii_lowercase, digits
@@ -10,6 +11,8 @@ Item = TypeVar("Item")
 _SYMBOLS = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 _ALPHABET = _SYMBOLS + digits + ascii_lowercase
 _RANKS = {ord(character): rank for rank, character in enumerate(_ALPHABET)}
+_EMOJI = re.compile("[\U0001f300-\U0001faff]")
+_LAST_KNOWN_EMOJI = "\U0001f9e6"
 
 
 def collated(items: Iterable[Item], text: Callable[[Item], str] = str) -> list[Item]:
@@ -32,7 +35,13 @@ def _ascii_key(text: str) -> Any:
 
 
 def _unicode_key(text: str) -> Any:
-    return _collator().sort_key(text)
+    # Emoji that are newer than the collator's table belong after its last one, not after all text.
+    return _collator().sort_key(_EMOJI.sub(_placed, text))
+
+
+def _placed(emoji: re.Match[str]) -> str:
+    is_known = _collator().table.find_prefix([ord(emoji[0])])[1]
+    return emoji[0] if is_known else _LAST_KNOWN_EMOJI + emoji[0]
 
 
 @cache

@@ -1,0 +1,63 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXAMPLE := $(BIN)/agent-graph -m examples/weekly-report/provider.yaml
+MERMAID := .venv/node_modules/mermaid/dist/mermaid.min.js
+
+# durable-rules calls a C function that Python 3.13 removed.
+export CPPFLAGS += -DPyEval_CallObject=PyObject_CallObject
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+
+.PHONY: demo test test-browser test-package bench wheel standalone schemas
+
+demo: .venv/installed
+	$(EXAMPLE) validate
+	$(EXAMPLE) test examples/weekly-report/tests
+	$(EXAMPLE) batch report --input examples/weekly-report/states.jsonl --summary
+	$(EXAMPLE) explain report --node report/publish --facts '{"report": {"digest": "88e0", "approved": "true"}}'
+
+test: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q
+
+test-browser: .venv/installed-dev $(MERMAID)
+	MERMAID_JS=$(MERMAID) $(BIN)/pytest -q -m browser
+
+test-package: wheel standalone
+	$(BIN)/pytest -q -m package
+
+# An installed wheel has its bytecode compiled, so the source is given the same before it is timed.
+bench: .venv/installed
+	$(BIN)/python -m compileall -q rulesets engine cli
+	$(BIN)/python -m benchmarks $(PARTS) \
+		$(if $(MANIFEST),--manifest "$(MANIFEST)") $(if $(STATES),--states "$(STATES)") \
+		$(if $(GRAPH),--graph "$(GRAPH)") $(if $(ENTRY),--entry "$(ENTRY)") \
+		$(if $(PEER),--peer "$(PEER)") $(if $(PLOT),--plot "$(PLOT)")
+
+wheel: .venv/installed-dev
+	$(BIN)/python -m build --wheel --outdir dist .
+
+standalone: .venv/installed-dev
+	mkdir -p dist
+	$(BIN)/shiv --quiet --reproducible --compile-pyc --console-script agent-graph \
+		--python "/usr/bin/env python$$($(BIN)/python -c 'import sys; print("%d.%d" % sys.version_info[:2])')" \
+		--output-file dist/agent-graph.pyz .
+
+schemas: .venv/installed
+	$(BIN)/python -m agent_graph.shapes.json_schema engine/agent_graph/schemas
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed
+
+$(MERMAID): | $(BIN)/python
+	npm install --prefix .venv --no-save --no-audit --no-fund --ignore-scripts mermaid@11
