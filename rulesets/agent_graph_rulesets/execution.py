@@ -37,8 +37,8 @@ class Move(StrEnum):
 
     ON = "completed"  # along the node's one edge
     CHOSEN = "decided"  # along the edge that the result names
-    LOOP = "loop"
-    LEAVE = "resolved"
+    LOOP = "looped"
+    LEAVE = "left"
     FORK = "forked"
     ARRIVE = "arrived"  # a branch's walk ends at its join
     WAIT = "waiting"

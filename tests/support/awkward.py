@@ -19,7 +19,7 @@ TEXTS = [
     "end",
     "<script>alert(1)</script>",
     '"quoted" \\ [bold]x[/bold]',
-    "`a` **b** #1; &amp; fa:fa-car",
+    "`a` **b** #1; &amp; fa:fa-car $$x$$ \\n",
     "é 中",
 ]
 

@@ -43,4 +43,9 @@ def _frame(picture: Picture, caller: str | None, indent: str) -> Iterator[str]:
 
 
 def _text(text: str) -> str:
-    return _UNSAFE.sub(lambda unsafe: f"#{ord(unsafe[0])};", printable(text))
+    return _UNSAFE.sub(_entity, printable(text))
+
+
+def _entity(unsafe: re.Match[str]) -> str:
+    # Mermaid looks for icons (fa:fa-x), formulas ($$) and \n even after it has read the entities.
+    return f"#{ord(unsafe[0])};" + "<wbr>" * (unsafe[0] in ":$\\")

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
+from operator import is_
 
 import orjson
 
@@ -58,6 +59,7 @@ def number_text(number: float) -> str:
 
 
 def _exact(value: Json, order: _Order, depth: int) -> Json:
+    """What needs no change is not copied, which halves the memory that a huge state takes."""
     if depth >= limits.NESTING.most and isinstance(value, dict | list | tuple):
         raise limits.NESTING.exceeded("a JSON value")
     if isinstance(value, dict):
@@ -69,7 +71,8 @@ def _exact(value: Json, order: _Order, depth: int) -> Json:
     if isinstance(value, int | float):
         return orjson.Fragment(number_text(value))
     if isinstance(value, list | tuple):
-        return [_exact(item, order, depth + 1) for item in value]
+        items = [_exact(item, order, depth + 1) for item in value]
+        return value if type(value) is list and all(map(is_, items, value)) else items
     raise AgentGraphError("state-invalid", f"a {type(value).__name__} is not a JSON value")
 
 
@@ -84,7 +87,8 @@ def _exact_object(value: dict[str, Json], order: _Order, depth: int) -> Json:
         for key in (_remembered(order, keys) if len(names) + len(keys) < 1024 else order(keys))
     }
     if not _has_surrogate(names):
-        return members
+        is_same = tuple(members) == keys and all(map(is_, members.values(), value.values()))
+        return value if is_same and type(value) is dict else members
     written = (f"{_quoted(key)}:{orjson.dumps(item).decode()}" for key, item in members.items())
     return orjson.Fragment("{" + ",".join(written) + "}")
 
