@@ -14,7 +14,3 @@ def printable(text: str) -> str:
 def xml_text(text: object) -> str:
     """Safe in an element and in a quoted attribute, of XML and of HTML."""
     return escape(printable(str(text)))
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import agent_graph
 from agent_graph.files.json_text import json_bytes
-from agent_graph.markup import counted
+from agent_graph.phrases import counted
 from agent_graph_cli.declaring import Commands, Run
 from agent_graph_cli.options import (
     add_facts_and_authorities,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from agent_graph import AgentGraphError
 from agent_graph.files.document import absolute
 from agent_graph.files.writing import write_file
-from agent_graph.markup import counted
+from agent_graph.phrases import counted
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import provider_of
 from agent_graph_cli.output import Line, columns, emit, nearby

@@ -7,6 +7,7 @@ from agent_graph.definitions.model import Definitions, Edge, GraphDefinition, No
 from agent_graph.evaluation.keys import key_prefix
 from agent_graph.evaluation.program import AgentGraphProgram, programs_of
 from agent_graph.files.marks import Pointer
+from agent_graph.phrases import listed
 from agent_graph.records.findings import Finding
 from agent_graph.search import goals
 from agent_graph.search.finder import Answer
@@ -70,7 +71,7 @@ class _Checker:
         for edge in incoming:
             if self._is_impossible(self._matches(edge), node.id, edge.pointer):
                 return f"the edge from {edge.source} can never match"
-        sources = " and ".join(dict.fromkeys(edge.source for edge in incoming))
+        sources = listed(list(dict.fromkeys(edge.source for edge in incoming)))
         return f"its edges from {sources} exclude each other; did you mean join: any?"
 
     def _endless_repeats(self) -> Iterator[Finding]:

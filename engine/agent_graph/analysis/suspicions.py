@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from agent_graph.definitions.model import Node
 from agent_graph.evaluation.program import AgentGraphProgram
 from agent_graph.kinds import Outline
+from agent_graph.phrases import listed
 from agent_graph.search import goals
 from agent_graph.search.goals import Goal, Observation
 from agent_graph.walks import reachable
@@ -59,9 +60,9 @@ def _identities(program: AgentGraphProgram) -> Iterator[tuple[str, str, str]]:
 def _disagreeing_terminals(outline: Outline, terminals: list[str], as_written: Goal) -> Suspicion:
     def describe(seen: Observation) -> tuple[str, str, str]:
         ends = {key: outcome for key in terminals if (outcome := seen.trace.outcome(key))}
-        listed = " and ".join(f"{outline.nodes[key].id} ({end})" for key, end in ends.items())
+        names = listed([f"{outline.nodes[key].id} ({end})" for key, end in ends.items()])
         first = next(iter(ends))
-        return first, f"one state reaches both {listed}", str(outline.nodes[first].place)
+        return first, f"one state reaches {names}", str(outline.nodes[first].place)
 
     goal = goals.every(goals.status_is(Status.ERROR), as_written)
     source = str(outline.nodes[terminals[0]].place)
@@ -98,7 +99,7 @@ def _gates_before(outline: Outline, key: str) -> list[str]:
 def _ties(outline: Outline, nodes: dict[str, Node]) -> Iterator[Suspicion]:
     def describe(seen: Observation) -> tuple[str, str, str]:
         first, *_ = tied = seen.decision.leaders
-        names = " and ".join(candidate.node for candidate in tied)
+        names = listed([candidate.node for candidate in tied])
         message = f"only the Route id decides between {names}; give one a higher priority"
         return first.key, message, str(outline.nodes[first.key].place)
 

@@ -9,6 +9,7 @@ from agent_graph.explanation.grounds import Grounds
 from agent_graph.explanation.rows import rows_of
 from agent_graph.explanation.story import Row, Story, folded
 from agent_graph.kinds import Outline
+from agent_graph.phrases import listed
 from agent_graph.records.decision import Candidate
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.remedy import Remedy
@@ -94,7 +95,7 @@ class Narrator:
             return f'no path leads to it from the entry "{self.evaluation.entry}"', key
         undecided = Outcome.PENDING, Outcome.WAITING_USER
         if awaited := [each for each in blockers if self.trace.outcome(each) in undecided]:
-            return f"it waits for {_listed([self._name(each) for each in awaited])}", awaited[0]
+            return f"it waits for {listed([self._name(each) for each in awaited])}", awaited[0]
         return f"it was never reached, because {self._outcomes(blockers)}", blockers[0]
 
     def _status(self) -> tuple[str, str | None]:
@@ -142,16 +143,10 @@ class Narrator:
             yield f"  and {len(changes) - len(shown):,} more"
 
     def _outcomes(self, keys: list[str]) -> str:
-        return _listed([f"{self._name(key)} is {self.trace.outcome(key)}" for key in keys])
+        return listed([f"{self._name(key)} is {self.trace.outcome(key)}" for key in keys])
 
     def _name(self, key: str) -> str:
         return key.removeprefix(f"{self.evaluation.graph}/")
 
     def _source(self, place: Place) -> str:
         return str(place).removeprefix(os.path.join(self.root, ""))
-
-
-def _listed(items: list[str]) -> str:
-    if len(items) > 4:
-        items = [*items[:3], f"{len(items) - 3:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
