@@ -20,10 +20,13 @@ def speed(work):
         rounds=5,
     )
     (uncached,) = best_times(process([*command, "--no-cache"], output), rounds=1)
+    unlike = work.command("batch", "--workers", 1, "--input", work.states(STATES, unlike=True))
+    (parsed,) = best_times(process(unlike, output))
     for name, seconds, ratio, aim in (
         ("parse-and-hash baseline", baseline, "", ""),
         ("batch", plain, f"{plain / baseline:.2f} of the baseline", "0.7 at most"),
         ("batch --routes", routes, f"{routes / plain:.2f} of batch", "2 at most"),
+        ("batch, no layout twice", parsed, f"{parsed / plain:.1f} of batch", ""),
         ("batch without the trie", uncached, f"{uncached / plain:.1f} of batch", ""),
     ):
         each = work.microseconds[name] = seconds / STATES * 1e6

@@ -6,6 +6,7 @@ import random
 from itertools import pairwise
 
 import agent_graph
+from agent_graph.files.document import read_document
 from agent_graph.files.yaml_writer import yaml_text
 from benchmarks.timing import AGENT_GRAPH
 
@@ -32,25 +33,27 @@ class Workload:
     def command(self, name, *more):
         return [AGENT_GRAPH, "-m", self.manifest, name, self.graph, "--entry", self.entry, *more]
 
-    def states(self, count):
-        """Each is made unique by a fact that no check reads, and one in ten has a fact flipped."""
-        path, rng = self.scratch / f"states-{count}.jsonl", random.Random(1)
+    def states(self, count, *, unlike=False):
+        """Each is made unique by a fact that no check reads, and one in ten has a fact flipped.
+
+        That fact has a value of its own or, if the states are to be `unlike`, a name of its own.
+        """
+        path, rng = self.scratch / f"states-{count}{'-unlike' * unlike}.jsonl", random.Random(1)
+        marks = ({f"run-{n}": True} if unlike else {"runId": f"run-{n}"} for n in range(count))
         if not path.exists():
-            write_lines(path, (self._variant(number, rng) for number in range(count)))
+            write_lines(path, (self._variant(mark, rng) for mark in marks))
         return path
 
-    def _variant(self, number, rng):
+    def _variant(self, mark, rng):
         state = rng.choice(self.samples)
         facts = state.get("facts", {})
         if rng.random() < 0.1 and (flags := list(_flags(facts := copy.deepcopy(facts)))):
             holder, name = rng.choice(flags)
             holder[name] = not holder[name]
-        return {**state, "facts": {**facts, "observation": f"run-{number}"}}
+        return {**state, "facts": {**facts, **mark}}
 
 
 def _state_of_case(path):
-    from agent_graph.files.document import read_document
-
     return read_document(path).value.get("state", {})
 
 

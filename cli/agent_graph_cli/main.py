@@ -1,5 +1,6 @@
 """The entry point: parse, run one command, and turn any failure into a message and a status."""
 
+import gc
 import logging
 import os
 import signal
@@ -20,6 +21,7 @@ def main() -> int:
         # Definitions are UTF-8, so the names of the files that they refer to must be too.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that clean-ups run
+    gc.set_threshold(50_000)  # loading builds many objects that last, and hardly any garbage
     return run(sys.argv[1:])
 
 

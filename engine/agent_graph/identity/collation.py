@@ -12,7 +12,7 @@ _SYMBOLS = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 _ALPHABET = _SYMBOLS + digits + ascii_lowercase
 _RANKS = {ord(character): rank for rank, character in enumerate(_ALPHABET)}
 _EMOJI = re.compile("[\U0001f300-\U0001faff]")
-_LAST_KNOWN_EMOJI = "\U0001f9e6"
+_NEWEST_KNOWN_EMOJI = "\U0001f9e6"
 
 
 def collated(items: Iterable[Item], text: Callable[[Item], str] = str) -> list[Item]:
@@ -35,13 +35,13 @@ def _ascii_key(text: str) -> Any:
 
 
 def _unicode_key(text: str) -> Any:
-    # Emoji that are newer than the collator's table belong after its last one, not after all text.
+    # Emoji that are newer than the collator's table belong by its newest, not after all text.
     return _collator().sort_key(_EMOJI.sub(_placed, text))
 
 
 def _placed(emoji: re.Match[str]) -> str:
     is_known = _collator().table.find_prefix([ord(emoji[0])])[1]
-    return emoji[0] if is_known else _LAST_KNOWN_EMOJI + emoji[0]
+    return emoji[0] if is_known else _NEWEST_KNOWN_EMOJI + emoji[0]
 
 
 @cache
