@@ -70,7 +70,8 @@ class Answerer:
     def answer(self, chunk: Chunk) -> Answers:
         split, known, files = self._layouts.split, self._layouts.known, chunk.files
         templates = self._templates
-        output, counted, errors = [], [], Counter[str]()
+        output: list[str] = []
+        counted, errors = [], Counter[str]()
         outcome_keys: dict[str, object] = {}
         for number, line in lines_of(chunk):
             head = f'{{"line":{number}'
@@ -78,9 +79,9 @@ class Answerer:
                 head += f',"file":"{_inside_quotes(files[number - chunk.first_line])}"'
             parts, workspace, tail = split(line), self._workspace, "}\n"
             if shortcut := known.get(tuple(parts[::2])):
-                decision, (identity, pick_facts), (member, pick_id) = shortcut
-                head += member % pick_id(parts)
-                revision = "sha256:" + sha256((identity % pick_facts(parts)).encode()).hexdigest()
+                decision, (pick, fixed), (pick_id, fixed_id) = shortcut
+                head += "".join(pick_id(parts + fixed_id))
+                revision = "sha256:" + sha256("".join(pick(parts + fixed)).encode()).hexdigest()
             elif is_blank(line) and not chunk.refusal:
                 continue
             else:
@@ -104,8 +105,8 @@ class Answerer:
                     workspace = _inside_quotes(
                         os.path.abspath(self._job.workspace / value["workspace"])
                     )
-            route_ids, (text, pick, counts) = templates.of(decision, revision)
-            output.append(text % pick((head, tail, revision, workspace, *route_ids)))
+            route_ids, ((pick, fixed), counts) = templates.of(decision, revision)
+            output += pick([head, tail, revision, workspace, *route_ids, *fixed])
             counted.append(counts)
         return Answers("".join(output).encode(), Counter(counted), errors, outcome_keys)
 

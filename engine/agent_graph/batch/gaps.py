@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 _MARKER = os.urandom(12).hex()
 _IN_TEXT = re.compile(f"{_MARKER}([0-9]+);")
@@ -12,10 +12,10 @@ _AS_JSON_VALUE = re.compile(f'"{_MARKER}([0-9]+);"')
 
 
 class Gapped(NamedTuple):
-    """`text % pick(values)` puts into each gap the value at its marker's position."""
+    """`pick(values + fixed)` gives the text's pieces, with each marker's value in its gap."""
 
-    text: str
-    pick: Callable[[Sequence[str]], Any]
+    pick: Callable[[list[str]], Sequence[str]]
+    fixed: list[str]
 
 
 def marker(position: int) -> str:
@@ -24,7 +24,7 @@ def marker(position: int) -> str:
 
 def gapped(text: str, *, with_quotes: bool = False) -> Gapped:
     """`with_quotes` is for gaps that take a whole JSON value."""
-    pattern = _AS_JSON_VALUE if with_quotes else _IN_TEXT
-    positions = list(map(int, pattern.findall(text)))
-    pick = itemgetter(*positions) if positions else lambda _: ()
-    return Gapped(pattern.sub("%s", text.replace("%", "%%")), pick)
+    pieces = (_AS_JSON_VALUE if with_quotes else _IN_TEXT).split(text)
+    fixed = pieces[::2]
+    positions = [int(piece) if at % 2 else at // 2 - len(fixed) for at, piece in enumerate(pieces)]
+    return Gapped(itemgetter(*positions) if len(positions) > 1 else lambda _: fixed, fixed)

@@ -3,11 +3,11 @@
 A template is made from the real records, so the fast path has no second way of writing them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from agent_graph.batch.gaps import gapped, marker
+from agent_graph.batch.gaps import Gapped, gapped, marker
 from agent_graph.files.json_text import json_bytes
 from agent_graph.kinds import Occasion
 from agent_graph.projection import ALTERNATIVES, Projection, rank
@@ -19,10 +19,9 @@ _MOST_TEMPLATES = 1024
 
 
 class Template(NamedTuple):
-    """`text % pick((head, tail, revision, workspace, *route ids))` is a line."""
+    """The gaps of `line` take the head, the tail, the revision, the workspace and the Route ids."""
 
-    text: str
-    pick: Callable[[Sequence[str]], Any]
+    line: Gapped
     counted: tuple[str, str | None, tuple[str, ...]]  # status, primary node, diagnostic codes
 
 
@@ -55,5 +54,5 @@ class Templates:
         counted = decision.status.value, order[0].key if order else None, codes
         if len(self._made) >= _MOST_TEMPLATES:
             self._made.clear()
-        template = self._made[key] = Template(*gapped(text + marker(_TAIL)), counted)
+        template = self._made[key] = Template(gapped(text + marker(_TAIL)), counted)
         return template

@@ -7,9 +7,9 @@ otherwise or refuse: fractions, integers past 2**53 and lone surrogates.
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from decimal import Decimal
-from functools import lru_cache
 from operator import is_
 
 import orjson
@@ -23,7 +23,13 @@ _ARRAY_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SAFE_INTEGER = 2**53
 
+_CONTAINERS = dict, list, tuple
+_DEEPEST = limits.NESTING.most
+
 _Order = Callable[[tuple[str, ...]], Sequence[str]]
+# An object's keys in order, or None if they are so already; and whether one has a surrogate.
+_Arrangement = tuple[tuple[str, ...] | None, bool]
+_arrangements: dict[_Order, dict[tuple[str, ...], _Arrangement]] = defaultdict(dict)
 
 
 def canonical_json(value: Json) -> bytes:
@@ -60,55 +66,62 @@ def number_text(number: float) -> str:
 
 def _exact(value: Json, order: _Order, depth: int) -> Json:
     """What needs no change is not copied, which halves the memory that a huge state takes."""
-    if depth >= limits.NESTING.most and isinstance(value, dict | list | tuple):
-        raise limits.NESTING.exceeded("a JSON value")
-    if isinstance(value, dict):
-        return _exact_object(value, order, depth + 1)
     if isinstance(value, str):
         return orjson.Fragment(_quoted(value)) if _has_surrogate(value) else value
+    if isinstance(value, _CONTAINERS):
+        if depth >= _DEEPEST:
+            raise limits.NESTING.exceeded("a JSON value")
+        if isinstance(value, dict):
+            return _exact_object(value, order, depth + 1)
+        items = [_exact(item, order, depth + 1) for item in value]
+        return value if type(value) is list and all(map(is_, items, value)) else items
     if value is None or (isinstance(value, int) and abs(value) < _SAFE_INTEGER):
         return value
     if isinstance(value, int | float):
         return orjson.Fragment(number_text(value))
-    if isinstance(value, list | tuple):
-        items = [_exact(item, order, depth + 1) for item in value]
-        return value if type(value) is list and all(map(is_, items, value)) else items
     raise AgentGraphError("state-invalid", f"a {type(value).__name__} is not a JSON value")
 
 
 def _exact_object(value: dict[str, Json], order: _Order, depth: int) -> Json:
     keys = tuple(value)
-    try:
-        names = "".join(keys)
-    except TypeError:
-        raise AgentGraphError("state-invalid", "the keys of a JSON object must be text") from None
-    members = {
-        key: item if (item := value[key]) is True or item is False else _exact(item, order, depth)
-        for key in (_remembered(order, keys) if len(names) + len(keys) < 1024 else order(keys))
-    }
-    if not _has_surrogate(names):
-        is_same = tuple(members) == keys and all(map(is_, members.values(), value.values()))
-        return value if is_same and type(value) is dict else members
+    ordered, has_surrogate = _arrangements[order].get(keys) or _arrange(keys, order)
+    is_ready = ordered is None and type(value) is dict
+    members = value if is_ready else {key: value[key] for key in ordered or keys}
+    for key, item in value.items():
+        if item is True or item is False:
+            continue
+        if (exact := _exact(item, order, depth)) is not item:
+            members = dict(value) if members is value else members
+            members[key] = exact
+    if not has_surrogate:
+        return members
     written = (f"{_quoted(key)}:{orjson.dumps(item).decode()}" for key, item in members.items())
     return orjson.Fragment("{" + ",".join(written) + "}")
 
 
-@lru_cache(maxsize=2048)
-def _remembered(order: _Order, keys: tuple[str, ...]) -> Sequence[str]:
-    return order(keys)
+def _arrange(keys: tuple[str, ...], order: _Order) -> _Arrangement:
+    if not all(type(key) is str for key in keys):
+        raise AgentGraphError("state-invalid", "the keys of a JSON object must be text")
+    names, ordered = "".join(keys), tuple(order(keys))
+    arrangement = None if ordered == keys else ordered, _has_surrogate(names)
+    if len(names) + len(keys) < 1024:
+        if len(known := _arrangements[order]) >= 2048:
+            known.clear()
+        known[keys] = arrangement
+    return arrangement
 
 
 def _canonical_order(keys: tuple[str, ...]) -> Sequence[str]:
     return _indexes_first(collated(keys))
 
 
-def _indexes_first(keys: Iterable[str]) -> Sequence[str]:
-    indexes: list[str] = []
-    names: list[str] = []
-    for key in map(str, keys):
-        is_index = _ARRAY_INDEX.fullmatch(key) and int(key) <= 4294967294
-        (indexes if is_index else names).append(key)
-    return sorted(indexes, key=int) + names
+def _indexes_first(keys: Sequence[str]) -> Sequence[str]:
+    indexes = {
+        key: int(key)
+        for key in filter(str.isdigit, keys)
+        if _ARRAY_INDEX.fullmatch(key) and int(key) <= 4294967294
+    }
+    return sorted(keys, key=lambda key: indexes.get(key, math.inf)) if indexes else keys
 
 
 def _has_surrogate(text: str) -> bool:

@@ -10,7 +10,7 @@ Item = TypeVar("Item")
 
 _SYMBOLS = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 _ALPHABET = _SYMBOLS + digits + ascii_lowercase
-_RANKS = {ord(character): rank for rank, character in enumerate(_ALPHABET)}
+_RANKS = bytes(_ALPHABET.find(chr(code).lower()) % 256 for code in range(256))
 _EMOJI = re.compile("[\U0001f300-\U0001faff]")
 _NEWEST_KNOWN_EMOJI = "\U0001f9e6"
 
@@ -31,7 +31,8 @@ def in_code_unit_order(texts: Iterable[str]) -> list[str]:
 
 def _ascii_key(text: str) -> Any:
     # Case only breaks ties, with lower case first: the reverse of ASCII.
-    return text.lower().translate(_RANKS), text.swapcase()
+    encoded = text.encode()
+    return encoded.translate(_RANKS), encoded.swapcase()
 
 
 def _unicode_key(text: str) -> Any:
