@@ -36,7 +36,9 @@ def speed(work):
 def workers(work):
     command = work.command("batch", "--input", work.states(400_000), "--workers")
     output = work.scratch / "out.jsonl"
-    one, two = best_times(*(process([*command, n], output, one_core=False) for n in (1, 2)))
+    one, two = best_times(
+        *(process([*command, n], output, one_core=False) for n in (1, 2)), rounds=5
+    )
     measured, ratio = f"{one:.1f} s and {two:.1f} s", f"{one / two:.2f} times as fast"
     yield Row("400,000 states, one worker and two", measured, ratio, "1.5 at least")
 

@@ -6,6 +6,7 @@ Whatever a plain evaluation does not need is imported late, since agents run one
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, BinaryIO
 
+from agent_graph.definitions.model import Definitions
 from agent_graph.errors import AgentGraphError
 from agent_graph.files.document import PathLike, absolute
 from agent_graph.kinds import Kind, Occasion
@@ -143,10 +144,11 @@ class Graph:
         """
         from agent_graph.analysis.diff import diff
 
-        before, after = (
-            (each._kind.definitions("diff"), each.id, each.entry) for each in (self, other)
-        )
+        before, after = ((each._definitions("diff"), each.id, each.entry) for each in (self, other))
         return diff(before, after, states)
+
+    def _definitions(self, operation: str) -> Definitions:
+        return self._kind.definitions(operation)
 
     def _revision(self, state: State) -> str:
         revision = self._projection.revision(state)

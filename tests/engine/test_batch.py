@@ -243,3 +243,8 @@ def test_an_unknown_outcome_key_is_warned_of_once(report, caplog, monkeypatch, w
 def test_explanations_in_a_batch(report):
     (answer,) = answers(report, b"{}", explain=True)
     assert answer["explanation"] == report.explain().to_dict()
+
+
+def test_many_short_lines_keep_their_numbers(report):
+    numbers = [answer["line"] for answer in answers(report, b"{}\n\n" * 2500)]
+    assert numbers == list(range(1, 5000, 2))

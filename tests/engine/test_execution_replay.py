@@ -106,6 +106,7 @@ def test_what_needs_a_provider_is_refused(load):
     for attempt in (
         flow.build,
         flow.codes,
+        lambda: agent_graph.RunFile(flow.manifest.with_name("run.json")).start(flow.graph()),
         lambda: flow.test(coverage=True),
         lambda: flow.graph().diff(flow.graph()),
     ):

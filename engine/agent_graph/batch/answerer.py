@@ -19,6 +19,7 @@ from agent_graph.errors import AgentGraphError
 from agent_graph.files.json_text import json_bytes
 from agent_graph.kinds import Kind
 from agent_graph.projection import Projection
+from agent_graph.record import Json
 from agent_graph.records.state import State
 
 
@@ -96,25 +97,29 @@ class Answerer:
                     tail = self._explanation(state) if self._job.explain else tail
                 except AgentGraphError as error:
                     errors[error.code] += 1
-                    fault = json_bytes({"code": error.code, "message": error.message}).decode()
-                    output.append(f'{head},"error":{fault}}}\n')
+                    output.append(_error_line(head, error))
                     continue
                 self._layouts.notice(parts, decision)
                 outcome_keys.update(state.outcomes)
-                if "workspace" in value:
-                    workspace = _inside_quotes(
-                        os.path.abspath(self._job.workspace / value["workspace"])
-                    )
+                workspace = self._workspace_of(value) if "workspace" in value else workspace
             route_ids, ((pick, fixed), counts) = templates.of(decision, revision)
             output += pick([head, tail, revision, workspace, *route_ids, *fixed])
             counted.append(counts)
         return Answers("".join(output).encode(), Counter(counted), errors, outcome_keys)
+
+    def _workspace_of(self, run: dict[str, Json]) -> str:
+        return _inside_quotes(os.path.abspath(self._job.workspace / run["workspace"]))
 
     def _explanation(self, state: State) -> str:
         from agent_graph.explanation.explainer import Explainer
 
         explanation = Explainer(self._projection, self._job.kind.root, state).explain()
         return f',"explanation":{json_bytes(explanation.to_dict()).decode()}}}\n'
+
+
+def _error_line(head: str, error: AgentGraphError) -> str:
+    fault = json_bytes({"code": error.code, "message": error.message}).decode()
+    return f'{head},"error":{fault}}}\n'
 
 
 def _inside_quotes(text: str) -> str:

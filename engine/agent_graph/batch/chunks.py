@@ -14,6 +14,7 @@ from agent_graph.files.folders import files_in_order
 
 Source = PathLike | BinaryIO
 
+_MOST_LINES = 2048
 _ARRAY = re.compile(rb"\s*\[\s*[{\]]")
 _ARRAY_AS_A_LINE = re.compile(rb"\s*\[[^\n]*\][ \t\r]*\n\s*[^\s,\]}]")
 _SPREAD_OBJECT = re.compile(rb'\s*\{[ \t\r]*\n\s*"')
@@ -61,14 +62,25 @@ def _line_chunks(blocks: Blocks) -> Iterator[Chunk]:
                 yield Chunk(number, b"", limits.DOCUMENT_BYTES.exceeded("this line"))
                 # The line stays as a blank one, so that the others keep their numbers.
                 pieces, block, end = [], block[first_end:], end - first_end
-            yield Chunk(number, b"".join([*pieces, memoryview(block)[:end]]))
-            number, pieces, begun, block = number + _line_breaks(block), [], 0, block[end + 1 :]
+            count = _line_breaks(block)
+            yield from _in_portions(number, b"".join([*pieces, memoryview(block)[:end]]), count)
+            number, pieces, begun, block = number + count, [], 0, block[end + 1 :]
         begun += len(block)
         pieces = [*pieces, block] if begun <= most else []
     if begun > most:
         yield Chunk(number, b"", limits.DOCUMENT_BYTES.exceeded("this line"))
     elif begun:
         yield Chunk(number, b"".join(pieces))
+
+
+def _in_portions(first_line: int, lines: bytes, count: int) -> Iterator[Chunk]:
+    """An answer is long however short its line is, so lines are limited as well as bytes."""
+    if count <= _MOST_LINES:
+        yield Chunk(first_line, lines)
+        return
+    each = lines.split(b"\n")
+    for start in range(0, count, _MOST_LINES):
+        yield Chunk(first_line + start, b"\n".join(each[start : start + _MOST_LINES]))
 
 
 def _line_breaks(block: bytes) -> int:
@@ -86,7 +98,7 @@ def _folder_chunks(folder: Path, on_read: Callable[[int], None]) -> Iterator[Chu
                 raise AgentGraphError("json-invalid", "this file is empty")
         except AgentGraphError as error:
             refusal = error
-        if lines and (refusal or size > 256 * 1024):
+        if lines and (refusal or size > 256 * 1024 or len(lines) == _MOST_LINES):
             yield Chunk(number - len(lines), b"\n".join(lines.values()), files=tuple(lines))
             lines, size = {}, 0
         if refusal:

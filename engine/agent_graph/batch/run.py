@@ -11,6 +11,7 @@ from typing import BinaryIO
 from agent_graph.batch.answerer import Answerer, Answers, Job
 from agent_graph.batch.chunks import Chunk, Source, read_chunks
 from agent_graph.batch.executors import answer_elsewhere, dask_workers, local_workers, usable_cores
+from agent_graph.batch.streams import keep_block_memory
 from agent_graph.batch.summary import BatchSummary, Tally, summarise
 from agent_graph.errors import AgentGraphError, os_errors
 from agent_graph.events import log
@@ -35,6 +36,7 @@ def run_batch(
     if workers is not None and (type(workers) is not int or not 1 <= workers <= 1024):
         raise AgentGraphError("option-invalid", f"workers must be 1 to 1,024, not {workers}")
     _require_apart(source, output)
+    keep_block_memory()
     tally, errors, read = Tally(), Counter[str](), Counter[str]()
     chunks = read_chunks(source, lambda size: read.update(bytes=size))
     answers = _answers(job, projection, chunks, workers, scheduler)

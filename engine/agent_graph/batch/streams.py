@@ -11,8 +11,16 @@ from agent_graph.errors import AgentGraphError, os_errors
 
 Blocks = Iterator[bytes]
 
-BLOCK_BYTES = 512 * 1024
+BLOCK_BYTES = 896 * 1024  # with its job, a chunk fits in a worker's pipe
 _GZIP = b"\x1f\x8b"
+
+
+def keep_block_memory() -> None:
+    """Make glibc reuse the memory of blocks, and not fault in new pages for each one.
+
+    It keeps freed memory up to the size of the largest allocation that it has seen freed.
+    """
+    bytes(12 * BLOCK_BYTES)
 
 
 def utf8_blocks(stream: BinaryIO, name: str, on_read: Callable[[int], None]) -> Blocks:

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from agent_graph.batch.streams import keep_block_memory
+
 _PIPE_BYTES = 1024 * 1024  # a whole chunk, so that neither end waits for the other
 
 
@@ -42,6 +44,7 @@ class Worker:
 
 def serve() -> NoReturn:
     try:
+        keep_block_memory()
         with open(0, "rb") as calls, open(1, "wb") as results:
             while True:
                 pickle.dump(pickle.load(calls)(), results)

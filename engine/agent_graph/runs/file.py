@@ -43,6 +43,7 @@ class RunFile:
         facts: Mapping[str, Json] | None = None,
         authorities: Iterable[str] = (),
     ) -> Run:
+        graph._definitions("a Run")
         if graph.entry not in graph.entries:
             message = f'Graph {graph.id} has no entry "{graph.entry}"'
             raise unknown_name("entry-missing", message, graph.entry, graph.entries)

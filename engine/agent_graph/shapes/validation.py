@@ -31,24 +31,20 @@ def check_shape(document: Document, shape: Rules, code: str = "schema-invalid") 
     walk.faults.raise_any()
 
 
-class _Type:
-    """A type by its test, where Cerberus's own go by class and so take `True` for an integer."""
-
-    def __init__(self, test: Any) -> None:
-        namespace = {"__instancecheck__": lambda _, value: test(value)}
-        self.included_types = type("Test", (type,), namespace)("Instances", (), {})
-        self.excluded_types = ()
-
-
 class _Validator(cerberus.Validator):  # type: ignore[misc]
     types_mapping = {  # noqa: RUF012
         **cerberus.Validator.types_mapping,
         "dict": cerberus.TypeDefinition("dict", (dict,), ()),
         "list": cerberus.TypeDefinition("list", (list,), ()),
         "number": cerberus.TypeDefinition("number", (int, float), (bool,)),
-        "digits": cerberus.TypeDefinition("digits", (int,), (bool,)),
-        "integer": _Type(lambda v: type(v) is int or (type(v) is float and v.is_integer())),
+        **dict.fromkeys(("integer", "digits"), cerberus.TypeDefinition("int", (int,), (bool,))),
     }
+
+    def _validate_type(self, wanted: str | list[str], field: str, value: Json) -> None:
+        """{'type': ['string', 'list']}"""
+        # `3.0` is an integer, as in JSON Schema, but is not written in digits alone.
+        if not (wanted == "integer" and isinstance(value, float) and value.is_integer()):
+            super()._validate_type(wanted, field, value)
 
     def _validate_regex(self, pattern: str, field: str, value: Json) -> None:
         """{'type': 'string'}"""
