@@ -54,3 +54,10 @@ def test_a_cluster_that_goes_away_is_one_clear_error(cluster, weekly):
         _, errors = process.communicate(b"{}\n")
     assert json.loads(errors.splitlines()[-1])["error"]["code"] == "worker-failed"
     assert b"Traceback" not in errors
+
+
+@pytest.mark.parametrize("address", ["nonsense://127.0.0.1", "127.0.0.1:port"])
+def test_a_malformed_address_is_one_clear_error(weekly, address):
+    with start("--format", "json", "batch", "report", "--scheduler", address) as process:
+        (line,) = process.communicate()[1].splitlines()
+    assert json.loads(line)["error"]["code"] == "scheduler-unavailable"

@@ -142,6 +142,7 @@ TEXT = "\n".join(json.dumps(state, ensure_ascii=False) for state in STATES)
         json.dumps(STATES).encode() + b"\n",
         json.dumps(STATES, indent=2).encode("utf-16"),
         "\n".join(json.dumps(state, indent=2) for state in STATES).encode(),
+        TEXT.replace(", ", ",\n ", 1).encode(),
     ],
     ids=[
         "bom-crlf",
@@ -152,6 +153,7 @@ TEXT = "\n".join(json.dumps(state, ensure_ascii=False) for state in STATES)
         "array",
         "pretty-array",
         "pretty-objects",
+        "wrapped",
     ],
 )
 def test_input_as_people_have_it(report, monkeypatch, content, block):

@@ -17,8 +17,9 @@ Source = PathLike | BinaryIO
 _MOST_LINES = 2048
 _ARRAY = re.compile(rb"\s*\[\s*[{\]]")
 _ARRAY_AS_A_LINE = re.compile(rb"\s*\[[^\n]*\][ \t\r]*\n\s*[^\s,\]}]")
-_SPREAD_OBJECT = re.compile(rb'\s*\{[ \t\r]*\n\s*"')
-_UNDECIDED = re.compile(rb"\s*(?:\{\s*|\[\s*|\[[^\n]*\n?\s*)?")
+_OPEN_LINE = rb"\{(?:[^\n]*[{,])?[ \t\r]*\n\s*"
+_SPREAD_OBJECT = re.compile(rb'\s*%b"' % _OPEN_LINE)
+_UNDECIDED = re.compile(rb"\s*(?:\{[^\n]*|%b|\[\s*|\[[^\n]*\n?\s*)?" % _OPEN_LINE)
 
 
 class Chunk(NamedTuple):

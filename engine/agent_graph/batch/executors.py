@@ -31,12 +31,14 @@ def local_workers(count: int) -> Iterator[tuple[Executor, int]]:
 def dask_workers(address: str) -> Iterator[tuple[Executor, int]]:
     try:
         from distributed import Client
+        from distributed.comm.addressing import resolve_address
     except ImportError as error:
         message = "a scheduler needs Dask: pip install 'agent-graph-rules[dask]'"
         raise AgentGraphError("dask-missing", message) from error
     client = None
     try:
         try:
+            resolve_address(address)  # a Client given a malformed one hangs as it is collected
             client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
             client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except (OSError, ValueError) as error:
