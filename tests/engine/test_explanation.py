@@ -7,10 +7,12 @@ from tests.support.providers import (
     action,
     call,
     edge,
+    exists,
     gate,
     graph,
     proven_chain,
     refused,
+    repeat,
     terminal,
 )
 
@@ -117,3 +119,16 @@ def test_an_unknown_key_offers_the_nearest(report, wrong):
     with refused("node-missing") as caught:
         report.explain(node=wrong)
     assert 'did you mean "report/publish"?' in caught.value.message
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [
+        [edge("a", "done"), edge("orphan", "done")],
+        [repeat("a", "orphan"), repeat("orphan", "orphan", "blocked")],
+    ],
+)
+def test_a_stuck_graph_has_a_blocker_even_if_every_edge_that_was_tried_is_open(provider, edges):
+    nodes = [action("a"), action("orphan", requiresFacts=exists("key")), terminal()]
+    main = provider(graph(nodes, edges)).graph("main")
+    assert "main/a" in main.explain(State(outcomes={"main/a": "completed"})).blockers

@@ -59,7 +59,10 @@ class GroundsFinder:
         blockers, obstacles = self._in_the_way_of(half_open)
         leaving = (edge.key for key in stuck for edge in self._outline.outgoing[key])
         obstacles += [trace.edges[edge] for edge in leaving if edge in trace.edges]
-        return Grounds(trace.behind([verdict, *obstacles]), list(dict.fromkeys(stuck + blockers)))
+        # With neither, the work stops before a join whose other edge nothing leads to.
+        last = [str(trace.firings[cause].node) for cause in trace.firings[verdict].causes]
+        blockers = list(dict.fromkeys(stuck + blockers)) or last
+        return Grounds(trace.behind([verdict, *obstacles]), blockers)
 
     def _in_the_way_of(self, keys: list[str]) -> tuple[list[str], list[int]]:
         """Walk back through unreached nodes to reached ones, noting the firings that said no."""
@@ -86,7 +89,8 @@ class GroundsFinder:
         return sorted(blockers, key=trace.outcomes.__getitem__), obstacles
 
     def _is_stuck(self, key: str) -> bool:
-        goes_on = any(self._trace.is_open(edge.key) for edge in self._outline.outgoing[key])
+        onward = (edge for edge in self._outline.outgoing[key] if not edge.repeats)
+        goes_on = any(self._trace.is_open(edge.key) for edge in onward)
         return not goes_on and self._in_a_blocked_frame(key)
 
     def _in_a_blocked_frame(self, key: str) -> bool:

@@ -92,7 +92,7 @@ class Narrator:
                 return f"it is {outcome}", key
             return f"it is reached, but a {node.kind} is never a Route", key
         if not blockers:
-            return f'no path leads to it from the entry "{self.evaluation.entry}"', key
+            return f'it cannot be reached from the entry "{self.evaluation.entry}"', key
         undecided = Outcome.PENDING, Outcome.WAITING_USER
         if awaited := [each for each in blockers if self.trace.outcome(each) in undecided]:
             return f"it waits for {listed([self._name(each) for each in awaited])}", awaited[0]
