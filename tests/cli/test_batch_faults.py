@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import signal
+from functools import partial
 
 import psutil
 import pytest
@@ -21,7 +22,10 @@ def ask(process, line=b"{}"):
 
 
 def error_code(process):
-    process.wait()
+    try:
+        process.wait(timeout=60)
+    finally:
+        process.kill()
     (line,) = process.stderr.read().splitlines()
     return json.loads(line)["error"]["code"]
 
@@ -44,7 +48,8 @@ def test_a_host_gets_each_answer_before_it_sends_the_next_line(workers):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_no_output_and_no_process(weekly, number):
     names = sorted(os.listdir())
-    with start(*BATCH, "--workers", 2, "--output", "out.jsonl") as process:
+    heed = partial(signal.signal, number, signal.SIG_DFL)  # a background job inherits "ignore"
+    with start(*BATCH, "--workers", 2, "--output", "out.jsonl", preexec_fn=heed) as process:
         workers = two_workers(process)
         process.send_signal(number)
         assert error_code(process) == "interrupted"

@@ -5,8 +5,10 @@ it. It may also import the caller's main module again in every worker.
 """
 
 import pickle
-from collections.abc import Callable
+import signal
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from queue import SimpleQueue
 from typing import Any
@@ -23,7 +25,7 @@ class ProcessPool(ThreadPoolExecutor):
         self._workers: list[Worker] = []
         self._idle: SimpleQueue[Worker] = SimpleQueue()
         try:
-            with os_errors("worker-failed", "start a worker"):
+            with os_errors("worker-failed", "start a worker"), _signals_held():
                 for _ in range(size):
                     self._workers.append(Worker())
                     self._idle.put(self._workers[-1])
@@ -51,3 +53,13 @@ class ProcessPool(ThreadPoolExecutor):
             raise BrokenExecutor("a worker process died; --workers 1 needs none") from error
         finally:
             self._idle.put(worker)
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """An interrupt in the middle of a fork can be swallowed, or can leave a worker unlisted."""
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)

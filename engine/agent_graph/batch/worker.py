@@ -44,6 +44,7 @@ class Worker:
 
 def serve() -> NoReturn:
     try:
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())  # they were held while it was started
         keep_block_memory()
         with open(0, "rb") as calls, open(1, "wb") as results:
             while True:
