@@ -16,7 +16,7 @@ Span = str | tuple[str, str]
 Line = str | Sequence[Span]
 
 _STYLES = {
-    **dict.fromkeys(("actionable", "complete", "completed", "passed", "current"), "green"),
+    **dict.fromkeys(("actionable", "complete", "completed"), "green"),
     **dict.fromkeys(("waiting-user", "pending", "partial", "warning", "waiting"), "yellow"),
     **dict.fromkeys(("blocked", "error", "failed", "unverified"), "red"),
 }

@@ -79,6 +79,13 @@ class Outline:
         self.incoming[edge.target].append(edge)
         self.outgoing[edge.source].append(edge)
 
+    def callers(self, key: str) -> list[str]:
+        """The calling nodes above this one, the nearest first."""
+        callers = []
+        while caller := self.nodes[key].caller:
+            callers.append(key := caller)
+        return callers
+
     def nearest_key(self, wrong: str) -> str | None:
         """A common mistake is to leave out the start of a key."""
         endings = f"/{wrong}", f">{wrong}"

@@ -88,7 +88,7 @@ def _gates_before(outline: Outline, key: str) -> list[str]:
         yield from filter(None, [outline.nodes[later].caller])
 
     before = reachable(earlier(key), earlier)
-    callers = reachable([key], lambda inner: filter(None, [outline.nodes[inner].caller]))
+    callers = outline.callers(key)
     finished_calls = tuple(
         f"{each}>" for each in before if outline.nodes[each].role == "call" and each not in callers
     )

@@ -15,8 +15,6 @@ from agent_graph.runs.run import RUN_SCHEMA, run_mismatch
 
 _KEYS = frozenset(("id", "facts", "outcomes", "authorities"))
 _PARTS = {"facts": dict, "outcomes": dict, "authorities": list, "workspace": str}
-_NO_AUTHORITIES: list[str] = []
-_NOTHING: dict[str, Json] = {}
 
 
 def lines_of(chunk: Chunk) -> Iterator[tuple[int, str]]:
@@ -45,11 +43,8 @@ def id_member(value: dict[str, Json]) -> str:
 def state_of(value: dict[str, Json], program: Program) -> State:
     if not _KEYS.issuperset(value):
         _require_run(value, program)
-    facts, outcomes = value.get("facts", _NOTHING), value.get("outcomes", _NOTHING)
-    authorities = value.get("authorities", _NO_AUTHORITIES)
-    if type(facts) is not dict or type(outcomes) is not dict or type(authorities) is not list:
-        _require_types(value)
-    return State(facts, outcomes or None, authorities or ())
+    _require_types(value)
+    return State(value.get("facts"), value.get("outcomes"), value.get("authorities", ()))
 
 
 def read_states(source: Source, program: Program) -> Iterator[State]:
@@ -86,7 +81,6 @@ def _require_run(value: dict[str, Json], program: Program) -> None:
             raise AgentGraphError("state-invalid", f"a Run needs text for {part}")
         if value[part] != getattr(program, part):
             raise run_mismatch(part, value[part], getattr(program, part))
-    _require_types(value)
 
 
 def _require_types(value: dict[str, Json]) -> None:

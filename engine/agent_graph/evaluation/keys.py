@@ -6,5 +6,6 @@ def key_prefix(call_path: tuple[str, ...], graph: str) -> str:
     return ">".join((*call_path, f"{graph}/"))
 
 
-def callee_prefix(caller_key: str, graph: str) -> str:
-    return key_prefix((caller_key,), graph)
+def frame_prefix(caller_key: str | None, graph: str) -> str:
+    """The same, from the state key of the calling node. The top frame has none."""
+    return key_prefix((caller_key,) if caller_key else (), graph)

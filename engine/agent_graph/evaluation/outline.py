@@ -1,7 +1,7 @@
 """The outline of an Agent Graph, with its Subgraph calls expanded."""
 
 from agent_graph.definitions.model import Definitions, Edge
-from agent_graph.evaluation.keys import callee_prefix, key_prefix
+from agent_graph.evaluation.keys import frame_prefix
 from agent_graph.kinds import Outline, OutlineEdge, OutlineNode
 from agent_graph.session.trace import Place
 from agent_graph_rulesets.words import Outcome
@@ -14,7 +14,7 @@ def outline_of(definitions: Definitions, graph_id: str, entry: str) -> Outline:
 
     def add_frame(name: str, entry: str, caller: str | None) -> None:
         graph = definitions.graphs[name]
-        prefix = callee_prefix(caller, name) if caller else key_prefix((), name)
+        prefix = frame_prefix(caller, name)
         for node in graph.nodes.values():
             key, is_entry = prefix + node.id, node.id == graph.entrypoints.get(entry)
             about = node.kind, _ROLES[node.kind], node.description

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from agent_graph.definitions.model import FactCheck
 from agent_graph.evaluation.compiler import WiredEdge, WiredGraph, WiredNode
-from agent_graph.evaluation.keys import callee_prefix, key_prefix
+from agent_graph.evaluation.keys import frame_prefix
 from agent_graph.evaluation.questions import find, holds
 from agent_graph.files.marks import Pointer
 from agent_graph.records.decision import Candidate
@@ -42,8 +42,7 @@ class Recorder:
         self._state = state
         self._graph = graph
         self._caller = caller
-        name = graph.definition.id
-        self._prefix = callee_prefix(caller, name) if caller else key_prefix((), name)
+        self._prefix = frame_prefix(caller, graph.definition.id)
         self._entered_by = entered_by
         self._reached_by: dict[WiredNode, tuple[int, ...]] = {}
 
@@ -109,18 +108,15 @@ class Recorder:
         elif rule.then.status is Status.BLOCKED:
             causes = [self._trace.outcomes[self._key(wired)] for wired in self._dead_ends()]
         else:
-            terminals = (wired for wired in self._reached() if wired.node.terminal_outcome)
+            terminals = (wired for wired in self._reached_by if wired.node.terminal_outcome)
             causes = [self._trace.outcomes[self._key(wired)] for wired in terminals]
         place = self._place(("entrypoints",))
         firing = Firing(rule, self._caller, place, tuple(causes), (), fields)
         self._trace.verdicts[self._caller] = self._trace.record(firing)
 
-    def _reached(self) -> list[WiredNode]:
-        return [wired for wired in self._reached_by if self._key(wired) in self._trace.outcomes]
-
     def _dead_ends(self) -> list[WiredNode]:
         """The reached nodes from which the work got no further."""
-        reached = dict.fromkeys(self._reached())
+        reached = self._reached_by
         return [
             wired
             for wired in reached

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from agent_graph.errors import AgentGraphError
 from agent_graph.execution.graph import read_execution_graph
-from agent_graph.execution.model import WORK_KINDS, Topology
+from agent_graph.execution.model import WORK_KINDS
 from agent_graph.execution.program import ExecutionProgram
 from agent_graph.execution.replay import ONLY_ENTRY
 from agent_graph.execution.warnings import hazards
@@ -26,7 +26,7 @@ class ExecutionKind:
         self._document = document
         self._graph = read_execution_graph(document)
         self._graph.validate()
-        self._topology = Topology(self._graph.nodes, self._graph.edges)
+        self._topology = self._graph._topology
         self.id = Path(document.name).stem
         self.root = Path(document.name).parent
 

@@ -26,7 +26,7 @@ class GroundsFinder:
     def of_offer(self, key: str, *, is_primary: bool) -> Grounds:
         trace = self._trace
         # These rest on every candidate, so what is behind them is left out.
-        around = [trace.outcomes[caller] for caller in self._callers(key)]
+        around = [trace.outcomes[caller] for caller in self._outline.callers(key)]
         around += [trace.verdicts[None]] if is_primary else []
         return Grounds(sorted([*trace.behind([trace.offers[key]]), *around]), [])
 
@@ -38,7 +38,7 @@ class GroundsFinder:
             return Grounds(steps if trace.outcomes else [trace.verdicts[None]], blockers)
         endings = []
         if key in trace.offers and trace.firings[trace.offers[key]].rule.then.availability:
-            verdicts = (trace.verdicts[caller] for caller in (*self._callers(key), None))
+            verdicts = (trace.verdicts[caller] for caller in (*self._outline.callers(key), None))
             endings = [at for at in verdicts if not trace.firings[at].rule.then.keeps_candidates]
         steps = trace.behind([*self._last_words([key]), *endings[:1]])
         return Grounds(steps, [key], endings[0] if endings else None)
@@ -94,16 +94,10 @@ class GroundsFinder:
         return not goes_on and self._in_a_blocked_frame(key)
 
     def _in_a_blocked_frame(self, key: str) -> bool:
-        verdicts = (self._trace.verdicts[caller] for caller in self._callers(key))
+        verdicts = (self._trace.verdicts[caller] for caller in self._outline.callers(key))
         return all(self._trace.firings[at].rule.then.status is Status.BLOCKED for at in verdicts)
 
     def _last_words(self, keys: list[str]) -> list[int]:
         return [self._trace.offers.get(key, self._trace.outcomes[key]) for key in keys] + [
             self._trace.outcomes[key] for key in keys
         ]
-
-    def _callers(self, key: str) -> list[str]:
-        callers = []
-        while caller := self._outline.nodes[key].caller:
-            callers.append(key := caller)
-        return callers

@@ -10,7 +10,7 @@ from agent_graph.evaluation.compiler import (
     offer_shape,
     settling_shape,
 )
-from agent_graph.evaluation.keys import callee_prefix, key_prefix
+from agent_graph.evaluation.keys import frame_prefix
 from agent_graph.search.circuit import FALSE, TRUE, Circuit, Literal
 from agent_graph.search.flow import Flow
 from agent_graph.search.tables import Reading, Tables, flag
@@ -72,8 +72,7 @@ class FrameConditions:
         self._whole = whole
         self._circuit = whole.circuit
         self._caller = caller
-        name = graph.definition.id
-        self._prefix = callee_prefix(caller, name) if caller else key_prefix((), name)
+        self._prefix = frame_prefix(caller, graph.definition.id)
         self._children: dict[WiredNode, FrameConditions] = {}
         for node in graph.nodes.values():
             whole.nodes[self.key(node)] = self, node
