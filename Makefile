@@ -46,7 +46,7 @@ standalone: .venv/installed-dev
 		--output-file dist/agent-graph.pyz .
 
 schemas: .venv/installed
-	$(BIN)/python -m agent_graph.shapes.json_schema engine/agent_graph/schemas
+	$(BIN)/python -m agent_graph.formats.schemas.json_schema engine/agent_graph/formats/schemas/published
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

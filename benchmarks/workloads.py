@@ -6,8 +6,8 @@ import random
 from itertools import pairwise
 
 import agent_graph
-from agent_graph.files.document import read_document
-from agent_graph.files.yaml_writer import yaml_text
+from agent_graph.formats.files.document import read_document
+from agent_graph.formats.files.yaml_writer import yaml_text
 from benchmarks.timing import AGENT_GRAPH
 
 

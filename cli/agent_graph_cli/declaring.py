@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from agent_graph import AgentGraphError, __version__
-from agent_graph.errors import did_you_mean, nearest
+from agent_graph.core.errors import did_you_mean, nearest
 from agent_graph_cli.logs import LEVELS
 
-Run = Callable[[Namespace], int | None]
+Handler = Callable[[Namespace], int | None]
 
 
 class Parser(ArgumentParser):
@@ -52,7 +52,7 @@ class Commands:
     def __init__(self, parser: Parser) -> None:
         self._choices = parser.add_subparsers(metavar="COMMAND", required=True, title="commands")
 
-    def add(self, name: str, summary: str, run: Run) -> Parser:
+    def add(self, name: str, summary: str, run: Handler) -> Parser:
         parser = self._parser(name, summary)
         parser.mixes_options = True
         parser.set_defaults(run=run)

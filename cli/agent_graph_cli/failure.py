@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator
 
 from agent_graph import AgentGraphError, Diagnostic
-from agent_graph.files.json_text import json_bytes
-from agent_graph.markup import printable
+from agent_graph.core.text import printable
+from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.output import Line, nearby, show, write
 
 _MOST_SHOWN = 40

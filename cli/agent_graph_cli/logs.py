@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from agent_graph.markup import printable
+from agent_graph.core.text import printable
 
 LEVELS = ("debug", "info", "warning", "error")
 

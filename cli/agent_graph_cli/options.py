@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import agent_graph
 from agent_graph import AgentGraphError, State
-from agent_graph.files.document import Document, parse_text, read_document
-from agent_graph.record import Json
+from agent_graph.core.serialisation import Json
+from agent_graph.formats.files.document import Document, parse_text, read_document
 from agent_graph.records.state import require_object
 
 if TYPE_CHECKING:

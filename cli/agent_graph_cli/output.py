@@ -6,10 +6,10 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TextIO
 
-from agent_graph.errors import os_errors
-from agent_graph.files.json_text import json_bytes
-from agent_graph.markup import printable
-from agent_graph.record import Json, Record
+from agent_graph.core.errors import os_errors
+from agent_graph.core.serialisation import Json, Record
+from agent_graph.core.text import printable
+from agent_graph.formats.files.json_text import json_bytes
 
 Span = str | tuple[str, str]
 """Text, or text and its rich style. Text is never read as markup."""

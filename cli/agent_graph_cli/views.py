@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agent_graph.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.output import Line, Span, columns, nearby, word
 
 if TYPE_CHECKING:

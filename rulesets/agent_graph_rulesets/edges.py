@@ -21,7 +21,7 @@ class Passage:
 
 
 @dataclass(frozen=True)
-class EdgeShape:
+class EdgeTable:
     """An edge of any kind, repeat edges included."""
 
     family: ClassVar[str] = "edges"

@@ -49,7 +49,7 @@ class Move(StrEnum):
 
 
 @dataclass(frozen=True)
-class Step:
+class Transition:
     move: Move
     availability: Availability | None = None
     diagnostic: str | None = None
@@ -61,7 +61,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class WorkShape:
+class WorkTable:
     """An agent, a tool, a supervisor or an approval: it takes a result from the ledger."""
 
     family: ClassVar[str] = "execution"
@@ -69,58 +69,58 @@ class WorkShape:
 
     kind: str
 
-    def rules(self) -> Iterator[Rule[Step]]:
+    def rules(self) -> Iterator[Rule[Transition]]:
         yield Rule(
             "visit-invalid",
             when=[result.is_("invalid")],
-            then=Step(Move.FAIL, diagnostic="visit-invalid"),
+            then=Transition(Move.FAIL, diagnostic="visit-invalid"),
             because="{problem}",
         )
         if self.kind == "approval":
             yield Rule(
                 "approval-needed",
                 when=[result.is_(None)],
-                then=Step(Move.STOP, Availability.REQUIRES_USER),
+                then=Transition(Move.STOP, Availability.REQUIRES_USER),
                 because="a user must decide: the ledger has no result for visit {visit}",
             )
         else:
             yield Rule(
                 "result-needed",
                 when=[result.is_(None)],
-                then=Step(Move.STOP, Availability.IMMEDIATE),
+                then=Transition(Move.STOP, Availability.IMMEDIATE),
                 because="the ledger has no result for visit {visit}, so the host may run it",
             )
         yield from self._on_a_result()
 
-    def _on_a_result(self) -> Iterator[Rule[Step]]:
+    def _on_a_result(self) -> Iterator[Rule[Transition]]:
         if self.kind == "agent":
             yield Rule(
                 "agent-resolved",
                 when=[resolves.is_(True)],
-                then=Step(Move.ON, iterates=True, resolves=True),
+                then=Transition(Move.ON, iterates=True, resolves=True),
                 because="visit {visit} resolved the task",
             )
             yield Rule(
                 "agent-ran",
                 when=[],
-                then=Step(Move.ON, iterates=True),
+                then=Transition(Move.ON, iterates=True),
                 because="visit {visit} did not resolve the task",
             )
         elif self.kind == "tool":
             yield Rule(
-                "tool-ran", when=[], then=Step(Move.ON), because="visit {visit} has a result"
+                "tool-ran", when=[], then=Transition(Move.ON), because="visit {visit} has a result"
             )
         else:
             yield Rule(
                 "branch-chosen",
                 when=[declared.is_(True)],
-                then=Step(Move.CHOSEN),
+                then=Transition(Move.CHOSEN),
                 because='visit {visit} chose "{label}"',
             )
             yield Rule(
                 "branch-undeclared",
                 when=[],
-                then=Step(Move.FAIL, diagnostic="branch-undeclared"),
+                then=Transition(Move.FAIL, diagnostic="branch-undeclared"),
                 because='visit {visit} chose "{label}", but its edges have only {labels}',
             )
 
@@ -132,50 +132,52 @@ _ROUTER = (
     Rule(
         "router-resolved",
         when=[resolved.is_(True)],
-        then=Step(Move.LEAVE),
+        then=Transition(Move.LEAVE),
         because="{iterations} of {most} iterations used, resolved",
     ),
     Rule(
         "router-exhausted",
         when=[exhausted.is_(True)],
-        then=Step(Move.LEAVE),
+        then=Transition(Move.LEAVE),
         because="{iterations} of {most} iterations used, not resolved",
     ),
     Rule(
         "router-loops",
         when=[],
-        then=Step(Move.LOOP),
+        then=Transition(Move.LOOP),
         because="{iterations} of {most} iterations used, not resolved",
     ),
 )
-_PARALLEL = (Rule("parallel-forks", when=[], then=Step(Move.FORK), because="it starts {labels}"),)
+_PARALLEL = (
+    Rule("parallel-forks", when=[], then=Transition(Move.FORK), because="it starts {labels}"),
+)
 _JOIN = (
     Rule(
         "branch-arrives",
         when=[branches.is_("walking")],
-        then=Step(Move.ARRIVE),
+        then=Transition(Move.ARRIVE),
         because="branch {labels} has arrived",
     ),
     Rule(
         "join-waits",
         when=[branches.is_("stopped")],
-        then=Step(Move.WAIT),
+        then=Transition(Move.WAIT),
         because="it waits for branch {labels}",
     ),
     Rule(
         "join-merges",
         when=[branches.is_("arrived")],
-        then=Step(Move.MERGE),
+        then=Transition(Move.MERGE),
         because="every branch has arrived",
     ),
-    Rule("join-passes", when=[], then=Step(Move.ON), because="no parallel is open"),
+    Rule("join-passes", when=[], then=Transition(Move.ON), because="no parallel is open"),
 )
-_RESPOND = (Rule("respond", when=[], then=Step(Move.FINISH), because="the walk ends here"),)
+_RESPOND = (Rule("respond", when=[], then=Transition(Move.FINISH), because="the walk ends here"),)
 _CONTROL_RULES = {"router": _ROUTER, "parallel": _PARALLEL, "join": _JOIN, "respond": _RESPOND}
 
 
 @dataclass(frozen=True)
-class ControlShape:
+class ControlTable:
     """A router, a parallel, a join or a respond: it takes no result."""
 
     family: ClassVar[str] = "execution"
@@ -183,12 +185,12 @@ class ControlShape:
 
     kind: str
 
-    def rules(self) -> Iterator[Rule[Step]]:
+    def rules(self) -> Iterator[Rule[Transition]]:
         if self.kind != "respond":
             yield Rule(
                 "control-cycle",
                 when=[again.is_(True)],
-                then=Step(Move.FAIL, diagnostic="control-cycle"),
+                then=Transition(Move.FAIL, diagnostic="control-cycle"),
                 because="the walk came back to it without taking a result, and would never end",
             )
         yield from _CONTROL_RULES[self.kind]
@@ -198,7 +200,7 @@ class ControlShape:
 
 
 @dataclass(frozen=True)
-class ReplayShape:
+class ReplayTable:
     family: ClassVar[str] = "execution"
     terms: ClassVar[tuple[Term, ...]] = (entered, failed, responded, immediate, offered)
 

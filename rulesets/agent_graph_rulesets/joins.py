@@ -17,7 +17,7 @@ class Arrival(StrEnum):
 
 
 @dataclass(frozen=True)
-class JoinShape:
+class JoinTable:
     """A node with ordinary incoming edges. `join` is `all` or `any`."""
 
     family: ClassVar[str] = "joins"

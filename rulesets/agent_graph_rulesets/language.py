@@ -1,4 +1,4 @@
-"""The rule language: terms, conditions, rules, and the shapes that own them."""
+"""The rule language: terms, conditions, rules, and the tables that own them."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -39,8 +39,8 @@ class Rule(Generic[Conclusion_co]):
     because: str
 
 
-class Shape(Protocol[Conclusion_co]):
-    """All that the rules need to know of a node or an edge. Equal shapes share their rules."""
+class DecisionTable(Protocol[Conclusion_co]):
+    """All that the rules need to know of a node or an edge. Equal tables share their rules."""
 
     family: ClassVar[str]
     terms: ClassVar[tuple[Term, ...]]

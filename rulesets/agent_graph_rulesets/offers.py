@@ -31,7 +31,7 @@ NOTHING_TO_DO = Rule(
 
 
 @dataclass(frozen=True)
-class ActionShape:
+class ActionTable:
     family: ClassVar[str] = "actions"
     terms: ClassVar[tuple[Term, ...]] = (outcome, authority_held)
 
@@ -49,7 +49,7 @@ class ActionShape:
 
 
 @dataclass(frozen=True)
-class GateShape:
+class GateTable:
     """`delegatable` is true only if the Gate also names an authority."""
 
     family: ClassVar[str] = "gates"

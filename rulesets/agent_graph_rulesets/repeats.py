@@ -20,7 +20,7 @@ class Repeated:
 
 
 @dataclass(frozen=True)
-class RepeatShape:
+class RepeatTable:
     family: ClassVar[str] = "repeats"
     terms: ClassVar[tuple[Term, ...]] = (ready,)
 

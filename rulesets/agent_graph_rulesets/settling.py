@@ -51,7 +51,7 @@ NOT_DONE_YET = Rule(
 
 
 @dataclass(frozen=True)
-class NodeShape:
+class NodeTable:
     """An action, a gate or a terminal."""
 
     family: ClassVar[str] = "settling"
@@ -93,7 +93,7 @@ class NodeShape:
 
 
 @dataclass(frozen=True)
-class SubgraphShape:
+class SubgraphTable:
     """A node that calls another Graph. What is recorded for the node itself plays no part."""
 
     family: ClassVar[str] = "subgraphs"

@@ -49,7 +49,7 @@ USER_NEEDED = Rule(
 
 
 @dataclass(frozen=True)
-class FrameShape:
+class VerdictTable:
     family: ClassVar[str] = "verdicts"
     terms: ClassVar[tuple[Term, ...]] = (entered, ended, ambiguous, immediate, offered, diagnosed)
 

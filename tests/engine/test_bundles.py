@@ -8,9 +8,9 @@ import sys
 import pytest
 
 import agent_graph
-from agent_graph.bundles import swap
-from agent_graph.bundles.manifest import bundle_digest
-from agent_graph.identity.digests import digest_of_bytes
+from agent_graph.formats.identity.digests import digest_of_bytes
+from agent_graph.providers.bundles import swap
+from agent_graph.providers.bundles.manifest import bundle_digest
 from tests.support.providers import edit, refused, snapshot, write_files
 
 SKILL = "skills/report/SKILL.md"

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from agent_graph.files.document import parse_document, parse_front_matter
-from agent_graph.files.yaml_writer import yaml_text
+from agent_graph.formats.files.document import parse_document, parse_front_matter
+from agent_graph.formats.files.yaml_writer import yaml_text
 from tests.support.providers import refused
 
 

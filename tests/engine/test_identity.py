@@ -7,8 +7,8 @@ import pytest
 
 import agent_graph
 from agent_graph import State
-from agent_graph.identity.canonical import canonical_json, stringify
-from agent_graph.identity.collation import collated, in_code_unit_order
+from agent_graph.formats.identity.canonical import canonical_json, stringify
+from agent_graph.formats.identity.collation import collated, in_code_unit_order
 from tests.support.providers import edit, graph, refused, terminal
 
 

@@ -9,8 +9,9 @@ from contextlib import suppress
 import pytest
 
 import agent_graph
-from agent_graph import AgentGraphError, State, limits
-from agent_graph.files.document import parse_document, read_document
+from agent_graph import AgentGraphError, State
+from agent_graph.core import limits
+from agent_graph.formats.files.document import parse_document, read_document
 from tests.support.providers import EXAMPLES, action, call, graph, refused, terminal
 
 

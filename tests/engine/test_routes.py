@@ -7,8 +7,8 @@ from jsonschema import Draft202012Validator
 
 import agent_graph
 from agent_graph import ReadReceipt, State
-from agent_graph.files.document import read_document
-from agent_graph.shapes.json_schema import PUBLISHED, schema_file
+from agent_graph.formats.files.document import read_document
+from agent_graph.formats.schemas.json_schema import PUBLISHED, schema_file
 from tests.support.providers import (
     EXAMPLES,
     action,
@@ -132,4 +132,3 @@ def test_what_we_read_and_write_fits_the_published_schemas(weekly, report):
 
 def test_the_public_names_all_resolve():
     assert all(getattr(agent_graph, name) for name in agent_graph.__all__)
-    assert sorted(agent_graph.__all__) == sorted(sum(agent_graph._HOMES.values(), ()))

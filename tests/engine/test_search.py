@@ -5,10 +5,10 @@ from itertools import product
 import pytest
 
 from agent_graph import State
+from agent_graph.analysis.coverage_goals import coverage_goals
 from agent_graph.search import circuit, goals
 from agent_graph.search.finder import Answer
 from agent_graph.search.goals import Observation
-from agent_graph.testing.targets import coverage_goals
 from agent_graph_rulesets.words import Status
 from tests.support.providers import action, call, equals, exists, graph, terminal
 from tests.support.random_graphs import VALUES, random_graphs, random_states, state_keys

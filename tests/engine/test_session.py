@@ -7,40 +7,40 @@ from itertools import combinations, product
 import pytest
 
 from agent_graph import State
-from agent_graph.evaluation.trie import DecisionTrie
-from agent_graph.session import durable
-from agent_graph.session.durable import Session
-from agent_graph.session.encoding import Ruleset
+from agent_graph.evaluator.agent_graphs.trie import DecisionTrie
+from agent_graph.evaluator.session import durable
+from agent_graph.evaluator.session.durable import Session
+from agent_graph.evaluator.session.encoding import Ruleset
 from agent_graph_rulesets import edges, execution, joins, offers, repeats, settling, verdicts
 from agent_graph_rulesets.words import Outcome
 from tests.support.providers import proven_chain, refused
 from tests.support.random_graphs import random_graphs, random_states
 
 EITHER = (False, True)
-EVERY_SHAPE = [
-    *(settling.NodeShape(*fields) for fields in product(EITHER, EITHER, (None, *Outcome))),
-    *map(settling.SubgraphShape, EITHER),
-    *(edges.EdgeShape(frozenset(c)) for n in range(1, 9) for c in combinations(Outcome, n)),
-    *map(joins.JoinShape, ("all", "any")),
-    *map(offers.GateShape, EITHER),
-    *(offers.ActionShape(), repeats.RepeatShape(), verdicts.FrameShape()),
-    *map(execution.WorkShape, ("agent", "tool", "supervisor", "approval")),
-    *map(execution.ControlShape, ("router", "parallel", "join", "respond")),
+EVERY_TABLE = [
+    *(settling.NodeTable(*fields) for fields in product(EITHER, EITHER, (None, *Outcome))),
+    *map(settling.SubgraphTable, EITHER),
+    *(edges.EdgeTable(frozenset(c)) for n in range(1, 9) for c in combinations(Outcome, n)),
+    *map(joins.JoinTable, ("all", "any")),
+    *map(offers.GateTable, EITHER),
+    *(offers.ActionTable(), repeats.RepeatTable(), verdicts.VerdictTable()),
+    *map(execution.WorkTable, ("agent", "tool", "supervisor", "approval")),
+    *map(execution.ControlTable, ("router", "parallel", "join", "respond")),
 ]
 
 
 def test_in_the_largest_ruleset_the_first_rule_that_holds_fires():
-    session = Session(Ruleset(EVERY_SHAPE))
-    for shape, rules in session.ruleset.shapes.items():
-        for readings in product(*(term.values for term in shape.terms)):
-            values = dict(zip(shape.terms, readings, strict=True))
+    session = Session(Ruleset(EVERY_TABLE))
+    for table, rules in session.ruleset.tables.items():
+        for readings in product(*(term.values for term in table.terms)):
+            values = dict(zip(table.terms, readings, strict=True))
             first = next(r for r in rules if all(values[c.term] is c.value for c in r.when))
-            assert session.decider(shape)(readings) is first
+            assert session.decider(table)(readings) is first
 
 
 def test_a_ruleset_too_large_for_the_core_is_refused():
     with refused("limit-exceeded"):
-        Ruleset(joins.JoinShape(str(number)) for number in range(2049))
+        Ruleset(joins.JoinTable(str(number)) for number in range(2049))
 
 
 def test_no_name_or_value_of_a_users_reaches_the_core(report):

@@ -3,7 +3,7 @@
 import pytest
 
 from agent_graph import State
-from agent_graph.session.durable import NoRuleFiredError
+from agent_graph.evaluator.session.durable import NoRuleFiredError
 from agent_graph_rulesets import edges, joins, offers, repeats, settling, verdicts
 from tests.support import model
 from tests.support.random_graphs import random_graphs, random_states
@@ -45,30 +45,30 @@ def some_answer_changes(provider, *, undecided_counts):
 
 
 FAMILIES = {
-    settling.NodeShape: [
+    settling.NodeTable: [
         "required-facts-missing",
         "proven-by-facts",
         "unproven-claim",
         "recorded-outcome",
     ],
-    settling.SubgraphShape: ["subgraph-complete", "subgraph-waiting"],
-    edges.EdgeShape: ["edge-matches"],
-    repeats.RepeatShape: [],
-    joins.JoinShape: ["join-all", "join-any"],
-    offers.ActionShape: ["action-offered"],
-    offers.GateShape: ["gate-delegated", "gate-needs-user"],
-    verdicts.FrameShape: ["terminals-disagree", "terminal-reached", "work-available", "blocked"],
+    settling.SubgraphTable: ["subgraph-complete", "subgraph-waiting"],
+    edges.EdgeTable: ["edge-matches"],
+    repeats.RepeatTable: [],
+    joins.JoinTable: ["join-all", "join-any"],
+    offers.ActionTable: ["action-offered"],
+    offers.GateTable: ["gate-delegated", "gate-needs-user"],
+    verdicts.VerdictTable: ["terminals-disagree", "terminal-reached", "work-available", "blocked"],
 }
 
 
-@pytest.mark.parametrize("shape", FAMILIES)
-def test_without_a_family_nothing_else_decides(provider, monkeypatch, shape):
-    monkeypatch.setattr(shape, "rules", lambda self: iter(()))
+@pytest.mark.parametrize("table", FAMILIES)
+def test_without_a_family_nothing_else_decides(provider, monkeypatch, table):
+    monkeypatch.setattr(table, "rules", lambda self: iter(()))
     assert some_answer_changes(provider, undecided_counts=True)
 
 
-@pytest.mark.parametrize(("shape", "name"), [(s, n) for s in FAMILIES for n in FAMILIES[s]])
-def test_without_one_rule_the_others_give_a_wrong_answer(provider, monkeypatch, shape, name):
-    rules = shape.rules
-    monkeypatch.setattr(shape, "rules", lambda self: (r for r in rules(self) if r.name != name))
+@pytest.mark.parametrize(("table", "name"), [(s, n) for s in FAMILIES for n in FAMILIES[s]])
+def test_without_one_rule_the_others_give_a_wrong_answer(provider, monkeypatch, table, name):
+    rules = table.rules
+    monkeypatch.setattr(table, "rules", lambda self: (r for r in rules(self) if r.name != name))
     assert some_answer_changes(provider, undecided_counts=False)

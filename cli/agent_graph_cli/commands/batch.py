@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, BinaryIO
 
 from agent_graph import AgentGraphError
-from agent_graph.phrases import counted
+from agent_graph.core.text import counted
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_selection, graph_of, positive_integer
 from agent_graph_cli.output import Line, abandon, columns, emit, word

@@ -4,8 +4,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agent_graph.files.document import absolute
-from agent_graph.files.writing import write_file
+from agent_graph.formats.files.document import absolute
+from agent_graph.formats.files.writing import write_file
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_state, situation_of
 from agent_graph_cli.output import Line, emit, word

@@ -14,7 +14,5 @@ def declare(commands: Commands) -> None:
 def _rules(options: Namespace) -> None:
     graph = graph_of(options)
     rules = graph.rules()
-    title = (
-        f"{graph.id} compiles to {len(rules)} rules. For each shape, the first that holds fires."
-    )
+    title = f"{graph.id} compiles to {len(rules)} rules. In each table, the first that holds fires."
     emit(options, rules.to_dict(), lambda: [[(title, "bold")], "", str(rules)])

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import agent_graph
-from agent_graph.files.json_text import json_bytes
-from agent_graph.phrases import counted
-from agent_graph_cli.declaring import Commands, Run
+from agent_graph.core.text import counted
+from agent_graph.formats.files.json_text import json_bytes
+from agent_graph_cli.declaring import Commands, Handler
 from agent_graph_cli.options import (
     add_facts_and_authorities,
     add_selection,
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def declare(commands: Commands) -> None:
     group = commands.group("run", "keep a state and its history in a file")
 
-    def add(name: str, summary: str, run: Run) -> ArgumentParser:
+    def add(name: str, summary: str, run: Handler) -> ArgumentParser:
         parser = group.add(name, summary, run)
         parser.add_argument("--state", required=True, metavar="FILE", help="the Run's file")
         return parser

@@ -6,15 +6,15 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from agent_graph import AgentGraphError
-from agent_graph.files.document import absolute
-from agent_graph.files.writing import write_file
-from agent_graph.phrases import counted
+from agent_graph.core.text import counted
+from agent_graph.formats.files.document import absolute
+from agent_graph.formats.files.writing import write_file
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import provider_of
 from agent_graph_cli.output import Line, columns, emit, nearby
 
 if TYPE_CHECKING:
-    from agent_graph.testing.coverage import Coverage
+    from agent_graph.analysis.coverage import Coverage
     from agent_graph.testing.runner import CaseResult, TestReport
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from agent_graph.analysis.suspicions import Suspicion, suspicions
-from agent_graph.definitions.model import Definitions, Edge, GraphDefinition, Node
-from agent_graph.evaluation.keys import key_prefix
-from agent_graph.evaluation.program import AgentGraphProgram, programs_of
-from agent_graph.files.marks import Pointer
-from agent_graph.phrases import listed
+from agent_graph.analysis.lints import Lint, lints
+from agent_graph.core.text import listed
+from agent_graph.evaluator.agent_graphs.keys import key_prefix
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram, programs_of
+from agent_graph.formats.files.marks import Pointer
+from agent_graph.providers.definitions.model import Definitions, Edge, GraphDefinition, Node
 from agent_graph.records.findings import Finding
 from agent_graph.search import goals
 from agent_graph.search.finder import Answer
@@ -42,8 +42,8 @@ class _Checker:
         yield from self._endless_repeats()
         shown: set[tuple[str, str]] = set()
         for program in self._programs:
-            for suspicion in suspicions(program, is_called=is_called):
-                finding = self._confirm(program, suspicion)
+            for lint in lints(program, is_called=is_called):
+                finding = self._confirm(program, lint)
                 if finding and (finding.code, finding.node) not in shown:
                     shown.add((finding.code, finding.node))
                     yield finding
@@ -87,7 +87,7 @@ class _Checker:
                         f" edge to {edge.target} can match, so that edge is never taken"
                     )
                     source = self._graph.document.source(repeat.pointer)
-                    suspicion = Suspicion.about(
+                    lint = Lint.about(
                         "repeat-never-exits",
                         "warning",
                         fires,
@@ -95,7 +95,7 @@ class _Checker:
                         message,
                         source,
                     )
-                    confirmed = (self._confirm(program, suspicion) for program in self._programs)
+                    confirmed = (self._confirm(program, lint) for program in self._programs)
                     if finding := next(filter(None, confirmed), None):
                         yield finding
                         break
@@ -118,14 +118,14 @@ class _Checker:
             self._give_up(self._prefix + node, self._graph.document.source(pointer))
         return Answer.UNKNOWN not in answers
 
-    def _confirm(self, program: AgentGraphProgram, suspicion: Suspicion) -> Finding | None:
-        search = program.finder.find(suspicion.goal)
+    def _confirm(self, program: AgentGraphProgram, lint: Lint) -> Finding | None:
+        search = program.finder.find(lint.goal)
         if search.answer is Answer.UNKNOWN:
-            self._give_up(suspicion.node, suspicion.source)
+            self._give_up(lint.node, lint.source)
         if not search.seen:
             return None
-        node, message, source = suspicion.describe(search.seen)
-        code, severity = suspicion.code, suspicion.severity
+        node, message, source = lint.describe(search.seen)
+        code, severity = lint.code, lint.severity
         return Finding(code, severity, node, message, source, search.state, program.entry)
 
     def _give_up(self, key: str, source: str) -> None:

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from agent_graph.analysis.coverage import CoverageMeter
 from agent_graph.batch.lines import read_states
-from agent_graph.definitions.model import Definitions
-from agent_graph.errors import AgentGraphError
-from agent_graph.evaluation.program import AgentGraphProgram
-from agent_graph.files.document import PathLike
-from agent_graph.identity.canonical import canonical_json
-from agent_graph.record import Record
-from agent_graph.records.decision import Candidate, Decision
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.serialisation import Record
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.program.decision import Candidate, Decision
+from agent_graph.formats.files.document import PathLike
+from agent_graph.formats.identity.canonical import canonical_json
+from agent_graph.providers.definitions.model import Definitions
 from agent_graph.records.state import State
-from agent_graph.testing.coverage import CoverageMeter
 from agent_graph_rulesets.words import Availability, Outcome, Status
 
 
@@ -99,13 +99,13 @@ def _behaviour(program: AgentGraphProgram, decision: Decision) -> Behaviour:
         decision.outcome,
         tuple(sorted(candidate.key for candidate in decision.candidates)),
         tuple(
-            Leader(each.key, each.reason_code, each.availability, _deeds(definitions, each))
+            Leader(each.key, each.reason_code, each.availability, _action_texts(definitions, each))
             for each in leaders
         ),
     )
 
 
-def _deeds(definitions: Definitions, candidate: Candidate) -> tuple[str, ...]:
+def _action_texts(definitions: Definitions, candidate: Candidate) -> tuple[str, ...]:
     work = definitions.graphs[candidate.graph].nodes[candidate.node].work_for(candidate.resolution)
     paths = filter(None, (work.action, work.inspection, work.resolution))
     return tuple(

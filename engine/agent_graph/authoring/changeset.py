@@ -5,10 +5,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from agent_graph.errors import AgentGraphError
-from agent_graph.files.writing import write_errors, write_file
-from agent_graph.files.yaml_writer import yaml_text
-from agent_graph.record import Json
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.serialisation import Json
+from agent_graph.formats.files.writing import write_errors, write_file
+from agent_graph.formats.files.yaml_writer import yaml_text
 
 
 class Changeset:

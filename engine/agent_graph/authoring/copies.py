@@ -5,13 +5,19 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from agent_graph.api.skills import BINDING_FIELDS
 from agent_graph.authoring.draft import Draft
 from agent_graph.authoring.slugs import slug
-from agent_graph.bundles.skills import BINDING_FIELDS
-from agent_graph.definitions.root import Root
-from agent_graph.errors import AgentGraphError, os_errors
-from agent_graph.files.document import PathLike, absolute, decode, parse_front_matter, read_bytes
-from agent_graph.files.yaml_writer import yaml_text
+from agent_graph.core.errors import AgentGraphError, os_errors
+from agent_graph.formats.files.document import (
+    PathLike,
+    absolute,
+    decode,
+    parse_front_matter,
+    read_bytes,
+)
+from agent_graph.formats.files.yaml_writer import yaml_text
+from agent_graph.providers.definitions.root import Root
 
 _RUNTIMES = {
     **dict.fromkeys((".js", ".mjs", ".cjs"), "node"),

@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
+from agent_graph.api.provider import load, read_manifest
 from agent_graph.authoring.changeset import Changeset
 from agent_graph.authoring.editing import with_appended
-from agent_graph.definitions.loader import load_definitions
-from agent_graph.errors import AgentGraphError
-from agent_graph.files.document import PathLike, absolute, read_bytes, read_document
-from agent_graph.provider import load, read_manifest
-from agent_graph.record import Json
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.serialisation import Json
+from agent_graph.formats.files.document import PathLike, absolute, read_bytes, read_document
+from agent_graph.providers.definitions.loader import load_definitions
 
 _REPORT = "IMPORT_REPORT.md"
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import yaml
 
-from agent_graph.errors import AgentGraphError
-from agent_graph.files.document import Document, parse_text
-from agent_graph.files.json_text import json_bytes
-from agent_graph.files.yaml_writer import yaml_text
-from agent_graph.record import Json
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.serialisation import Json
+from agent_graph.formats.files.document import Document, parse_text
+from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.yaml_writer import yaml_text
 
 
 def with_appended(document: Document, field: str, items: list[Json]) -> bytes:

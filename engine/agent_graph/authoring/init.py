@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from agent_graph.api.provider import load
 from agent_graph.authoring.changeset import Changeset
 from agent_graph.authoring.slugs import slug
-from agent_graph.files.document import PathLike, absolute
-from agent_graph.provider import load
+from agent_graph.formats.files.document import PathLike, absolute
 
 _FILES = {
     "graphs/main.yaml": """\

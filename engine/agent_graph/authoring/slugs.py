@@ -2,7 +2,7 @@
 
 import re
 
-from agent_graph.errors import AgentGraphError
+from agent_graph.core.errors import AgentGraphError
 
 
 def slug(name: str) -> str:

@@ -4,12 +4,19 @@ from pathlib import Path
 
 from agent_graph.authoring.draft import Draft
 from agent_graph.authoring.slugs import slug
-from agent_graph.errors import AgentGraphError, nearest
-from agent_graph.files.document import Document, PathLike, read_document
-from agent_graph.record import Json
-from agent_graph.shapes.validation import check_shape
-from agent_graph.shapes.vocabulary import DESCRIPTION, EFFECT, FILLED_TEXT, TEXT, list_of, record
-from agent_graph.walks import cycle_text, find_cycle
+from agent_graph.core.errors import AgentGraphError, nearest
+from agent_graph.core.serialisation import Json
+from agent_graph.core.walks import cycle_text, find_cycle
+from agent_graph.formats.files.document import Document, PathLike, read_document
+from agent_graph.formats.schemas.validation import check_schema
+from agent_graph.formats.schemas.vocabulary import (
+    DESCRIPTION,
+    EFFECT,
+    FILLED_TEXT,
+    TEXT,
+    list_of,
+    record,
+)
 
 _STEP = record(
     "a step",
@@ -25,7 +32,7 @@ _WORKFLOW = record(
 def import_workflow(workflow: PathLike, into: PathLike, *, graph: str | None = None) -> Path:
     """Add a Graph with a command Action for each step. Returns the Graph's path."""
     document = read_document(workflow)
-    check_shape(document, _WORKFLOW, "workflow-invalid")
+    check_schema(document, _WORKFLOW, "workflow-invalid")
     steps, nodes = document.value["steps"], _node_ids(document)
     _check_dependencies(document, nodes)
     name = document.value.get("id", Path(workflow).stem) if graph is None else graph

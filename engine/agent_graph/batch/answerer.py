@@ -15,11 +15,11 @@ from agent_graph.batch.layouts import Layouts
 from agent_graph.batch.lines import id_member, is_blank, lines_of, parse_line, state_of
 from agent_graph.batch.summary import Tally
 from agent_graph.batch.templates import Templates
-from agent_graph.errors import AgentGraphError
-from agent_graph.files.json_text import json_bytes
-from agent_graph.kinds import Kind
-from agent_graph.projection import Projection
-from agent_graph.record import Json
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.program.interface import Kind
+from agent_graph.evaluator.program.projection import Projection
+from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.records.state import State
 
 

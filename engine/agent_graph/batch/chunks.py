@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from agent_graph import limits
 from agent_graph.batch.streams import Blocks, peek, utf8_blocks
 from agent_graph.batch.values import values_as_lines
-from agent_graph.errors import AgentGraphError, os_errors
-from agent_graph.files.document import PathLike, absolute, decode, read_bytes
-from agent_graph.files.folders import files_in_order
+from agent_graph.core import limits
+from agent_graph.core.errors import AgentGraphError, os_errors
+from agent_graph.formats.files.document import PathLike, absolute, decode, read_bytes
+from agent_graph.formats.files.folders import files_in_order
 
 Source = PathLike | BinaryIO
 

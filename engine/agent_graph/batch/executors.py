@@ -9,7 +9,7 @@ from queue import SimpleQueue
 
 from agent_graph.batch.answerer import Answers, Job, answer_packed
 from agent_graph.batch.chunks import Chunk
-from agent_graph.errors import AgentGraphError
+from agent_graph.core.errors import AgentGraphError
 
 _CONNECT_SECONDS = 15
 

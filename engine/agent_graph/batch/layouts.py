@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from agent_graph.batch.gaps import Gapped, gapped, marker
 from agent_graph.batch.lines import id_member, parse_line, state_of
-from agent_graph.errors import AgentGraphError
-from agent_graph.identity.canonical import canonical_json
-from agent_graph.projection import Projection
-from agent_graph.record import Json
-from agent_graph.records.decision import Decision
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.program.decision import Decision
+from agent_graph.evaluator.program.projection import Projection
+from agent_graph.formats.identity.canonical import canonical_json
 from agent_graph_rulesets.words import Outcome
 
 _TEXT = r'"[^"\\\x00-\x1f\ud800-\udfff]*+"'

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import orjson
 
 from agent_graph.batch.chunks import Chunk, Source, read_chunks
-from agent_graph.errors import AgentGraphError, unknown_name
-from agent_graph.files.json_text import check_nesting, described, json_bytes, parse_json
-from agent_graph.files.marks import TextError
-from agent_graph.kinds import Program
-from agent_graph.record import Json
+from agent_graph.core.errors import AgentGraphError, unknown_name
+from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.program.interface import Program
+from agent_graph.formats.files.json_text import check_nesting, described, json_bytes, parse_json
+from agent_graph.formats.files.marks import TextError
+from agent_graph.records.run import RUN_SCHEMA, run_mismatch
 from agent_graph.records.state import State, require_object
-from agent_graph.runs.run import RUN_SCHEMA, run_mismatch
 
 _KEYS = frozenset(("id", "facts", "outcomes", "authorities"))
 _PARTS = {"facts": dict, "outcomes": dict, "authorities": list, "workspace": str}

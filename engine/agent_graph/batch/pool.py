@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from agent_graph.batch.worker import Worker
-from agent_graph.errors import os_errors
+from agent_graph.core.errors import os_errors
 
 
 class ProcessPool(ThreadPoolExecutor):

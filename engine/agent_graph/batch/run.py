@@ -13,11 +13,11 @@ from agent_graph.batch.chunks import Chunk, Source, read_chunks
 from agent_graph.batch.executors import answer_elsewhere, dask_workers, local_workers, usable_cores
 from agent_graph.batch.streams import keep_block_memory
 from agent_graph.batch.summary import BatchSummary, Tally, summarise
-from agent_graph.errors import AgentGraphError, os_errors
-from agent_graph.events import log
-from agent_graph.files.document import absolute
-from agent_graph.files.writing import replacing
-from agent_graph.projection import Projection
+from agent_graph.core.errors import AgentGraphError, os_errors
+from agent_graph.core.logs import log
+from agent_graph.evaluator.program.projection import Projection
+from agent_graph.formats.files.document import absolute
+from agent_graph.formats.files.writing import replacing
 
 _WORTH_A_POOL = 16 * 1024 * 1024  # bytes that one core answers in the time a pool takes to start
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import BinaryIO
 
-from agent_graph.errors import AgentGraphError, os_errors
+from agent_graph.core.errors import AgentGraphError, os_errors
 
 Blocks = Iterator[bytes]
 

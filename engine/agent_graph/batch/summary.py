@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from agent_graph.record import Record
+from agent_graph.core.serialisation import Record
 
 Tally = Counter[tuple[str, str | None, tuple[str, ...]]]
 """States by status, primary node and diagnostic codes."""

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_graph.batch.gaps import Gapped, gapped, marker
-from agent_graph.files.json_text import json_bytes
-from agent_graph.kinds import Occasion
-from agent_graph.projection import ALTERNATIVES, Projection, rank
-from agent_graph.records.decision import Candidate, Decision
+from agent_graph.evaluator.program.decision import Candidate, Decision
+from agent_graph.evaluator.program.interface import RouteContext
+from agent_graph.evaluator.program.projection import ALTERNATIVES, Projection, rank
+from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.records.receipts import Receipts
 
 _HEAD, _TAIL, _REVISION, _WORKSPACE, _FIRST_ROUTE = range(5)
@@ -47,8 +47,8 @@ class Templates:
         evaluation = self._projection.evaluation(decision, revision, marked)
         text = f'{marker(_HEAD)},"evaluation":{json_bytes(evaluation.to_dict()).decode()}'
         if self._routes and marked:
-            occasion = Occasion(revision, Path(marker(_WORKSPACE)), Receipts())
-            route = self._projection.route(*marked[0], occasion)
+            context = RouteContext(revision, Path(marker(_WORKSPACE)), Receipts())
+            route = self._projection.route(*marked[0], context)
             text += f',"route":{json_bytes(route.to_dict()).decode()}'
         codes = tuple(dict.fromkeys(diagnostic.code for diagnostic in evaluation.diagnostics))
         counted = decision.status.value, order[0].key if order else None, codes

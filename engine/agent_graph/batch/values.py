@@ -2,9 +2,9 @@
 
 import re
 
-from agent_graph import limits
 from agent_graph.batch.streams import Blocks
-from agent_graph.errors import AgentGraphError
+from agent_graph.core import limits
+from agent_graph.core.errors import AgentGraphError
 
 _STRING = rb'"(?:[^"\\]++|\\.)*+"'
 _NEXT_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|%b)*+([\[\]{}])' % _STRING, re.DOTALL)

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from agent_graph.errors import AgentGraphError, did_you_mean
+from agent_graph.core.errors import AgentGraphError, did_you_mean
+from agent_graph.evaluator.program.projection import Projection, rank
+from agent_graph.evaluator.session.trace import Firing
 from agent_graph.explanation.grounds import GroundsFinder
 from agent_graph.explanation.narrator import Narrator, decided_by
 from agent_graph.explanation.record import Explanation, Step
-from agent_graph.projection import Projection, rank
 from agent_graph.records.state import State
-from agent_graph.session.trace import Firing
 from agent_graph_rulesets.words import Status
 
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from agent_graph.core.text import listed
+from agent_graph.evaluator.program.decision import Candidate
+from agent_graph.evaluator.program.interface import Outline
+from agent_graph.evaluator.session.trace import Firing, Place, Trace
 from agent_graph.explanation.grounds import Grounds
 from agent_graph.explanation.rows import rows_of
 from agent_graph.explanation.story import Row, Story, folded
-from agent_graph.kinds import Outline
-from agent_graph.phrases import listed
-from agent_graph.records.decision import Candidate
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.remedy import Remedy
-from agent_graph.session.trace import Firing, Place, Trace
 from agent_graph_rulesets.words import Availability, Outcome, Status
 
 _MOST_LISTED = 6

@@ -4,11 +4,11 @@ import base64
 import hashlib
 from importlib.resources import files
 
-from agent_graph.drawing.picture import Picture
-from agent_graph.drawing.svg import svg
+from agent_graph.core.text import xml_text
+from agent_graph.explanation.drawing.picture import Picture
+from agent_graph.explanation.drawing.svg import svg
 from agent_graph.explanation.explainer import Explainer
 from agent_graph.explanation.story import Story
-from agent_graph.markup import xml_text
 
 _MOST_NODES_WITH_REMEDIES = 200  # each is a search
 

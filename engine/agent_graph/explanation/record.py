@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from agent_graph.core.serialisation import INTERNAL, NULLABLE, Record
+from agent_graph.evaluator.session.trace import Input
 from agent_graph.explanation.story import Story
-from agent_graph.record import INTERNAL, NULLABLE, Record
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.remedy import Remedy
-from agent_graph.session.trace import Input
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
+from agent_graph.evaluator.program.interface import Outline
+from agent_graph.evaluator.session.trace import ABSENT, FactInput, Firing, Trace
 from agent_graph.explanation.story import Row
-from agent_graph.files.json_text import described, json_bytes
-from agent_graph.kinds import Outline
-from agent_graph.session.trace import ABSENT, FactInput, Firing, Trace
+from agent_graph.formats.files.json_text import described, json_bytes
 from agent_graph_rulesets.edges import Passage
 from agent_graph_rulesets.joins import Arrival
 from agent_graph_rulesets.offers import Offer

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from agent_graph.errors import Diagnostic
-from agent_graph.record import Record
+from agent_graph.core.errors import Diagnostic
+from agent_graph.core.serialisation import Record
 from agent_graph_rulesets.words import Availability, Outcome, Status
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agent_graph.record import Record
+from agent_graph.core.serialisation import Record
 from agent_graph.records.state import State
 
 

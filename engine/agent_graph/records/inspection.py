@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent_graph.record import Record
+from agent_graph.core.serialisation import Record
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from agent_graph.errors import AgentGraphError
-from agent_graph.files.document import Document
-from agent_graph.record import Json, Record
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.serialisation import Json, Record
+from agent_graph.formats.files.document import Document
+from agent_graph.formats.schemas.exchange import READ_RECEIPTS
+from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.records.route import ResourceLocation
-from agent_graph.shapes.exchange import READ_RECEIPTS
-from agent_graph.shapes.validation import check_shape
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Receipts:
             given = Document("the receipts", dict(given))
         if not isinstance(given, Document):
             return cls(tuple(given))
-        check_shape(given, READ_RECEIPTS)
+        check_schema(given, READ_RECEIPTS)
         if (owner := given.value["provider"]) != provider:
             message = f"these receipts are for the Provider {owner}, not {provider}"
             raise AgentGraphError("resource-receipts-provider-mismatch", message)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from agent_graph.files.json_text import json_bytes
-from agent_graph.record import Json, Record
+from agent_graph.core.serialisation import Json, Record
+from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.records.state import State
 
 

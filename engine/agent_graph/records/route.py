@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent_graph.errors import Diagnostic
-from agent_graph.record import Json, Record
+from agent_graph.core.errors import Diagnostic
+from agent_graph.core.serialisation import Json, Record
 from agent_graph_rulesets.words import Availability, Resolution, Status
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from agent_graph.errors import AgentGraphError, unknown_name
-from agent_graph.files.json_text import described
-from agent_graph.identity.collation import in_code_unit_order
-from agent_graph.record import Json, Record
+from agent_graph.core.errors import AgentGraphError, unknown_name
+from agent_graph.core.serialisation import Json, Record
+from agent_graph.formats.files.json_text import described
+from agent_graph.formats.identity.collation import in_code_unit_order
 from agent_graph_rulesets.words import Outcome
 
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}

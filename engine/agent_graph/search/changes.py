@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from enum import IntEnum
 
-from agent_graph.evaluation.questions import array_index, find, json_identity, step_into
-from agent_graph.record import Json
+from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.agent_graphs.questions import array_index, find, json_identity, step_into
+from agent_graph.evaluator.session.trace import ABSENT
 from agent_graph.records.remedy import Change, Remedy
 from agent_graph.records.state import State
 from agent_graph.search.circuit import Literal
 from agent_graph.search.unknowns import FactSlot, Unknowns
-from agent_graph.session.trace import ABSENT
 from agent_graph_rulesets.words import Outcome
 
 
-class Reluctance(IntEnum):
+class ChangeCost(IntEnum):
     """How little a person would want each change; the least wanted comes first."""
 
     RECORD_A_SETBACK = 0
@@ -24,15 +24,15 @@ class Reluctance(IntEnum):
 
 
 def present_literals(unknowns: Unknowns, state: State) -> list[list[Literal]]:
-    """Every unknown as the state has it, grouped by the reluctance to change it."""
-    groups: list[list[Literal]] = [[] for _ in Reluctance]
+    """Every unknown as the state has it, grouped by the cost to change it."""
+    groups: list[list[Literal]] = [[] for _ in ChangeCost]
 
-    def add(variable: Literal, holds: bool, if_so: Reluctance, if_not: Reluctance) -> None:
+    def add(variable: Literal, holds: bool, if_so: ChangeCost, if_not: ChangeCost) -> None:
         groups[if_so if holds else if_not].append(variable if holds else -variable)
 
-    for_facts = Reluctance.UNDO_PROGRESS, Reluctance.SUPPLY_A_FACT
-    for_success = Reluctance.UNDO_PROGRESS, Reluctance.FINISH_OR_RETRY_A_STEP
-    for_setbacks = Reluctance.FINISH_OR_RETRY_A_STEP, Reluctance.RECORD_A_SETBACK
+    for_facts = ChangeCost.UNDO_PROGRESS, ChangeCost.SUPPLY_A_FACT
+    for_success = ChangeCost.UNDO_PROGRESS, ChangeCost.FINISH_OR_RETRY_A_STEP
+    for_setbacks = ChangeCost.FINISH_OR_RETRY_A_STEP, ChangeCost.RECORD_A_SETBACK
     for path, slot in unknowns.facts.items():
         found = find(state.facts, path)
         add(slot.exists, found is not ABSENT, *for_facts)
@@ -44,8 +44,8 @@ def present_literals(unknowns: Unknowns, state: State) -> list[list[Literal]]:
             is_success = outcome is Outcome.COMPLETED
             add(variable, outcome is recorded, *(for_success if is_success else for_setbacks))
     for authority, variable in unknowns.authorities.items():
-        reluctance = Reluctance.CHANGE_AN_AUTHORITY
-        add(variable, authority in state.authorities, reluctance, reluctance)
+        cost = ChangeCost.CHANGE_AN_AUTHORITY
+        add(variable, authority in state.authorities, cost, cost)
     return groups
 
 

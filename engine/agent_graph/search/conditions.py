@@ -3,14 +3,14 @@
 from collections.abc import Callable, Hashable, Iterator
 from functools import cache, cached_property
 
-from agent_graph.evaluation.compiler import (
+from agent_graph.evaluator.agent_graphs.compiler import (
     Compiled,
     WiredGraph,
     WiredNode,
-    offer_shape,
-    settling_shape,
+    offer_table,
+    settling_table,
 )
-from agent_graph.evaluation.keys import frame_prefix
+from agent_graph.evaluator.agent_graphs.keys import frame_prefix
 from agent_graph.search.circuit import FALSE, TRUE, Circuit, Literal
 from agent_graph.search.flow import Flow
 from agent_graph.search.tables import Reading, Tables, flag
@@ -18,7 +18,7 @@ from agent_graph.search.unknowns import Unknowns
 from agent_graph_rulesets.language import Rule
 from agent_graph_rulesets.offers import Offer
 from agent_graph_rulesets.settling import Settled
-from agent_graph_rulesets.verdicts import FrameShape
+from agent_graph_rulesets.verdicts import VerdictTable
 from agent_graph_rulesets.words import Availability, Outcome, Status
 
 OfferTest = Callable[[Offer], bool]
@@ -113,7 +113,7 @@ class FrameConditions:
 
         def concludes(status: Status) -> Literal:
             return self._whole.tables.when(
-                FrameShape(), lambda r: r.then.status is status, readings
+                VerdictTable(), lambda r: r.then.status is status, readings
             )
 
         return {status: concludes(status) for status in Status}
@@ -132,17 +132,17 @@ class FrameConditions:
         else:
             readings.append(flag(lambda: unknowns.checks_hold(node.node.satisfied_by)))
             readings.append(lambda outcomes: unknowns.recorded(self.key(node), outcomes))
-        return self._whole.tables.when(settling_shape(node.node), wanted, readings)
+        return self._whole.tables.when(settling_table(node.node), wanted, readings)
 
     def offers(self, node: WiredNode, wanted: OfferTest) -> Literal:
-        if not (shape := offer_shape(node.node)):
+        if not (table := offer_table(node.node)):
             return FALSE
         authority = node.node.gate.delegated_by if node.node.gate else None
         readings: list[Reading] = [
             lambda values: self.flow.has(node, [each for each in Outcome if each in values]),
             flag(lambda: self._whole.unknowns.held(authority)),
         ]
-        return self._whole.tables.when(shape, lambda rule: wanted(rule.then), readings)
+        return self._whole.tables.when(table, lambda rule: wanted(rule.then), readings)
 
     def _settles_as(self, node: WiredNode, outcomes: frozenset[Outcome]) -> Literal:
         return self.settles(node, lambda rule: rule.then.outcome in outcomes)

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from agent_graph.evaluation.compiler import Compiled
-from agent_graph.records.decision import Decision
+from agent_graph.evaluator.agent_graphs.compiler import Compiled
+from agent_graph.evaluator.program.decision import Decision
+from agent_graph.evaluator.session.trace import Trace
 from agent_graph.records.remedy import Remedy
 from agent_graph.records.state import State
 from agent_graph.search.changes import apply, present_literals
 from agent_graph.search.circuit import Circuit, Literal, OutOfBudgetError
 from agent_graph.search.conditions import Conditions
 from agent_graph.search.goals import Goal, Observation
-from agent_graph.session.trace import Trace
 
 
 class Answer(StrEnum):

@@ -10,9 +10,9 @@ from collections.abc import Callable, Collection
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 
-from agent_graph.evaluation.compiler import WiredEdge, WiredGraph, WiredNode
+from agent_graph.core.walks import reachable
+from agent_graph.evaluator.agent_graphs.compiler import WiredEdge, WiredGraph, WiredNode
 from agent_graph.search.circuit import FALSE, TRUE, Circuit, Literal
-from agent_graph.walks import reachable
 from agent_graph_rulesets.words import Outcome
 
 Outcomes = Collection[Outcome]

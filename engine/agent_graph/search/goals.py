@@ -4,12 +4,12 @@ from collections.abc import Callable
 from copy import copy
 from typing import NamedTuple
 
-from agent_graph.definitions.model import Edge
-from agent_graph.evaluation.compiler import WiredEdge
-from agent_graph.records.decision import Decision
+from agent_graph.evaluator.agent_graphs.compiler import WiredEdge
+from agent_graph.evaluator.program.decision import Decision
+from agent_graph.evaluator.session.trace import Trace
+from agent_graph.providers.definitions.model import Edge
 from agent_graph.search.circuit import Literal
 from agent_graph.search.conditions import Conditions, any_offer
-from agent_graph.session.trace import Trace
 from agent_graph_rulesets.edges import Passage
 from agent_graph_rulesets.repeats import Repeated
 from agent_graph_rulesets.words import Outcome, Resolution, Status

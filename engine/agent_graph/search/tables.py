@@ -8,10 +8,10 @@ from collections.abc import Callable, Hashable, Sequence
 from itertools import product
 from typing import Any, TypeVar
 
+from agent_graph.evaluator.session.durable import Session
+from agent_graph.evaluator.session.encoding import Readings
 from agent_graph.search.circuit import FALSE, TRUE, Circuit, Literal
-from agent_graph.session.durable import Session
-from agent_graph.session.encoding import Readings
-from agent_graph_rulesets.language import Rule, Shape
+from agent_graph_rulesets.language import DecisionTable, Rule
 
 Conclusion = TypeVar("Conclusion")
 Reading = Callable[[frozenset[Hashable]], Literal]
@@ -30,16 +30,16 @@ class Tables:
     def __init__(self, session: Session, circuit: Circuit) -> None:
         self._session = session
         self._circuit = circuit
-        self._diagrams: dict[tuple[Shape[Any], tuple[bool, ...]], _Diagram] = {}
+        self._diagrams: dict[tuple[DecisionTable[Any], tuple[bool, ...]], _Diagram] = {}
 
     def when(
         self,
-        shape: Shape[Conclusion],
+        shape: DecisionTable[Conclusion],
         wanted: Callable[[Rule[Conclusion]], bool],
         readings: Sequence[Reading],
     ) -> Literal:
         """The condition that a wanted rule of the shape fires."""
-        key = shape, tuple(map(wanted, self._session.ruleset.shapes[shape]))
+        key = shape, tuple(map(wanted, self._session.ruleset.tables[shape]))
         if key not in self._diagrams:
             decide = self._session.decider(shape)
             combinations = product(*(term.values for term in shape.terms))
@@ -59,7 +59,7 @@ class Tables:
         return self._circuit.any_of(cases)
 
 
-def _diagram(shape: Shape[Any], table: dict[Readings, bool], given: Readings) -> _Diagram:
+def _diagram(shape: DecisionTable[Any], table: dict[Readings, bool], given: Readings) -> _Diagram:
     if (position := len(given)) == len(shape.terms):
         return table[given]
     groups: dict[_Diagram, list[Hashable]] = {}

@@ -3,9 +3,9 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from agent_graph.definitions.model import FactCheck
-from agent_graph.evaluation.questions import json_identity
-from agent_graph.record import Json
+from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.agent_graphs.questions import json_identity
+from agent_graph.providers.definitions.model import FactCheck
 from agent_graph.search.circuit import FALSE, Circuit, Literal
 from agent_graph_rulesets.words import Outcome
 

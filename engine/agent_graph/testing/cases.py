@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent_graph.errors import AgentGraphError, Faults
-from agent_graph.files.document import Document, read_document
-from agent_graph.files.folders import files_in_order
-from agent_graph.record import Json
+from agent_graph.core.errors import AgentGraphError, Faults
+from agent_graph.core.serialisation import Json
+from agent_graph.formats.files.document import Document, read_document
+from agent_graph.formats.files.folders import files_in_order
+from agent_graph.formats.schemas.definitions import TEST_CASE
+from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.records.state import State
-from agent_graph.shapes.definitions import TEST_CASE
-from agent_graph.shapes.validation import check_shape
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def _readable(files: list[Path], faults: Faults) -> Iterator[Case]:
     for file in files:
         with faults.gathering():
             document = read_document(file)
-            check_shape(document, TEST_CASE)
+            check_schema(document, TEST_CASE)
             value = document.value
             state = State(**value.get("state", {}))
             yield Case(

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from agent_graph.files.json_text import json_bytes
-from agent_graph.record import NULLABLE, Json, Record
+from agent_graph.core.serialisation import NULLABLE, Json, Record
+from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.route import PlannedCommand, Route
 

@@ -4,11 +4,11 @@ import re
 from itertools import count
 from pathlib import Path
 
-from agent_graph.files.writing import write_errors
-from agent_graph.files.yaml_writer import yaml_text
-from agent_graph.record import Json
-from agent_graph.records.decision import Decision
-from agent_graph.testing.coverage import CoverageMeter, Witness
+from agent_graph.analysis.coverage import CoverageMeter, Witness
+from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.program.decision import Decision
+from agent_graph.formats.files.writing import write_errors
+from agent_graph.formats.files.yaml_writer import yaml_text
 
 _HEADER = "# Generated: it records what the Graph does today. Review it before you rely on it.\n"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from agent_graph.markup import printable
+from agent_graph.core.text import printable
 
 if TYPE_CHECKING:
     from agent_graph.testing.runner import CaseResult

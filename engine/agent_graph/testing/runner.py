@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent_graph.errors import AgentGraphError
-from agent_graph.graph import Graph
-from agent_graph.record import INTERNAL, Record
+from agent_graph.api.graph import Graph
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.serialisation import INTERNAL, Record
 from agent_graph.testing.cases import Case
 from agent_graph.testing.expectations import Mismatch, compare, observe
 
 if TYPE_CHECKING:
-    from agent_graph.testing.coverage import Coverage
+    from agent_graph.analysis.coverage import Coverage
 
 
 @dataclass(frozen=True)

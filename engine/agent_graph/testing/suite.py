@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from agent_graph.definitions.model import Definitions
-from agent_graph.graph import Graph
+from agent_graph.analysis.coverage import CoverageMeter
+from agent_graph.api.graph import Graph
+from agent_graph.providers.definitions.model import Definitions
 from agent_graph.testing.cases import Case, read_cases
-from agent_graph.testing.coverage import CoverageMeter
 from agent_graph.testing.generation import generate_cases
 from agent_graph.testing.runner import TestReport, run_cases
 

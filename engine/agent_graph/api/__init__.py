@@ -1,0 +1,1 @@
+"""What a host holds: Providers, Graphs, Skill bindings and Run files."""

@@ -1,0 +1,27 @@
+"""The sizes past which input is refused, so that no input exhausts time, memory or the stack."""
+
+from dataclasses import dataclass
+
+from agent_graph.core.errors import AgentGraphError, Diagnostic
+
+MIB = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Limit:
+    name: str
+    most: int
+
+    def exceeded(self, subject: str) -> AgentGraphError:
+        message = f"{subject} is past the limit of {self.most:,} {self.name}"
+        detail = {"limit": self.name, "most": self.most}
+        return AgentGraphError.of(Diagnostic("limit-exceeded", "error", message, detail=detail))
+
+
+DOCUMENT_BYTES = Limit("bytes (32 MiB)", 32 * MIB)
+NESTING = Limit("levels of nesting", 200)
+YAML_VALUES = Limit("values, once aliases are expanded", 5_000_000)
+YAML_CHARACTERS = Limit("characters, once aliases are expanded", 256 * MIB)
+NODES = Limit("nodes, once Subgraph calls are expanded", 200_000)
+CALL_DEPTH = Limit("levels of Subgraph calls", 100)
+LAID_OUT = Limit("nodes and edges in an SVG picture; DOT has no such limit", 2_500)

@@ -1,0 +1,27 @@
+"""Writing for people: counts and lists in sentences, and users' text kept as text."""
+
+import re
+from html import escape
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Control characters are spelt out: XML refuses them, and a terminal obeys them."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def xml_text(text: object) -> str:
+    """Safe in an element and in a quoted attribute, of XML and of HTML."""
+    return escape(printable(str(text)))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: list[str]) -> str:
+    """`a, b and c`. Of a long list, only the start."""
+    if len(items) > 4:
+        items = [*items[:3], f"{len(items) - 3:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

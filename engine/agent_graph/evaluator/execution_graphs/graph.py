@@ -1,0 +1,81 @@
+"""The execution graph as a library type."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.execution_graphs.model import ExecutionEdge, ExecutionNode, Topology
+from agent_graph.evaluator.execution_graphs.validation import validate
+from agent_graph.formats.files.document import Document, decode, parse_text
+from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.schemas.execution import EXECUTION_GRAPH
+from agent_graph.formats.schemas.validation import check_schema
+from agent_graph.providers.definitions.graphs import check_node_count
+
+_NAME = "execution graph"
+
+
+@dataclass(frozen=True)
+class ExecutionGraph:
+    """Reading one checks only its schema. `validate` checks the rest."""
+
+    entry: str
+    nodes: tuple[ExecutionNode, ...]
+    edges: tuple[ExecutionEdge, ...]
+    schema_version: int = 1
+    _document: Document = field(default=Document(_NAME, None), compare=False, repr=False)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "ExecutionGraph":
+        if isinstance(text, bytes):
+            text = decode(_NAME, text, "parse-failed")
+        document = parse_text(_NAME, text.removeprefix("\ufeff"), "parse-failed", is_json=True)
+        return read_execution_graph(document)
+
+    @classmethod
+    def from_dict(cls, value: Json) -> "ExecutionGraph":
+        return read_execution_graph(Document(_NAME, value))
+
+    def to_dict(self) -> dict[str, Json]:
+        return {
+            "schemaVersion": self.schema_version,
+            "entry": self.entry,
+            "nodes": [node.to_dict() for node in self.nodes],
+            "edges": [edge.to_dict() for edge in self.edges],
+        }
+
+    def to_json(self) -> str:
+        return json_bytes(self.to_dict(), indent=True).decode()
+
+    def node(self, id: str) -> ExecutionNode | None:
+        """The first node with this id."""
+        return self._topology.node(id)
+
+    def edges_from(self, id: str) -> tuple[ExecutionEdge, ...]:
+        """In the order of their declaration."""
+        return tuple(self._topology.leaving(id).values())
+
+    def edges_to(self, id: str) -> tuple[ExecutionEdge, ...]:
+        return tuple(self._topology.entering(id).values())
+
+    def validate(self, schema_version: int | None = None) -> None:
+        """Raise an error with every violation of that version's rules; by default, of its own."""
+        version = self.schema_version if schema_version is None else schema_version
+        validate(self._topology, self.entry, version, self._document)
+
+    @cached_property
+    def _topology(self) -> Topology:
+        return Topology(self.nodes, self.edges)
+
+
+def read_execution_graph(document: Document) -> ExecutionGraph:
+    check_node_count(document)
+    check_schema(document, EXECUTION_GRAPH)
+    value = document.value
+    return ExecutionGraph(
+        value["entry"],
+        tuple(map(ExecutionNode.from_dict, value["nodes"])),
+        tuple(ExecutionEdge(e["from"], e["to"], e.get("branch")) for e in value["edges"]),
+        value.get("schemaVersion", 1),
+        document,
+    )

@@ -1,0 +1,63 @@
+"""The ledger of an execution: the results of each node's visits, oldest first."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.execution_graphs.model import ExecutionNode
+from agent_graph.evaluator.session.trace import ABSENT
+from agent_graph.formats.files.json_text import described
+from agent_graph.records.state import State
+
+_LABEL_FIELDS = {"supervisor": "branch", "approval": "decision"}
+
+
+class Visit(NamedTuple):
+    """`result` is `ABSENT` when the ledger has run out. `problem` says why it is not valid."""
+
+    number: int
+    result: Json = ABSENT
+    problem: str | None = None
+    resolves: bool = False
+    label: str | None = None
+
+    @property
+    def reading(self) -> str | None:
+        return "invalid" if self.problem else None if self.result is ABSENT else "valid"
+
+
+class Ledger:
+    def __init__(self, state: State) -> None:
+        self._visits = state.facts.get("visits", {})
+        self._used: Counter[str] = Counter()
+        self.taken = 0
+
+    def take(self, node: ExecutionNode) -> Visit:
+        """The node's next unused result."""
+        number = self._used[node.id] + 1
+        if not isinstance(self._visits, dict):
+            return Visit(number, problem=f"visits must be a map, not {described(self._visits)}")
+        results = self._visits.get(node.id, [])
+        if not isinstance(results, list):
+            return Visit(number, problem=f"its results must be a list, not {described(results)}")
+        if number > len(results):
+            return Visit(number)
+        self._used[node.id] = number
+        self.taken += 1
+        return _read(node.kind, number, results[number - 1])
+
+
+def _read(kind: str, number: int, result: Json) -> Visit:
+    if kind == "tool":
+        return Visit(number, result)
+    if not isinstance(result, dict):
+        return Visit(number, result, f"visit {number} must be a map, not {described(result)}")
+    field = _LABEL_FIELDS.get(kind, "resolved")
+    value = result.get(field)
+    if kind == "agent" and isinstance(value, bool | None):
+        return Visit(number, result, resolves=bool(value))
+    if kind != "agent" and isinstance(value, str):
+        return Visit(number, result, label=value)
+    wanted = "true or false" if kind == "agent" else "text"
+    found = described(value) if field in result else "absent"
+    return Visit(number, result, f"{field} of visit {number} must be {wanted}, and is {found}")

@@ -1,0 +1,81 @@
+"""The nodes and edges of an execution graph."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from agent_graph.core.serialisation import Json
+from agent_graph.formats.schemas.execution import NODES
+
+WORK_KINDS = ("agent", "tool", "supervisor", "approval")
+
+_DEFAULTS: dict[str, Json] = {"tools": [], "maxIterations": 4, "mode": "always"}
+
+
+@dataclass(frozen=True)
+class ExecutionNode:
+    """`fields` are those of its kind, under their JSON names, with defaults filled in."""
+
+    id: str
+    kind: str
+    fields: Mapping[str, Json]
+
+    @classmethod
+    def from_dict(cls, written: Json) -> "ExecutionNode":
+        given = {name: value for name, value in written.items() if value is not None}
+        known = NODES[written["kind"]]["schema"]
+        fields: dict[str, Json] = {
+            name: list(value) if isinstance(value, list) else value
+            for name, value in (_DEFAULTS | given).items()
+            if name in known
+        }
+        return cls(fields.pop("id"), fields.pop("kind"), fields)
+
+    def to_dict(self) -> dict[str, Json]:
+        return {"id": self.id, "kind": self.kind, **self.fields}
+
+
+@dataclass(frozen=True)
+class ExecutionEdge:
+    """`source` and `target` are the document's `from` and `to`."""
+
+    source: str
+    target: str
+    branch: str | None = None
+
+    def to_dict(self) -> dict[str, Json]:
+        label = {} if self.branch is None else {"branch": self.branch}
+        return {"from": self.source, "to": self.target, **label}
+
+
+class Topology:
+    """Nodes by id and edges by their ends, each with its position in the document."""
+
+    def __init__(self, nodes: Sequence[ExecutionNode], edges: Sequence[ExecutionEdge]) -> None:
+        self.nodes = nodes
+        self.edges = edges
+        self.positions: dict[str, int] = {}  # a repeated id names its first node
+        self._leaving: dict[str, dict[int, ExecutionEdge]] = {}
+        self._entering: dict[str, dict[int, ExecutionEdge]] = {}
+        for position, node in enumerate(nodes):
+            self.positions.setdefault(node.id, position)
+        for position, edge in enumerate(edges):
+            self._leaving.setdefault(edge.source, {})[position] = edge
+            self._entering.setdefault(edge.target, {})[position] = edge
+
+    def node(self, name: str) -> ExecutionNode | None:
+        return self.nodes[self.positions[name]] if name in self.positions else None
+
+    def kind(self, name: str) -> str | None:
+        return self.nodes[self.positions[name]].kind if name in self.positions else None
+
+    def leaving(self, name: str) -> Mapping[int, ExecutionEdge]:
+        return self._leaving.get(name, {})
+
+    def entering(self, name: str) -> Mapping[int, ExecutionEdge]:
+        return self._entering.get(name, {})
+
+    def successors(self, name: str) -> list[str]:
+        return [edge.target for edge in self.leaving(name).values()]
+
+    def labels(self, name: str) -> list[str | None]:
+        return [edge.branch for edge in self.leaving(name).values()]

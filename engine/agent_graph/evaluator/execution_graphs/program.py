@@ -1,0 +1,77 @@
+"""An execution graph, ready to evaluate."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from agent_graph.evaluator.execution_graphs.ledger import Ledger
+from agent_graph.evaluator.execution_graphs.model import Topology
+from agent_graph.evaluator.execution_graphs.replay import (
+    ONLY_ENTRY,
+    CompiledExecution,
+    Replay,
+    table_of,
+)
+from agent_graph.evaluator.program.decision import Candidate, Decision
+from agent_graph.evaluator.program.interface import (
+    Outline,
+    OutlineEdge,
+    OutlineNode,
+    Plan,
+    RouteContext,
+)
+from agent_graph.evaluator.session.durable import Session
+from agent_graph.evaluator.session.encoding import Ruleset
+from agent_graph.evaluator.session.trace import Place, Trace
+from agent_graph.formats.files.document import Document
+from agent_graph.formats.identity.digests import digest
+from agent_graph.records.route import PlannedCommand, RouteAction, RouteGate
+from agent_graph.records.state import State
+from agent_graph_rulesets.execution import ReplayTable
+
+_ROLES = {"agent": "work", "tool": "work", "supervisor": "work", "approval": "gate"}
+_ROLES |= {"router": "control", "parallel": "control", "join": "control", "respond": "end"}
+
+
+class ExecutionProgram:
+    def __init__(self, name: str, entry: str, topology: Topology, document: Document) -> None:
+        self.provider = self.graph = name
+        self.entry = entry
+        self.digest = digest(document.value)
+        self.compared_values = None  # its messages quote what the ledger holds
+        self.entries: Mapping[str, str] = {ONLY_ENTRY: document.value["entry"]}
+        self.ruleset = Ruleset([*map(table_of, topology.nodes), ReplayTable()])
+        self._compiled = CompiledExecution(name, topology, document, Session(self.ruleset))
+
+    @cached_property
+    def outline(self) -> Outline:
+        outline, (name, topology, document, _) = Outline(), self._compiled
+        for position, node in enumerate(topology.nodes):
+            description = node.fields.get("title") or node.fields.get("toolName")
+            about = node.id, node.kind, _ROLES[node.kind], description
+            is_entry = node.id == self.entries.get(self.entry)
+            place = Place(document, ("nodes", position))
+            outline.add_node(OutlineNode(f"{name}/{node.id}", *about, None, is_entry, place))
+        for position, edge in enumerate(topology.edges):
+            ends = (f"{name}/{edge.source}", position), f"{name}/{edge.target}"
+            loops = edge.branch == "loop" and topology.kind(edge.source) == "router"
+            outline.add_edge(OutlineEdge(*ends, edge.branch or "", loops))
+        return outline
+
+    def decide(self, state: State) -> Decision:
+        return Replay(self._compiled, Ledger(state), None).run(self.entry)
+
+    def trace(self, state: State) -> tuple[Decision, Trace]:
+        trace = Trace()
+        return Replay(self._compiled, Ledger(state), trace).run(self.entry), trace
+
+    def plan(self, candidate: Candidate, context: RouteContext) -> Plan:
+        node = self._compiled.topology.node(candidate.node)
+        assert node
+        if candidate.resolution:
+            prompt = node.fields["title"]
+            return Plan(gate=RouteGate(node.id, prompt, None, None, candidate.resolution))
+        call = PlannedCommand(None, node.kind, "external", "workspace", context.workspace)
+        return Plan(RouteAction(node.id, "host", "external", node.kind), (call,))
+
+    def remedy(self, state: State, key: str | None) -> None:
+        """A ledger is history: it is not changed to get somewhere else."""

@@ -1,0 +1,200 @@
+"""Replaying a ledger: the walks put each node that they meet to the rules, and do as told."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from agent_graph.core.errors import Diagnostic
+from agent_graph.evaluator.execution_graphs.branches import branch_from
+from agent_graph.evaluator.execution_graphs.ledger import Ledger
+from agent_graph.evaluator.execution_graphs.model import WORK_KINDS, ExecutionNode, Topology
+from agent_graph.evaluator.program.decision import Candidate, Decision
+from agent_graph.evaluator.session.durable import Session
+from agent_graph.evaluator.session.trace import ABSENT, FactInput, Firing, Input, Place, Trace
+from agent_graph.formats.files.document import Document
+from agent_graph_rulesets.execution import ControlTable, Move, ReplayTable, Transition, WorkTable
+from agent_graph_rulesets.language import DecisionTable, Rule
+from agent_graph_rulesets.words import Availability, Outcome, Resolution, Status
+
+ONLY_ENTRY = "default"
+
+_ROUTER_LABELS = {Move.LOOP: "loop", Move.LEAVE: "resolved"}
+
+
+def table_of(node: ExecutionNode) -> DecisionTable[Transition]:
+    return WorkTable(node.kind) if node.kind in WORK_KINDS else ControlTable(node.kind)
+
+
+class CompiledExecution(NamedTuple):
+    """What all the replays of one graph share."""
+
+    graph: str
+    topology: Topology
+    document: Document
+    session: Session
+
+
+@dataclass
+class _Walk:
+    branch: str | None = None  # its label, if it is a branch of a parallel
+    resolved: bool = False
+    iterations: int = 0
+    last: tuple[int, ...] = ()  # the firings that brought it here
+    met: dict[str, int] = field(default_factory=dict)  # results taken when a node was last met
+
+
+class Replay:
+    def __init__(self, compiled: CompiledExecution, ledger: Ledger, trace: Trace | None) -> None:
+        self._compiled = compiled
+        self._topology = compiled.topology
+        self._ledger = ledger
+        self._trace = trace
+        self._candidates: list[Candidate] = []
+        self._diagnostics: list[Diagnostic] = []
+
+    def run(self, entry: str) -> Decision:
+        walk, entered = _Walk(), entry == ONLY_ENTRY
+        end = self._follow(walk, self._compiled.document.value["entry"]) if entered else None
+        immediate = any(each.availability is Availability.IMMEDIATE for each in self._candidates)
+        counts = end is Move.FAIL, end is Move.FINISH, immediate, bool(self._candidates)
+        rule = self._compiled.session.decider(ReplayTable())((entered, *counts))
+        fields = {"graph": self._compiled.graph, "entry": entry, "entries": ONLY_ENTRY}
+        firing = Firing(
+            rule, None, Place(self._compiled.document, ("entry",)), walk.last, (), fields
+        )
+        if rule.then.diagnostic:
+            self._diagnostics.append(Diagnostic(rule.then.diagnostic, "error", firing.because))
+        if self._trace:
+            self._trace.verdicts[None] = self._trace.record(firing)
+        return Decision(
+            rule.then.status,
+            Outcome.COMPLETED if rule.then.status is Status.COMPLETE else None,
+            tuple(self._candidates) if rule.then.keeps_candidates else (),
+            tuple(self._diagnostics),
+        )
+
+    def _follow(self, walk: _Walk, name: str) -> Move:
+        """Walk from a node until a rule ends the walk, and say how."""
+        while True:
+            node, label = self._node(name), None
+            if node.kind in WORK_KINDS:
+                move, label = self._work(walk, node)
+            else:
+                move = self._control(walk, node, None if walk.branch is None else "walking")
+                label = _ROUTER_LABELS.get(move)
+            if move is Move.FORK:
+                node, move = self._fork(walk, node)
+            if move in (Move.STOP, Move.FAIL, Move.FINISH, Move.ARRIVE, Move.WAIT):
+                return move
+            name = self._take_edge(node, label)
+
+    def _work(self, walk: _Walk, node: ExecutionNode) -> tuple[Move, str | None]:
+        visit, labels = self._ledger.take(node), self._topology.labels(node.id)
+        declared = visit.label is not None and visit.label in labels
+        rule = self._compiled.session.decider(table_of(node))(
+            (visit.reading, visit.resolves, declared)
+        )
+        step = rule.then
+        walk.iterations += step.iterates
+        walk.resolved |= step.resolves
+        if step.availability:
+            self._candidates.append(self._candidate(node, step.availability))
+        path = f"visits.{node.id}.{visit.number - 1}"
+        inputs = (FactInput(path, visit.result is not ABSENT, visit.result),)
+        fields = {"visit": visit.number, "problem": visit.problem, "label": visit.label}
+        self._note(walk, node, rule, {**fields, "labels": _listed(labels)}, inputs)
+        return step.move, visit.label
+
+    def _control(
+        self,
+        walk: _Walk,
+        node: ExecutionNode,
+        branches: str | None,
+        stopped: list[str] | None = None,
+    ) -> Move:
+        again = walk.met.get(node.id) == self._ledger.taken
+        walk.met[node.id] = self._ledger.taken
+        most = node.fields.get("maxIterations", 0)
+        readings = again, walk.resolved, walk.iterations >= most, branches
+        rule = self._compiled.session.decider(table_of(node))(readings)
+        labels = stopped or ([walk.branch] if walk.branch else self._topology.labels(node.id))
+        fields = {"iterations": walk.iterations, "most": most, "labels": _listed(list(labels))}
+        self._note(walk, node, rule, fields)
+        return rule.then.move
+
+    def _fork(self, walk: _Walk, parallel: ExecutionNode) -> tuple[ExecutionNode, Move]:
+        """Walk every branch, then put their join to the rules."""
+        ends: list[tuple[_Walk, Move]] = []
+        edges = self._topology.leaving(parallel.id)
+        for position, edge in sorted(edges.items(), key=lambda each: each[1].branch or ""):
+            branch = _Walk(edge.branch, walk.resolved, walk.iterations, walk.last)
+            self._mark_taken(parallel, position)
+            ends.append((branch, self._follow(branch, edge.target)))
+            if ends[-1][1] is Move.FAIL:
+                walk.last = branch.last
+                return parallel, Move.FAIL
+        join = self._node(branch_from(self._topology, edge.target).joins[0])
+        stopped = [str(branch.branch) for branch, end in ends if end is Move.STOP]
+        walk.last = tuple(firing for branch, _ in ends for firing in branch.last)
+        walk.met.pop(join.id, None)  # the branches met it; a cycle shows at the parallel
+        move = self._control(walk, join, "stopped" if stopped else "arrived", stopped)
+        if move is Move.MERGE:
+            walk.resolved = any(branch.resolved for branch, _ in ends)
+            walk.iterations = max(branch.iterations for branch, _ in ends)
+        return join, move
+
+    def _take_edge(self, node: ExecutionNode, label: str | None) -> str:
+        edges = self._topology.leaving(node.id)
+        position = next(at for at, edge in edges.items() if label in (None, edge.branch))
+        self._mark_taken(node, position)
+        return edges[position].target
+
+    def _candidate(self, node: ExecutionNode, availability: Availability) -> Candidate:
+        return Candidate(
+            key=self._key(node),
+            graph=self._compiled.graph,
+            node=node.id,
+            call_path=(),
+            availability=availability,
+            resolution=Resolution.USER if node.kind == "approval" else None,
+            priority=-len(self._candidates),  # branches are walked in the order that they rank
+            reason_code=f"route.{node.kind}",
+            label=node.id,
+        )
+
+    def _note(
+        self,
+        walk: _Walk,
+        node: ExecutionNode,
+        rule: Rule[Transition],
+        fields: dict[str, object],
+        inputs: tuple[Input, ...] = (),
+    ) -> None:
+        if rule.then.diagnostic:
+            message = f"{node.kind} {node.id}: {rule.because.format_map(fields)}"
+            self._diagnostics.append(Diagnostic(rule.then.diagnostic, "error", message))
+        if trace := self._trace:
+            key = self._key(node)
+            place = Place(self._compiled.document, ("nodes", self._topology.positions[node.id]))
+            position = trace.record(Firing(rule, key, place, walk.last, inputs, fields))
+            walk.last = (position,)
+            if rule.then.move is Move.WAIT:
+                trace.outcomes.pop(key, None)
+                trace.waits[key] = position
+            elif rule.then.move is not Move.ARRIVE:
+                trace.outcomes[key] = position
+            if rule.then.availability:
+                trace.offers[key] = position
+
+    def _mark_taken(self, node: ExecutionNode, position: int) -> None:
+        if self._trace:
+            self._trace.taken.add((self._key(node), position))
+
+    def _node(self, name: str) -> ExecutionNode:
+        return self._topology.nodes[self._topology.positions[name]]
+
+    def _key(self, node: ExecutionNode) -> str:
+        return f"{self._compiled.graph}/{node.id}"
+
+
+def _listed(labels: list[str | None]) -> str:
+    return ", ".join(f'"{label}"' for label in labels if label is not None) or "no labels"

@@ -1,0 +1,95 @@
+"""From what the rules decided to Evaluation and Route records: identities first, then ranking."""
+
+from collections.abc import Sequence
+
+from agent_graph.core.errors import Diagnostic
+from agent_graph.evaluator.program.decision import Candidate, Decision
+from agent_graph.evaluator.program.interface import Program, RouteContext
+from agent_graph.formats.identity.canonical import canonical_json
+from agent_graph.formats.identity.digests import digest_of_bytes
+from agent_graph.records.evaluation import Evaluation, RouteSummary
+from agent_graph.records.route import AfterAction, Route
+from agent_graph.records.state import State
+
+ALTERNATIVES = 3
+_IDENTITY = b'{"authorities":%b,"entry":%b,"facts":%b,"graphId":%b,"outcomes":%b,"provider":%b}'
+
+Ranked = Sequence[tuple[str, Candidate]]
+"""Candidates, best first, each after its Route id."""
+
+
+class Projection:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self._entry, self._graph, self._digest = map(
+            canonical_json, (program.entry, program.graph, program.digest)
+        )
+
+    def revision(self, state: State) -> str:
+        return digest_of_bytes(self.identity(state))
+
+    def identity(self, state: State) -> bytes:
+        """The canonical JSON that a revision is the digest of."""
+        return _IDENTITY % (
+            canonical_json(state.authorities) if state.authorities else b"[]",
+            self._entry,
+            canonical_json(state.facts),
+            self._graph,
+            canonical_json(state.outcomes) if state.outcomes else b"{}",
+            self._digest,
+        )
+
+    def evaluation(self, decision: Decision, revision: str, ranked: Ranked) -> Evaluation:
+        listed = [_summary(*each) for each in ranked[: 1 + ALTERNATIVES]]
+        diagnostics = decision.diagnostics
+        if (available := len(ranked) - 1) > ALTERNATIVES:
+            message = f"{ALTERNATIVES} of {available} alternative Routes are listed"
+            detail = {"available": available, "returned": ALTERNATIVES}
+            code = "route-alternatives-truncated"
+            diagnostics += (Diagnostic(code, "info", message, detail=detail),)
+        return Evaluation(
+            provider=self.program.provider,
+            graph=self.program.graph,
+            entry=self.program.entry,
+            revision=revision,
+            status_code=decision.status,
+            outcome=decision.outcome,
+            primary_route=listed[0] if listed else None,
+            alternative_routes=tuple(listed[1:]),
+            diagnostics=diagnostics,
+        )
+
+    def route(self, route_id: str, candidate: Candidate, context: RouteContext) -> Route:
+        return Route(
+            provider=self.program.provider,
+            revision=context.revision,
+            route_id=route_id,
+            graph=candidate.graph,
+            node=candidate.node,
+            status_code=candidate.status,
+            reason_code=candidate.reason_code,
+            hint=candidate.hint,
+            availability=candidate.availability,
+            call_path=candidate.call_path,
+            diagnostics=(),
+            after_action=AfterAction(evaluate=True, record_node=candidate.key),
+            **self.program.plan(candidate, context)._asdict(),
+        )
+
+
+def rank(decision: Decision, revision: str) -> Ranked:
+    ranked = [(candidate.route_id(revision), candidate) for candidate in decision.candidates]
+    return sorted(ranked, key=lambda each: (each[1].standing, each[0]))
+
+
+def _summary(route_id: str, candidate: Candidate) -> RouteSummary:
+    return RouteSummary(
+        route_id,
+        candidate.graph,
+        candidate.node,
+        candidate.status,
+        candidate.reason_code,
+        candidate.hint,
+        candidate.availability,
+        candidate.label,
+    )

@@ -1,0 +1,102 @@
+"""The record of a session's firings, which explanations, pictures and coverage all read."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from agent_graph.core.serialisation import INTERNAL, NULLABLE, Json, Record
+from agent_graph.core.walks import reachable
+from agent_graph.formats.files.document import Document
+from agent_graph.formats.files.marks import Pointer
+from agent_graph_rulesets.edges import Passage
+from agent_graph_rulesets.language import Rule
+from agent_graph_rulesets.words import Outcome
+
+ABSENT: Any = object()
+"""What a fact path finds when nothing is there. Null is something."""
+
+
+@dataclass(frozen=True, slots=True)
+class FactInput(Record):
+    """`operator` and `expected` are the check as written. `found` is `ABSENT` or a value."""
+
+    fact: str
+    holds: bool
+    found: Json = field(metadata=INTERNAL)
+    operator: str = field(default="exists", metadata=INTERNAL)
+    expected: Json = field(default=True, metadata=INTERNAL)
+
+    def to_dict(self) -> dict[str, Json]:
+        found = {} if self.found is ABSENT else {"found": self.found}
+        return {"fact": self.fact, "holds": self.holds, **found, self.operator: self.expected}
+
+
+@dataclass(frozen=True, slots=True)
+class OutcomeInput(Record):
+    outcome: str
+    recorded: Outcome | None = field(metadata=NULLABLE)
+
+
+@dataclass(frozen=True, slots=True)
+class AuthorityInput(Record):
+    authority: str
+    held: bool
+
+
+Input = FactInput | OutcomeInput | AuthorityInput
+
+EdgeKey = tuple[str, int]
+"""The state key of an edge's source, and the edge's position in its Graph."""
+
+
+class Place(NamedTuple):
+    document: Document
+    pointer: Pointer
+
+    def __str__(self) -> str:
+        return self.document.source(self.pointer)
+
+
+class Firing(NamedTuple):
+    """`causes` are the positions of the earlier firings that this one rests on."""
+
+    rule: Rule[Any]
+    node: str | None
+    place: Place
+    causes: tuple[int, ...] = ()
+    inputs: tuple[Input, ...] = ()
+    fields: Mapping[str, object] = {}
+
+    @property
+    def because(self) -> str:
+        return self.rule.because.format_map(self.fields)
+
+
+@dataclass
+class Trace:
+    """Every firing in order and, by its position, the last one that decided each thing."""
+
+    firings: list[Firing] = field(default_factory=list)
+    outcomes: dict[str, int] = field(default_factory=dict)  # has every reached node
+    offers: dict[str, int] = field(default_factory=dict)
+    waits: dict[str, int] = field(default_factory=dict)  # joins that were tried and not reached
+    edges: dict[EdgeKey, int] = field(default_factory=dict)
+    taken: set[EdgeKey] = field(default_factory=set)  # edges that let the work through
+    verdicts: dict[str | None, int] = field(default_factory=dict)  # by the frame's calling node
+
+    def record(self, firing: Firing) -> int:
+        self.firings.append(firing)
+        return len(self.firings) - 1
+
+    def behind(self, positions: Iterable[int]) -> list[int]:
+        """These firings and all that they rest on, in order."""
+        return sorted(reachable(positions, lambda position: self.firings[position].causes))
+
+    def is_open(self, edge: EdgeKey) -> bool:
+        """It was taken, and no later firing shut it."""
+        last = self.firings[self.edges[edge]].rule.then if edge in self.edges else None
+        return edge in self.taken and last != Passage(None)
+
+    def outcome(self, key: str) -> str | None:
+        """What became of a node, or None if it was never reached."""
+        return str(self.firings[self.outcomes[key]].rule.then) if key in self.outcomes else None

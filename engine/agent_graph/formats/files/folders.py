@@ -1,0 +1,20 @@
+"""Listing the files of a folder."""
+
+import os
+from pathlib import Path
+
+from agent_graph.core.errors import os_errors
+from agent_graph.formats.identity.collation import collated
+
+
+def files_in_order(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    """At any depth, each folder's entries in collation order. Links to folders are not followed."""
+    files, stack = [], [folder]
+    while stack:
+        path = stack.pop()
+        with os_errors("file-read-failed", f"read {path}"):
+            if path is folder or (path.is_dir() and not path.is_symlink()):
+                stack += [path / name for name in reversed(collated(sorted(os.listdir(path))))]
+            elif path.name.lower().endswith(suffixes) and path.is_file():
+                files.append(path)
+    return files

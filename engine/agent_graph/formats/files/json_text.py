@@ -1,0 +1,99 @@
+"""Reading and writing JSON text."""
+
+import json
+import math
+import re
+
+import orjson
+
+from agent_graph.core import limits
+from agent_graph.core.serialisation import Json
+from agent_graph.formats.files.marks import Mark, TextError, mark_at_offset
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_TOKEN = re.compile(rf'{_STRING}|[\[\]{{}}\n]|[^\s,:\[\]{{}}"]+')
+_NEXT_BRACKET = re.compile(rf'(?:[^"\[\]{{}}]++|{_STRING})*+([\[\]{{}}])')
+
+
+def parse_json(text: str, subject: str) -> Json:
+    """Read all that JavaScript's `JSON.parse` reads, and nothing else."""
+    check_nesting(text, subject)
+
+    def refuse_constant(name: str) -> Json:
+        offset = next(token.start() for token in _TOKEN.finditer(text) if token[0].startswith(name))
+        raise TextError(f"{name} is not a JSON value", mark_at_offset(text, offset))
+
+    try:
+        return json.loads(text, parse_constant=refuse_constant, parse_int=parse_integer)
+    except json.JSONDecodeError as error:
+        problem = error.msg[0].lower() + error.msg[1:].removesuffix(" at")
+        raise TextError(problem, Mark(error.lineno, error.colno)) from error
+
+
+def parse_integer(digits: str) -> float:
+    """Python refuses thousands of digits; as a double, such a number is infinite anyway."""
+    return int(digits) if len(digits) < 400 else float(digits)
+
+
+def json_bytes(value: Json, *, indent: bool = False) -> bytes:
+    try:
+        return orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else None)
+    except TypeError:  # a lone surrogate, or an integer past 64 bits
+        separators = (",", ": " if indent else ":")
+        return json.dumps(_finite(value), indent=indent * 2 or None, separators=separators).encode()
+
+
+def json_marks(text: str) -> Mark:
+    """The marks of a text that is known to be JSON."""
+    top = Mark(1, 1)
+    open_marks: list[tuple[Mark, bool]] = [(top, False)]
+    line, line_start = 1, 0
+    key: tuple[str, Mark] | None = None
+    for token in _TOKEN.finditer(text):
+        word = token[0]
+        if word == "\n":
+            line, line_start = line + 1, token.end()
+        elif word in "]}":
+            open_marks.pop()
+        else:
+            mark = Mark(line, token.start() - line_start + 1, len(word))
+            parent, is_object = open_marks[-1]
+            if is_object and key is None:
+                key = json.loads(word), mark
+                continue
+            parent.children[key[0] if key else len(parent.children)] = mark
+            mark.key, key = key[1] if key else None, None
+            if word in "[{":
+                open_marks.append((mark, word == "{"))
+    return top.at((0,))
+
+
+def check_nesting(text: str, subject: str) -> None:
+    if text.count("[") + text.count("{") <= limits.NESTING.most:
+        return
+    depth = position = 0
+    while bracket := _NEXT_BRACKET.match(text, position):
+        position = bracket.end()
+        depth += 1 if bracket[1] in "[{" else -1
+        if depth > limits.NESTING.most:
+            raise limits.NESTING.exceeded(subject)
+
+
+def _finite(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def described(value: Json) -> str:
+    """A value as a message names it: short, and with its type plain to see."""
+    if isinstance(value, dict | list):
+        return "a map" if isinstance(value, dict) else "a list"
+    if isinstance(value, str):
+        shortened = value if len(value) <= 60 else value[:57] + "..."
+        return f"{json.dumps(shortened, ensure_ascii=False)} (text)"
+    if value is None or isinstance(value, int | float):
+        return json.dumps(value)[:60]
+    return f"a {type(value).__name__}"

@@ -1,0 +1,1 @@
+"""The schema of every document, declared once as Cerberus rules."""

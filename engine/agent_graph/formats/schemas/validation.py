@@ -1,0 +1,159 @@
+"""Checking a document against a schema.
+
+Cerberus judges one level at a time, and we walk down. Its own descent builds a new validator for
+every value, which makes a large Graph many times slower to load.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import cerberus
+from cerberus import errors as kinds
+from cerberus.schema import UnvalidatedSchema
+
+from agent_graph.core.errors import Faults
+from agent_graph.core.serialisation import Json
+from agent_graph.formats.files.document import Document
+from agent_graph.formats.files.marks import Pointer
+from agent_graph.formats.schemas.vocabulary import Rules
+from agent_graph.formats.schemas.wording import complaint, pointer_text
+
+_DESCENDING_RULES = {"schema", "valuesrules", "keysrules", "variants", "allow_unknown", "meta"}
+_MOST_UNKNOWN_FIELDS = 50  # Cerberus sorts its errors anew for each one that it adds
+
+
+def check_schema(document: Document, schema: Rules, code: str = "schema-invalid") -> None:
+    """Raise `code`, with a diagnostic for each fault."""
+    check = _SchemaCheck(document, code)
+    check.value(document.value, schema, ())
+    check.faults.raise_any()
+
+
+class _Validator(cerberus.Validator):  # type: ignore[misc]
+    types_mapping = {  # noqa: RUF012
+        **cerberus.Validator.types_mapping,
+        "dict": cerberus.TypeDefinition("dict", (dict,), ()),
+        "list": cerberus.TypeDefinition("list", (list,), ()),
+        "number": cerberus.TypeDefinition("number", (int, float), (bool,)),
+        **dict.fromkeys(("integer", "digits"), cerberus.TypeDefinition("int", (int,), (bool,))),
+    }
+
+    def _validate_type(self, wanted: str | list[str], field: str, value: Json) -> None:
+        """{'type': ['string', 'list']}"""
+        # `3.0` is an integer, as in JSON Schema, but is not written in digits alone.
+        if not (wanted == "integer" and isinstance(value, float) and value.is_integer()):
+            super()._validate_type(wanted, field, value)
+
+    def _validate_regex(self, pattern: str, field: str, value: Json) -> None:
+        """{'type': 'string'}"""
+        if not re.fullmatch(pattern, value):  # Cerberus's `$` would allow a final newline
+            self._error(field, kinds.REGEX_MISMATCH)
+
+    def _validate_unique(self, unique: bool, field: str, value: list[Json]) -> None:
+        """{'type': 'boolean'}"""
+        seen: set[str] = set()
+        for item in value:
+            if unique and isinstance(item, str):  # anything else fails as the wrong type
+                if item in seen:
+                    self._error(field, f'lists "{item}" twice')
+                    return
+                seen.add(item)
+
+
+class _SchemaCheck:
+    def __init__(self, document: Document, code: str) -> None:
+        self.faults = Faults()
+        self._document = document
+        self._code = code
+        self._validators: dict[tuple[int, bool], _Validator] = {}
+        self._seen: set[tuple[int, object]] = set()
+
+    def value(self, value: Json, rules: Rules, pointer: Pointer, *, is_key: bool = False) -> None:
+        while "variants" in rules:
+            rules = rules["variants"].pick(value)
+        if isinstance(value, dict) and _is_record(rules):
+            self._record(value, rules, pointer)
+        elif (id(rules), value if isinstance(value, str) else id(value)) not in self._seen:
+            validator = self._validator(rules, whole_record=False)
+            if validator.validate({"value": value}, normalize=False):
+                self._seen.add((id(rules), value if isinstance(value, str) else id(value)))
+            for error in validator._errors:
+                self._report(error, rules, pointer, on_key=is_key)
+            self._descend(value, rules, pointer)
+
+    def _record(self, value: dict[str, Json], rules: Rules, pointer: Pointer) -> None:
+        if (id(rules), id(value)) in self._seen:  # a YAML alias
+            return
+        self._seen.add((id(rules), id(value)))
+        fields = rules["schema"]
+        known = {name: item for name, item in value.items() if name in fields}
+        if len(known) < len(value) and not rules["allow_unknown"]:
+            unknown = ((name, item) for name, item in value.items() if name not in fields)
+            known.update(islice(unknown, _MOST_UNKNOWN_FIELDS))
+        validator = self._validator(rules, whole_record=True)
+        validator.validate(known, normalize=False)
+        for error in validator._errors:
+            self._report_field(error, rules, pointer)
+        for name, item in known.items():
+            if "variants" in (field := fields.get(name, ())):
+                self.value(item, field, (*pointer, name))
+            elif field and isinstance(item, dict | list):
+                self._descend(item, field, (*pointer, name))
+
+    def _descend(self, value: Json, rules: Rules, pointer: Pointer) -> None:
+        if isinstance(value, dict) and _is_record(rules):
+            self._record(value, rules, pointer)
+            return
+        for step, item, item_rules, is_key in _items(value, rules):
+            self.value(item, item_rules, (*pointer, step), is_key=is_key)
+
+    def _validator(self, rules: Rules, *, whole_record: bool) -> _Validator:
+        if (key := (id(rules), whole_record)) not in self._validators:
+            fields = rules["schema"] if whole_record else {"value": rules}
+            validator = self._validators[key] = _Validator()
+            validator._schema = UnvalidatedSchema({n: _one_level(r) for n, r in fields.items()})
+        return self._validators[key]
+
+    def _report_field(self, error: Any, rules: Rules, pointer: Pointer) -> None:
+        name, fields = error.field, rules["schema"]
+        if error.code == kinds.REQUIRED_FIELD.code:
+            message = f'{rules["meta"]} needs the field "{name}"'
+            self.faults.add(self._document.fault(self._code, message, pointer, on_key=True))
+        elif error.code == kinds.UNKNOWN_FIELD.code:
+            message = f'"{name}" is not a field of {rules["meta"]}'
+            meant = self.faults.nearest(str(name), fields)
+            at = (*pointer, name)
+            self.faults.add(
+                self._document.fault(self._code, message, at, on_key=True, suggestion=meant)
+            )
+        else:
+            self._report(error, fields[name], (*pointer, name), on_key=False)
+
+    def _report(self, error: Any, rules: Rules, pointer: Pointer, *, on_key: bool) -> None:
+        misspelt = error.code == kinds.UNALLOWED_VALUE.code and isinstance(error.value, str)
+        meant = self.faults.nearest(error.value, rules["allowed"]) if misspelt else None
+        message = f"{pointer_text(pointer)} {complaint(error, rules)}"
+        self.faults.add(
+            self._document.fault(self._code, message, pointer, on_key=on_key, suggestion=meant)
+        )
+
+
+def _is_record(rules: Rules) -> bool:
+    return rules.get("type") == "dict" and "schema" in rules
+
+
+def _one_level(rules: Rules) -> Rules:
+    kept = {rule: value for rule, value in rules.items() if rule not in _DESCENDING_RULES}
+    return {**kept, "nullable": True} if "variants" in rules else kept
+
+
+def _items(value: Json, rules: Rules) -> Iterator[tuple[str | int, Json, Rules, bool]]:
+    if isinstance(value, list) and rules.get("type") == "list":
+        yield from ((index, item, rules["schema"], False) for index, item in enumerate(value))
+    elif isinstance(value, dict) and "valuesrules" in rules:
+        for key, item in value.items():
+            if "keysrules" in rules:
+                yield key, key, rules["keysrules"], True
+            yield key, item, rules["valuesrules"], False

@@ -1,0 +1,1 @@
+"""A Provider on disk: its definitions, its Resources and its bundles."""

@@ -1,0 +1,91 @@
+"""Building a bundle: beside its place first, so that the earlier one stays whole until the end."""
+
+import logging
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.logs import log
+from agent_graph.formats.files.document import read_document
+from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.writing import hidden_sibling, write_errors
+from agent_graph.formats.files.yaml_writer import yaml_text
+from agent_graph.formats.identity.digests import digest_of_bytes
+from agent_graph.formats.schemas.exchange import BUNDLE
+from agent_graph.formats.schemas.validation import check_schema
+from agent_graph.providers.bundles.manifest import MANIFEST, PROVIDER_MANIFEST, Bundle, describe
+from agent_graph.providers.bundles.swap import put_in_place
+from agent_graph.providers.definitions.model import Definitions
+
+
+def build(definitions: Definitions, output: Path) -> Bundle:
+    with write_errors(output):
+        target = Path(os.path.realpath(output))
+        _check_apart(definitions, target)
+        _check_replaceable(target)
+        draft = hidden_sibling(target, "build")
+        draft.mkdir(parents=True)
+        try:
+            bundle = _write(definitions, draft)
+            put_in_place(draft, target)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    log(logging.INFO, "bundle built", output=str(output), files=len(bundle.files))
+    return bundle
+
+
+def _check_apart(definitions: Definitions, target: Path) -> None:
+    real_root = Path(os.path.realpath(definitions.root))
+    for path in definitions.digests:
+        places = real_root / path, Path(os.path.realpath(real_root / path))
+        if any(place.is_relative_to(target) for place in places):
+            message = f"{target} holds {path}, which the Provider needs; build somewhere else"
+            raise AgentGraphError("build-output-overlaps-source", message)
+
+
+def _check_replaceable(target: Path) -> None:
+    if not target.exists() or (target.is_dir() and not any(target.iterdir())):
+        return
+    with suppress(AgentGraphError):
+        check_schema(read_document(target / MANIFEST), BUNDLE)
+        return
+    message = f"{target} is neither an empty folder nor a bundle, so it is left as it is"
+    raise AgentGraphError("build-output-not-bundle", message)
+
+
+def _write(definitions: Definitions, folder: Path) -> Bundle:
+    manifest = yaml_text(definitions.manifest.value).encode()
+    _check_no_leak(definitions, PROVIDER_MANIFEST, manifest)
+    digests = dict(definitions.digests)
+    del digests[Path(definitions.manifest.name).name]
+    for path, expected in digests.items():
+        if path in (MANIFEST, PROVIDER_MANIFEST):
+            message = f"the Provider's own {path} would be overwritten by the bundle's; rename it"
+            raise AgentGraphError("build-path-reserved", message)
+        content = (definitions.root / path).read_bytes()
+        if digest_of_bytes(content) != expected:
+            raise AgentGraphError("build-source-changed", f"{path} changed since it was loaded")
+        _check_no_leak(definitions, path, content)
+        _write_flushed(folder / path, content)
+        shutil.copymode(definitions.root / path, folder / path)
+    _write_flushed(folder / PROVIDER_MANIFEST, manifest)
+    bundle = describe(definitions, {**digests, PROVIDER_MANIFEST: digest_of_bytes(manifest)})
+    _write_flushed(folder / MANIFEST, json_bytes(bundle.to_dict(), indent=True) + b"\n")
+    return bundle
+
+
+def _check_no_leak(definitions: Definitions, path: str, content: bytes) -> None:
+    root = definitions.root
+    if root != root.parent and os.fsencode(root) in content:
+        message = f"{path} contains the path {root}, which will be wrong wherever the bundle goes"
+        raise AgentGraphError("build-absolute-path-leak", message)
+
+
+def _write_flushed(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "xb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())

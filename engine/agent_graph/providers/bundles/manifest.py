@@ -1,0 +1,71 @@
+"""The manifest of a bundle."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from agent_graph.core.serialisation import Json, Record
+from agent_graph.formats.identity.collation import collated, in_code_unit_order
+from agent_graph.formats.identity.digests import digest
+from agent_graph.providers.definitions.inspection import by_id
+from agent_graph.providers.definitions.model import Action, Definitions, GraphDefinition, Resource
+from agent_graph.providers.definitions.root import normalised
+
+MANIFEST = "manifest.json"
+PROVIDER_MANIFEST = "provider.yaml"
+
+Items = tuple[Mapping[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Bundle(Record):
+    SCHEMA = "agent-graph.bundle.v1"
+
+    provider: Mapping[str, str]
+    provider_manifest: str
+    graphs: Items
+    actions: Items
+    resources: Items
+    schemas: Items
+    files: Items
+    graph_dependencies: Mapping[str, list[str]]
+    digest: str = ""
+
+
+def describe(definitions: Definitions, digests: Mapping[str, str]) -> Bundle:
+    """The manifest for these definitions, whose files have these digests."""
+
+    def item(name: str, path: str) -> dict[str, str]:
+        return {"id": name, "path": path, "digest": digests[normalised(path)]}
+
+    def catalog(items: Iterable[Action | GraphDefinition | Resource]) -> Items:
+        return tuple(item(each.id, each.path) for each in by_id(items))
+
+    schemas = _schema_ids(definitions)
+    bundle = Bundle(
+        {"id": definitions.id, "version": definitions.version},
+        PROVIDER_MANIFEST,
+        catalog(definitions.graphs.values()),
+        catalog(definitions.actions.values()),
+        catalog(definitions.resources.values()),
+        tuple(item(schemas[path], path) for path in collated(schemas)),
+        tuple({"path": path, "digest": digests[path]} for path in in_code_unit_order(digests)),
+        {graph.id: graph.dependencies for graph in by_id(definitions.graphs.values())},
+    )
+    return replace(bundle, digest=bundle_digest(bundle.to_dict()))
+
+
+def bundle_digest(manifest: Mapping[str, Json]) -> str:
+    return digest({field: value for field, value in manifest.items() if field != "digest"})
+
+
+def _schema_ids(definitions: Definitions) -> dict[str, str]:
+    written = (
+        action.document.value.get(field)
+        for action in definitions.actions.values()
+        for field in ("inputSchema", "outputSchema")
+    )
+    return {reference: reference for reference in written if reference} | {
+        resource.content: resource.id
+        for resource in definitions.resources.values()
+        if resource.kind == "schema" and resource.content
+    }

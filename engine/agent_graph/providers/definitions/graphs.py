@@ -1,0 +1,159 @@
+"""Reading one Graph, and the faults that it can have on its own."""
+
+from dataclasses import replace
+
+from agent_graph.core import limits
+from agent_graph.core.errors import Faults
+from agent_graph.core.serialisation import Json
+from agent_graph.core.walks import cycle_text, find_cycle
+from agent_graph.formats.files.document import Document
+from agent_graph.formats.schemas import definitions as schemas
+from agent_graph.formats.schemas.validation import check_schema
+from agent_graph.providers.definitions.model import (
+    Edge,
+    FactCheck,
+    Gate,
+    GraphDefinition,
+    Node,
+    Work,
+)
+from agent_graph.providers.definitions.root import normalised
+from agent_graph_rulesets.words import Outcome
+
+
+def read_graph(document: Document, path: str, faults: Faults) -> GraphDefinition:
+    """A wrong schema is raised. Other faults are added to `faults`."""
+    value = document.value
+    check_node_count(document)
+    check_schema(document, schemas.GRAPH)
+    nodes: dict[str, Node] = {}
+    for index, written in enumerate(value["nodes"]):
+        node = _node(index, written)
+        if nodes.setdefault(node.id, node) is not node:
+            message = f'an earlier node already has the id "{node.id}"'
+            faults.add(document.fault("graph-node-duplicate", message, (*node.pointer, "id")))
+    edges = tuple(_edge(index, written) for index, written in enumerate(value["edges"]))
+    graph = GraphDefinition(
+        value["id"], value.get("description"), path, value["entrypoints"], nodes, edges, document
+    )
+    _check_ends(graph, faults)
+    _check_edges(graph, faults)
+    _check_acyclic(graph, faults)
+    return graph
+
+
+def check_node_count(document: Document) -> None:
+    """Comes before the schema is checked, which takes long on so many nodes."""
+    nodes = document.value.get("nodes") if isinstance(document.value, dict) else None
+    if isinstance(nodes, list) and len(nodes) > limits.NODES.most:
+        raise limits.NODES.exceeded(document.name)
+
+
+def _node(index: int, written: Json) -> Node:
+    gate = written.get("gate")
+    work = Work(
+        _reference(written.get("action")),
+        _reference(written.get("inspectionAction")),
+        _reference(written.get("resolutionAction")),
+        **_resource_lists(written.get("resources", {})),
+    )
+    return Node(
+        index=index,
+        id=written["id"],
+        kind=written["kind"],
+        description=written.get("description"),
+        reason_code=written.get("reasonCode"),
+        priority=int(written.get("priority", 0)),
+        join=written.get("join", "all"),
+        requires=_checks(written.get("requiresFacts", ())),
+        satisfied_by=_checks(written.get("satisfiedBy", ())),
+        work=work,
+        delegated_work=_delegated(work, written.get("delegated", {})),
+        gate=gate
+        and Gate(gate["id"], gate["prompt"], gate.get("authority"), gate.get("delegatable")),
+        calls=(written["graph"], written["entry"]) if "graph" in written else None,
+        terminal_outcome=written.get("terminalOutcome") and Outcome(written["terminalOutcome"]),
+    )
+
+
+def _delegated(work: Work, delegated: Json) -> Work:
+    if delegated.get("inspection") == "skip":
+        work = replace(work, inspection=None)
+    if "resolutionAction" in delegated:
+        work = replace(work, resolution=_reference(delegated["resolutionAction"]))
+    if "resources" in delegated:
+        work = replace(work, **_resource_lists(delegated["resources"]))
+    return work
+
+
+def _reference(written: str | None) -> str | None:
+    return written and normalised(written)
+
+
+def _resource_lists(written: Json) -> Json:
+    names = ("required", "recommended")
+    return {name: tuple(map(normalised, written.get(name, ()))) for name in names}
+
+
+def _checks(written: Json) -> tuple[FactCheck, ...]:
+    return tuple(
+        FactCheck(check["path"], operator, check[operator])
+        for check in written
+        for operator in ("exists", "equals")
+        if operator in check
+    )
+
+
+def _edge(index: int, written: Json) -> Edge:
+    outcomes = tuple(map(Outcome, written.get("outcomes", ["completed"])))
+    return Edge(index, written["from"], written["to"], written.get("kind", "flow"), outcomes)
+
+
+def _check_ends(graph: GraphDefinition, faults: Faults) -> None:
+    fault = graph.document.fault
+    if not any(node.terminal_outcome for node in graph.nodes.values()):
+        message = f"Graph {graph.id} has no node of kind terminal, so it can never end"
+        faults.add(fault("graph-terminal-missing", message, ("nodes",), on_key=True))
+    for entry, node in graph.entrypoints.items():
+        if node not in graph.nodes:
+            message = f'entry {entry} starts at "{node}", which is not a node'
+            meant = faults.nearest(node, graph.nodes)
+            at = ("entrypoints", entry)
+            faults.add(fault("graph-entry-missing", message, at, suggestion=meant))
+
+
+def _check_edges(graph: GraphDefinition, faults: Faults) -> None:
+    def report(code: str, message: str, edge: Edge, *field: str, meant: str | None = None) -> None:
+        faults.add(graph.document.fault(code, message, (*edge.pointer, *field), suggestion=meant))
+
+    seen = set()
+    for edge in graph.edges:
+        for end, verb, name in (("from", "leaves", edge.source), ("to", "leads to", edge.target)):
+            if name not in graph.nodes:
+                message = f'this edge {verb} "{name}", which is not a node'
+                meant = faults.nearest(name, graph.nodes)
+                report("graph-edge-node-missing", message, edge, end, meant=meant)
+        source, target = graph.nodes.get(edge.source), graph.nodes.get(edge.target)
+        if source and source.kind == "terminal":
+            message = f"no edge may leave the terminal {source.id}"
+            report("graph-terminal-edge-invalid", message, edge, "from")
+        if (identity := (edge.kind, edge.source, edge.target, edge.outcomes)) in seen:
+            report("graph-edge-duplicate", "an earlier edge is the same as this one", edge)
+        seen.add(identity)
+        if edge.repeats and target and target.kind not in ("action", "gate"):
+            message = f"only an action or a gate can be repeated; {target.id} is a {target.kind}"
+            report("graph-repeat-target-invalid", message, edge, "to")
+        if edge.kind == "gatedBy" and source and source.kind != "gate":
+            message = f"a gatedBy edge must leave a gate, which {source.id} is not"
+            report("graph-gated-by-source-invalid", message, edge, "from")
+
+
+def _check_acyclic(graph: GraphDefinition, faults: Faults) -> None:
+    successors: dict[str, dict[str, Edge]] = {node: {} for node in graph.nodes}
+    for edge in graph.edges:
+        if not edge.repeats and edge.source in successors:
+            successors[edge.source][edge.target] = edge
+    if cycle := find_cycle(successors):
+        message = f"these edges form a cycle: {cycle_text(cycle)}; a loop needs kind: repeat"
+        closing = successors[cycle[-2]][cycle[-1]]
+        faults.add(graph.document.fault("graph-flow-cycle", message, closing.pointer))

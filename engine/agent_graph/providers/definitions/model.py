@@ -1,0 +1,205 @@
+"""A loaded Provider, as plain data. Nothing here reads a file, so it can be sent to a worker.
+
+Every reference is a normalised path, relative to the Provider's root.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_graph.core.errors import unknown_name
+from agent_graph.core.serialisation import Json
+from agent_graph.core.walks import reachable
+from agent_graph.formats.files.document import Document
+from agent_graph.formats.files.marks import Pointer
+from agent_graph_rulesets.words import Outcome, Resolution
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class FactCheck:
+    """`operator` is `exists` or `equals`. No equality: in Python, `True == 1`."""
+
+    path: str
+    operator: str
+    expected: Json
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    id: str
+    prompt: str
+    authority: str | None
+    delegatable: bool | None
+
+    @property
+    def delegated_by(self) -> str | None:
+        """The authority that lets the host decide, if there is one."""
+        return self.authority if self.delegatable else None
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """The Actions and Resources that a node puts in its Route."""
+
+    action: str | None = None
+    inspection: str | None = None
+    resolution: str | None = None
+    required: tuple[str, ...] = ()
+    recommended: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Node:
+    index: int
+    id: str
+    kind: str
+    description: str | None
+    reason_code: str | None
+    priority: int
+    join: str
+    requires: tuple[FactCheck, ...]
+    satisfied_by: tuple[FactCheck, ...]
+    work: Work
+    delegated_work: Work
+    gate: Gate | None
+    calls: tuple[str, str] | None  # a Graph's id and one of its entries
+    terminal_outcome: Outcome | None
+
+    @property
+    def pointer(self) -> Pointer:
+        return "nodes", self.index
+
+    def work_for(self, resolution: Resolution | None) -> Work:
+        return self.delegated_work if resolution is Resolution.SESSION_AUTHORITY else self.work
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Edge:
+    index: int
+    source: str
+    target: str
+    kind: str
+    outcomes: tuple[Outcome, ...]
+
+    @property
+    def repeats(self) -> bool:
+        return self.kind == "repeat"
+
+    @property
+    def pointer(self) -> Pointer:
+        return "edges", self.index
+
+
+@dataclass(frozen=True, eq=False)
+class GraphDefinition:
+    id: str
+    description: str | None
+    path: str
+    entrypoints: Mapping[str, str]
+    nodes: Mapping[str, Node]
+    edges: tuple[Edge, ...]
+    document: Document
+
+    @cached_property
+    def dependencies(self) -> list[str]:
+        """The ids of the Graphs that it calls directly."""
+        return sorted({node.calls[0] for node in self.nodes.values() if node.calls})
+
+
+@dataclass(frozen=True)
+class Action:
+    id: str
+    path: str
+    runner: str
+    effect: str
+    cwd: str
+    command: str | None
+    runtime: str | None
+    entry: str | None
+    args: tuple[str, ...]
+    handler: str | None
+    skill: str | None
+    skill_name: str | None
+    input_schema: str | None
+    output_schema: str | None
+    files: frozenset[str]  # all that it brings in, its own file included
+    document: Document = field(compare=False)
+
+    def script_words(self, root: Path) -> list[str]:
+        """For a script: its runtime's program, its entry's absolute path, and its arguments."""
+        program = {"python": "python3", "shell": "sh"}.get(self.runtime or "", self.runtime)
+        return [str(program), str(root / str(self.entry)), *self.args]
+
+    def working_directory(self, root: Path, workspace: Path) -> Path:
+        return root if self.cwd == "provider" else workspace
+
+
+class HostContract(NamedTuple):
+    """The identities of a host materializer's two schemas."""
+
+    input: str
+    output: str
+
+
+@dataclass(frozen=True)
+class Resource:
+    """A static Resource has `content`, and a dynamic one a `materializer`."""
+
+    id: str
+    path: str
+    kind: str
+    media_type: str
+    protocol: str
+    document: Document = field(compare=False)
+    content: str | None = None
+    materializer: str | None = None
+    input: Json = None
+    contract: HostContract | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Definitions:
+    """`actions` and `resources` are keyed by path, and `digests` has every reachable file."""
+
+    id: str
+    version: str
+    manifest: Document
+    graphs: Mapping[str, GraphDefinition]
+    actions: Mapping[str, Action]
+    resources: Mapping[str, Resource]
+    catalog: str | None
+    codes: Mapping[str, Mapping[str, str]]
+    digests: Mapping[str, str]
+
+    @property
+    def root(self) -> Path:
+        return Path(self.manifest.name).parent
+
+    def graph(self, name: str) -> GraphDefinition:
+        if name not in self.graphs:
+            message = f'the Provider {self.id} has no Graph "{name}"'
+            raise unknown_name("graph-missing", message, name, self.graphs)
+        return self.graphs[name]
+
+    def called_from(self, graph: GraphDefinition) -> list[GraphDefinition]:
+        """The Graph and every Graph that it calls, at any depth."""
+        ids = reachable([graph.id], lambda caller: self.graphs[caller].dependencies)
+        return [self.graphs[each] for each in ids]
+
+    def files_of(self, graph: GraphDefinition) -> set[str]:
+        """The files that a Graph's digest covers."""
+        graphs = self.called_from(graph)
+        nodes = (node for each in graphs for node in each.nodes.values())
+        works = {work for node in nodes for work in (node.work, node.delegated_work)}
+        return {each.path for each in graphs}.union(*map(self._brought_in_by, works))
+
+    def _brought_in_by(self, work: Work) -> Iterator[str]:
+        actions = [work.action, work.inspection, work.resolution]
+        for path in (*work.required, *work.recommended):
+            resource = self.resources[path]
+            yield from (resource.path, resource.content or resource.path)
+            actions.append(resource.materializer)
+        for action in filter(None, actions):
+            yield from self.actions[action].files

@@ -1,0 +1,155 @@
+"""Following references to Actions and Resources. Each file is read once."""
+
+import posixpath
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Generic, TypeVar
+
+from agent_graph.core.errors import AgentGraphError, nearest
+from agent_graph.formats.files.document import Document, parse_document, parse_front_matter
+from agent_graph.formats.files.marks import Pointer
+from agent_graph.formats.schemas import definitions as schemas
+from agent_graph.formats.schemas.validation import check_schema
+from agent_graph.formats.schemas.vocabulary import STATIC_KINDS
+from agent_graph.providers.definitions.model import Action, Resource
+from agent_graph.providers.definitions.root import Root
+
+Definition = TypeVar("Definition", Action, Resource)
+
+_PROTOCOLS = {
+    schemas.FILE_RESOURCE: "file",
+    schemas.GRAPH_ACTION_RESOURCE: "graph-action",
+    schemas.HOST_ACTION_RESOURCE: "host-action",
+}
+
+
+class DefinitionCache(Generic[Definition]):
+    """The definitions of one kind that have been reached, by path."""
+
+    def __init__(self, root: Root, noun: str, read: Callable[[Root, str], Definition]) -> None:
+        self.loaded: dict[str, Definition] = {}
+        self._root = root
+        self._noun = noun
+        self._read: Callable[[Root, str], Definition] = read
+        self._paths_by_id: dict[str, str] = {}
+        self._failed: dict[str, AgentGraphError] = {}
+
+    def follow(self, document: Document, pointer: Pointer) -> Definition:
+        path = self._root.resolve(document, pointer)
+        if path in self._failed:
+            raise self._failed[path].with_traceback(None)
+        if path not in self.loaded:
+            try:
+                self.loaded[path] = self._admit(self._read(self._root, path))
+            except AgentGraphError as error:
+                self._failed[path] = error
+                raise
+        return self.loaded[path]
+
+    def _admit(self, definition: Definition) -> Definition:
+        first = self._paths_by_id.setdefault(definition.id, definition.path)
+        if first != definition.path:
+            message = f'{first} already declares the id "{definition.id}"'
+            code = f"{self._noun}-id-duplicate"
+            raise AgentGraphError.of(definition.document.fault(code, message, ("id",)))
+        return definition
+
+
+def read_action(root: Root, path: str) -> Action:
+    document = root.document(path)
+    check_schema(document, schemas.ACTION)
+    value = document.value
+    named = {
+        field: root.include(root.resolve(document, (field,)))
+        for field in ("entry", "skill", "inputSchema", "outputSchema")
+        if field in value
+    }
+    extra = [root.resolve(document, ("files", i)) for i in range(len(value.get("files", ())))]
+    skill = named.get("skill")
+    if skill and (folder := posixpath.dirname(skill)):
+        extra += root.files_under(folder)
+    return Action(
+        id=value["id"],
+        path=path,
+        runner=value["runner"],
+        effect=value["effect"],
+        cwd=value.get("cwd", "workspace"),
+        command=value.get("command"),
+        runtime=value.get("runtime"),
+        entry=named.get("entry"),
+        args=tuple(value.get("args", ())),
+        handler=value.get("handler"),
+        skill=skill,
+        skill_name=skill and _skill_name(root, skill),
+        input_schema=named.get("inputSchema"),
+        output_schema=named.get("outputSchema"),
+        files=frozenset([path, *named.values(), *map(root.include, extra)]),
+        document=document,
+    )
+
+
+def _skill_name(root: Root, path: str) -> str | None:
+    with suppress(AgentGraphError):  # a Skill need not have front matter
+        name = parse_front_matter(path, root.read(path))[0].value.get("name")
+        return name if isinstance(name, str) else None
+    return None
+
+
+def read_resource(root: Root, path: str) -> Resource:
+    name, content = str(root.folder / path), root.read(path)
+    if path.lower().endswith((".yaml", ".yml", ".json")):
+        document = parse_document(name, content)
+        schema = document.value.get("schema") if isinstance(document.value, dict) else None
+        if schema == schemas.OLDER_RESOURCE:
+            return _described_resource(root, path, _upgraded(document))
+        if isinstance(schema, str) and schema in _PROTOCOLS:
+            return _described_resource(root, path, document)
+        if isinstance(schema, str) and not content.lstrip(b"\xef\xbb\xbf").startswith(b"---"):
+            message = "this is neither a Resource's schema, nor is the file Markdown"
+            meant = nearest(schema, _PROTOCOLS)
+            fault = document.fault("frontmatter-missing", message, ("schema",), suggestion=meant)
+            raise AgentGraphError.of(fault)
+    return _markdown_resource(path, parse_front_matter(name, content)[0])
+
+
+def _upgraded(older: Document) -> Document:
+    is_view = older.value.get("kind") == "context-view"
+    schema = schemas.GRAPH_ACTION_RESOURCE if is_view else schemas.FILE_RESOURCE
+    return Document(older.name, {**older.value, "schema": schema}, older.text, older.is_json)
+
+
+def _described_resource(root: Root, path: str, document: Document) -> Resource:
+    check_schema(document, schemas.RESOURCE)
+    value = document.value
+    is_static = "path" in value
+    return Resource(
+        id=value["id"],
+        path=path,
+        kind=value["kind"],
+        media_type=value["mediaType"],
+        protocol=_PROTOCOLS[value["schema"]],
+        document=document,
+        content=root.include(root.resolve(document, ("path",))) if is_static else None,
+        materializer=None if is_static else root.resolve(document, ("materializer",)),
+        input=value.get("input"),
+    )
+
+
+def _markdown_resource(path: str, matter: Document) -> Resource:
+    value = matter.value
+    spellings = (name for name in ("media-type", "mediaType") if value.get(name) is not None)
+    media_field = next(spellings, "media-type")
+    fields = {"id": value.get("id"), "kind": value.get("kind")}
+    fields[media_field] = "text/markdown" if value.get(media_field) is None else value[media_field]
+    if faults := [
+        matter.fault("resource-metadata-invalid", f"front matter needs text for {name}", (name,))
+        for name, text in fields.items()
+        if not isinstance(text, str)
+    ]:
+        raise AgentGraphError.of(*faults)
+    if value["kind"] not in STATIC_KINDS:
+        message = f"the kind of a Markdown Resource must be one of {', '.join(STATIC_KINDS)}"
+        meant = nearest(value["kind"], STATIC_KINDS)
+        fault = matter.fault("resource-kind-invalid", message, ("kind",), suggestion=meant)
+        raise AgentGraphError.of(fault)
+    return Resource(value["id"], path, value["kind"], fields[media_field], "file", matter, path)

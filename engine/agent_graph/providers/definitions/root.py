@@ -1,0 +1,94 @@
+"""A Provider's folder: the only way to its files, and the record of which ones were reached."""
+
+import os
+import posixpath
+import re
+from pathlib import Path
+
+from agent_graph.core.errors import AgentGraphError, nearest, os_errors
+from agent_graph.formats.files.document import Document, parse_document, read_bytes
+from agent_graph.formats.files.marks import Pointer
+from agent_graph.formats.identity.digests import digest_of_bytes, digest_of_file
+
+
+def normalised(reference: str) -> str:
+    return posixpath.normpath(reference)
+
+
+def outside_root(reference: str) -> tuple[str, str] | None:
+    """The error's code and message, if a reference as written leaves the root."""
+    if re.match(r"/|[A-Za-z]:", reference):
+        return "absolute-path-forbidden", f'"{reference}" must be relative to the Provider'
+    if normalised(reference).split("/")[0] == "..":
+        return "path-outside-provider", f'"{reference}" lies outside the Provider'
+    return None
+
+
+class Root:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.digests: dict[str, str] = {}
+        self._real_folder = Path(os.path.realpath(folder))
+        self._checked: set[str] = set()
+
+    def resolve(self, document: Document, pointer: Pointer) -> str:
+        """Check the reference that stands at `pointer`, and give it normalised."""
+        reference = document.value
+        for step in pointer:
+            reference = reference[step]
+        path = normalised(reference)
+        if path not in self._checked:
+            if problem := outside_root(reference) or self._unusable(path):
+                code, message = problem
+                meant = self._nearest_file(path) if code == "file-missing" else None
+                raise AgentGraphError.of(document.fault(code, message, pointer, suggestion=meant))
+            self._checked.add(path)
+        return path
+
+    def read(self, path: str) -> bytes:
+        """The digest is of the very bytes that are parsed, even if the file changes meanwhile."""
+        content = read_bytes(self.folder / path)
+        self.digests[path] = digest_of_bytes(content)
+        return content
+
+    def document(self, path: str) -> Document:
+        return parse_document(str(self.folder / path), self.read(path))
+
+    def include(self, path: str) -> str:
+        """Count as reachable a file that is not parsed."""
+        if path not in self.digests:
+            with os_errors("file-read-failed", f"read {self.folder / path}"):
+                self.digests[path] = digest_of_file(self.folder / path)
+        return path
+
+    def files_under(self, folder: str) -> list[str]:
+        """Regular files at any depth. Links are passed over."""
+        files = []
+        for current in (folders := [folder]):
+            with (
+                os_errors("file-read-failed", f"read {self.folder / current}"),
+                os.scandir(self.folder / current) as entries,
+            ):
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(f"{current}/{entry.name}")
+                    elif entry.is_file(follow_symlinks=False):
+                        files.append(f"{current}/{entry.name}")
+        return files
+
+    def _unusable(self, path: str) -> tuple[str, str] | None:
+        file = self.folder / path
+        if not os.path.isfile(file):
+            what = "is a folder, not a file" if os.path.isdir(file) else "does not exist"
+            return "file-missing", f'"{path}" {what}'
+        if not Path(os.path.realpath(file)).is_relative_to(self._real_folder):
+            return "path-symlink-outside-provider", f'a link leads "{path}" out of the Provider'
+        return None
+
+    def _nearest_file(self, path: str) -> str | None:
+        folder, name = posixpath.split(path)
+        try:
+            meant = nearest(name, set(os.listdir(self.folder / folder)) - {name})
+        except (OSError, ValueError):
+            return None
+        return meant and posixpath.join(folder, meant)

@@ -1,1 +1,0 @@
-"""Runs: a state and its event log, in a JSON file that the host owns."""

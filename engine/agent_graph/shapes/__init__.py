@@ -1,1 +1,0 @@
-"""The shape of every document, declared once as Cerberus rules."""
