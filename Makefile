@@ -3,11 +3,15 @@ BIN := .venv/bin
 EXAMPLE := $(BIN)/agent-graph -m examples/weekly-report/provider.yaml
 MERMAID := .venv/node_modules/mermaid/dist/mermaid.min.js
 
+# Installing compiles these, so it is done again when one changes.
+COMPILED := engine/build_hook.py $(shell grep -rlF --include='*.py' 'This module is compiled' engine) \
+	$(shell find engine -name '*.pxd')
+
 # durable-rules calls a C function that Python 3.13 removed.
 export CPPFLAGS += -DPyEval_CallObject=PyObject_CallObject
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo test test-browser test-package bench wheel standalone schemas
+.PHONY: demo test test-slow test-browser test-package bench wheel standalone schemas
 
 demo: .venv/installed
 	$(EXAMPLE) validate
@@ -20,7 +24,10 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -q -m slow
 
 test-browser: .venv/installed-dev $(MERMAID)
 	MERMAID_JS=$(MERMAID) $(BIN)/pytest -q -m browser
@@ -51,11 +58,11 @@ schemas: .venv/installed
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
+.venv/installed: pyproject.toml $(COMPILED) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
+.venv/installed-dev: pyproject.toml $(COMPILED) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/installed
 

@@ -1,20 +1,16 @@
 """Options that several commands share, and turning them into the library's values."""
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import agent_graph
-from agent_graph import AgentGraphError, State
-from agent_graph.core.serialisation import Json
+from agent_graph import AgentGraphError, Graph, Json, Provider, State
 from agent_graph.formats.files.document import Document, parse_text, read_document
-from agent_graph.records.state import require_object
-
-if TYPE_CHECKING:
-    from agent_graph import Graph, Provider
+from agent_graph.formats.files.json_text import require_object
 
 
 class Situation(NamedTuple):
-    graph: "Graph"
+    graph: Graph
     state: State
     workspace: str
 
@@ -38,13 +34,13 @@ def add_facts_and_authorities(parser: ArgumentParser) -> None:
     )
 
 
-def provider_of(options: Namespace) -> "Provider":
+def provider_of(options: Namespace) -> Provider:
     if options.skill:
         return agent_graph.load_skill(options.skill, options.registry).loaded
     return agent_graph.load(options.manifest)
 
 
-def graph_of(options: Namespace, *, cache: bool = True) -> "Graph":
+def graph_of(options: Namespace, *, cache: bool = True) -> Graph:
     if options.skill:
         binding = agent_graph.load_skill(options.skill, options.registry)
         return binding.select(options.graph, options.entry, cache=cache)

@@ -6,8 +6,8 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TextIO
 
+from agent_graph import Json, Record
 from agent_graph.core.errors import os_errors
-from agent_graph.core.serialisation import Json, Record
 from agent_graph.core.text import printable
 from agent_graph.formats.files.json_text import json_bytes
 

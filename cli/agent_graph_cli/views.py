@@ -1,18 +1,15 @@
 """Records that several commands show to people."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from agent_graph import Evaluation, ResourceLocation, State
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.output import Line, Span, columns, nearby, word
-
-if TYPE_CHECKING:
-    from agent_graph import Evaluation, ResourceLocation, State
 
 _MOST_STATE_CHARACTERS = 400
 
 
-def evaluation_lines(evaluation: "Evaluation") -> Iterator[Line]:
+def evaluation_lines(evaluation: Evaluation) -> Iterator[Line]:
     outcome = f" ({evaluation.outcome})" if evaluation.outcome else ""
     yield [(evaluation.graph, "bold"), " is ", word(evaluation.status_code), outcome]
     routes = filter(None, [evaluation.primary_route, *evaluation.alternative_routes])
@@ -31,13 +28,13 @@ def evaluation_lines(evaluation: "Evaluation") -> Iterator[Line]:
     yield [(f"revision {evaluation.revision}", "dim")]
 
 
-def location_cells(location: "ResourceLocation") -> list[Span]:
+def location_cells(location: ResourceLocation) -> list[Span]:
     request = location.materialize or {}
     where = f"ask the host: {request['handler']}" if "handler" in request else "materialize it"
     return [location.id, location.kind, nearby(location.file_path or where)]
 
 
-def state_text(state: "State") -> str:
+def state_text(state: State) -> str:
     text = json_bytes({part: value for part, value in state.to_dict().items() if value}).decode()
     if len(text) > _MOST_STATE_CHARACTERS:
         return f"{text[:_MOST_STATE_CHARACTERS]}... (--format json has all of it)"

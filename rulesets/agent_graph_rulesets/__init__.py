@@ -1,5 +1,6 @@
-"""The semantics of both kinds of graph, as rules: tables go in, rules come out.
+"""The semantics of both kinds of graph, as decision tables of named rules.
 
-A module holds one family. For an Agent Graph, read them in the order they fire: `settling`,
-`edges`, `repeats`, `joins`, `offers`, `verdicts`. `execution` is the family for execution graphs.
+A module holds one family. For an Agent Graph, read them in the order they apply: `checks`,
+`settling`, `edges`, `repeats`, `joins`, `offers`, `verdicts`, `ranking`. `execution` is the family
+for execution graphs.
 """

@@ -7,8 +7,12 @@ from typing import ClassVar
 
 from agent_graph_rulesets.language import Rule, Term
 
-some_open = Term("some-open")
-some_shut = Term("some-shut")
+
+class Join(StrEnum):
+    """How many of its incoming edges a node needs."""
+
+    ALL = "all"
+    ANY = "any"
 
 
 class Arrival(StrEnum):
@@ -17,35 +21,43 @@ class Arrival(StrEnum):
 
 
 @dataclass(frozen=True)
+class Quorum(Term):
+    """True if at least `fewest` of the node's incoming edges are open. None means all of them."""
+
+    fewest: int | None = None
+
+
+all_open = Quorum("all-open")
+some_open = Quorum("some-open", fewest=1)
+
+
+@dataclass(frozen=True)
 class JoinTable:
-    """A node with ordinary incoming edges. `join` is `all` or `any`."""
+    """A node with ordinary incoming edges."""
 
     family: ClassVar[str] = "joins"
-    terms: ClassVar[tuple[Term, ...]] = (some_open, some_shut)
 
-    join: str
+    join: Join
+
+    @property
+    def terms(self) -> tuple[Quorum]:
+        return (self._condition()[0],)
 
     def rules(self) -> Iterator[Rule[Arrival]]:
-        if self.join == "all":
-            yield Rule(
-                "join-all",
-                when=[some_shut.is_(False)],
-                then=Arrival.REACHED,
-                because="every edge into it is open",
-            )
-        else:
-            yield Rule(
-                "join-any",
-                when=[some_open.is_(True)],
-                then=Arrival.REACHED,
-                because="one open edge into it is enough",
-            )
+        quorum, because = self._condition()
         yield Rule(
-            "join-waits",
-            when=[],
-            then=Arrival.WAITING,
-            because="an edge that it needs is not open",
+            f"join-{self.join}", when=[quorum.is_(True)], then=Arrival.REACHED, because=because
         )
+        yield Rule(
+            "join-waits", when=[], then=Arrival.WAITING, because="an edge that it needs is not open"
+        )
+
+    def _condition(self) -> tuple[Quorum, str]:
+        match self.join:
+            case Join.ALL:
+                return all_open, "every edge into it is open"
+            case Join.ANY:
+                return some_open, "one open edge into it is enough"
 
     def __str__(self) -> str:
         return f"a node with join: {self.join}"

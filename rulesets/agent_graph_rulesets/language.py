@@ -1,4 +1,4 @@
-"""The rule language: terms, conditions, rules, and the tables that own them."""
+"""The rule language: terms, conditions, rules, and the decision tables that hold them."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Condition:
         return f"{self.term.name} is {self.value or 'none'}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule(Generic[Conclusion_co]):
     """`because` explains a firing to the Graph's author. The session fills in its `{fields}`."""
 
@@ -40,10 +40,12 @@ class Rule(Generic[Conclusion_co]):
 
 
 class DecisionTable(Protocol[Conclusion_co]):
-    """All that the rules need to know of a node or an edge. Equal tables share their rules."""
+    """The rules for one sort of node or edge. Nodes whose tables are equal share the rules."""
 
     family: ClassVar[str]
-    terms: ClassVar[tuple[Term, ...]]
+
+    @property
+    def terms(self) -> tuple[Term, ...]: ...
 
     def __hash__(self) -> int: ...
 

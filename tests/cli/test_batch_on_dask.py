@@ -9,6 +9,8 @@ from distributed import LocalCluster
 
 from tests.support.command import start
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def cluster(tmp_path):

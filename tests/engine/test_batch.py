@@ -1,24 +1,30 @@
 """Batches: the fast paths change no answer, and input is read as people have it."""
 
+import copy
 import gzip
 import io
 import json
 import logging
 import random
+import traceback
 
 import pytest
 
 import agent_graph
 from agent_graph import State
-from agent_graph.batch import run, streams
+from agent_graph.batch import chunks, layouts, run, streams
 from tests.support.providers import action, equals, graph, refused, terminal, write_files
 from tests.support.random_graphs import random_graphs, random_states
 
 
-def answers(graph, source, **options):
+def written(graph, source, **options):
     output = io.BytesIO()
     graph.batch(io.BytesIO(source) if isinstance(source, bytes) else source, output, **options)
-    return [json.loads(line) for line in output.getvalue().splitlines()]
+    return output.getvalue().splitlines()
+
+
+def answers(graph, source, **options):
+    return list(map(json.loads, written(graph, source, **options)))
 
 
 def as_lines(states):
@@ -26,12 +32,13 @@ def as_lines(states):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_a_batch_gives_what_single_calls_give(provider, seed):
+def test_a_batch_gives_what_single_calls_give(provider, monkeypatch, seed):
     graphs = random_graphs(seed)
     main, states = (
         provider(*graphs.values()).graph("main"),
         list(random_states(graphs, seed, 15)) * 4,
     )
+    monkeypatch.setattr(chunks, "_MOST_LINES", 20)  # so that later chunks have known layouts
     states = [
         {**s, "id": n, "facts": {**s["facts"], "n": f"100% {n}"}} for n, s in enumerate(states)
     ]
@@ -73,6 +80,8 @@ VALUES = [
     "07",
     "0.0000001",
     "0.000001",
+    "0.0000011",
+    "0.00011",
     "1e3",
     "-7",
     "123456789012345",
@@ -85,14 +94,14 @@ VALUES = [
 ]
 
 
-def test_lines_of_one_layout_are_answered_as_if_each_were_parsed(provider):
+def test_lines_of_one_layout_are_answered_as_if_each_were_parsed(provider, monkeypatch):
     nodes = [
         action("a", satisfiedBy=equals("a", "go")),
         action("b", satisfiedBy=equals("B", 7)),
         terminal(),
     ]
     loaded, rng = provider(graph(nodes)), random.Random(0)
-    layouts = [
+    forms = [
         '{"id":%s,"facts":{"a":"go","B":%s}}',
         '{"facts": {"a_1": %s, "a": %s, "a1": 1}}',
         '{"facts":{"a":%s,"a":%s}}',
@@ -101,9 +110,10 @@ def test_lines_of_one_layout_are_answered_as_if_each_were_parsed(provider):
         '{"facts":%s,"authorities":[%s]}',
     ]
     lines = "\n".join(
-        rng.choice(layouts) % tuple(rng.choices(VALUES, k=2)) for _ in range(12_000)
+        rng.choice(forms) % tuple(rng.choices(VALUES, k=2)) for _ in range(12_000)
     ).encode()
-    assert answers(loaded.graph("main"), lines) == answers(loaded.graph("main", cache=False), lines)
+    monkeypatch.setattr(layouts, "_RESTING_LINES", 0)
+    assert written(loaded.graph("main"), lines) == written(loaded.graph("main", cache=False), lines)
 
 
 @pytest.mark.parametrize(
@@ -250,3 +260,45 @@ def test_explanations_in_a_batch(report):
 def test_many_short_lines_keep_their_numbers(report):
     numbers = [answer["line"] for answer in answers(report, b"{}\n\n" * 2500)]
     assert numbers == list(range(1, 5000, 2))
+
+
+@pytest.mark.parametrize("number", ["0.0000011", "0.00001", "0.0001", "1.5", "123456789012345"])
+def test_equal_lines_echo_their_id_in_one_spelling(report, monkeypatch, number):
+    monkeypatch.setattr(chunks, "_MOST_LINES", 1)
+    lines = written(report, f'{{"id":{number}}}\n'.encode() * 4)
+    assert len({line.partition(b",")[2] for line in lines}) == 1
+    assert json.loads(lines[0])["id"] == float(number)
+
+
+def test_a_known_layout_does_not_let_bad_utf8_through(report, monkeypatch):
+    monkeypatch.setattr(chunks, "_MOST_LINES", 1)
+    *good, bad = answers(report, b'{"id":"a"}\n' * 3 + b'{"id":"\xff"}\n')
+    assert (len(good), bad["error"]["code"]) == (3, "json-invalid")
+
+
+def test_a_big_graph_gets_smaller_chunks():
+    def longest(nodes):
+        lines = io.BytesIO(b"{}\n" * 5000)
+        return max(chunk.lines.count(b"{") for chunk in chunks.read_chunks(lines, nodes))
+
+    assert [longest(nodes) for nodes in (50, 10_000, 200_000)] == [2048, 201, 11]
+
+
+def test_an_exception_in_a_worker_is_reported_with_its_traceback(report):
+    class Unpicklable(dict):
+        def __reduce__(self):
+            return json.loads, ("not JSON",)
+
+    broken = copy.deepcopy(report)
+    broken._program.definitions.__dict__["codes"] = Unpicklable()
+    with refused("worker-failed") as caught:
+        broken.batch(io.BytesIO(b"{}"), workers=2)
+    assert "JSONDecodeError: Expecting value" in caught.value.message
+    assert "died" not in caught.value.message
+    assert "in raw_decode" in "".join(traceback.format_exception(caught.value))
+
+
+def test_text_streams(report):
+    output = io.StringIO()
+    report.batch(io.StringIO(TEXT), output)
+    assert output.getvalue().encode().splitlines() == written(report, TEXT.encode())

@@ -1,5 +1,6 @@
 """Pictures. That Graphviz, Mermaid and a browser accept them is tested in tests/browser."""
 
+import re
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -28,19 +29,36 @@ def test_text_stays_text_in_svg_and_html(tmp_path):
     assert flow.explain_html().count("<script>") == 1
 
 
+def boxes_in(group, x=0.0, y=0.0):
+    """Each node's left, top, right and bottom, with those of the nodes inside it."""
+    boxes = []
+    for child in group.findall(f"{SVG}g"):
+        dx, dy = map(float, child.get("transform")[len("translate(") : -1].split())
+        if not child.get("class"):  # a Subgraph's nodes follow the node that calls it
+            boxes[-1][1].extend(boxes_in(child, x + dx, y + dy))
+            continue
+        shape = child.find("*[@class='shape']")
+        if shape.tag == f"{SVG}rect":
+            left, height = float(shape.get("x")), float(shape.get("height"))
+        else:  # a Gate's outline starts at the middle of its left side
+            left, middle = map(float, re.match(r"M(\S+) ([0-9.]+)", shape.get("d")).groups())
+            height = 2 * middle
+        boxes.append(((x + dx + left, y + dy, x + dx - left, y + dy + height), []))
+    return boxes
+
+
+def count_apart(boxes):
+    """The number of nodes, having checked that siblings are apart and inside their caller."""
+    for (one, _), (other, _) in combinations(boxes, 2):
+        assert one[2] <= other[0] or other[2] <= one[0] or one[3] <= other[1] or other[3] <= one[1]
+    for (left, top, right, bottom), inside in boxes:
+        for box, _ in inside:
+            assert left <= box[0] and top <= box[1] and box[2] <= right and box[3] <= bottom
+    return sum(1 + count_apart(inside) for _, inside in boxes)
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_every_node_is_drawn_and_none_overlaps_another(provider, seed):
     graphs = random_graphs(seed)
     top = ElementTree.fromstring(provider(*graphs.values()).graph("main").draw(format="svg"))
-    assert sum("node" in g.get("class", "") for g in top.iter(f"{SVG}g")) == len(
-        list(state_keys(graphs))
-    )
-    boxes = []
-    for node in top.findall(f"{SVG}g/{SVG}g[@class]"):
-        x, y = map(float, node.get("transform")[len("translate(") : -1].split())
-        if (rect := node.find(f"{SVG}rect")) is not None:
-            boxes.append(
-                (x + float(rect.get("x")), y, float(rect.get("width")), float(rect.get("height")))
-            )
-    for (x, y, w, h), (x2, y2, w2, h2) in combinations(boxes, 2):
-        assert x + w <= x2 or x2 + w2 <= x or y + h <= y2 or y2 + h2 <= y
+    assert count_apart(boxes_in(top.find(f"{SVG}g"))) == len(list(state_keys(graphs)))

@@ -1,6 +1,7 @@
 """Canonical JSON and the identities made from it. Expected texts are what JavaScript writes."""
 
 import datetime
+import enum
 import hashlib
 
 import pytest
@@ -21,6 +22,14 @@ from tests.support.providers import edit, graph, refused, terminal
         ),
         ([2**53 + 1, 10**400, 1.5e300, float("nan")], "[9007199254740992,null,1.5e+300,null]"),
         ({"b": 0, "10": 0, "9": 0, "01": 0}, '{"9":0,"10":0,"01":0,"b":0}'),
+        (
+            [0.0001, 0.00001, 123456789012345.6, 1e15 + 0.5],
+            "[0.0001,0.00001,123456789012345.6,1000000000000000.5]",
+        ),
+        (
+            {"aB": {"b": 1.0, "A": [2.0]}, "ab": None, "a_": 0},
+            '{"a_":0,"ab":null,"aB":{"A":[2],"b":1}}',
+        ),
         ({"4294967295": 0, "_": 0, "4294967294": 0}, '{"4294967294":0,"_":0,"4294967295":0}'),
         ('é\x7f\u2028"\\\n\x01', '"é\x7f\u2028\\"\\\\\\n\\u0001"'),
         ({"\ud800": ["\udc00", "\ud83d\ude00"]}, '{"\\ud800":["\\udc00","😀"]}'),
@@ -79,3 +88,14 @@ def test_the_revision_covers_what_nodes_bring_in(weekly, report, file, old, chan
 def test_facts_that_are_not_json_are_refused(provider, facts):
     with refused("state-invalid"):
         provider(graph([terminal()])).graph("main").evaluate(State(facts))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("other", ["a", "Z"])
+def test_a_key_of_a_str_enum_is_its_text_whatever_came_before(order, other):
+    Key = enum.StrEnum("Key", {"ONE": f"key{order}"})
+    values = [
+        {Key.ONE: Key.ONE, other: {Key.ONE: 1}},
+        {str(Key.ONE): str(Key.ONE), other: {str(Key.ONE): 1}},
+    ]
+    assert len({canonical_json(value) for value in values[::order] * 2}) == 1

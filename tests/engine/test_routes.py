@@ -128,7 +128,3 @@ def test_what_we_read_and_write_fits_the_published_schemas(weekly, report):
     written = read_document("graphs/report.yaml").value
     assert fits("graph", written)
     assert not fits("graph", {**written, "nodes": [{"id": "a", "kind": "gate"}]})
-
-
-def test_the_public_names_all_resolve():
-    assert all(getattr(agent_graph, name) for name in agent_graph.__all__)

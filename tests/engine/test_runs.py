@@ -54,6 +54,7 @@ def test_a_refused_change_leaves_the_file_as_it_was(file, report, provider):
     assert file.path.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_24_writers_at_once_lose_nothing(file):
     writers = [
         start("run", "record", f"n/{n}", "completed", "--state", file.path) for n in range(24)

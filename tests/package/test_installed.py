@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import venv
 from pathlib import Path
 
@@ -12,7 +13,10 @@ import agent_graph
 
 pytestmark = pytest.mark.package
 CHECKOUT = Path(__file__).parents[2]
-WHEEL = CHECKOUT / f"dist/agent_graph_rules-{agent_graph.__version__}-py3-none-any.whl"
+PYTHON = f"cp{sys.version_info.major}{sys.version_info.minor}"
+WHEEL = next(
+    CHECKOUT.glob(f"dist/agent_graph_rules-{agent_graph.__version__}-{PYTHON}-*.whl"), None
+)
 
 
 def assert_works(words, report, **settings):
@@ -33,6 +37,8 @@ def test_an_install(tmp_path, report, source):
     venv.create(tmp_path / "env", with_pip=True)
     subprocess.run([tmp_path / "env/bin/pip", "install", "--quiet", source], check=True)
     assert_works([tmp_path / "env/bin/agent-graph"], report)
+    where = "import agent_graph.batch.answerer as module; print(module.__file__)"
+    assert subprocess.check_output([tmp_path / "env/bin/python", "-c", where]).endswith(b".so\n")
 
 
 def test_the_single_file_under_a_python_with_no_packages(tmp_path, report):

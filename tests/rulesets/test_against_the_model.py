@@ -3,14 +3,17 @@
 import pytest
 
 from agent_graph import State
-from agent_graph.evaluator.session.durable import NoRuleFiredError
+from agent_graph.evaluator.session.decider import NoRuleFiredError
 from agent_graph_rulesets import edges, joins, offers, repeats, settling, verdicts
 from tests.support import model
 from tests.support.random_graphs import random_graphs, random_states
 
 
 def answer(graph, state):
-    decision = graph._program.decide(State(**state))
+    return result_of(graph._program.decide(State(**state)))
+
+
+def result_of(decision):
     candidates = {each.key: each.availability for each in decision.candidates}
     codes = sorted(each.code for each in decision.diagnostics)
     return model.Result(decision.status, decision.outcome, candidates, codes)
@@ -29,6 +32,17 @@ def test_rules_agree_with_the_model_with_and_without_the_trie(provider, seed):
     states = list(random_states(graphs, seed, 40))
     for state in states + states:
         assert answer(cached, state) == answer(uncached, state) == expected(graphs, state)
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_a_set_of_states_gets_what_each_gets_alone(provider, seed):
+    graphs = random_graphs(seed, size=12)
+    program = provider(*graphs.values()).graph("main", cache=False)._program
+    states = list(random_states(graphs, seed, 1 + seed))
+    decisions = program.decide_many(State(**state) for state in states)
+    for state, decision in zip(states, decisions, strict=True):
+        assert result_of(decision) == expected(graphs, state)
+        assert decision.diagnostics == program.decide(State(**state)).diagnostics
 
 
 def some_answer_changes(provider, *, undecided_counts):

@@ -5,16 +5,13 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
-from agent_graph import AgentGraphError
+from agent_graph import AgentGraphError, BatchSummary
 from agent_graph.core.text import counted
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_selection, graph_of, positive_integer
 from agent_graph_cli.output import Line, abandon, columns, emit, word
-
-if TYPE_CHECKING:
-    from agent_graph.batch.summary import BatchSummary
 
 _BAR_WIDTH = 30
 _MOST_BARS = 20
@@ -85,7 +82,7 @@ def _progress_bar(
         )
 
 
-def _summary_lines(summary: "BatchSummary") -> Iterator[Line]:
+def _summary_lines(summary: BatchSummary) -> Iterator[Line]:
     total = summary.states + summary.errors
     bad = f", and {counted(summary.errors, 'bad line')}" if summary.errors else ""
     yield [(f"{counted(summary.states, 'state')}{bad}", "bold")]

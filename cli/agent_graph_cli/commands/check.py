@@ -3,16 +3,13 @@
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from agent_graph import CheckReport
 from agent_graph.core.text import counted
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import provider_of
 from agent_graph_cli.output import Line, emit, nearby, word
 from agent_graph_cli.views import state_text
-
-if TYPE_CHECKING:
-    from agent_graph.records.findings import CheckReport
 
 
 def declare(commands: Commands) -> None:
@@ -27,7 +24,7 @@ def _check(options: Namespace) -> int:
     return int(not report.passes(strict=options.strict))
 
 
-def _lines(report: "CheckReport") -> Iterator[Line]:
+def _lines(report: CheckReport) -> Iterator[Line]:
     for finding in report.findings:
         yield [word(finding.severity), f"[{finding.code}]: ", (finding.message, "bold")]
         yield f"  {nearby(finding.source)}"

@@ -2,17 +2,14 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import agent_graph
+from agent_graph import Behaviour, DiffReport, Leader
 from agent_graph.core.text import counted
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_selection, graph_of
 from agent_graph_cli.output import Line, emit
 from agent_graph_cli.views import state_text
-
-if TYPE_CHECKING:
-    from agent_graph.analysis.diff import Behaviour, DiffReport, Leader
 
 
 def declare(commands: Commands) -> None:
@@ -30,7 +27,7 @@ def _diff(options: Namespace) -> int:
     return int(report.changed > 0)
 
 
-def _lines(report: "DiffReport") -> Iterator[Line]:
+def _lines(report: DiffReport) -> Iterator[Line]:
     yield [(f"{report.changed:,} of {counted(report.states, 'state')} would change", "bold")]
     for change in report.changes:
         before, after = _brief(change.before), _brief(change.after)
@@ -42,12 +39,12 @@ def _lines(report: "DiffReport") -> Iterator[Line]:
         yield [("  after   ", "green"), after]
 
 
-def _brief(behaviour: "Behaviour") -> str:
+def _brief(behaviour: Behaviour) -> str:
     leaders = [leader.node for leader in behaviour.primary]
     others = ", ".join(key for key in behaviour.candidates if key not in leaders)
     detail = " or ".join(leaders) or behaviour.outcome
     return behaviour.status_code + f": {detail}" * bool(detail) + f", then {others}" * bool(others)
 
 
-def _in_full(leader: "Leader") -> str:
+def _in_full(leader: Leader) -> str:
     return ", ".join([leader.reason_code, leader.availability, *leader.does])

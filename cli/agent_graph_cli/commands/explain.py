@@ -2,16 +2,13 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from agent_graph import Story
 from agent_graph.formats.files.document import absolute
 from agent_graph.formats.files.writing import write_file
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_state, situation_of
 from agent_graph_cli.output import Line, emit, word
-
-if TYPE_CHECKING:
-    from agent_graph.explanation.story import Story
 
 
 def declare(commands: Commands) -> None:
@@ -32,7 +29,7 @@ def _explain(options: Namespace) -> None:
     emit(options, explanation, lambda: _lines(explanation.story(unfold=options.all)))
 
 
-def _lines(story: "Story") -> Iterator[Line]:
+def _lines(story: Story) -> Iterator[Line]:
     yield [(story.headline, "bold")]
     yield from story.intro
     for name, outcome, note in story.table():

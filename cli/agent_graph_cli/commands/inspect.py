@@ -2,22 +2,21 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import agent_graph
+from agent_graph import Inspection
 from agent_graph.core.text import counted
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import provider_of
-from agent_graph_cli.output import Line, columns, emit, nearby
-
-if TYPE_CHECKING:
-    from agent_graph.records.inspection import Inspection
+from agent_graph_cli.output import Line, Span, columns, emit, nearby
 
 
 def declare(commands: Commands) -> None:
     commands.add("validate", "check every definition", _validate)
     group = commands.group("inspect", "list what a Provider holds, or what a Skill is bound to")
     group.add("provider", "list Graphs, Actions and Resources", _provider)
+    facts = group.add("facts", "list the fact paths that are checked", _facts)
+    facts.add_argument("graph", nargs="?", metavar="GRAPH", help="default: every Graph")
     group.add("skill", "resolve a Skill's binding", _skill).add_argument("file", metavar="SKILL")
 
 
@@ -32,6 +31,17 @@ def _provider(options: Namespace) -> None:
     emit(options, inspection, lambda: _lines(inspection))
 
 
+def _facts(options: Namespace) -> None:
+    provider = provider_of(options)
+    paths = provider.fact_paths(options.graph)
+    checks = [check.to_dict() for each in paths.values() for check in each]
+    rows: list[list[Span]] = [
+        [(path, "bold"), ", ".join(check.wording for check in each)] for path, each in paths.items()
+    ]
+    result = {"provider": provider.id, "paths": list(paths), "checks": checks}
+    emit(options, result, lambda: columns(rows, "") if rows else ["no fact is checked"])
+
+
 def _skill(options: Namespace) -> None:
     binding = agent_graph.load_skill(options.file, options.registry)
     inspection = binding.loaded.inspect()
@@ -42,16 +52,16 @@ def _skill(options: Namespace) -> None:
     )
 
 
-def _name(inspection: "Inspection") -> str:
+def _name(inspection: Inspection) -> str:
     return f"{inspection.provider.id} {inspection.provider.version}"
 
 
-def _counts(inspection: "Inspection") -> str:
+def _counts(inspection: Inspection) -> str:
     counts = inspection.counts.to_dict().items()
     return ", ".join(counted(count, noun.removesuffix("s")) for noun, count in counts if count)
 
 
-def _lines(inspection: "Inspection") -> Iterator[Line]:
+def _lines(inspection: Inspection) -> Iterator[Line]:
     yield [(_name(inspection), "bold"), f" ({nearby(inspection.provider.manifest)})"]
     yield _counts(inspection)
     for graph in inspection.graphs:

@@ -1,16 +1,13 @@
 """`resource locate`, `materialize` and `accept`"""
 
 from argparse import Namespace
-from typing import TYPE_CHECKING
 
 import agent_graph
+from agent_graph import ResourceLocation
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import json_argument, positive_integer, provider_of
 from agent_graph_cli.output import columns, emit
 from agent_graph_cli.views import location_cells
-
-if TYPE_CHECKING:
-    from agent_graph import ResourceLocation
 
 _LIMITS = {
     "timeout_ms": "30 seconds",
@@ -65,5 +62,5 @@ def _accept(options: Namespace) -> None:
     emit(options, receipt, lambda: [f"accepted {receipt.id}: {receipt.digest}"])
 
 
-def _emit_location(options: Namespace, location: "ResourceLocation") -> None:
+def _emit_location(options: Namespace, location: ResourceLocation) -> None:
     emit(options, location, lambda: columns([location_cells(location)], ""))

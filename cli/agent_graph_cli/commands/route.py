@@ -3,8 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
-from agent_graph import AgentGraphError
-from agent_graph.records.route import PlannedCommand, Route, RouteAction
+from agent_graph import AgentGraphError, PlannedCommand, Route, RouteAction
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_state, json_argument, situation_of
 from agent_graph_cli.output import Line, Span, columns, emit, nearby

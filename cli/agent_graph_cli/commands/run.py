@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import agent_graph
+from agent_graph import RunFile
 from agent_graph.core.text import counted
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.declaring import Commands, Handler
@@ -18,9 +18,6 @@ from agent_graph_cli.options import (
 )
 from agent_graph_cli.output import Span, columns, emit, nearby
 from agent_graph_cli.views import evaluation_lines
-
-if TYPE_CHECKING:
-    from agent_graph import RunFile
 
 
 def declare(commands: Commands) -> None:
@@ -52,11 +49,11 @@ def declare(commands: Commands) -> None:
     add("events", "list what has happened", _events)
 
 
-def _file(options: Namespace) -> "RunFile":
+def _file(options: Namespace) -> RunFile:
     return agent_graph.RunFile(options.state)
 
 
-def _emit_run(options: Namespace, run: "agent_graph.Run") -> None:
+def _emit_run(options: Namespace, run: agent_graph.Run) -> None:
     latest = f"{run.events[-1]['type']} ({counted(len(run.events), 'event')})"
     emit(options, run, lambda: [f"{options.state}: {latest}"])
 

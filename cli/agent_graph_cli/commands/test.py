@@ -3,19 +3,14 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from agent_graph import AgentGraphError
+from agent_graph import AgentGraphError, CaseResult, Coverage, TestReport
 from agent_graph.core.text import counted
 from agent_graph.formats.files.document import absolute
 from agent_graph.formats.files.writing import write_file
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import provider_of
 from agent_graph_cli.output import Line, columns, emit, nearby
-
-if TYPE_CHECKING:
-    from agent_graph.analysis.coverage import Coverage
-    from agent_graph.testing.runner import CaseResult, TestReport
 
 
 def declare(commands: Commands) -> None:
@@ -54,7 +49,7 @@ def _percentage(text: str) -> float:
     raise AgentGraphError("option-invalid", f'--fail-under must be from 0 to 100, not "{text}"')
 
 
-def _lines(report: "TestReport") -> Iterator[Line]:
+def _lines(report: TestReport) -> Iterator[Line]:
     for result in report.results:
         if result.passed:
             yield [("ok    ", "green"), result.name]
@@ -69,16 +64,14 @@ def _lines(report: "TestReport") -> Iterator[Line]:
         yield from _coverage_lines(report.coverage)
 
 
-def _failure_lines(result: "CaseResult") -> Iterator[Line]:
-    from agent_graph.testing.expectations import shown
-
+def _failure_lines(result: CaseResult) -> Iterator[Line]:
     yield [("FAIL  ", "bold red"), (result.name, "bold"), f" ({nearby(result.path)})"]
-    rows = ([m.expectation, shown(m.expected), (shown(m.actual), "red")] for m in result.mismatches)
+    rows = ([m.expectation, m.shown[0], (m.shown[1], "red")] for m in result.mismatches)
     yield from columns([["", ("expected", "dim"), ("actual", "dim")], *rows], "      ")  # type: ignore[list-item]
     yield from (f"      {line}" for line in result.explanation.splitlines())
 
 
-def _coverage_lines(coverage: "Coverage") -> Iterator[Line]:
+def _coverage_lines(coverage: Coverage) -> Iterator[Line]:
     left_out = (
         f", leaving out {len(coverage.impossible):,} impossible" if coverage.impossible else ""
     )

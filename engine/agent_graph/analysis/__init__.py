@@ -1,1 +1,1 @@
-"""Questions about a Graph over all states (`check`), and about two versions of it (`diff`)."""
+"""Questions over all states: the flaws of a Graph, its coverage, and how two versions differ."""

@@ -1,40 +1,40 @@
 """Finding the flaws of a valid Graph: what should be possible and is not, and the reverse."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from agent_graph.analysis.lints import Lint, lints
+from agent_graph.core.errors import Severity
 from agent_graph.core.text import listed
-from agent_graph.evaluator.agent_graphs.keys import key_prefix
+from agent_graph.evaluator.agent_graphs.keys import frame_prefix
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram, programs_of
+from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.formats.files.marks import Pointer
-from agent_graph.providers.definitions.model import Definitions, Edge, GraphDefinition, Node
+from agent_graph.providers.definitions.model import Definitions, GraphDefinition, Node
 from agent_graph.records.findings import Finding
 from agent_graph.search import goals
-from agent_graph.search.finder import Answer
-from agent_graph.search.goals import Goal, Observation
-
-_SEVERITIES = ("error", "warning", "info")
+from agent_graph.search.finder import Answer, find_state
+from agent_graph.search.goals import Goal
 
 
 def check_definitions(definitions: Definitions, graph: str | None) -> list[Finding]:
-    graphs = list(definitions.graphs.values())
-    if graph is not None:
-        graphs = definitions.called_from(definitions.graph(graph))
+    graphs = definitions.selected(graph)
     called = {callee for each in graphs for callee in each.dependencies}
     findings = [
         finding
         for each in graphs
         for finding in _Checker(definitions, each).findings(is_called=each.id in called)
     ]
-    return sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
+    return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
 
 
 class _Checker:
     def __init__(self, definitions: Definitions, graph: GraphDefinition) -> None:
         self._graph = graph
         self._programs = programs_of(definitions, [graph])
-        self._prefix = key_prefix((), graph.id)
-        self._seen: list[Observation] = []
+        self._nodes = self._programs[0].compiled.top.nodes
+        self._prefix = frame_prefix(None, graph.id)
+        self._seen: list[Scope] = []
         self._undecided: dict[str, Finding] = {}
 
     def findings(self, *, is_called: bool) -> Iterator[Finding]:
@@ -63,25 +63,24 @@ class _Checker:
                 yield Finding("node-unreachable", "error", self._prefix + node.id, message, source)
 
     def _why_unreachable(self, node: Node, dead: set[str]) -> str:
-        incoming = [wired.edge for wired in self._programs[0].compiled.top.nodes[node.id].incoming]
+        incoming = [compiled.definition for compiled in self._nodes[node.id].incoming]
         if not incoming:
             return "it is no entry's node, and no ordinary edge leads to it"
         if behind := [edge.source for edge in incoming if edge.source in dead]:
             return f"it comes after {behind[0]}, which no state reaches"
         for edge in incoming:
-            if self._is_impossible(self._matches(edge), node.id, edge.pointer):
+            if self._is_impossible(goals.matches(edge), node.id, edge.pointer):
                 return f"the edge from {edge.source} can never match"
         sources = listed(list(dict.fromkeys(edge.source for edge in incoming)))
         return f"its edges from {sources} exclude each other; did you mean join: any?"
 
     def _endless_repeats(self) -> Iterator[Finding]:
-        nodes = self._programs[0].compiled.top.nodes
         for repeat in (edge for edge in self._graph.edges if edge.repeats):
             place = repeat.source, repeat.pointer
-            for edge in (wired.edge for wired in nodes[repeat.source].outgoing):
+            for edge in (compiled.definition for compiled in self._nodes[repeat.source].outgoing):
                 shared = [outcome for outcome in edge.outcomes if outcome in repeat.outcomes]
-                fires = goals.matches(self._prefix + repeat.source, repeat, *shared)
-                if shared and self._is_impossible(self._matches(edge), *place):
+                fires = goals.matches(repeat, *shared)
+                if shared and self._is_impossible(goals.matches(edge), *place):
                     message = (
                         f"when {repeat.source} is {' or '.join(shared)}, it is repeated before its"
                         f" edge to {edge.target} can match, so that edge is never taken"
@@ -100,16 +99,13 @@ class _Checker:
                         yield finding
                         break
 
-    def _matches(self, edge: Edge) -> Goal:
-        return goals.matches(self._prefix + edge.source, edge, *edge.outcomes)
-
     def _is_impossible(self, goal: Goal, node: str, pointer: Pointer) -> bool:
         """Proved so, from every entry."""
-        if any(goal.met(seen) for seen in self._seen):
+        if any(goal(seen) for seen in self._seen):
             return False
         answers = set()
         for program in self._programs:
-            search = program.finder.find(goal)
+            search = find_state(program, goal)
             if search.seen:
                 self._seen = [search.seen, *self._seen[:7]]
                 return False
@@ -119,12 +115,12 @@ class _Checker:
         return Answer.UNKNOWN not in answers
 
     def _confirm(self, program: AgentGraphProgram, lint: Lint) -> Finding | None:
-        search = program.finder.find(lint.goal)
+        search = find_state(program, lint.goal)
         if search.answer is Answer.UNKNOWN:
             self._give_up(lint.node, lint.source)
         if not search.seen:
             return None
-        node, message, source = lint.describe(search.seen)
+        node, message, source = lint.describe(search.state)
         code, severity = lint.code, lint.severity
         return Finding(code, severity, node, message, source, search.state, program.entry)
 

@@ -2,105 +2,84 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from agent_graph.analysis.coverage_goals import CoverageGoal, coverage_goals
-from agent_graph.core.serialisation import Record
-from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram, programs_of
-from agent_graph.providers.definitions.model import Definitions
+from agent_graph.analysis.coverage_goals import Target, coverage_targets
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.agent_graphs.reader import SingleState
+from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.records.state import State
-from agent_graph.search.finder import Answer, Search
-from agent_graph.search.goals import Observation
+from agent_graph.records.testing import Coverage, CoverageGoal
+from agent_graph.search.finder import Answer, Search, find_state
 
 Selection = tuple[str, str]  # a Graph's id, and an entry
 
 
-@dataclass(frozen=True)
-class Coverage(Record):
-    """`impossible` goals are not in `total`. `unknown` ones are, and are `missing` too."""
-
-    covered: int
-    total: int
-    percent: float
-    missing: tuple[CoverageGoal, ...]
-    impossible: tuple[CoverageGoal, ...]
-    unknown: tuple[CoverageGoal, ...]
-
-    def reaches(self, percent: float) -> bool:
-        return 100 * self.covered >= percent * self.total
-
-
 class Witness(NamedTuple):
-    """A state that was found for `goal`, and all the missing goals that it meets."""
+    """A state that was found for `goal`, and all the missing targets that it meets."""
 
     goal: CoverageGoal
     state: State
-    meets: list[CoverageGoal]
+    meets: list[Target]
 
 
 class CoverageMeter:
     def __init__(self, programs: Iterable[AgentGraphProgram]) -> None:
         self.programs = {(program.graph, program.entry): program for program in programs}
-        self._goals = {name: coverage_goals(program) for name, program in self.programs.items()}
-        self._covered: set[CoverageGoal] = set()
-        self._answers: dict[CoverageGoal, Answer] = {}
-
-    @classmethod
-    def of(cls, definitions: Definitions) -> "CoverageMeter":
-        return cls(programs_of(definitions, definitions.graphs.values()))
+        self._targets = {name: coverage_targets(each) for name, each in self.programs.items()}
+        self._covered: set[Target] = set()
+        self._answers: dict[Target, Answer] = {}
 
     def add(self, selection: Selection, state: State) -> None:
         if program := self.programs.get(selection):
-            self._covered.update(self._met(state, Observation(*program.trace(state))))
+            self._covered.update(self._met(state, program.run(SingleState(state))))
 
     def witnesses(self) -> list[Witness]:
         """Few states that, together, meet every missing goal for which one can be found."""
         found: list[Witness] = []
         met = set(self._covered)
-        for selection, goals in self._goals.items():
-            for goal in goals:
-                if goal in met or self._answers.get(goal, Answer.FOUND) is not Answer.FOUND:
+        for selection, targets in self._targets.items():
+            program = self.programs[selection]
+            for target in targets:
+                if target in met or self._answers.get(target, Answer.FOUND) is not Answer.FOUND:
                     continue
-                search = self._search(self.programs[selection], goal)
-                self._answers[goal] = search.answer
+                search = find_state(program, target.sought) if target.sought else _initial(program)
+                self._answers[target] = search.answer
                 if search.seen:
-                    state = search.state or State()
-                    found.append(Witness(goal, state, self._met(state, search.seen)))
-                    met.update(found[-1].meets)
+                    meets = self._met(search.state, search.seen)
+                    found.append(Witness(target.goal, search.state, meets))
+                    met.update(meets)
         return _without_needless(found)
 
     def report(self) -> Coverage:
         self.witnesses()
-        goals = [goal for each in self._goals.values() for goal in each]
-        impossible = tuple(g for g in goals if self._answers.get(g) is Answer.IMPOSSIBLE)
-        missing = tuple(
-            goal
-            for goal in goals
-            if goal not in self._covered and self._answers.get(goal) is not Answer.IMPOSSIBLE
-        )
-        unknown = tuple(goal for goal in missing if self._answers.get(goal) is Answer.UNKNOWN)
-        covered, total = len(self._covered), len(goals) - len(impossible)
+        targets = (target for each in self._targets.values() for target in each)
+        unmet = [
+            (each.goal, self._answers.get(each)) for each in targets if each not in self._covered
+        ]
+        missing = tuple(goal for goal, answer in unmet if answer is not Answer.IMPOSSIBLE)
+        impossible = tuple(goal for goal, answer in unmet if answer is Answer.IMPOSSIBLE)
+        unknown = tuple(goal for goal, answer in unmet if answer is Answer.UNKNOWN)
+        covered, total = len(self._covered), len(self._covered) + len(missing)
         percent = 1000 * covered // total / 10  # rounded down, so that 100 means all
         return Coverage(covered, total, percent, missing, impossible, unknown)
 
-    def _search(self, program: AgentGraphProgram, goal: CoverageGoal) -> Search:
-        if goal.sought:
-            return program.finder.find(goal.sought)
-        return Search(Answer.FOUND, seen=Observation(*program.trace(State())))
-
-    def _met(self, state: State, seen: Observation) -> list[CoverageGoal]:
+    def _met(self, state: State, top: Scope) -> list[Target]:
         """A frame that a Subgraph call opened counts for the Graph and entry that were called."""
-        met: dict[CoverageGoal, None] = {}
-        for caller, position in seen.trace.verdicts.items():
-            frame = seen.trace.firings[position].fields
-            view = seen.within(caller)
-            for goal in self._goals.get((str(frame["graph"]), str(frame["entry"])), ()):
-                if goal not in self._covered and (
-                    goal.sought.met(view) if goal.sought else state == State()
-                ):
-                    met[goal] = None
-        return list(met)
+        met = (
+            target
+            for scope in top.walk()
+            for target in self._targets.get(
+                (scope.frame.graph.definition.id, scope.frame.entry), ()
+            )
+            if target not in self._covered
+            and (target.sought(scope) if target.sought else state == State())
+        )
+        return list(dict.fromkeys(met))
+
+
+def _initial(program: AgentGraphProgram) -> Search:
+    return Search(Answer.FOUND, seen=program.run(SingleState(State())))
 
 
 def _without_needless(witnesses: list[Witness]) -> list[Witness]:

@@ -1,70 +1,22 @@
 """What another version of a Provider would do differently, for the same states."""
 
-import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
 from agent_graph.analysis.coverage import CoverageMeter
-from agent_graph.batch.lines import read_states
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.core.serialisation import Record
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.decision import Candidate, Decision
-from agent_graph.formats.files.document import PathLike
 from agent_graph.formats.identity.canonical import canonical_json
 from agent_graph.providers.definitions.model import Definitions
+from agent_graph.records.diff import Behaviour, Difference, DiffReport, Leader
 from agent_graph.records.state import State
-from agent_graph_rulesets.words import Availability, Outcome, Status
 
 
-@dataclass(frozen=True)
-class Leader(Record):
-    """A primary Route, without its identities. `does` names its Actions and what they run."""
-
-    node: str
-    reason_code: str
-    availability: Availability
-    does: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Behaviour(Record):
-    """`primary` has several Routes if only their ids decide between them."""
-
-    status_code: Status
-    outcome: Outcome | None
-    candidates: tuple[str, ...]
-    primary: tuple[Leader, ...]
-
-
-@dataclass(frozen=True)
-class Difference(Record):
-    """`state` is the first of the `count` states that change in this way."""
-
-    before: Behaviour
-    after: Behaviour
-    count: int
-    state: State
-
-
-@dataclass(frozen=True)
-class DiffReport(Record):
-    states: int
-    changed: int
-    changes: tuple[Difference, ...]
-
-
-Version = tuple[Definitions, str, str]  # with a Graph's id, and an entry
-
-
-def diff(earlier: Version, later: Version, states: Iterable[State] | PathLike | None) -> DiffReport:
-    before, after = (
-        AgentGraphProgram(definitions, definitions.graph(graph), entry)
-        for definitions, graph, entry in (earlier, later)
-    )
-    if isinstance(states, str | os.PathLike):
-        states = read_states(states, before)
+def diff(
+    before: AgentGraphProgram, after: AgentGraphProgram, states: Iterable[State] | None
+) -> DiffReport:
     if before.entry not in before.entries and after.entry not in after.entries:
         message = f'neither version of {before.graph} has the entry "{before.entry}"'
         raise AgentGraphError("entry-missing", f"{message}; it has {', '.join(before.entries)}")
@@ -93,7 +45,7 @@ def _generated(*programs: AgentGraphProgram) -> Iterator[State]:
 
 def _behaviour(program: AgentGraphProgram, decision: Decision) -> Behaviour:
     leaders = sorted(decision.leaders, key=lambda candidate: candidate.key)
-    definitions = program.compiled.definitions
+    definitions = program.definitions
     return Behaviour(
         decision.status,
         decision.outcome,
@@ -107,11 +59,10 @@ def _behaviour(program: AgentGraphProgram, decision: Decision) -> Behaviour:
 
 def _action_texts(definitions: Definitions, candidate: Candidate) -> tuple[str, ...]:
     work = definitions.graphs[candidate.graph].nodes[candidate.node].work_for(candidate.resolution)
-    paths = filter(None, (work.action, work.inspection, work.resolution))
     return tuple(
         f"{action.id} ({action.effect}): "
         + " ".join(
             [action.command or action.handler or action.entry or action.skill or "", *action.args]
         )
-        for action in map(definitions.actions.__getitem__, paths)
+        for action in map(definitions.actions.__getitem__, work.actions)
     )

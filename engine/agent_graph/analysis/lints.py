@@ -3,43 +3,46 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from agent_graph.core.errors import Severity
 from agent_graph.core.text import listed
 from agent_graph.core.walks import reachable
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.program.interface import Outline
+from agent_graph.evaluator.program.outline import Outline
 from agent_graph.providers.definitions.model import Node
+from agent_graph.records.state import State
 from agent_graph.search import goals
-from agent_graph.search.goals import Goal, Observation
+from agent_graph.search.goals import Goal
+from agent_graph_rulesets.ranking import Standing, standing
 from agent_graph_rulesets.settling import REQUIRED_FACTS_MISSING
-from agent_graph_rulesets.words import Outcome, Resolution, Status
+from agent_graph_rulesets.words import Availability, Outcome, Resolution, Status
 
 
 @dataclass(frozen=True)
 class Lint:
-    """`describe` gives the node, message and source of the finding, once it is seen to happen."""
+    """`describe` gives the node, message and source of the finding, from a state that shows it."""
 
     code: str
-    severity: str
+    severity: Severity
     goal: Goal
     node: str
     source: str
-    describe: Callable[[Observation], tuple[str, str, str]]
+    describe: Callable[[State], tuple[str, str, str]]
 
     @classmethod
     def about(
-        cls, code: str, severity: str, goal: Goal, node: str, message: str, source: str
+        cls, code: str, severity: Severity, goal: Goal, node: str, message: str, source: str
     ) -> "Lint":
         return cls(code, severity, goal, node, source, lambda _: (node, message, source))
 
 
 def lints(program: AgentGraphProgram, *, is_called: bool) -> Iterator[Lint]:
     """Gates and rankings are judged in the calling Graph, which sees the whole way to a node."""
-    graphs, outline = program.compiled.definitions.graphs, program.outline
+    graphs, outline = program.definitions.graphs, program.outline
     nodes = {key: graphs[graph].nodes[node] for key, graph, node in _identities(program)}
     terminals = [key for key, n in outline.nodes.items() if n.role == "end" and not n.caller]
     # A host can record any outcome for a terminal, but that is no flaw of the Graph.
     as_written = goals.every(*map(goals.nothing_recorded, terminals))
-    yield _disagreeing_terminals(outline, terminals, as_written)
+    yield _disagreeing_terminals(program, terminals, as_written)
     for key in terminals:
         if nodes[key].requires:
             fails = goals.settled_by(key, REQUIRED_FACTS_MISSING.name)
@@ -49,7 +52,7 @@ def lints(program: AgentGraphProgram, *, is_called: bool) -> Iterator[Lint]:
             yield Lint.about("terminal-requires-facts", "warning", goal, key, message, source)
     if not is_called:
         yield from _ungated_effects(program, nodes)
-        yield from _ties(outline, nodes)
+        yield from _ties(program, nodes)
 
 
 def _identities(program: AgentGraphProgram) -> Iterator[tuple[str, str, str]]:
@@ -57,9 +60,14 @@ def _identities(program: AgentGraphProgram) -> Iterator[tuple[str, str, str]]:
         yield key, key.rpartition(">")[2].removesuffix(f"/{node.id}"), node.id
 
 
-def _disagreeing_terminals(outline: Outline, terminals: list[str], as_written: Goal) -> Lint:
-    def describe(seen: Observation) -> tuple[str, str, str]:
-        ends = {key: outcome for key in terminals if (outcome := seen.trace.outcome(key))}
+def _disagreeing_terminals(
+    program: AgentGraphProgram, terminals: list[str], as_written: Goal
+) -> Lint:
+    outline = program.outline
+
+    def describe(state: State) -> tuple[str, str, str]:
+        _, trace = program.trace(state)
+        ends = {key: outcome for key in terminals if (outcome := trace.outcome(key))}
         names = listed([f"{outline.nodes[key].id} ({end})" for key, end in ends.items()])
         first = next(iter(ends))
         return first, f"one state reaches {names}", str(outline.nodes[first].place)
@@ -70,7 +78,7 @@ def _disagreeing_terminals(outline: Outline, terminals: list[str], as_written: G
 
 
 def _ungated_effects(program: AgentGraphProgram, nodes: dict[str, Node]) -> Iterator[Lint]:
-    outline, actions = program.outline, program.compiled.definitions.actions
+    outline, actions = program.outline, program.definitions.actions
     for key, node in nodes.items():
         if node.work.action and actions[node.work.action].effect == "external":
             passed = (
@@ -96,21 +104,27 @@ def _gates_before(outline: Outline, key: str) -> list[str]:
     return [gate for gate in gates if gate in before or gate.startswith(finished_calls)]
 
 
-def _ties(outline: Outline, nodes: dict[str, Node]) -> Iterator[Lint]:
-    def describe(seen: Observation) -> tuple[str, str, str]:
-        first, *_ = tied = seen.decision.leaders
+def _ties(program: AgentGraphProgram, nodes: dict[str, Node]) -> Iterator[Lint]:
+    outline = program.outline
+
+    def describe(state: State) -> tuple[str, str, str]:
+        first, *_ = tied = program.decide(state).leaders
         names = listed([candidate.node for candidate in tied])
         message = f"only the Route id decides between {names}; give one a higher priority"
         return first.key, message, str(outline.nodes[first.key].place)
 
-    standings: dict[tuple[bool, int], dict[str, Goal]] = {}
+    standings: dict[Standing, dict[str, Goal]] = {}
     for key, node in nodes.items():
         if node.gate:
             waits = goals.offered(key, Resolution.USER)
-            standings.setdefault((True, -node.priority), {})[key] = waits
+            standings.setdefault(standing(Availability.REQUIRES_USER, node.priority), {})[key] = (
+                waits
+            )
         if node.kind == "action" or (node.gate and node.gate.delegated_by):
             immediate = goals.offered(key, Resolution.SESSION_AUTHORITY if node.gate else None)
-            standings.setdefault((False, -node.priority), {})[key] = immediate
+            standings.setdefault(standing(Availability.IMMEDIATE, node.priority), {})[key] = (
+                immediate
+            )
     better: list[Goal] = []
     for _, equals in sorted(standings.items()):
         if len(equals) > 1:

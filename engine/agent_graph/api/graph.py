@@ -3,56 +3,72 @@
 Whatever a plain evaluation does not need is imported late, since agents run one at every step.
 """
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
 
-from agent_graph.core.errors import AgentGraphError
-from agent_graph.evaluator.program.interface import Kind, RouteContext
-from agent_graph.evaluator.program.projection import Projection, rank
+from agent_graph.core.errors import AgentGraphError, require_type
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.program.decision import Decision
+from agent_graph.evaluator.program.interface import Program, RouteContext
+from agent_graph.evaluator.program.projection import Projection
 from agent_graph.evaluator.program.stray_keys import StrayKeys
+from agent_graph.evaluator.session.listing import RuleListing
 from agent_graph.formats.files.document import PathLike, absolute
-from agent_graph.providers.definitions.model import Definitions
+from agent_graph.formats.files.json_text import described
+from agent_graph.records.batch import BatchSummary
+from agent_graph.records.diff import DiffReport
 from agent_graph.records.evaluation import Evaluation
+from agent_graph.records.explanation import Explanation
 from agent_graph.records.receipts import GivenReceipts, Receipts
 from agent_graph.records.route import Route
-from agent_graph.records.state import State
+from agent_graph.records.state import State, StateLike, as_state
+from agent_graph.records.words import PictureFormat
+from agent_graph_rulesets.ranking import LISTED, rank
 
 if TYPE_CHECKING:
-    from agent_graph.analysis.diff import DiffReport
-    from agent_graph.batch.summary import BatchSummary
-    from agent_graph.evaluator.session.listing import RuleListing
     from agent_graph.explanation.explainer import Explainer
-    from agent_graph.explanation.record import Explanation
 
 _EMPTY = State()
 
 
+def unsupported(name: str, operation: str) -> AgentGraphError:
+    message = f"{name} is an execution graph; {operation} needs a Provider"
+    return AgentGraphError("operation-unsupported", message)
+
+
 class Graph:
-    """One Graph at one entry. Get it from `Provider.graph`. Threads may share it."""
+    """One Graph at one entry. Get it from `Provider.graph`. Threads may share it.
 
-    def __init__(self, kind: Kind, graph: str | None, entry: str, *, cache: bool) -> None:
-        self._kind = kind
-        self._cache = cache
-        self._program = kind.compile(graph, entry, cache=cache)
-        self._projection = Projection(self._program)
-        self._stray_keys = StrayKeys(self._program)
-        self.provider_id: str = self._program.provider
-        self.id: str = self._program.graph
-        self.entry: str = entry
-        self.entries: Mapping[str, str] = self._program.entries
+    A state is a `State`, or a map that `State.from_dict` reads.
+    """
 
-    def evaluate(self, state: State = _EMPTY) -> Evaluation:
-        revision = self._revision(state)
-        decision = self._program.decide(state)
-        return self._projection.evaluation(decision, revision, rank(decision, revision))
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._projection = Projection(program)
+        self._stray_keys = StrayKeys(program)
+        self.provider_id: str = program.provider
+        self.id: str = program.graph
+        self.entry: str = program.entry
+        self.entries: Mapping[str, str] = dict(program.entries)
+        self.is_execution_graph: bool = not isinstance(program, AgentGraphProgram)
 
-    def evaluate_many(self, states: Iterable[State]) -> Iterator[Evaluation]:
+    def __repr__(self) -> str:
+        return f"<Graph {self.id!r} of {self.provider_id!r}, from the entry {self.entry!r}>"
+
+    def evaluate(self, state: StateLike = _EMPTY) -> Evaluation:
+        """What may happen next."""
+        revision, decision = self._decide(as_state(state))
+        ranked = rank(decision.candidates, revision, LISTED)
+        return self._projection.evaluation(decision, revision, ranked)
+
+    def evaluate_many(self, states: Iterable[StateLike]) -> Iterator[Evaluation]:
         """Lazily, and in order."""
-        return map(self.evaluate, states)
+        return map(self.evaluate, _states(states))
 
     def route(
         self,
-        state: State = _EMPTY,
+        state: StateLike = _EMPTY,
         route_id: str | None = None,
         *,
         revision: str | None = None,
@@ -64,35 +80,33 @@ class Graph:
         Give the `revision` that was evaluated to be refused if the state has moved on. `receipts`
         are `ReadReceipt`s, or an `agent-graph.resource-read-receipts.v1` document.
         """
-        current = self._revision(state)
+        current, decision = self._decide(as_state(state))
         if revision not in (None, current):
             message = f"the state's revision is {current}, not {revision}; evaluate again"
             raise AgentGraphError("route-revision-stale", message)
-        decision = self._program.decide(state)
-        chosen = [each for each in rank(decision, current) if route_id in (None, each[0])]
+        ranked = rank(decision.candidates, current, len(decision.candidates))
+        chosen = [each for each in ranked if route_id in (None, each[0])]
         if not chosen and route_id is None:
             message = f"{self.id} has no Route: its status is {decision.status}"
             raise AgentGraphError("route-unavailable", message)
         if not chosen:
             message = f"this state has no Route {route_id}; evaluate again"
             raise AgentGraphError("route-stale", message)
-        context = RouteContext(
-            current, absolute(workspace), Receipts.of(receipts, self.provider_id)
-        )
-        return self._projection.route(*chosen[0], context)
+        held = Receipts.of(receipts, self.provider_id)
+        return self._projection.route(*chosen[0], RouteContext(current, absolute(workspace), held))
 
-    def explain(self, state: State = _EMPTY, node: str | None = None) -> "Explanation":
+    def explain(self, state: StateLike = _EMPTY, node: str | None = None) -> Explanation:
         """Why the primary Route, or the status; or, given a state key, why that node or why not."""
         return self._explainer(state).explain(node)
 
-    def explain_html(self, state: State = _EMPTY, node: str | None = None) -> str:
+    def explain_html(self, state: StateLike = _EMPTY, node: str | None = None) -> str:
         """One offline page, with the picture and every node's explanation."""
         from agent_graph.explanation.page import page
 
         return page(self._explainer(state), node)
 
-    def draw(self, state: State | None = None, *, format: str = "mermaid") -> str:
-        """As `mermaid`, `dot` or `svg`. With a state, it marks outcomes, edges taken and Routes."""
+    def draw(self, state: StateLike | None = None, *, format: PictureFormat = "mermaid") -> str:
+        """A picture. With a state, it marks outcomes, edges taken and Routes."""
         from agent_graph.explanation.drawing.formats import draw
         from agent_graph.explanation.drawing.picture import Picture
 
@@ -101,65 +115,67 @@ class Graph:
         explainer = self._explainer(state)
         return draw(Picture(self._program, explainer.trace, explainer.ranked), format)
 
-    def rules(self) -> "RuleListing":
-        from agent_graph.evaluator.session.listing import RuleListing
-
+    def rules(self) -> RuleListing:
+        """The ruleset that it compiles to."""
         return RuleListing(self._program.ruleset)
 
     def batch(
         self,
-        source: PathLike | BinaryIO,
-        output: PathLike | BinaryIO | None = None,
+        source: PathLike | BinaryIO | TextIO,
+        output: PathLike | BinaryIO | TextIO | None = None,
         *,
         routes: bool = False,
         explain: bool = False,
         workers: int | None = None,
         scheduler: str | None = None,
         progress: Callable[[int, int], None] | None = None,
-    ) -> "BatchSummary":
-        """Evaluate every state of a file, folder or binary stream, and write a JSON line for each.
+    ) -> BatchSummary:
+        """Evaluate every state of a file, folder or stream, and write a JSON line for each.
 
         By default every core is used, once the input has proved large. `scheduler` is the address
         of a Dask cluster. `progress` is called with the lines answered and the bytes read.
         """
-        from agent_graph.batch.answerer import Job
+        from agent_graph.batch.job import Job
         from agent_graph.batch.run import run_batch
 
-        job = Job(self._kind, self.id, self.entry, self._cache, routes, explain, absolute("."))
-        return run_batch(
-            job,
-            self._projection,
-            source,
-            output,
-            workers=workers,
-            scheduler=scheduler,
-            progress=progress,
-            notice_keys=self._stray_keys.notice,
-        )
+        job = Job(self._program, routes, explain, absolute("."))
+        return run_batch(job, source, output, workers, scheduler, progress, self._stray_keys)
 
     def diff(
-        self, other: "Graph", states: Iterable[State] | PathLike | None = None
-    ) -> "DiffReport":
+        self,
+        other: "Graph",
+        states: Iterable[StateLike] | PathLike | BinaryIO | TextIO | None = None,
+    ) -> DiffReport:
         """What `other`, a later version, does differently.
 
         `states` may be any input that `batch` reads. By default they are generated from both.
         """
         from agent_graph.analysis.diff import diff
+        from agent_graph.batch.lines import read_states
 
-        before, after = ((each._definitions("diff"), each.id, each.entry) for each in (self, other))
-        return diff(before, after, states)
+        require_type(Graph, "a Graph", other=other)
+        before, after = self._program, other._program
+        if not (isinstance(before, AgentGraphProgram) and isinstance(after, AgentGraphProgram)):
+            raise unsupported((self if self.is_execution_graph else other).id, "diff")
+        if isinstance(states, str | os.PathLike) or hasattr(states, "read"):
+            return diff(before, after, read_states(cast(Any, states), before))
+        return diff(before, after, None if states is None else _states(states))
 
-    def _definitions(self, operation: str) -> Definitions:
-        return self._kind.definitions(operation)
-
-    def _revision(self, state: State) -> str:
-        revision = self._projection.revision(state)
+    def _decide(self, state: State) -> tuple[str, Decision]:
+        revision = self._projection.revision(state)  # first: it refuses a state that is not JSON
         self._stray_keys.notice(state.outcomes)
-        return revision
+        return revision, self._program.decide(state)
 
-    def _explainer(self, state: State) -> "Explainer":
+    def _explainer(self, given: StateLike) -> "Explainer":
         from agent_graph.explanation.explainer import Explainer
 
-        explainer = Explainer(self._projection, self._kind.root, state)
+        explainer = Explainer(self._projection, state := as_state(given))
         self._stray_keys.notice(state.outcomes)
         return explainer
+
+
+def _states(given: Iterable[StateLike]) -> Iterator[State]:
+    if isinstance(given, Mapping) or not isinstance(given, Iterable):
+        message = f"states must be a list or an iterator of states, not {described(given)}"
+        raise AgentGraphError("argument-invalid", message)
+    return map(as_state, given)

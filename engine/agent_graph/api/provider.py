@@ -1,118 +1,109 @@
-"""A loaded Provider, bundle or execution graph.
+"""A loaded Provider or bundle.
 
 Whatever a plain evaluation does not need is imported late, since agents run one at every step.
 """
 
-import logging
-import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from agent_graph.api.graph import Graph
-from agent_graph.core.errors import AgentGraphError
-from agent_graph.core.logs import log
+from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.serialisation import Json
-from agent_graph.evaluator.agent_graphs.kind import AgentGraphKind
-from agent_graph.evaluator.program.interface import Kind
-from agent_graph.formats.files.document import Document, PathLike, absolute, read_document
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.program.interface import Program
+from agent_graph.formats.files.document import PathLike, absolute
 from agent_graph.formats.identity.digests import check_revision
-from agent_graph.providers.definitions.loader import load_definitions
-from agent_graph.providers.resources.locations import (
-    CodeList,
-    CodeLocation,
-    find_resource,
-    list_codes,
-    locate,
-    locate_code,
+from agent_graph.providers.definitions.inspection import (
+    action_views,
+    checks_by_path,
+    graph_view,
+    inspect_definitions,
 )
+from agent_graph.providers.definitions.model import Definitions
+from agent_graph.providers.resources.locations import find_resource, list_codes, locate, locate_code
+from agent_graph.records.bundle import Bundle
+from agent_graph.records.checks import FactCheck
+from agent_graph.records.codes import CodeList, CodeLocation
+from agent_graph.records.findings import CheckReport
 from agent_graph.records.inspection import Inspection
 from agent_graph.records.route import ResourceLocation
-
-if TYPE_CHECKING:
-    from agent_graph.providers.bundles.manifest import Bundle
-    from agent_graph.records.findings import CheckReport
-    from agent_graph.testing.runner import TestReport
-
-
-def load(manifest: PathLike = "provider.yaml") -> "Provider":
-    """Load and validate a Provider's manifest, a bundle's `manifest.json` or an execution graph."""
-    path = absolute(manifest)
-    provider = Provider(_kind_of(read_manifest(path)), path)
-    log(logging.INFO, "provider loaded", provider=provider.id, manifest=str(path))
-    return provider
-
-
-def read_manifest(path: Path) -> Document:
-    if not os.path.exists(path) or os.path.isdir(path):
-        problem = "is a folder, not a manifest" if os.path.isdir(path) else "does not exist"
-        raise AgentGraphError("file-missing", f"{path} {problem}")
-    return read_document(path)
-
-
-def _kind_of(manifest: Document) -> Kind:
-    fields = manifest.value if isinstance(manifest.value, dict) else {}
-    if "nodes" in fields and "schema" not in fields:
-        from agent_graph.evaluator.execution_graphs.kind import ExecutionKind
-
-        return ExecutionKind(manifest)
-    if fields.get("schema") == "agent-graph.bundle.v1":
-        from agent_graph.providers.bundles.verify import load_bundle
-
-        return AgentGraphKind(load_bundle(manifest))
-    return AgentGraphKind(load_definitions(manifest))
+from agent_graph.records.testing import TestReport
+from agent_graph.records.views import ActionView, GraphView
 
 
 class Provider:
     """Get one from `load`. What does not suit an execution graph is `operation-unsupported`."""
 
-    def __init__(self, kind: Kind, manifest: Path) -> None:
-        self._kind = kind
+    def __init__(self, definitions: Definitions, manifest: Path) -> None:
+        self._definitions = definitions
         self._graphs: dict[tuple[str | None, str, bool], Graph] = {}
-        self.id: str = kind.id
+        self.id: str = definitions.id
+        self.version: str = definitions.version
         self.manifest: Path = manifest
 
+    def __repr__(self) -> str:
+        return f"<Provider {self.id!r} {self.version}, from {str(self.manifest)!r}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_graphs": {}}  # a copy compiles only those that it is asked for
+
     def graph(self, id: str | None = None, entry: str = "default", *, cache: bool = True) -> Graph:
-        """A Graph, compiled once. Without the `cache` every state goes through the rules."""
-        if (id, entry, cache) not in self._graphs:
-            self._graphs[id, entry, cache] = Graph(self._kind, id, entry, cache=cache)
-        return self._graphs[id, entry, cache]
+        """A Graph, compiled once. With the `cache`, it keeps the Decisions of single states."""
+        require_type(str | None, "text", id=id)
+        require_type(str, "text", entry=entry)
+        if (key := (id, entry, bool(cache))) not in self._graphs:
+            self._graphs[key] = Graph(self._compile(*key))
+        return self._graphs[key]
 
     def inspect(self) -> Inspection:
-        return self._kind.inspect()
+        """A summary of what it holds."""
+        return inspect_definitions(self._definitions)
+
+    def graphs(self) -> Mapping[str, GraphView]:
+        """Its Graphs by id, with their nodes and edges."""
+        graphs = self._definitions.graphs
+        return {name: graph_view(self._definitions, graph) for name, graph in graphs.items()}
+
+    def actions(self) -> Mapping[str, ActionView]:
+        """Its reachable Actions, by id."""
+        return action_views(self._definitions)
+
+    def fact_paths(self, graph: str | None = None) -> Mapping[str, tuple[FactCheck, ...]]:
+        """The paths that a Graph and its Subgraphs check, sorted, each with its checks.
+
+        By default, those of every Graph.
+        """
+        return checks_by_path(self._definitions.selected(graph))
 
     def test(
         self, path: PathLike = "tests", *, coverage: bool = False, generate: PathLike | None = None
-    ) -> "TestReport":
+    ) -> TestReport:
         """Run the cases of a file or folder. `generate` is a folder for those that are lacking."""
-        if coverage or generate is not None:
-            from agent_graph.testing.suite import run_with_coverage
-
-            folder = None if generate is None else absolute(generate)
-            definitions = self._kind.definitions("coverage")
-            return run_with_coverage(definitions, self.graph, absolute(path), folder)
         from agent_graph.testing.cases import read_cases
         from agent_graph.testing.runner import run_cases
 
+        if coverage or generate is not None:
+            return self._cover(absolute(path), None if generate is None else absolute(generate))
         return run_cases(read_cases(absolute(path)), self.graph)
 
-    def check(self, graph: str | None = None) -> "CheckReport":
+    def check(self, graph: str | None = None) -> CheckReport:
         """Look for flaws that validation cannot see, in one Graph or in all."""
-        from agent_graph.records.findings import CheckReport
+        from agent_graph.analysis.check import check_definitions
 
-        return CheckReport(tuple(self._kind.check(graph)))
+        return CheckReport(tuple(check_definitions(self._definitions, graph)))
 
-    def build(self, output: PathLike = "dist/provider") -> "Bundle":
+    def build(self, output: PathLike = "dist/provider") -> Bundle:
+        """Copy the reachable files into a bundle, and return its manifest."""
         from agent_graph.providers.bundles.build import build
 
-        return build(self._kind.definitions("build"), absolute(output))
+        return build(self._definitions, absolute(output))
 
     def locate(self, resource: str, *, revision: str | None = None) -> ResourceLocation:
         """A reachable Resource, by id or by path. A dynamic one is tied to the `revision`."""
-        definitions = self._kind.definitions("resource")
         if revision is not None:
             check_revision(revision)
-        return locate(definitions, find_resource(definitions, resource), revision)
+        return locate(self._definitions, find_resource(self._definitions, resource), revision)
 
     def materialize(
         self,
@@ -131,15 +122,28 @@ class Provider:
         from agent_graph.providers.resources.materialize import Request, materialize
         from agent_graph.providers.resources.process import ProcessLimits
 
-        definitions = self._kind.definitions("resource")
+        require_type(Mapping | None, "a map", environment=environment)
         process_limits = ProcessLimits(timeout_ms, max_output_bytes, max_error_bytes)
         request = Request(
             absolute(cache), revision, absolute(workspace), input, environment or {}, process_limits
         )
-        return materialize(definitions, find_resource(definitions, resource), request)
+        return materialize(self._definitions, find_resource(self._definitions, resource), request)
 
     def codes(self) -> CodeList:
-        return list_codes(self._kind.definitions("code"))
+        """The Code Catalog's entries, as written."""
+        return list_codes(self._definitions)
 
     def locate_code(self, code: str) -> CodeLocation:
-        return locate_code(self._kind.definitions("code"), code)
+        """One entry of the Code Catalog, with the location of its document."""
+        return locate_code(self._definitions, code)
+
+    def _compile(self, graph: str | None, entry: str, cache: bool) -> Program:
+        if graph is None:
+            message = f"say which Graph: {', '.join(self._definitions.graphs)}"
+            raise AgentGraphError("graph-selection-missing", message)
+        return AgentGraphProgram(self._definitions, graph, entry, cache)
+
+    def _cover(self, path: Path, generate: Path | None) -> TestReport:
+        from agent_graph.testing.suite import run_with_coverage
+
+        return run_with_coverage(self._definitions, self.graph, path, generate)

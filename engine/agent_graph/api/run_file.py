@@ -8,20 +8,20 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from agent_graph.api.graph import Graph
+from agent_graph.api.graph import Graph, unsupported
+from agent_graph.api.run import Run
 from agent_graph.core import limits
-from agent_graph.core.errors import AgentGraphError, unknown_name
+from agent_graph.core.errors import AgentGraphError, require_type, unknown_name
 from agent_graph.core.serialisation import Json
-from agent_graph.evaluator.session.trace import ABSENT
 from agent_graph.formats.files.document import Document, PathLike, absolute, read_document
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import json_bytes, require_object
 from agent_graph.formats.files.writing import write_errors, write_file
 from agent_graph.formats.identity.canonical import canonical_json
 from agent_graph.formats.identity.collation import in_code_unit_order
 from agent_graph.formats.schemas.exchange import RUN
 from agent_graph.formats.schemas.validation import check_schema
-from agent_graph.records.run import Run, run_from
-from agent_graph.records.state import State, outcome_word, require_object
+from agent_graph.records.state import State, outcome_word
+from agent_graph_rulesets.checks import ABSENT
 
 
 class RunFile:
@@ -30,10 +30,12 @@ class RunFile:
     def __init__(self, path: PathLike) -> None:
         self.path = absolute(path)
 
+    def __repr__(self) -> str:
+        return f"RunFile({str(self.path)!r})"
+
     def read(self) -> Run:
-        document = read_document(self.path)
-        check_schema(document, RUN)
-        return run_from(document.value)
+        """The Run as it is now."""
+        return Run.from_dict(read_document(self.path))
 
     def start(
         self,
@@ -43,7 +45,10 @@ class RunFile:
         facts: Mapping[str, Json] | None = None,
         authorities: Iterable[str] = (),
     ) -> Run:
-        graph._definitions("a Run")
+        """Create the Run. Its file must not exist yet."""
+        require_type(Graph, "a Graph", graph=graph)
+        if graph.is_execution_graph:
+            raise unsupported(graph.id, "a Run")
         if graph.entry not in graph.entries:
             message = f'Graph {graph.id} has no entry "{graph.entry}"'
             raise unknown_name("entry-missing", message, graph.entry, graph.entries)
@@ -60,6 +65,8 @@ class RunFile:
         return self._create(_logged(run, _now(), "run.resumed", detail=detail))
 
     def record(self, key: str, outcome: str, detail: Json = ABSENT) -> Run:
+        """Record a node's outcome under its state key, with any JSON `detail`."""
+        require_type(str, "text", key=key)
         word = outcome_word(key, outcome).value
         extra = {} if detail is ABSENT else {"detail": detail}
 
@@ -83,6 +90,7 @@ class RunFile:
         return self._update(change)
 
     def set_authorities(self, authorities: Iterable[str]) -> Run:
+        """Replace all the authorities."""
         held = State(authorities=authorities).authorities
 
         def change(run: Run, now: str) -> Run:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agent_graph.api.graph import Graph
-from agent_graph.api.provider import Provider, load
+from agent_graph.api.loading import load
+from agent_graph.api.provider import Provider
 from agent_graph.core.errors import AgentGraphError, nearest
 from agent_graph.core.serialisation import INTERNAL, Record
 from agent_graph.formats.files.document import (

@@ -60,11 +60,11 @@ def _restore(earlier: dict[Path, bytes | None], new_folders: set[Path]) -> None:
     # New files go first, which frees the space that a full disk needs for the rest.
     for path, content in earlier.items():
         if content is None:
-            with suppress(OSError):
+            with suppress(OSError, ValueError):
                 path.unlink()
     for path, content in earlier.items():
         if content is not None and path.read_bytes() != content:
             write_file(path, content)
     for folder in sorted(new_folders, reverse=True):
-        with suppress(OSError):
+        with suppress(OSError, ValueError):
             folder.rmdir()

@@ -1,7 +1,7 @@
 """Importing by copying: a Skill's folder, or a list of scripts."""
 
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -49,7 +49,7 @@ def import_scripts(
     scripts: Sequence[PathLike], into: PathLike, *, graph: str | None = None
 ) -> Path:
     """Add a Graph that runs copies of the scripts in order. Returns the Graph's path."""
-    if not scripts or isinstance(scripts, str):
+    if not scripts or isinstance(scripts, str) or not isinstance(scripts, Iterable):
         raise AgentGraphError("usage-invalid", "give a list of one script or more")
     draft = Draft(into, slug("imported-scripts" if graph is None else graph))
     steps = []

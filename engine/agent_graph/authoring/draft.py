@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from agent_graph.api.provider import load, read_manifest
+from agent_graph.api.loading import load, read_manifest
 from agent_graph.authoring.changeset import Changeset
 from agent_graph.authoring.editing import with_appended
 from agent_graph.core.errors import AgentGraphError

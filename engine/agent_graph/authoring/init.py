@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agent_graph.api.provider import load
+from agent_graph.api.loading import load
 from agent_graph.authoring.changeset import Changeset
 from agent_graph.authoring.slugs import slug
 from agent_graph.formats.files.document import PathLike, absolute

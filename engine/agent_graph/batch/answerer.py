@@ -1,126 +1,114 @@
-"""Answering a chunk of lines. This is the hot path, the same in this process and in a worker."""
+"""Answering a chunk of lines, in this process or in a worker. This module is compiled."""
 
 import os
-import pickle
-import zlib
-from collections import Counter
-from dataclasses import dataclass
-from functools import lru_cache
-from hashlib import sha256
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from agent_graph.batch.chunks import Chunk
-from agent_graph.batch.layouts import Layouts
-from agent_graph.batch.lines import id_member, is_blank, lines_of, parse_line, state_of
-from agent_graph.batch.summary import Tally
+from agent_graph.batch.job import Answers, Job, Tally
+from agent_graph.batch.layouts import Known, Layouts, Parts
+from agent_graph.batch.lines import id_member, lines_of, parse_line, state_of
 from agent_graph.batch.templates import Templates
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.core.serialisation import Json
-from agent_graph.evaluator.program.interface import Kind
+from agent_graph.evaluator.program.decision import Decision
 from agent_graph.evaluator.program.projection import Projection
 from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.identity.digests import digest_of_bytes
 from agent_graph.records.state import State
+from agent_graph_rulesets.ranking import LISTED, rank
+
+_END = b"}\n"
 
 
-@dataclass(frozen=True)
-class Job:
-    """All that a worker needs, as data: it does not have to see the Provider's folder."""
+class Answer:
+    """One line of output. It is begun as its line is read, and finished with its Decision."""
 
-    kind: Kind
-    graph: str
-    entry: str
-    cache: bool
-    routes: bool
-    explain: bool
-    workspace: Path
-
-    def packed(self) -> bytes:
-        return zlib.compress(pickle.dumps(self))
-
-
-class Answers(NamedTuple):
-    output: bytes
-    tally: Tally
-    errors: Counter[str]
-    outcome_keys: dict[str, object]  # those that the states used, in order
-
-
-def answer_packed(job: bytes, chunk: Chunk) -> Answers:
-    """What a worker runs."""
-    return _unpacked(job).answer(chunk)
-
-
-@lru_cache(maxsize=2)
-def _unpacked(packed: bytes) -> "Answerer":
-    job: Job = pickle.loads(zlib.decompress(packed))
-    return Answerer(job, Projection(job.kind.compile(job.graph, job.entry, cache=job.cache)))
+    def __init__(self, head: bytes, workspace: bytes) -> None:
+        self.text = head
+        self.workspace = workspace
+        self.parts: Parts | None = None
+        self.revision = ""
+        self.tail = _END
 
 
 class Answerer:
-    def __init__(self, job: Job, projection: Projection) -> None:
+    def __init__(self, job: Job) -> None:
         self._job = job
-        self._projection = projection
+        self._projection = Projection(job.program)
+        self._templates = Templates(self._projection)
         self._workspace = _inside_quotes(str(job.workspace))
-        self._templates = Templates(projection, routes=job.routes)
-        takes_shortcuts = job.cache and not job.explain
-        self._layouts = Layouts(
-            projection, projection.program.compared_values if takes_shortcuts else None
-        )
+        may_skip_parsing = job.program.cache and not job.explain
+        compared = job.program.compared_values if may_skip_parsing else None
+        self._layouts = Layouts(self._projection, compared)
 
     def answer(self, chunk: Chunk) -> Answers:
-        split, known, files = self._layouts.split, self._layouts.known, chunk.files
-        templates = self._templates
-        output: list[str] = []
-        counted, errors = [], Counter[str]()
-        outcome_keys: dict[str, object] = {}
-        for number, line in lines_of(chunk):
-            head = f'{{"line":{number}'
+        totals, answers, undecided = Answers(), list[Answer](), list[Answer]()
+        decisions = self._job.program.decide_many(self._read(chunk, totals, answers, undecided))
+        answer: Answer
+        for answer, decision in zip(undecided, decisions, strict=True):
+            self._finish(answer, decision, totals.tally)
+            if answer.parts is not None:
+                self._layouts.notice(answer.parts, decision)
+        totals.output = b"".join([answer.text for answer in answers])
+        return totals
+
+    def _read(
+        self, chunk: Chunk, totals: Answers, answers: list[Answer], undecided: list[Answer]
+    ) -> Iterator[State]:
+        """Begin the `answers`, and yield the state of each one that is left `undecided`."""
+        lines, files, tally = lines_of(chunk), chunk.files, totals.tally
+        split = None if chunk.refusal else self._layouts.splitter(chunk, len(lines))
+        known: dict[tuple[bytes, ...], Known] = self._layouts.known
+        for number, line in lines:
+            head = b'{"line":%d' % number
             if files:
-                head += f',"file":"{_inside_quotes(files[number - chunk.first_line])}"'
-            parts, workspace, tail = split(line), self._workspace, "}\n"
-            if shortcut := known.get(tuple(parts[::2])):
-                decision, (pick, fixed), (pick_id, fixed_id) = shortcut
-                head += "".join(pick_id(parts + fixed_id))
-                revision = "sha256:" + sha256("".join(pick(parts + fixed)).encode()).hexdigest()
-            elif is_blank(line) and not chunk.refusal:
+                head += b',"file":' + json_bytes(files[number - chunk.first_line])
+            answer = Answer(head, self._workspace)
+            answers.append(answer)
+            parts: Parts | None = split(line) if split else None
+            if parts is not None and (layout := known.get(tuple(parts[::2]))):
+                decision, (identity, pick), (member, pick_id) = layout
+                answer.text += member % pick_id(parts)
+                answer.revision = digest_of_bytes(identity % pick(parts))
+                self._finish(answer, decision, tally)
                 continue
-            else:
-                try:
-                    if chunk.refusal:
-                        raise chunk.refusal
-                    value = parse_line(line)
-                    head += id_member(value)
-                    state = state_of(value, self._projection.program)
-                    revision = self._projection.revision(state)
-                    decision = self._projection.program.decide(state)
-                    tail = self._explanation(state) if self._job.explain else tail
-                except AgentGraphError as error:
-                    errors[error.code] += 1
-                    output.append(_error_line(head, error))
-                    continue
-                self._layouts.notice(parts, decision)
-                outcome_keys.update(state.outcomes)
-                workspace = self._workspace_of(value) if "workspace" in value else workspace
-            route_ids, ((pick, fixed), counts) = templates.of(decision, revision)
-            output += pick([head, tail, revision, workspace, *route_ids, *fixed])
-            counted.append(counts)
-        return Answers("".join(output).encode(), Counter(counted), errors, outcome_keys)
+            try:
+                state = self._parse(answer, line, chunk.refusal)
+            except AgentGraphError as error:
+                totals.errors[error.code] += 1
+                fault = json_bytes({"code": error.code, "message": error.message})
+                answer.text += b',"error":' + fault + _END
+                continue
+            totals.outcome_keys.update(state.outcomes)
+            answer.parts = parts
+            undecided.append(answer)
+            yield state
 
-    def _workspace_of(self, run: dict[str, Json]) -> str:
-        return _inside_quotes(os.path.abspath(self._job.workspace / run["workspace"]))
+    def _parse(self, answer: Answer, line: bytes, refusal: AgentGraphError | None) -> State:
+        if refusal:
+            raise refusal
+        value = parse_line(line)
+        answer.text += id_member(value)
+        state = state_of(value, self._job.program)
+        answer.revision = self._projection.revision(state)
+        if "workspace" in value:
+            folder = os.path.abspath(self._job.workspace / value["workspace"])
+            answer.workspace = _inside_quotes(folder)
+        if self._job.explain:
+            from agent_graph.explanation.explainer import Explainer
 
-    def _explanation(self, state: State) -> str:
-        from agent_graph.explanation.explainer import Explainer
+            explanation = Explainer(self._projection, state).explain()
+            answer.tail = b',"explanation":' + json_bytes(explanation.to_dict()) + _END
+        return state
 
-        explanation = Explainer(self._projection, self._job.kind.root, state).explain()
-        return f',"explanation":{json_bytes(explanation.to_dict()).decode()}}}\n'
+    def _finish(self, answer: Answer, decision: Decision, tally: Tally) -> None:
+        ranked = rank(decision.candidates, answer.revision, LISTED)
+        evaluation, codes = self._templates.evaluation(decision, answer.revision, ranked)
+        if ranked and self._job.routes:
+            route = self._templates.route(*ranked[0], answer.revision, answer.workspace)
+            evaluation += b',"route":' + route
+        answer.text = b"".join((answer.text, b',"evaluation":', evaluation, answer.tail))
+        tally[decision.status, ranked[0][1].key if ranked else None, codes] += 1
 
 
-def _error_line(head: str, error: AgentGraphError) -> str:
-    fault = json_bytes({"code": error.code, "message": error.message}).decode()
-    return f'{head},"error":{fault}}}\n'
-
-
-def _inside_quotes(text: str) -> str:
-    return json_bytes(text).decode()[1:-1]
+def _inside_quotes(text: str) -> bytes:
+    return json_bytes(text)[1:-1]

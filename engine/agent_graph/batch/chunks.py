@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, TextIO
 
 from agent_graph.batch.streams import Blocks, peek, utf8_blocks
 from agent_graph.batch.values import values_as_lines
@@ -12,9 +12,10 @@ from agent_graph.core.errors import AgentGraphError, os_errors
 from agent_graph.formats.files.document import PathLike, absolute, decode, read_bytes
 from agent_graph.formats.files.folders import files_in_order
 
-Source = PathLike | BinaryIO
+Source = PathLike | BinaryIO | TextIO
 
-_MOST_LINES = 2048
+_MOST_LINES = 2048  # an answer is long however short its line is
+_MOST_CELLS = 2_000_000  # states times nodes, since any node may be a candidate in any state
 _ARRAY = re.compile(rb"\s*\[\s*[{\]]")
 _ARRAY_AS_A_LINE = re.compile(rb"\s*\[[^\n]*\][ \t\r]*\n\s*[^\s,\]}]")
 _OPEN_LINE = rb"\{(?:[^\n]*[{,])?[ \t\r]*\n\s*"
@@ -31,29 +32,33 @@ class Chunk(NamedTuple):
     files: tuple[str, ...] = ()
 
 
-def read_chunks(source: Source, on_read: Callable[[int], None] = lambda _: None) -> Iterator[Chunk]:
+def read_chunks(
+    source: Source, nodes: int = 1, on_read: Callable[[int], None] = lambda _: None
+) -> Iterator[Chunk]:
+    """The more `nodes` the Graph has, the fewer lines a chunk has."""
+    most_lines = min(_MOST_LINES, 1 + _MOST_CELLS // nodes)
     if hasattr(source, "read"):
-        yield from _stream_chunks(source, "the input", on_read)  # type: ignore[arg-type]
+        yield from _line_chunks(_as_lines(source, "the input", on_read), most_lines)
     elif (path := absolute(source)).is_dir():
-        yield from _folder_chunks(path, on_read)
+        yield from _folder_chunks(path, most_lines, on_read)
     else:
         with os_errors("file-read-failed", f"read {path}"), open(path, "rb", buffering=0) as file:
-            yield from _stream_chunks(file, str(path), on_read)
+            yield from _line_chunks(_as_lines(file, str(path), on_read), most_lines)
 
 
-def _stream_chunks(stream: BinaryIO, name: str, on_read: Callable[[int], None]) -> Iterator[Chunk]:
+def _as_lines(stream: Any, name: str, on_read: Callable[[int], None]) -> Blocks:
     head, blocks = peek(utf8_blocks(stream, name, on_read), _shows_layout)
     is_array = bool(_ARRAY.match(head) and not _ARRAY_AS_A_LINE.match(head))
     if is_array or _SPREAD_OBJECT.match(head):
-        blocks = values_as_lines(blocks, name, in_array=is_array)
-    return _line_chunks(blocks)
+        return values_as_lines(blocks, name, in_array=is_array)
+    return blocks
 
 
 def _shows_layout(head: bytes) -> bool:
     return len(head) > 1024 * 1024 or not _UNDECIDED.fullmatch(head)
 
 
-def _line_chunks(blocks: Blocks) -> Iterator[Chunk]:
+def _line_chunks(blocks: Blocks, most_lines: int) -> Iterator[Chunk]:
     number, most = 1, limits.DOCUMENT_BYTES.most
     pieces: list[bytes] = []  # of the line that has begun
     begun = 0
@@ -63,8 +68,9 @@ def _line_chunks(blocks: Blocks) -> Iterator[Chunk]:
                 yield Chunk(number, b"", limits.DOCUMENT_BYTES.exceeded("this line"))
                 # The line stays as a blank one, so that the others keep their numbers.
                 pieces, block, end = [], block[first_end:], end - first_end
-            count = _line_breaks(block)
-            yield from _in_portions(number, b"".join([*pieces, memoryview(block)[:end]]), count)
+            count = occurrences(b"\n", block)
+            lines = b"".join([*pieces, memoryview(block)[:end]])
+            yield from _in_portions(number, lines, count, most_lines)
             number, pieces, begun, block = number + count, [], 0, block[end + 1 :]
         begun += len(block)
         pieces = [*pieces, block] if begun <= most else []
@@ -74,21 +80,22 @@ def _line_chunks(blocks: Blocks) -> Iterator[Chunk]:
         yield Chunk(number, b"".join(pieces))
 
 
-def _in_portions(first_line: int, lines: bytes, count: int) -> Iterator[Chunk]:
-    """An answer is long however short its line is, so lines are limited as well as bytes."""
-    if count <= _MOST_LINES:
+def _in_portions(first_line: int, lines: bytes, count: int, most: int) -> Iterator[Chunk]:
+    if count <= most:
         yield Chunk(first_line, lines)
         return
     each = lines.split(b"\n")
-    for start in range(0, count, _MOST_LINES):
-        yield Chunk(first_line + start, b"\n".join(each[start : start + _MOST_LINES]))
+    for start in range(0, count, most):
+        yield Chunk(first_line + start, b"\n".join(each[start : start + most]))
 
 
-def _line_breaks(block: bytes) -> int:
-    return len(block) - len(block.replace(b"\n", b""))  # three times as fast as `count`
+def occurrences(byte: bytes, text: bytes) -> int:
+    return len(text) - len(text.replace(byte, b""))  # three times as fast as `count`
 
 
-def _folder_chunks(folder: Path, on_read: Callable[[int], None]) -> Iterator[Chunk]:
+def _folder_chunks(
+    folder: Path, most_lines: int, on_read: Callable[[int], None]
+) -> Iterator[Chunk]:
     lines: dict[str, bytes] = {}
     number = size = 0
     for number, file in enumerate(files_in_order(folder, (".json",)), 1):
@@ -99,7 +106,7 @@ def _folder_chunks(folder: Path, on_read: Callable[[int], None]) -> Iterator[Chu
                 raise AgentGraphError("json-invalid", "this file is empty")
         except AgentGraphError as error:
             refusal = error
-        if lines and (refusal or size > 256 * 1024 or len(lines) == _MOST_LINES):
+        if lines and (refusal or size > 256 * 1024 or len(lines) == most_lines):
             yield Chunk(number - len(lines), b"\n".join(lines.values()), files=tuple(lines))
             lines, size = {}, 0
         if refusal:

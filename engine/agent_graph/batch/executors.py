@@ -1,14 +1,18 @@
 """Where chunks are answered: here, in a process pool or on a Dask cluster. The order is kept."""
 
 import os
+import pickle
 import threading
+import zlib
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
+from functools import lru_cache
 from queue import SimpleQueue
 
-from agent_graph.batch.answerer import Answers, Job, answer_packed
+from agent_graph.batch.answerer import Answerer
 from agent_graph.batch.chunks import Chunk
+from agent_graph.batch.job import Answers, Job
 from agent_graph.core.errors import AgentGraphError
 
 _CONNECT_SECONDS = 15
@@ -55,7 +59,7 @@ def answer_elsewhere(
     executor: Executor, workers: int, job: Job, chunks: Iterator[Chunk]
 ) -> Iterator[Answers]:
     """A thread reads ahead by a few chunks, so an answer never waits for the next input."""
-    packed = job.packed()
+    packed = zlib.compress(pickle.dumps(job))
     room = threading.Semaphore(2 * workers + 1)
     pending: SimpleQueue[Future[Answers] | BaseException | None] = SimpleQueue()
     stopped = threading.Event()
@@ -66,7 +70,7 @@ def answer_elsewhere(
                 room.acquire()
                 if stopped.is_set():
                     return
-                pending.put(executor.submit(answer_packed, packed, chunk))
+                pending.put(executor.submit(_answer, packed, chunk))
             pending.put(None)
         except BaseException as error:
             pending.put(error)
@@ -83,11 +87,21 @@ def answer_elsewhere(
         room.release()
 
 
+def _answer(packed_job: bytes, chunk: Chunk) -> Answers:
+    """What a worker runs."""
+    return _answerer(packed_job).answer(chunk)
+
+
+@lru_cache(maxsize=2)
+def _answerer(packed_job: bytes) -> Answerer:
+    return Answerer(pickle.loads(zlib.decompress(packed_job)))
+
+
 def _result(future: Future[Answers] | BaseException) -> Answers:
     try:
         if isinstance(future, BaseException):
             raise future
         return future.result()
     except Exception as error:  # a cluster can fail in any way, far from here
-        message = f"the batch was stopped: {str(error) or type(error).__name__}"
+        message = f"the batch was stopped: {type(error).__name__}: {error}".removesuffix(": ")
         raise AgentGraphError("worker-failed", message) from error

@@ -1,11 +1,13 @@
 """From what people have (a file, a pipe, gzip, UTF-16) to blocks of UTF-8."""
 
 import codecs
+import io
 import select
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from agent_graph.core.errors import AgentGraphError, os_errors
 
@@ -21,6 +23,10 @@ def keep_block_memory() -> None:
     It keeps freed memory up to the size of the largest allocation that it has seen freed.
     """
     bytes(12 * BLOCK_BYTES)
+
+
+def is_text(stream: object) -> bool:
+    return isinstance(stream, io.TextIOBase) or hasattr(stream, "encoding")
 
 
 def utf8_blocks(stream: BinaryIO, name: str, on_read: Callable[[int], None]) -> Blocks:
@@ -48,13 +54,21 @@ def _shows_encoding(head: bytes) -> bool:
 
 def _read(stream: BinaryIO, name: str, on_read: Callable[[int], None]) -> Blocks:
     """What has arrived is passed on at once: a host may be waiting for its answer."""
-    read = getattr(stream, "read1", stream.read)
     with os_errors("file-read-failed", f"read {name}"):
+        read = getattr(stream, "read1", stream.read)
+        if is_text(stream):
+            read = partial(_read_text, stream)
         while block := read(BLOCK_BYTES):
             while len(block) < BLOCK_BYTES and _has_more(stream) and (more := read(BLOCK_BYTES)):
                 block += more
             on_read(len(block))
             yield block
+
+
+def _read_text(stream: Any, size: int) -> bytes:
+    """Only a line at a time, unless it is a file or in memory, where reading cannot wait."""
+    text: str = stream.read(size) if stream.seekable() else stream.readline(size)
+    return text.encode(errors="surrogatepass")
 
 
 def _has_more(stream: BinaryIO) -> bool:

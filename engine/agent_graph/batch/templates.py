@@ -1,58 +1,101 @@
-"""Output lines with gaps for what differs between states of one kind.
+"""Answers as JSON text, without building their records. This module is compiled.
 
-A template is made from the real records, so the fast path has no second way of writing them.
+A template is a real record with gaps in place of what varies, so there is one way to write each.
 """
 
-from collections.abc import Sequence
+import os
+import re
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, TypeVar
 
-from agent_graph.batch.gaps import Gapped, gapped, marker
+from agent_graph.core.errors import Diagnostic
+from agent_graph.core.serialisation import Record
 from agent_graph.evaluator.program.decision import Candidate, Decision
 from agent_graph.evaluator.program.interface import RouteContext
-from agent_graph.evaluator.program.projection import ALTERNATIVES, Projection, rank
+from agent_graph.evaluator.program.projection import Projection, route_summary
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.records.receipts import Receipts
 
-_HEAD, _TAIL, _REVISION, _WORKSPACE, _FIRST_ROUTE = range(5)
-_MOST_TEMPLATES = 1024
-
-
-class Template(NamedTuple):
-    """The gaps of `line` take the head, the tail, the revision, the workspace and the Route ids."""
-
-    line: Gapped
-    counted: tuple[str, str | None, tuple[str, ...]]  # status, primary node, diagnostic codes
+MARK = os.urandom(12).hex()  # no user's text has it
+_VALUE: Any = f"{MARK}value"  # stands for any JSON value
+_TEXT = f"{MARK}text"  # stands for text that needs no escapes
+_NAMED = re.compile(f"{MARK}<([a-z]+)>".encode())
+_MOST_TEMPLATES = 4096
 
 
 class Templates:
-    def __init__(self, projection: Projection, *, routes: bool) -> None:
+    """Each template is made when it is first needed, and is filled in with `%`."""
+
+    def __init__(self, projection: Projection) -> None:
         self._projection = projection
-        self._routes = routes
-        self._made: dict[object, Template] = {}
+        self._evaluations: dict[object, tuple[bytes, tuple[str, ...]]] = {}
+        self._summaries: dict[object, bytes] = {}
+        self._routes: dict[object, bytes] = {}
+        self._diagnostics: dict[str, bytes] = {}
 
-    def of(self, decision: Decision, revision: str) -> tuple[list[str], Template]:
-        """The Route ids, best first, and the template for that ranking."""
-        if len(candidates := decision.candidates) == 1:
-            template = self._made.get(decision) or self._make(decision, decision, candidates)
-            return [candidates[0].route_id(revision)], template
-        ranked = rank(decision, revision)
-        order = [candidate for _, candidate in ranked]
-        key = decision, *order[: 1 + ALTERNATIVES]
-        return [each for each, _ in ranked], self._made.get(key) or self._make(key, decision, order)
+    def evaluation(
+        self, decision: Decision, revision: str, ranked: list[tuple[str, Candidate]]
+    ) -> tuple[bytes, tuple[str, ...]]:
+        """The Evaluation, and the codes of its diagnostics."""
+        diagnostics = decision.diagnostics
+        form = decision.status, decision.outcome, len(decision.candidates), len(diagnostics)
+        template, codes = self._evaluations.get(form) or self._new_evaluation(
+            form, decision, ranked
+        )
+        gaps = [revision.encode()]
+        for route_id, candidate in ranked:
+            offer = candidate.key, candidate.availability
+            summary = self._summaries.get(offer) or self._new_summary(offer, candidate)
+            gaps.append(summary % route_id.encode())
+        for each in diagnostics:
+            gaps.append(self._diagnostics.get(each.message) or self._new_diagnostic(each))
+        if diagnostics:
+            codes = tuple(dict.fromkeys([*[each.code for each in diagnostics], *codes]))
+        return template % tuple(gaps), codes
 
-    def _make(self, key: object, decision: Decision, order: Sequence[Candidate]) -> Template:
-        revision = marker(_REVISION)
-        marked = [(marker(position), each) for position, each in enumerate(order, _FIRST_ROUTE)]
-        evaluation = self._projection.evaluation(decision, revision, marked)
-        text = f'{marker(_HEAD)},"evaluation":{json_bytes(evaluation.to_dict()).decode()}'
-        if self._routes and marked:
-            context = RouteContext(revision, Path(marker(_WORKSPACE)), Receipts())
-            route = self._projection.route(*marked[0], context)
-            text += f',"route":{json_bytes(route.to_dict()).decode()}'
-        codes = tuple(dict.fromkeys(diagnostic.code for diagnostic in evaluation.diagnostics))
-        counted = decision.status.value, order[0].key if order else None, codes
-        if len(self._made) >= _MOST_TEMPLATES:
-            self._made.clear()
-        template = self._made[key] = Template(gapped(text + marker(_TAIL)), counted)
-        return template
+    def route(self, route_id: str, candidate: Candidate, revision: str, workspace: bytes) -> bytes:
+        """`workspace` is the inside of a JSON string."""
+        offer = candidate.key, candidate.availability
+        if offer not in self._routes:
+            folder = Path(f"{MARK}<workspace>")
+            context = RouteContext(f"{MARK}<revision>", folder, Receipts())
+            route = self._projection.route(f"{MARK}<id>", candidate, context)
+            self._routes[offer] = _NAMED.sub(rb"%(\1)b", _template(route))
+        gaps = {b"id": route_id.encode(), b"revision": revision.encode(), b"workspace": workspace}
+        return self._routes[offer] % gaps
+
+    def _new_evaluation(
+        self, form: object, decision: Decision, ranked: list[tuple[str, Candidate]]
+    ) -> tuple[bytes, tuple[str, ...]]:
+        evaluation = self._projection.evaluation(decision, _TEXT, ranked)
+        added = evaluation.diagnostics[len(decision.diagnostics) :]
+        gapped = replace(
+            evaluation,
+            primary_route=evaluation.primary_route and _VALUE,
+            alternative_routes=(_VALUE,) * len(evaluation.alternative_routes),
+            diagnostics=(_VALUE,) * len(decision.diagnostics) + added,
+        )
+        codes = tuple([each.code for each in added])
+        return _kept(self._evaluations, form, (_template(gapped), codes))
+
+    def _new_summary(self, offer: object, candidate: Candidate) -> bytes:
+        return _kept(self._summaries, offer, _template(route_summary(_TEXT, candidate)))
+
+    def _new_diagnostic(self, diagnostic: Diagnostic) -> bytes:
+        return _kept(self._diagnostics, diagnostic.message, json_bytes(diagnostic.to_dict()))
+
+
+def _template(record: Record) -> bytes:
+    text = json_bytes(record.to_dict()).replace(b"%", b"%%")
+    return text.replace(f'"{_VALUE}"'.encode(), b"%b").replace(_TEXT.encode(), b"%b")
+
+
+Kept = TypeVar("Kept")
+
+
+def _kept(templates: dict[Any, Kept], key: object, template: Kept) -> Kept:
+    if len(templates) >= _MOST_TEMPLATES:
+        templates.clear()
+    templates[key] = template
+    return template

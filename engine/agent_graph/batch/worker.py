@@ -4,6 +4,7 @@ import os
 import pickle
 import signal
 import sys
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -11,6 +12,10 @@ from typing import Any, NoReturn
 from agent_graph.batch.streams import keep_block_memory
 
 _PIPE_BYTES = 1024 * 1024  # a whole chunk, so that neither end waits for the other
+
+
+class WorkerError(Exception):
+    """A call raised an exception in a worker. Its note is that exception's traceback."""
 
 
 class Worker:
@@ -28,7 +33,10 @@ class Worker:
     def call(self, function: Callable[[], Any]) -> Any:
         pickle.dump(function, self._calls)
         self._calls.flush()
-        return pickle.load(self._results)
+        result = pickle.load(self._results)
+        if isinstance(result, WorkerError):
+            raise result
+        return result
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):
@@ -48,10 +56,19 @@ def serve() -> NoReturn:
         keep_block_memory()
         with open(0, "rb") as calls, open(1, "wb") as results:
             while True:
-                pickle.dump(pickle.load(calls)(), results)
+                pickle.dump(_result_of(pickle.load(calls)), results)
                 results.flush()
     finally:
         os._exit(0)  # whatever ended it, the parent says so; and a fork must never return
+
+
+def _result_of(function: Callable[[], Any]) -> Any:
+    try:
+        return function()
+    except Exception as error:  # it may not survive pickling, but its text does
+        failure = WorkerError(f"{type(error).__name__}: {error}")
+        failure.add_note(traceback.format_exc())
+        return failure
 
 
 def _fork(calls: int, results: int) -> int:

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 from agent_graph.core.serialisation import Json, Record
+
+Severity = Literal["error", "warning", "info"]
 
 
 @dataclass(frozen=True)
@@ -14,7 +16,7 @@ class Diagnostic(Record):
     """One fault. In a file, `detail` has its `line`, `column`, `excerpt` and `underline`."""
 
     code: str
-    severity: str
+    severity: Severity
     message: str
     path: str | None = None
     detail: Mapping[str, Json] | None = None
@@ -28,6 +30,7 @@ class Diagnostic(Record):
 
     @property
     def suggestion(self) -> str | None:
+        """The name that was probably meant."""
         return (self.detail or {}).get("suggestion")
 
     def __str__(self) -> str:
@@ -51,6 +54,7 @@ class AgentGraphError(Exception):
         return cls(code or faults[0].code, f"{faults[0]}{more}", faults)
 
     def to_dict(self) -> dict[str, Json]:
+        """The `agent-graph.error.v1` envelope."""
         diagnostics = [diagnostic.to_dict() for diagnostic in self.diagnostics]
         error = {"code": self.code, "message": self.message, "diagnostics": diagnostics}
         return {"schema": "agent-graph.error.v1", "state": "error", "error": error}
@@ -114,3 +118,11 @@ def did_you_mean(suggestion: str | None) -> str:
 
 def unknown_name(code: str, message: str, name: str, names: Iterable[str]) -> AgentGraphError:
     return AgentGraphError(code, message + did_you_mean(nearest(name, names)))
+
+
+def require_type(wanted: Any, noun: str, **arguments: object) -> None:
+    """Refuse a caller's argument of the wrong type, before it fails obscurely further down."""
+    for name, value in arguments.items():
+        if not isinstance(value, wanted):
+            message = f"{name} must be {noun}, not {type(value).__name__}"
+            raise AgentGraphError("argument-invalid", message)

@@ -55,3 +55,8 @@ def _to_json(value: object) -> Json:
     if isinstance(value, Mapping):
         return {key: _to_json(item) for key, item in value.items()}
     return str(value) if isinstance(value, PurePath) else value
+
+
+def fields_in(record_type: Any, written: Mapping[str, Json]) -> dict[str, Json]:
+    """A record's fields by their Python names, from its JSON form."""
+    return {attribute: written.get(key) for attribute, key, _ in _json_fields(record_type)}

@@ -1,29 +1,30 @@
 """One traced evaluation, about which any number of questions can be asked."""
 
-from pathlib import Path
-
-from agent_graph.core.errors import AgentGraphError, did_you_mean
-from agent_graph.evaluator.program.projection import Projection, rank
+from agent_graph.core.errors import AgentGraphError, did_you_mean, require_type
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.program.projection import Projection
 from agent_graph.evaluator.session.trace import Firing
 from agent_graph.explanation.grounds import GroundsFinder
-from agent_graph.explanation.narrator import Narrator, decided_by
-from agent_graph.explanation.record import Explanation, Step
+from agent_graph.explanation.narrator import Narrator
+from agent_graph.records.explanation import Explanation, Step
+from agent_graph.records.remedy import Remedy
 from agent_graph.records.state import State
+from agent_graph_rulesets.ranking import decided_by, rank
 from agent_graph_rulesets.words import Status
 
 
 class Explainer:
-    def __init__(self, projection: Projection, root: Path, state: State) -> None:
+    def __init__(self, projection: Projection, state: State) -> None:
         self.program = projection.program
-        self._root = root
         self._state = state
         revision = projection.revision(state)  # first: it refuses a state that is not JSON
         decision, self.trace = self.program.trace(state)
-        ranked = rank(decision, revision)
+        ranked = rank(decision.candidates, revision, len(decision.candidates))
         self.evaluation = projection.evaluation(decision, revision, ranked)
         self.ranked = [candidate for _, candidate in ranked]
 
     def explain(self, key: str | None = None, *, with_remedy: bool = True) -> Explanation:
+        require_type(str | None, "a state key", node=key)
         outline, primary = self.program.outline, self.ranked[0].key if self.ranked else None
         if key is None:
             key = primary
@@ -39,9 +40,16 @@ class Explainer:
             grounds, needs_remedy = finder.of_offer(key, is_primary=key == primary), False
         else:
             grounds, needs_remedy = finder.of_absence(key), True
-        remedy = self.program.remedy(self._state, key) if needs_remedy and with_remedy else None
+        remedy = self._remedy(key) if needs_remedy and with_remedy else None
         narrator = Narrator(
-            self._root, outline, self.trace, self.evaluation, self.ranked, key, grounds, remedy
+            self.program.root,
+            outline,
+            self.trace,
+            self.evaluation,
+            self.ranked,
+            key,
+            grounds,
+            remedy,
         )
         return Explanation(
             self.evaluation,
@@ -53,6 +61,13 @@ class Explainer:
             remedy,
             narrator,
         )
+
+    def _remedy(self, key: str | None) -> Remedy | None:
+        if not isinstance(self.program, AgentGraphProgram):
+            return None  # a ledger is history: it is not changed to get somewhere else
+        from agent_graph.search.finder import remedy_for
+
+        return remedy_for(self.program, self._state, key)
 
 
 def _step(firing: Firing) -> Step:

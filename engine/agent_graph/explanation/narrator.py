@@ -7,13 +7,14 @@ from pathlib import Path
 
 from agent_graph.core.text import listed
 from agent_graph.evaluator.program.decision import Candidate
-from agent_graph.evaluator.program.interface import Outline
+from agent_graph.evaluator.program.outline import Outline
 from agent_graph.evaluator.session.trace import Firing, Place, Trace
 from agent_graph.explanation.grounds import Grounds
-from agent_graph.explanation.rows import rows_of
-from agent_graph.explanation.story import Row, Story, folded
+from agent_graph.explanation.rows import folded, rows_of
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.remedy import Remedy
+from agent_graph.records.story import Row, Story
+from agent_graph_rulesets.ranking import decided_by
 from agent_graph_rulesets.words import Availability, Outcome, Status
 
 _MOST_LISTED = 6
@@ -22,14 +23,6 @@ _RANKINGS = {
     "priority": "It comes before {0}, by priority.",
     "route-id": "It ties with {0}. Only the Route id put it first, and that varies with the state.",
 }
-
-
-def decided_by(ranked: list[Candidate]) -> str | None:
-    if len(ranked) < 2:
-        return "only-candidate" if ranked else None
-    if ranked[0].availability is not ranked[1].availability:
-        return "availability"
-    return "route-id" if ranked[0].priority == ranked[1].priority else "priority"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from agent_graph.core.text import xml_text
 from agent_graph.explanation.drawing.picture import Picture
 from agent_graph.explanation.drawing.svg import svg
 from agent_graph.explanation.explainer import Explainer
-from agent_graph.explanation.story import Story
+from agent_graph.records.story import Story
 
 _MOST_NODES_WITH_REMEDIES = 200  # each is a search
 

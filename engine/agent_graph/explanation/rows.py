@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import groupby
 
-from agent_graph.evaluator.program.interface import Outline
-from agent_graph.evaluator.session.trace import ABSENT, FactInput, Firing, Trace
-from agent_graph.explanation.story import Row
-from agent_graph.formats.files.json_text import described, json_bytes
+from agent_graph.evaluator.program.outline import Outline
+from agent_graph.evaluator.session.trace import Firing, Trace
+from agent_graph.formats.files.json_text import described
+from agent_graph.records.checks import FactCheck
+from agent_graph.records.explanation import FactInput
+from agent_graph.records.story import Row
+from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.edges import Passage
 from agent_graph_rulesets.joins import Arrival
 from agent_graph_rulesets.offers import Offer
@@ -14,6 +18,8 @@ from agent_graph_rulesets.repeats import Repeated
 from agent_graph_rulesets.settling import NOT_DONE_YET, PROVEN_BY_FACTS, Settled
 from agent_graph_rulesets.verdicts import Verdict
 from agent_graph_rulesets.words import Outcome
+
+_MOST_ROWS = 16
 
 
 def rows_of(
@@ -64,12 +70,22 @@ def _notes(firing: Firing) -> list[str]:
 
 
 def _fact_sentence(fact: FactInput) -> str:
-    if fact.operator == "exists":
-        present, wanted = ("exists", "exist") if fact.expected else ("is absent", "be absent")
-    else:
-        value = json_bytes(fact.expected).decode()
-        present, wanted = f"is {value}", f"be {value}"
+    check = FactCheck(fact.fact, fact.operator, fact.expected)
     if fact.holds:
-        return f"{fact.fact} {present}"
+        return f"{fact.fact} {check.wording}"
     found = "absent" if fact.found is ABSENT else described(fact.found)
-    return f"{fact.fact} is {found}, and must {wanted}"
+    return f"{fact.fact} is {found}, and must {check.demand}"
+
+
+def folded(rows: list[Row]) -> list[Row]:
+    shown: list[Row] = []
+    for routine, group in groupby(rows, lambda row: row.routine):
+        *run, last = group
+        if routine and len(run) > 2:
+            span = f"from {run[0].name} to {run[-1].name}"
+            run = [Row(f"({len(run):,} nodes)", last.word, (span,), routine=True)]
+        shown += [*run, last]
+    if len(shown) <= _MOST_ROWS:
+        return shown
+    hidden = len(shown) - _MOST_ROWS + 1
+    return [*shown[:3], Row(f"({hidden:,} more)", "", ("",), routine=True), *shown[3 + hidden :]]

@@ -1,1 +1,1 @@
-"""What goes into an evaluation and what comes out of it, for both kinds of graph."""
+"""What the library takes and returns. Each record is frozen, and has a JSON form."""

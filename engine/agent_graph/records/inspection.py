@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent_graph.core.serialisation import Record
+from agent_graph.records.words import Effect, ExecutionKind, NodeKind, ResourceKind, Runner
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Counts(Record):
 @dataclass(frozen=True)
 class NodeSummary(Record):
     id: str
-    kind: str
+    kind: NodeKind | ExecutionKind
     description: str | None = None
     reason_code: str | None = None
     priority: int = 0
@@ -46,15 +47,15 @@ class GraphSummary(Record):
 @dataclass(frozen=True)
 class ActionSummary(Record):
     id: str
-    runner: str
-    effect: str
+    runner: Runner
+    effect: Effect
     path: str
 
 
 @dataclass(frozen=True)
 class ResourceSummary(Record):
     id: str
-    kind: str
+    kind: ResourceKind
     dynamic: bool
     path: str
 

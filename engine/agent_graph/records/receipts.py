@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.serialisation import Json, Record
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.schemas.exchange import READ_RECEIPTS
@@ -29,10 +29,12 @@ class Receipts:
 
     @classmethod
     def of(cls, given: GivenReceipts, provider: str) -> "Receipts":
-        if isinstance(given, Mapping):
-            given = Document("the receipts", dict(given))
-        if not isinstance(given, Document):
-            return cls(tuple(given))
+        if isinstance(given, Iterable) and not isinstance(given, Mapping):
+            held = tuple(given)
+            for receipt in held:
+                require_type(ReadReceipt, "a ReadReceipt", receipt=receipt)
+            return cls(held)
+        given = Document.given("the receipts", given)
         check_schema(given, READ_RECEIPTS)
         if (owner := given.value["provider"]) != provider:
             message = f"these receipts are for the Provider {owner}, not {provider}"

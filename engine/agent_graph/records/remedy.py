@@ -1,6 +1,7 @@
 """A remedy: the changes to a state that get a node offered."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from agent_graph.core.serialisation import Json, Record
 from agent_graph.formats.files.json_text import json_bytes
@@ -9,10 +10,10 @@ from agent_graph.records.state import State
 
 @dataclass(frozen=True)
 class Change(Record):
-    """`op` is `set` or `remove`. `part` is `fact`, `outcome` or `authority`, and `name` which."""
+    """`name` is the path of a fact, the state key of an outcome, or an authority."""
 
-    op: str
-    part: str
+    op: Literal["set", "remove"]
+    part: Literal["fact", "outcome", "authority"]
     name: str
     value: Json = None
 

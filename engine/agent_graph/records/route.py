@@ -3,9 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, cast
 
 from agent_graph.core.errors import Diagnostic
-from agent_graph.core.serialisation import Json, Record
+from agent_graph.core.serialisation import Json, Record, fields_in
+from agent_graph.formats.files.document import Document
+from agent_graph.formats.schemas.results import RESOURCE_LOCATION
+from agent_graph.formats.schemas.validation import check_schema
+from agent_graph.records.words import Effect, Folder, ResourceKind, ResourceProtocol, Runner
 from agent_graph_rulesets.words import Availability, Resolution, Status
 
 
@@ -15,25 +20,32 @@ class ResourceLocation(Record):
 
     schema: str
     id: str
-    kind: str
+    kind: ResourceKind
     media_type: str
     revision: str | None = None
     digest: str | None = None
     file_path: Path | None = None
     materialize: Mapping[str, Json] | None = None
-    read_state: str | None = None
+    read_state: Literal["current", "read-required"] | None = None
 
     @property
-    def protocol(self) -> str:
-        """`file`, `graph-action` or `host-action`."""
-        return self.schema.split(".")[-2]
+    def protocol(self) -> ResourceProtocol:
+        """How its content is got."""
+        return cast(ResourceProtocol, self.schema.split(".")[-2])
+
+    @classmethod
+    def from_dict(cls, value: Mapping[str, Json]) -> "ResourceLocation":
+        """Validate and read what `to_dict` wrote."""
+        check_schema(Document.given("the Resource location", value), RESOURCE_LOCATION)
+        path = value.get("filePath")
+        return cls(**fields_in(cls, {**value, "filePath": path and Path(path)}))
 
 
 @dataclass(frozen=True)
 class RouteAction(Record):
     id: str
-    runner: str
-    effect: str
+    runner: Runner
+    effect: Effect
     handler: str | None = None
     skill: ResourceLocation | None = None
     input_schema: ResourceLocation | None = None
@@ -46,8 +58,8 @@ class PlannedCommand(Record):
 
     command: str | None
     handler: str | None
-    effect: str
-    cwd: str
+    effect: Effect
+    cwd: Folder
     working_directory: Path
 
 

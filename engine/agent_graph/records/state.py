@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 from agent_graph.core.errors import AgentGraphError, unknown_name
 from agent_graph.core.serialisation import Json, Record
-from agent_graph.formats.files.json_text import described
+from agent_graph.formats.files.json_text import described, require_object
 from agent_graph.formats.identity.collation import in_code_unit_order
 from agent_graph_rulesets.words import Outcome
+
+RUN_SCHEMA = "agent-graph.run.v1"
+STATE_KEYS = frozenset(("id", "facts", "outcomes", "authorities"))
 
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 _assign = object.__setattr__
@@ -35,6 +38,23 @@ class State(Record):
         _assign(self, "outcomes", {} if outcomes is None else _words(outcomes))
         _assign(self, "authorities", () if authorities == () else _names(authorities))
 
+    @classmethod
+    def from_dict(cls, value: Mapping[str, Json]) -> "State":
+        """Read what `to_dict` wrote. As in a batch, it may also have an `id`, or be a whole Run."""
+        written = value if type(value) is dict else require_object("a state", value)
+        if not STATE_KEYS.issuperset(written) and written.get("schema") != RUN_SCHEMA:
+            key = next(str(key) for key in written if key not in STATE_KEYS)
+            message = f'"{key}" is not a part of a state'
+            raise unknown_name("state-invalid", message, key, STATE_KEYS)
+        return cls(written.get("facts"), written.get("outcomes"), written.get("authorities", ()))
+
+
+StateLike = State | Mapping[str, Json]
+
+
+def as_state(given: StateLike) -> State:
+    return given if isinstance(given, State) else State.from_dict(given)
+
 
 def outcome_word(key: str, given: Json) -> Outcome:
     word = given.get("outcome") if isinstance(given, dict) else given
@@ -44,24 +64,27 @@ def outcome_word(key: str, given: Json) -> Outcome:
     raise unknown_name("outcome-invalid", message, str(word), _OUTCOMES)
 
 
-def require_object(part: str, given: Json) -> dict[str, Json]:
-    if not isinstance(given, Mapping):
-        message = f"{part} must be a JSON object, not {described(given)}"
-        raise AgentGraphError("json-object-required", message)
-    return dict(given)
-
-
 def _object(part: str, given: Json) -> dict[str, Json]:
     return {} if given is None else require_object(part, given)
 
 
 def _words(outcomes: Json) -> dict[str, Outcome]:
-    return {key: outcome_word(key, given) for key, given in _object("outcomes", outcomes).items()}
+    given = outcomes if type(outcomes) is dict else _object("outcomes", outcomes)
+    try:
+        return {key: _OUTCOMES[word] for key, word in given.items()}
+    except (KeyError, TypeError):  # one is a record, or is wrong
+        return {key: outcome_word(key, each) for key, each in given.items()}
 
 
 def _names(authorities: Json) -> tuple[str, ...]:
-    if isinstance(authorities, Iterable) and not isinstance(authorities, str | dict):
-        names = tuple(authorities)
-        if all(isinstance(name, str) for name in names):
-            return names if len(names) < 2 else tuple(in_code_unit_order(set(names)))
+    if type(authorities) is list or not isinstance(authorities, str | Mapping):
+        try:
+            return tuple(in_code_unit_order(set(authorities)))
+        except TypeError:
+            pass
     raise AgentGraphError("state-invalid", "authorities must be a list of text")
+
+
+def run_mismatch(part: str, found: Json, wanted: str) -> AgentGraphError:
+    message = f'this Run is of the {part} "{found}", not "{wanted}"'
+    return AgentGraphError(f"run-{part}-mismatch", message)

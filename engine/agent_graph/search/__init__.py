@@ -1,6 +1,5 @@
-"""Finding a state in which something happens, by working back from it.
+"""Finding a state in which something happens, or proving that there is none.
 
-A goal becomes a condition on the state's unknowns (`conditions`), made from the session's own
-answers (`tables`). A SAT solver finds the nearest state that meets it, or proves that none does
-(`circuit`, `finder`). The rule session confirms every state that is found.
+The evaluator's own flow is run on `unknowns`, so its sets are `formulas` over all states. A `goal`
+picks one of them. The `solver` finds the nearest state in it, and an evaluation confirms that.
 """

@@ -1,20 +1,22 @@
-"""Between a state and the unknowns: what holds in it now, and the changes that a solution needs."""
+"""The state nearest to a given one that satisfies a formula, and the changes that lead to it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from enum import IntEnum
 
 from agent_graph.core.serialisation import Json
-from agent_graph.evaluator.agent_graphs.questions import array_index, find, json_identity, step_into
-from agent_graph.evaluator.session.trace import ABSENT
+from agent_graph.evaluator.session.sets import StateSet
 from agent_graph.records.remedy import Change, Remedy
 from agent_graph.records.state import State
-from agent_graph.search.circuit import Literal
+from agent_graph.search.fact_edits import FactEditor
+from agent_graph.search.formulas import Formula
+from agent_graph.search.solver import Solver
 from agent_graph.search.unknowns import FactSlot, Unknowns
+from agent_graph_rulesets.checks import ABSENT, find
 from agent_graph_rulesets.words import Outcome
 
 
 class ChangeCost(IntEnum):
-    """How little a person would want each change; the least wanted comes first."""
+    """Kinds of change, from the one that a person would least want."""
 
     RECORD_A_SETBACK = 0
     UNDO_PROGRESS = 1
@@ -23,128 +25,95 @@ class ChangeCost(IntEnum):
     SUPPLY_A_FACT = 4
 
 
-def present_literals(unknowns: Unknowns, state: State) -> list[list[Literal]]:
-    """Every unknown as the state has it, grouped by the cost to change it."""
-    groups: list[list[Literal]] = [[] for _ in ChangeCost]
+Assignment = dict[Formula, bool]
 
-    def add(variable: Literal, holds: bool, if_so: ChangeCost, if_not: ChangeCost) -> None:
-        groups[if_so if holds else if_not].append(variable if holds else -variable)
 
-    for_facts = ChangeCost.UNDO_PROGRESS, ChangeCost.SUPPLY_A_FACT
-    for_success = ChangeCost.UNDO_PROGRESS, ChangeCost.FINISH_OR_RETRY_A_STEP
-    for_setbacks = ChangeCost.FINISH_OR_RETRY_A_STEP, ChangeCost.RECORD_A_SETBACK
+def nearest_state(
+    solver: Solver, wanted: StateSet, unknowns: Unknowns, state: State
+) -> Remedy | None:
+    """None if `wanted` is empty."""
+    assumed = [solver.literal(wanted)]
+    if solver.unsat_core(assumed) is not None:
+        return None
+    present: Assignment = {}
+    literals: dict[Formula, int] = {}
+    by_cost: list[list[int]] = [[] for _ in ChangeCost]
+    for variable, holds, cost in _present_values(unknowns, state, solver.numbers):
+        number = solver.literal(variable)
+        present[variable], literals[variable] = holds, number if holds else -number
+        by_cost[cost].append(literals[variable])
+    # Of equal changes the later one is made, since it undoes less of the work.
+    for preferred in filter(None, by_cost):
+        assumed += solver.maximal_subset(preferred, assumed)
+    kept = set(assumed[1:])
+    flipped = {each: not present[each] for each in present if literals[each] not in kept}
+    return _changed(state, unknowns, present | flipped, flipped)
+
+
+def _present_values(
+    unknowns: Unknowns, state: State, used: Collection[StateSet]
+) -> Iterator[tuple[Formula, bool, ChangeCost]]:
+    """Variables, each with its value in the state and the cost of flipping it.
+
+    One that is false, and that the solver has not `used`, has no reason to flip and is left out.
+    """
+    # A cost is looked up by that value: first for false, then for true.
+    of_fact = ChangeCost.SUPPLY_A_FACT, ChangeCost.UNDO_PROGRESS
+    of_success = ChangeCost.FINISH_OR_RETRY_A_STEP, ChangeCost.UNDO_PROGRESS
+    of_setback = ChangeCost.RECORD_A_SETBACK, ChangeCost.FINISH_OR_RETRY_A_STEP
     for path, slot in unknowns.facts.items():
-        found = find(state.facts, path)
-        add(slot.exists, found is not ABSENT, *for_facts)
-        for identity, (variable, _) in slot.values.items():
-            add(variable, identity == json_identity(found), *for_facts)
-    for key, variables in unknowns.outcomes.items():
-        recorded = state.outcomes.get(key)
+        found = find(state.facts, path.split("."))
+        its_key = None if found is ABSENT else slot.key_of(found)
+        values = [(variable, key == its_key) for key, (variable, _) in slot.values.items()]
+        for variable, holds in [(slot.exists, found is not ABSENT), *values]:
+            if holds or variable in used:
+                yield variable, holds, of_fact[holds]
+    for node, variables in unknowns.outcomes.items():
+        recorded = state.outcomes.get(node)
         for outcome, variable in variables.items():
-            is_success = outcome is Outcome.COMPLETED
-            add(variable, outcome is recorded, *(for_success if is_success else for_setbacks))
+            if (holds := outcome is recorded) or variable in used:
+                costs = of_success if outcome is Outcome.COMPLETED else of_setback
+                yield variable, holds, costs[holds]
     for authority, variable in unknowns.authorities.items():
-        cost = ChangeCost.CHANGE_AN_AUTHORITY
-        add(variable, authority in state.authorities, cost, cost)
-    return groups
+        yield variable, authority in state.authorities, ChangeCost.CHANGE_AN_AUTHORITY
 
 
-def apply(unknowns: Unknowns, state: State, kept: set[Literal], flipped: set[Literal]) -> Remedy:
-    """`kept` and `flipped` are the literals that hold in the solution, as before and anew."""
-    holding = kept | flipped
-    facts = _Facts(state.facts)
-    facts.change(unknowns, holding, flipped)
-    changes = facts.changes
-    outcomes, authorities = dict(state.outcomes), set(state.authorities)
+def _changed(state: State, unknowns: Unknowns, solution: Assignment, flipped: Assignment) -> Remedy:
+    facts = FactEditor(state.facts)
+    # Parents come before their children, so removing one spares removing the others.
+    for path, slot in unknowns.facts.items():
+        if slot.exists in flipped or any(each in flipped for each, _ in slot.values.values()):
+            _change_fact(facts, path, slot, solution)
+    changes, outcomes, authorities = facts.changes, dict(state.outcomes), set(state.authorities)
     for key, variables in unknowns.outcomes.items():
-        for outcome, variable in variables.items():
-            if variable in flipped:
-                outcomes[key] = outcome
-                changes.append(Change("set", "outcome", key, outcome.value))
-                break
+        if flipped.keys().isdisjoint(variables.values()):
+            continue
+        if outcome := next((each for each in variables if flipped.get(variables[each])), None):
+            outcomes[key] = outcome
+            changes.append(Change("set", "outcome", key, outcome.value))
         else:
-            if any(-variable in flipped for variable in variables.values()):
-                del outcomes[key]
-                changes.append(Change("remove", "outcome", key))
+            del outcomes[key]
+            changes.append(Change("remove", "outcome", key))
     for authority, variable in unknowns.authorities.items():
-        if variable in flipped or -variable in flipped:
+        if variable in flipped:
             authorities ^= {authority}
-            changes.append(
-                Change("set" if variable in flipped else "remove", "authority", authority)
-            )
+            changes.append(Change("set" if flipped[variable] else "remove", "authority", authority))
     return Remedy(tuple(changes), State(facts.value, outcomes, authorities))
 
 
-class _Facts:
-    """Facts that are being changed. What is on a changed path is copied first, once."""
-
-    def __init__(self, facts: Json) -> None:
-        self.value: Json = dict(facts)
-        self.changes: list[Change] = []
-        self._copies: dict[int, Json] = {id(self.value): self.value}
-
-    def change(self, unknowns: Unknowns, holding: set[Literal], flipped: set[Literal]) -> None:
-        # Parents come before their children, so removing one spares removing the others.
-        for path, slot in unknowns.facts.items():
-            if not any(each in flipped or -each in flipped for each in _variables(slot)):
-                continue
-            found = find(self.value, path)
-            if slot.exists not in holding:
-                if found is not ABSENT:
-                    self._put(path, ABSENT)
-            elif wanted := [value for each, value in slot.values.values() if each in holding]:
-                self._put(path, wanted[0])
-            elif not any(child.exists in holding for child in slot.children):
-                self._put(
-                    path, next(v for v in _fillers(slot) if json_identity(v) not in slot.values)
-                )
-
-    def _put(self, path: str, value: Json) -> None:
-        removes = value is ABSENT
-        self.changes.append(
-            Change("remove" if removes else "set", "fact", path, None if removes else value)
-        )
-        holder, (segment, *rest) = self.value, path.split(".")
-        for position, following in enumerate(rest, 1):
-            inner = self._writable(
-                step_into(holder, segment), following, removes and position == len(rest)
-            )
-            _assign(holder, segment, inner)
-            holder, segment = inner, following
-        _assign(holder, segment, value)
-
-    def _writable(self, container: Json, segment: str, removes: bool) -> Json:
-        """A container of our own that can take `segment`, with all else in it where it was."""
-        if isinstance(container, tuple):
-            container = list(container)
-        if not isinstance(container, dict | list):
-            container = [] if segment == "0" else {}
-        if isinstance(container, list):
-            index = array_index(segment)
-            if index is None or index > len(container) or (removes and index < len(container) - 1):
-                container = {str(index): item for index, item in enumerate(container)}
-        if id(container) not in self._copies:
-            container = container.copy()
-            self._copies[id(container)] = container
-        return container
-
-
-def _assign(container: Json, segment: str, value: Json) -> None:
-    if isinstance(container, list):
-        container[int(segment) : int(segment) + 1] = [] if value is ABSENT else [value]
-    elif value is ABSENT:
-        del container[segment]
-    else:
-        container[segment] = value
-
-
-def _variables(slot: FactSlot) -> list[Literal]:
-    return [slot.exists, *(variable for variable, _ in slot.values.values())]
+def _change_fact(facts: FactEditor, path: str, slot: FactSlot, solution: Assignment) -> None:
+    if not solution[slot.exists]:
+        if find(facts.value, path.split(".")) is not ABSENT:
+            facts.put(path, ABSENT)
+    elif wanted := [value for each, value in slot.values.values() if solution.get(each)]:
+        facts.put(path, wanted[0])
+    elif not any(solution.get(child.exists) for child in slot.children):
+        facts.put(path, next(value for value in _fillers(slot) if not slot.key_of(value)))
 
 
 def _fillers(slot: FactSlot) -> Iterator[Json]:
-    """Values for a fact that must exist, and must equal none of those that checks ask for."""
+    """Values for a fact that must exist, and must be none of those that checks ask for."""
     if any(isinstance(value, bool) for _, value in slot.values.values()):
         yield from (False, True)
     yield "<another value>" if slot.values else "<any value>"
-    yield from range(len(slot.values))
+    yield {}

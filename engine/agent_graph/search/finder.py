@@ -1,19 +1,28 @@
 """The search itself: a goal goes in, and a state, a proof that there is none, or neither."""
 
-import threading
-from collections.abc import Callable
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
+from weakref import WeakKeyDictionary
 
-from agent_graph.evaluator.agent_graphs.compiler import Compiled
-from agent_graph.evaluator.program.decision import Decision
-from agent_graph.evaluator.session.trace import Trace
+from agent_graph.evaluator.agent_graphs.flow import Flow
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.agent_graphs.reader import SingleState
+from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.records.remedy import Remedy
 from agent_graph.records.state import State
-from agent_graph.search.changes import apply, present_literals
-from agent_graph.search.circuit import Circuit, Literal, OutOfBudgetError
-from agent_graph.search.conditions import Conditions
-from agent_graph.search.goals import Goal, Observation
+from agent_graph.search import goals
+from agent_graph.search.changes import nearest_state
+from agent_graph.search.formulas import Budget, OutOfBudgetError
+from agent_graph.search.goals import Goal
+from agent_graph.search.schedule import schedule_of
+from agent_graph.search.solver import Solver
+from agent_graph.search.unknowns import Unknowns
+from agent_graph_rulesets.words import Status
+
+_MOST_FORMULAS = 10_000_000
 
 
 class Answer(StrEnum):
@@ -28,66 +37,55 @@ class Search:
 
     answer: Answer
     remedy: Remedy | None = None
-    seen: Observation | None = None
+    seen: Scope | None = None
 
     @property
-    def state(self) -> State | None:
-        return self.remedy.state if self.remedy else None
+    def state(self) -> State:
+        return self.remedy.state if self.remedy else State()
 
 
 class StateFinder:
-    def __init__(
-        self, compiled: Compiled, entry: str, trace: Callable[[State], tuple[Decision, Trace]]
-    ) -> None:
-        self._trace = trace
-        self._lock = threading.Lock()
-        self._conditions: Conditions | None
-        try:
-            self._conditions = Conditions(compiled, entry)
-        except OutOfBudgetError:
-            self._conditions = None
+    """The searches of one program. Threads may share it, and so may a forked child."""
 
-    def find(self, goal: Goal, near: State | None = None) -> Search:
-        """A state that meets the goal, and differs from `near` in nothing that it need not."""
-        if self._conditions is None:
+    def __init__(self, program: AgentGraphProgram) -> None:
+        self._compiled, self._entry = program.compiled, program.entry
+        self._unknowns = Unknowns(program.fact_paths, budget := Budget(_MOST_FORMULAS))
+        self._idle: list[Solver] = []
+        self._top: Scope | None = None
+        with suppress(OutOfBudgetError):
+            flow = Flow(self._compiled, self._unknowns, cache(schedule_of))
+            self._top = Scope.of(flow, self._entry)
+        budget.left = math.inf  # a goal adds only a few formulas
+
+    def find(self, goal: Goal, near: State) -> Search:
+        if self._top is None:
             return Search(Answer.UNKNOWN)
         try:
-            with self._lock:
-                remedy = _solve(self._conditions, goal, near or State())
+            solver = self._idle.pop()
+        except IndexError:
+            solver = Solver()
+        try:
+            remedy = nearest_state(solver, goal(self._top), self._unknowns, near)
         except OutOfBudgetError:
             return Search(Answer.UNKNOWN)
+        self._idle.append(solver)  # only if it was not interrupted
         if remedy is None:
             return Search(Answer.IMPOSSIBLE)
-        seen = Observation(*self._trace(remedy.state))
-        return Search(Answer.FOUND, remedy, seen) if goal.met(seen) else Search(Answer.UNKNOWN)
+        seen = Scope.of(Flow(self._compiled, SingleState(remedy.state)), self._entry)
+        return Search(Answer.FOUND, remedy, seen) if goal(seen) else Search(Answer.UNKNOWN)
 
 
-def _solve(conditions: Conditions, goal: Goal, near: State) -> Remedy | None:
-    circuit, wanted = conditions.circuit, goal.condition(conditions)
-    circuit.load(wanted)
-    if circuit.conflict([wanted]) is not None:
-        return None
-    groups = present_literals(conditions.unknowns, near)
-    assumed = [wanted]
-    for group in filter(None, groups):
-        assumed += _most_of(circuit, assumed, group)
-    kept = set(assumed[1:])
-    flipped = {-literal for group in groups for literal in group if literal not in kept}
-    return apply(conditions.unknowns, near, kept, flipped)
+_finders: WeakKeyDictionary[AgentGraphProgram, StateFinder] = WeakKeyDictionary()
 
 
-def _most_of(circuit: Circuit, assumed: list[Literal], wishes: list[Literal]) -> list[Literal]:
-    """Wishes that can hold together with what is assumed, and to which no other can be added."""
-    forced = circuit.consequences(assumed)
-    kept = {literal: rank for rank, literal in enumerate(wishes) if -literal not in forced}
-    doubtful = []
-    while (conflict := circuit.conflict([*assumed, *kept])) is not None:
-        involved = [literal for literal in conflict if literal in kept]
-        # Unknowns are made in the order of the work, and a later change undoes less of it.
-        del kept[dropped := max(involved, key=kept.__getitem__)]
-        if len(involved) > 1:
-            doubtful.append(dropped)
-    for literal in reversed(doubtful):
-        if circuit.conflict([*assumed, *kept, literal]) is None:
-            kept[literal] = 0
-    return list(kept)
+def find_state(program: AgentGraphProgram, goal: Goal, near: State | None = None) -> Search:
+    """A state that meets the goal, with a minimal set of changes from `near` or the empty state."""
+    if program not in _finders:
+        _finders[program] = StateFinder(program)
+    return _finders[program].find(goal, near or State())
+
+
+def remedy_for(program: AgentGraphProgram, state: State, key: str | None) -> Remedy | None:
+    """Changes after which the node is offered or, with no key, the Graph is not stuck."""
+    stuck = goals.status_is(Status.BLOCKED, Status.ERROR)
+    return find_state(program, goals.offered(key) if key else goals.negated(stuck), state).remedy

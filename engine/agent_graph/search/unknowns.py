@@ -1,81 +1,80 @@
-"""The parts of a state as variables, each made when a condition first asks about it."""
+"""All states at once: each part that the flow asks about becomes a variable."""
 
-from collections.abc import Hashable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from agent_graph.core.serialisation import Json
-from agent_graph.evaluator.agent_graphs.questions import json_identity
-from agent_graph.providers.definitions.model import FactCheck
-from agent_graph.search.circuit import FALSE, Circuit, Literal
+from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
+from agent_graph.evaluator.agent_graphs.masks import FactPath
+from agent_graph.evaluator.session.sets import EVERY, Partition, StateSet, grouped, union
+from agent_graph.search.formulas import Budget, Formula
+from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.words import Outcome
 
 
 @dataclass
 class FactSlot:
-    """One fact path. Of its `values` and `nests` (something is below it), one holds at most."""
+    """The variables of one fact path. At most one of `nests` and the `values` holds.
 
-    exists: Literal
-    values: dict[Hashable, tuple[Literal, Json]] = field(default_factory=dict)
+    A value stands for all those that the path's checks cannot tell from it. Its key is those of the
+    checks for which it differs from a map.
+    """
+
+    path: FactPath
+    exists: Formula
+    nests: Formula  # something is below it
+    values: dict[frozenset[CompiledCheck], tuple[Formula, Json]] = field(default_factory=dict)
     children: list["FactSlot"] = field(default_factory=list)
-    nests: Literal | None = None
-    taken: Literal = FALSE
+
+    def key_of(self, value: Json) -> frozenset[CompiledCheck]:
+        return frozenset(c for c in self.path.checks if c.holds(value) != c.holds({}))
 
 
 class Unknowns:
-    def __init__(self, circuit: Circuit) -> None:
-        self._circuit = circuit
+    """Variables are made in the order of the work, since the flow asks in that order."""
+
+    def __init__(self, paths: FactPath, budget: Budget) -> None:
+        self._paths = paths
+        self._budget = budget
         self.facts: dict[str, FactSlot] = {}
-        self.outcomes: dict[str, dict[Outcome, Literal]] = {}
-        self.authorities: dict[str, Literal] = {}
+        self.outcomes: dict[str, dict[Outcome, Formula]] = {}
+        self.authorities: dict[str, Formula] = {}
 
-    def checks_hold(self, checks: tuple[FactCheck, ...]) -> Literal:
-        return self._circuit.all_of([self._holds(check) for check in checks])
+    def passing(self, check: CompiledCheck) -> StateSet:
+        slot = self._slot(check.segments)
+        unlike_map = union(each for key, (each, _) in slot.values.items() if check in key)
+        if_absent = check.holds(ABSENT)
+        unlike_absent = unlike_map if check.holds({}) == if_absent else slot.exists & ~unlike_map
+        return ~unlike_absent if if_absent else unlike_absent
 
-    def recorded(self, key: str, outcomes: frozenset[Hashable]) -> Literal:
-        """What is recorded for the node is one of these. None stands for nothing."""
-        if None in outcomes:
-            return -self.recorded(key, frozenset(Outcome) - outcomes)
-        variables = self.outcomes.setdefault(key, {})
-        for outcome in Outcome:
-            if outcome in outcomes and outcome not in variables:
-                variable = self._circuit.variable()
-                for other in variables.values():
-                    self._circuit.require(-variable, -other)
-                variables[outcome] = variable
-        return self._circuit.any_of([variables[each] for each in variables if each in outcomes])
+    def recorded(self, key: str) -> Partition[Outcome | None]:
+        if key not in self.outcomes:
+            self.outcomes[key] = dict(zip(Outcome, self._alternatives(EVERY), strict=False))
+        variables = self.outcomes[key]
+        return grouped([(None, ~union(variables.values())), *variables.items()])
 
-    def held(self, authority: str | None) -> Literal:
-        if authority is None:
-            return FALSE
-        if authority not in self.authorities:
-            self.authorities[authority] = self._circuit.variable()
-        return self.authorities[authority]
+    def holding(self, authority: str) -> StateSet:
+        return self.authorities.setdefault(authority, next(self._alternatives(EVERY)))
 
-    def _holds(self, check: FactCheck) -> Literal:
-        slot = self._slot(check.path)
-        if check.operator == "exists":
-            return slot.exists if check.expected else -slot.exists
-        if (identity := json_identity(check.expected)) not in slot.values:
-            slot.values[identity] = self._alternative(slot), check.expected
-        return slot.values[identity][0]
-
-    def _slot(self, path: str) -> FactSlot:
-        if path in self.facts:
-            return self.facts[path]
-        segments, parent = path.split("."), None
-        for depth in range(1, len(segments) + 1):
-            if (prefix := ".".join(segments[:depth])) not in self.facts:
-                slot = self.facts[prefix] = FactSlot(self._circuit.variable())
+    def _slot(self, segments: list[str]) -> FactSlot:
+        path, parent = self._paths, None
+        for name, segment in zip(accumulate(segments, "{}.{}".format), segments, strict=True):
+            path = path.children[segment]
+            if name not in self.facts:
+                exists = next(self._alternatives(parent.nests if parent else EVERY))
+                alternatives = self._alternatives(exists)
+                slot = self.facts[name] = FactSlot(path, exists, next(alternatives))
+                for value in (value for check in path.checks for value in check.predicate.examples):
+                    if (key := slot.key_of(value)) and key not in slot.values:
+                        slot.values[key] = next(alternatives), value
                 if parent:
-                    parent.nests = parent.nests or self._alternative(parent)
                     parent.children.append(slot)
-                    self._circuit.require(-slot.exists, parent.nests)
-            parent = self.facts[prefix]
-        return self.facts[path]
+            parent = self.facts[name]
+        return self.facts[name]
 
-    def _alternative(self, slot: FactSlot) -> Literal:
-        variable = self._circuit.variable()
-        self._circuit.require(-variable, slot.exists)
-        self._circuit.require(-variable, -slot.taken)
-        slot.taken = self._circuit.any_of([slot.taken, variable])
-        return variable
+    def _alternatives(self, implied: StateSet) -> Iterator[Formula]:
+        """New variables, of which at most one holds. Each implies `implied`."""
+        while True:
+            yield (variable := Formula(self._budget, "variable", implied, None))
+            implied &= ~variable

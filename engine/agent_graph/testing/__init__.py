@@ -1,1 +1,1 @@
-"""A Provider's test cases: running them, measuring their coverage, and writing more."""
+"""A Provider's test cases: running them, and writing those that coverage lacks."""

@@ -1,26 +1,11 @@
 """What each field of a case's `expect` is compared with."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 
-from agent_graph.core.serialisation import NULLABLE, Json, Record
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.core.serialisation import Json
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.route import PlannedCommand, Route
-
-
-@dataclass(frozen=True)
-class Mismatch(Record):
-    expectation: str
-    expected: Json
-    actual: Json = field(metadata=NULLABLE)
-
-    def __str__(self) -> str:
-        return f"{self.expectation}: expected {shown(self.expected)}, got {shown(self.actual)}"
-
-
-def shown(value: Json) -> str:
-    return "nothing" if value is None else json_bytes(value).decode()
+from agent_graph.records.testing import Mismatch
 
 
 def observe(evaluation: Evaluation, route: Route | None) -> dict[str, Json]:

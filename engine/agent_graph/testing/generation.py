@@ -9,6 +9,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.program.decision import Decision
 from agent_graph.formats.files.writing import write_errors
 from agent_graph.formats.files.yaml_writer import yaml_text
+from agent_graph_rulesets.ranking import LISTED
 
 _HEADER = "# Generated: it records what the Graph does today. Review it before you rely on it.\n"
 
@@ -42,13 +43,14 @@ def _expected(decision: Decision) -> dict[str, Json]:
     """All that holds whatever the Route ids are, since any edit to the Provider changes those."""
     codes = list(dict.fromkeys(diagnostic.code for diagnostic in decision.diagnostics))
     expect: dict[str, Json] = {"statusCode": decision.status, "outcome": decision.outcome}
-    ranked = sorted(decision.candidates, key=lambda candidate: candidate.standing)
+    ranked = decision.candidates
     if len(decision.leaders) == 1:
         expect |= {"primaryNode": ranked[0].node, "primaryReasonCode": ranked[0].reason_code}
         expect |= {"recordNode": ranked[0].key if ranked[0].call_path else None}
         expect |= {"gateResolution": ranked[0].resolution}
-    if ranked and len({candidate.standing for candidate in ranked[:5]}) == len(ranked[:5]):
-        expect["alternativeNodes"] = [candidate.node for candidate in ranked[1:4]]
+    listed = ranked[: LISTED + 1]  # with the first that is left out, which may tie with the last
+    if ranked and len({candidate.standing for candidate in listed}) == len(listed):
+        expect["alternativeNodes"] = [candidate.node for candidate in ranked[1:LISTED]]
     return expect | {"diagnosticsInclude": codes or None}
 
 

@@ -1,20 +1,20 @@
 """One run of `test`: the cases, then their coverage, then the cases that it lacks."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from agent_graph.analysis.coverage import CoverageMeter
-from agent_graph.api.graph import Graph
+from agent_graph.evaluator.agent_graphs.program import programs_of
 from agent_graph.providers.definitions.model import Definitions
+from agent_graph.records.testing import TestReport
 from agent_graph.testing.cases import Case, read_cases
 from agent_graph.testing.generation import generate_cases
-from agent_graph.testing.runner import TestReport, run_cases
+from agent_graph.testing.runner import GraphOf, run_cases
 
 
 def run_with_coverage(
     definitions: Definitions,
-    graph_of: Callable[[str, str], Graph],
+    graph_of: GraphOf,
     path: Path,
     generate: Path | None,
 ) -> TestReport:
@@ -22,7 +22,7 @@ def run_with_coverage(
     if generate and not generate.is_relative_to(path):  # or a second run would write them again
         known = {case.document.name for case in cases}
         cases += [c for c in read_cases(generate, allow_none=True) if c.document.name not in known]
-    meter = CoverageMeter.of(definitions)
+    meter = CoverageMeter(programs_of(definitions, definitions.graphs.values()))
     _measure(meter, cases)
     written = None
     if generate:

@@ -1,1 +1,1 @@
-"""Agent Graphs: compiling them to rules, and keeping the agenda while those rules fire."""
+"""Agent Graphs: `compiler` wires one to its rules, and `flow` carries states through it."""

@@ -1,18 +1,16 @@
-"""Compiling Graphs: each node and edge gets its tables, and the tables make one ruleset."""
+"""Compiling Graphs: each node and edge gets its decision tables, and those make one ruleset."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
-from agent_graph.evaluator.agent_graphs.questions import Question, fact_question, json_identity
+from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.session.decider import Conclusion, Decider
 from agent_graph.evaluator.session.durable import Session
 from agent_graph.evaluator.session.encoding import Ruleset
-from agent_graph.providers.definitions.model import (
-    Definitions,
-    Edge,
-    FactCheck,
-    GraphDefinition,
-    Node,
-)
+from agent_graph.providers.definitions.model import Definitions, Edge, GraphDefinition, Node
+from agent_graph.records.checks import FactCheck
+from agent_graph.records.state import State
+from agent_graph_rulesets.checks import ABSENT, find, predicate
 from agent_graph_rulesets.edges import EdgeTable
 from agent_graph_rulesets.joins import JoinTable
 from agent_graph_rulesets.language import DecisionTable
@@ -22,72 +20,67 @@ from agent_graph_rulesets.settling import NodeTable, Settled, SubgraphTable
 from agent_graph_rulesets.verdicts import VerdictTable
 
 
-def settling_table(node: Node) -> DecisionTable[Settled]:
-    if node.calls:
-        return SubgraphTable(bool(node.requires))
-    return NodeTable(bool(node.requires), bool(node.satisfied_by), node.terminal_outcome)
+class CompiledCheck:
+    """Checks that say the same share one, so that a state is asked it once."""
+
+    __slots__ = ("definition", "holds", "predicate", "segments")
+
+    def __init__(self, check: FactCheck) -> None:
+        self.definition = check
+        self.segments = check.path.split(".")
+        self.predicate = predicate(check.operator, check.expected)
+        self.holds = self.predicate.holds
+
+    def holds_in(self, state: State) -> bool:
+        found: Json = state.facts
+        for step in self.segments:  # `find`, with its common case inline
+            found = found.get(step, ABSENT) if type(found) is dict else find(found, [step])
+        return self.holds(found)
 
 
-def offer_table(node: Node) -> DecisionTable[Offer] | None:
-    if node.gate:
-        return GateTable(bool(node.gate.delegated_by))
-    return ActionTable() if node.kind == "action" else None
-
-
-class WiredNode:
+class CompiledNode:
     """A node, with the deciders of its tables and the edges that meet at it."""
 
-    __slots__ = (
-        "hint",
-        "incoming",
-        "join",
-        "node",
-        "offer",
-        "outgoing",
-        "repeats",
-        "requires",
-        "satisfied_by",
-        "settle",
-    )
+    def __init__(self, node: Node, compiled: "Compiled") -> None:
+        self.definition = node
+        self.requires = compiled.compile_checks(node.requires)
+        self.satisfied_by = compiled.compile_checks(node.satisfied_by)
+        self.settle = compiled.decider(_settling_table(node))
+        self.offer = compiled.decider(table) if (table := _offer_table(node)) else None
+        self.join = compiled.decider(join := JoinTable(node.join))
+        self._fewest_open = join.terms[0].fewest
+        self.incoming: list[CompiledEdge] = []  # ordinary edges
+        self.outgoing: list[CompiledEdge] = []
+        self.repeats: list[CompiledEdge] = []  # repeat edges that leave it
 
-    def __init__(self, node: Node, compiled: "Compiled", hint: str | None) -> None:
-        self.node = node
-        self.hint = hint
-        self.requires = compiled.questions(node.requires)
-        self.satisfied_by = compiled.questions(node.satisfied_by)
-        self.settle = compiled.session.decider(settling_table(node))
-        self.offer = (table := offer_table(node)) and compiled.session.decider(table)
-        self.join = compiled.session.decider(JoinTable(node.join))
-        self.incoming: list[WiredEdge] = []  # ordinary edges
-        self.outgoing: list[WiredEdge] = []
-        self.repeats: list[WiredEdge] = []  # repeat edges that leave it
+    @property
+    def quorum(self) -> int:
+        """How many of its incoming edges must be open to reach it."""
+        return self._fewest_open or len(self.incoming)
 
 
-class WiredEdge:
-    __slots__ = ("edge", "match", "source", "target")
+class CompiledEdge:
+    __slots__ = ("definition", "match", "source", "target")
 
-    def __init__(self, edge: Edge, nodes: Mapping[str, WiredNode], session: Session) -> None:
-        self.edge = edge
+    def __init__(self, edge: Edge, nodes: Mapping[str, CompiledNode], compiled: "Compiled") -> None:
+        self.definition = edge
         self.source = nodes[edge.source]
         self.target = nodes[edge.target]
-        self.match = session.decider(EdgeTable(frozenset(edge.outcomes)))
+        self.match = compiled.decider(EdgeTable(frozenset(edge.outcomes)))
 
 
-class WiredGraph:
+class CompiledGraph:
     def __init__(self, graph: GraphDefinition, compiled: "Compiled") -> None:
         self.definition = graph
-        codes = compiled.definitions.codes
-        self.nodes = {
-            name: WiredNode(node, compiled, codes.get(node.reason_code or "", {}).get("summary"))
-            for name, node in graph.nodes.items()
-        }
-        self.edges = [WiredEdge(edge, self.nodes, compiled.session) for edge in graph.edges]
-        for wired in self.edges:
-            if wired.edge.repeats:
-                wired.source.repeats.append(wired)
+        self.nodes = {name: CompiledNode(node, compiled) for name, node in graph.nodes.items()}
+        self.edges = [CompiledEdge(edge, self.nodes, compiled) for edge in graph.edges]
+        self.repeat_targets = {edge.target: None for edge in self.edges if edge.definition.repeats}
+        for edge in self.edges:
+            if edge.definition.repeats:
+                edge.source.repeats.append(edge)
             else:
-                wired.source.outgoing.append(wired)
-                wired.target.incoming.append(wired)
+                edge.source.outgoing.append(edge)
+                edge.target.incoming.append(edge)
 
 
 class Compiled:
@@ -95,32 +88,43 @@ class Compiled:
 
     def __init__(self, definitions: Definitions, graph: GraphDefinition) -> None:
         graphs = definitions.called_from(graph)
-        self.definitions = definitions
         self.session = Session(Ruleset(_tables(graphs)))
-        self._questions: dict[Hashable, Question] = {}
-        self.graphs = {each.id: WiredGraph(each, self) for each in graphs}
+        self.checks: dict[Hashable, CompiledCheck] = {}
+        self._deciders: dict[DecisionTable[Any], Decider[Any]] = {}
+        self.graphs = {each.id: CompiledGraph(each, self) for each in graphs}
         self.top = self.graphs[graph.id]
-        self.repeat = self.session.decider(RepeatTable())
-        self.verdict = self.session.decider(VerdictTable())
+        self.repeat = self.decider(RepeatTable())
+        self.verdict = self.decider(VerdictTable())
 
-    def questions(self, checks: tuple[FactCheck, ...]) -> dict[Question, FactCheck]:
-        """Checks that say the same share a question, so that the trie asks it once."""
-        asked = {}
-        for check in checks:
-            identity = check.path, check.operator, json_identity(check.expected)
-            if identity not in self._questions:
-                self._questions[identity] = fact_question(check)
-            asked[self._questions[identity]] = check
-        return asked
+    def decider(self, table: DecisionTable[Conclusion]) -> Decider[Conclusion]:
+        if table not in self._deciders:
+            self._deciders[table] = Decider(self.session, table)
+        return self._deciders[table]
+
+    def compile_checks(self, checks: tuple[FactCheck, ...]) -> list[CompiledCheck]:
+        keys = ((check.path, check.operator, repr(check.expected)) for check in checks)
+        return list(map(self.checks.setdefault, keys, map(CompiledCheck, checks)))
+
+
+def _settling_table(node: Node) -> DecisionTable[Settled]:
+    if node.calls:
+        return SubgraphTable(bool(node.requires))
+    return NodeTable(bool(node.requires), bool(node.satisfied_by), node.terminal_outcome)
+
+
+def _offer_table(node: Node) -> DecisionTable[Offer] | None:
+    if node.gate:
+        return GateTable(bool(node.gate.delegated_by))
+    return ActionTable() if node.kind == "action" else None
 
 
 def _tables(graphs: list[GraphDefinition]) -> Iterator[DecisionTable[Any]]:
     nodes = [node for graph in graphs for node in graph.nodes.values()]
     edges = [(graph, edge) for graph in graphs for edge in graph.edges]
-    yield from map(settling_table, nodes)
+    yield from map(_settling_table, nodes)
     yield from (EdgeTable(frozenset(edge.outcomes)) for _, edge in edges)
     if any(edge.repeats for _, edge in edges):
         yield RepeatTable()
     yield from (JoinTable(graph.nodes[e.target].join) for graph, e in edges if not e.repeats)
-    yield from filter(None, map(offer_table, nodes))
+    yield from filter(None, map(_offer_table, nodes))
     yield VerdictTable()

@@ -1,12 +1,12 @@
 """The outline of an Agent Graph, with its Subgraph calls expanded."""
 
 from agent_graph.evaluator.agent_graphs.keys import frame_prefix
-from agent_graph.evaluator.program.interface import Outline, OutlineEdge, OutlineNode
+from agent_graph.evaluator.program.outline import Outline, OutlineEdge, OutlineNode, Role
 from agent_graph.evaluator.session.trace import Place
 from agent_graph.providers.definitions.model import Definitions, Edge
 from agent_graph_rulesets.words import Outcome
 
-_ROLES = {"action": "work", "gate": "gate", "subgraph": "call", "terminal": "end"}
+_ROLES: dict[str, Role] = {"action": "work", "gate": "gate", "subgraph": "call", "terminal": "end"}
 
 
 def outline_of(definitions: Definitions, graph_id: str, entry: str) -> Outline:

@@ -1,5 +1,7 @@
 """Turning a candidate's Actions and Resources into what its Route tells the host."""
 
+from typing import Any
+
 from agent_graph.evaluator.program.decision import Candidate
 from agent_graph.evaluator.program.interface import Plan, RouteContext
 from agent_graph.providers.definitions.model import Action, Definitions
@@ -61,7 +63,7 @@ class Planner:
         )
         return PlannedAction(summary, () if action.skill else (self._command(action),))
 
-    def _file(self, path: str | None, *identity: str) -> ResourceLocation | None:
+    def _file(self, path: str | None, *identity: Any) -> ResourceLocation | None:
         if path is None:
             return None
         return self._occasion.receipts.mark(locate_file(self._definitions, path, *identity))

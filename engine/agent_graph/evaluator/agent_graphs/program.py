@@ -1,91 +1,96 @@
 """An Agent Graph at one entry, ready to evaluate."""
 
 import logging
-from collections.abc import Iterable, Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import Any
 
+from agent_graph.core.lazy import cached_property
 from agent_graph.core.logs import log
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.compiler import Compiled
-from agent_graph.evaluator.agent_graphs.frame import Frame
+from agent_graph.evaluator.agent_graphs.decisions import Decisions
+from agent_graph.evaluator.agent_graphs.flow import Flow
+from agent_graph.evaluator.agent_graphs.masks import FactPath, MaskReader
 from agent_graph.evaluator.agent_graphs.outline import outline_of
 from agent_graph.evaluator.agent_graphs.planner import Planner
-from agent_graph.evaluator.agent_graphs.questions import Consultation
-from agent_graph.evaluator.agent_graphs.recorder import Recorder
+from agent_graph.evaluator.agent_graphs.reader import SingleState, StateReader
+from agent_graph.evaluator.agent_graphs.scope import Scope
+from agent_graph.evaluator.agent_graphs.tracer import Tracer
 from agent_graph.evaluator.agent_graphs.trie import DecisionTrie
 from agent_graph.evaluator.program.decision import Candidate, Decision
-from agent_graph.evaluator.program.interface import Outline, Plan, RouteContext
-from agent_graph.evaluator.session.encoding import Ruleset
+from agent_graph.evaluator.program.interface import Plan, RouteContext
+from agent_graph.evaluator.program.outline import Outline
 from agent_graph.evaluator.session.trace import Trace
 from agent_graph.formats.identity.collation import collated
 from agent_graph.formats.identity.digests import digest
 from agent_graph.providers.definitions.model import Definitions, GraphDefinition
 from agent_graph.records.state import State
 
-if TYPE_CHECKING:
-    from agent_graph.records.remedy import Remedy
-    from agent_graph.search.finder import StateFinder
-
 
 class AgentGraphProgram:
     def __init__(
-        self, definitions: Definitions, graph: GraphDefinition, entry: str, *, cache: bool = True
+        self, definitions: Definitions, graph: str, entry: str, cache: bool = True
     ) -> None:
+        top = definitions.graph(graph)
+        self.definitions = definitions
         self.provider = definitions.id
-        self.graph = graph.id
+        self.root = definitions.root
+        self.graph = graph
         self.entry = entry
-        self.digest = _graph_digest(definitions, graph)
-        self.compiled = Compiled(definitions, graph)
+        self.entries = top.entrypoints
+        self.size = definitions.sizes[graph]
+        self.digest = _graph_digest(definitions, top)
+        self.compiled = Compiled(definitions, top)
+        self.ruleset = self.compiled.session.ruleset
+        self.cache = cache
+        self._decisions = Decisions(definitions.codes)
         self._trie = DecisionTrie() if cache else None
-        log(logging.INFO, "graph compiled", graph=graph.id, rules=len(self.ruleset.rules))
+        log(logging.INFO, "graph compiled", graph=graph, rules=len(self.ruleset.rules))
 
-    @property
-    def entries(self) -> Mapping[str, str]:
-        return self.compiled.top.definition.entrypoints
-
-    @property
-    def ruleset(self) -> Ruleset:
-        return self.compiled.session.ruleset
-
-    @property
-    def compared_values(self) -> list[Json]:
-        nodes = (
-            wired.node for each in self.compiled.graphs.values() for wired in each.nodes.values()
-        )
-        return [check.expected for node in nodes for check in (*node.requires, *node.satisfied_by)]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.definitions, self.graph, self.entry, self.cache)
 
     @cached_property
     def outline(self) -> Outline:
-        return outline_of(self.compiled.definitions, self.graph, self.entry)
+        return outline_of(self.definitions, self.graph, self.entry)
 
     @cached_property
-    def finder(self) -> "StateFinder":
-        from agent_graph.search.finder import StateFinder
+    def fact_paths(self) -> FactPath:
+        return FactPath(self.compiled.checks.values())
 
-        return StateFinder(self.compiled, self.entry, self.trace)
+    @property
+    def compared_values(self) -> list[Json] | None:
+        predicates = [check.predicate for check in self.compiled.checks.values()]
+        values = [value for each in predicates for value in each.examples]
+        return values if all(each.is_discrete for each in predicates) else None
+
+    def run(self, states: StateReader) -> Scope:
+        return Scope.of(Flow(self.compiled, states), self.entry)
 
     def decide(self, state: State) -> Decision:
         if self._trie and (known := self._trie.find(state)):
             return known
-        inputs = Consultation(state)
-        decision = Frame(self.compiled, self.compiled.top, inputs).run(self.entry)
+        decision = self._only_decision(self.run(reader := SingleState(state)))
         if self._trie:
-            self._trie.add(inputs, decision)
+            self._trie.add(reader, decision)
         return decision
 
+    def decide_many(self, states: Iterable[State]) -> list[Decision]:
+        reader = MaskReader(self.fact_paths, states)
+        if not reader.count:
+            return []
+        return self._decisions.of(self.run(reader), reader.count, reader.members)
+
     def trace(self, state: State) -> tuple[Decision, Trace]:
-        trace, top = Trace(), self.compiled.top
-        frame = Frame(self.compiled, top, Consultation(state), (), Recorder(trace, state, top))
-        return frame.run(self.entry), trace
+        top, trace = self.run(SingleState(state)), Trace()
+        Tracer(trace, state, top.frame).write()
+        return self._only_decision(top), trace
 
     def plan(self, candidate: Candidate, context: RouteContext) -> Plan:
-        return Planner(self.compiled.definitions, context).plan(candidate)
+        return Planner(self.definitions, context).plan(candidate)
 
-    def remedy(self, state: State, key: str | None) -> "Remedy | None":
-        from agent_graph.search.goals import not_stuck, offered
-
-        return self.finder.find(offered(key) if key else not_stuck(), near=state).remedy
+    def _only_decision(self, top: Scope) -> Decision:
+        return self._decisions.of(top, 1, lambda states, decisions: decisions)[0]
 
 
 def programs_of(
@@ -93,7 +98,7 @@ def programs_of(
 ) -> list[AgentGraphProgram]:
     """One for each entry of each of the Graphs."""
     return [
-        AgentGraphProgram(definitions, graph, entry)
+        AgentGraphProgram(definitions, graph.id, entry)
         for graph in graphs
         for entry in graph.entrypoints
     ]

@@ -1,13 +1,13 @@
-"""A cache of Decisions, under the answers that led to them.
+"""A cache of Decisions for single states, under the answers that led to them.
 
-States are many, but their kinds are few: two states that give the same answers to the questions
-that a session asked get the same Decision.
+The flow is deterministic, so a state that answers its questions as an earlier one did gets the same
+Decision.
 """
 
 from collections.abc import Hashable
 from typing import Any
 
-from agent_graph.evaluator.agent_graphs.questions import Consultation
+from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.program.decision import Decision
 from agent_graph.records.state import State
 
@@ -29,15 +29,15 @@ class DecisionTrie:
             node = subtrees.get(question(state))
         return node
 
-    def add(self, consultation: Consultation, decision: Decision) -> None:
+    def add(self, reader: SingleState, decision: Decision) -> None:
         leaf_size = 1 + len(decision.candidates) + len(decision.diagnostics)
-        if len(consultation.answers) + leaf_size > self._capacity:
+        if len(reader.answers) + leaf_size > self._capacity:
             return
         if self._size >= self._capacity:
             self._roots, self._size = {}, 0
         subtrees: dict[Hashable, Any] = self._roots
-        branch: Hashable = not consultation.state.outcomes
-        for question, answer in consultation.answers.items():
+        branch: Hashable = not reader.state.outcomes
+        for question, answer in reader.answers.items():
             if branch not in subtrees:
                 subtrees[branch] = question, {}
                 self._size += 1

@@ -1,8 +1,10 @@
 """The execution graph as a library type."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
 
+from agent_graph.core.errors import require_type
+from agent_graph.core.lazy import cached_property
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.execution_graphs.model import ExecutionEdge, ExecutionNode, Topology
 from agent_graph.evaluator.execution_graphs.validation import validate
@@ -27,6 +29,8 @@ class ExecutionGraph:
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "ExecutionGraph":
+        """Read a document's text."""
+        require_type(str | bytes, "text or bytes", text=text)
         if isinstance(text, bytes):
             text = decode(_NAME, text, "parse-failed")
         document = parse_text(_NAME, text.removeprefix("\ufeff"), "parse-failed", is_json=True)
@@ -34,9 +38,11 @@ class ExecutionGraph:
 
     @classmethod
     def from_dict(cls, value: Json) -> "ExecutionGraph":
-        return read_execution_graph(Document(_NAME, value))
+        """Read a parsed document."""
+        return read_execution_graph(Document.given(_NAME, value))
 
     def to_dict(self) -> dict[str, Json]:
+        """The document, with defaults filled in and unknown fields left out."""
         return {
             "schemaVersion": self.schema_version,
             "entry": self.entry,
@@ -45,18 +51,20 @@ class ExecutionGraph:
         }
 
     def to_json(self) -> str:
+        """`to_dict`, as indented text."""
         return json_bytes(self.to_dict(), indent=True).decode()
 
     def node(self, id: str) -> ExecutionNode | None:
         """The first node with this id."""
-        return self._topology.node(id)
+        return self._topology.node(_id(id))
 
     def edges_from(self, id: str) -> tuple[ExecutionEdge, ...]:
         """In the order of their declaration."""
-        return tuple(self._topology.leaving(id).values())
+        return tuple(self._topology.leaving(_id(id)).values())
 
     def edges_to(self, id: str) -> tuple[ExecutionEdge, ...]:
-        return tuple(self._topology.entering(id).values())
+        """In the order of their declaration."""
+        return tuple(self._topology.entering(_id(id)).values())
 
     def validate(self, schema_version: int | None = None) -> None:
         """Raise an error with every violation of that version's rules; by default, of its own."""
@@ -79,3 +87,8 @@ def read_execution_graph(document: Document) -> ExecutionGraph:
         value.get("schemaVersion", 1),
         document,
     )
+
+
+def _id(given: str) -> str:
+    require_type(Hashable, "text", id=given)
+    return given

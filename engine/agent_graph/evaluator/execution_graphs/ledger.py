@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.execution_graphs.model import ExecutionNode
-from agent_graph.evaluator.session.trace import ABSENT
 from agent_graph.formats.files.json_text import described
 from agent_graph.records.state import State
+from agent_graph_rulesets.checks import ABSENT
 
 _LABEL_FIELDS = {"supervisor": "branch", "approval": "decision"}
 

@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.schemas.execution import NODES
+from agent_graph.records.words import ExecutionKind
 
 WORK_KINDS = ("agent", "tool", "supervisor", "approval")
 
@@ -16,11 +18,17 @@ class ExecutionNode:
     """`fields` are those of its kind, under their JSON names, with defaults filled in."""
 
     id: str
-    kind: str
+    kind: ExecutionKind
     fields: Mapping[str, Json]
 
     @classmethod
     def from_dict(cls, written: Json) -> "ExecutionNode":
+        """Read a node as a document has it."""
+        if not (
+            isinstance(written, Mapping) and "id" in written and str(written.get("kind")) in NODES
+        ):
+            message = f"a node is a map with an id, and a kind that is one of {', '.join(NODES)}"
+            raise AgentGraphError("schema-invalid", message)
         given = {name: value for name, value in written.items() if value is not None}
         known = NODES[written["kind"]]["schema"]
         fields: dict[str, Json] = {
@@ -31,6 +39,7 @@ class ExecutionNode:
         return cls(fields.pop("id"), fields.pop("kind"), fields)
 
     def to_dict(self) -> dict[str, Json]:
+        """As a document has it."""
         return {"id": self.id, "kind": self.kind, **self.fields}
 
 
@@ -43,6 +52,7 @@ class ExecutionEdge:
     branch: str | None = None
 
     def to_dict(self) -> dict[str, Json]:
+        """As a document has it."""
         label = {} if self.branch is None else {"branch": self.branch}
         return {"from": self.source, "to": self.target, **label}
 

@@ -1,8 +1,10 @@
 """An execution graph, ready to evaluate."""
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
 
+from agent_graph.core.lazy import cached_property
 from agent_graph.evaluator.execution_graphs.ledger import Ledger
 from agent_graph.evaluator.execution_graphs.model import Topology
 from agent_graph.evaluator.execution_graphs.replay import (
@@ -12,13 +14,9 @@ from agent_graph.evaluator.execution_graphs.replay import (
     table_of,
 )
 from agent_graph.evaluator.program.decision import Candidate, Decision
-from agent_graph.evaluator.program.interface import (
-    Outline,
-    OutlineEdge,
-    OutlineNode,
-    Plan,
-    RouteContext,
-)
+from agent_graph.evaluator.program.interface import Plan, RouteContext
+from agent_graph.evaluator.program.outline import Outline, OutlineEdge, OutlineNode, Role
+from agent_graph.evaluator.session.decider import Decider
 from agent_graph.evaluator.session.durable import Session
 from agent_graph.evaluator.session.encoding import Ruleset
 from agent_graph.evaluator.session.trace import Place, Trace
@@ -28,7 +26,12 @@ from agent_graph.records.route import PlannedCommand, RouteAction, RouteGate
 from agent_graph.records.state import State
 from agent_graph_rulesets.execution import ReplayTable
 
-_ROLES = {"agent": "work", "tool": "work", "supervisor": "work", "approval": "gate"}
+_ROLES: dict[str, Role] = {
+    "agent": "work",
+    "tool": "work",
+    "supervisor": "work",
+    "approval": "gate",
+}
 _ROLES |= {"router": "control", "parallel": "control", "join": "control", "respond": "end"}
 
 
@@ -37,10 +40,18 @@ class ExecutionProgram:
         self.provider = self.graph = name
         self.entry = entry
         self.digest = digest(document.value)
-        self.compared_values = None  # its messages quote what the ledger holds
+        self.cache, self.compared_values = False, None  # its messages quote what the ledger holds
+        self.root = Path(document.name).parent
+        self.size = len(topology.nodes)
         self.entries: Mapping[str, str] = {ONLY_ENTRY: document.value["entry"]}
         self.ruleset = Ruleset([*map(table_of, topology.nodes), ReplayTable()])
-        self._compiled = CompiledExecution(name, topology, document, Session(self.ruleset))
+        session = Session(self.ruleset)
+        deciders = {table: Decider(session, table) for table in self.ruleset.tables}
+        self._compiled = CompiledExecution(name, topology, document, deciders)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        name, topology, document, _ = self._compiled
+        return type(self), (name, self.entry, topology, document)
 
     @cached_property
     def outline(self) -> Outline:
@@ -60,6 +71,10 @@ class ExecutionProgram:
     def decide(self, state: State) -> Decision:
         return Replay(self._compiled, Ledger(state), None).run(self.entry)
 
+    def decide_many(self, states: Iterable[State]) -> list[Decision]:
+        """A ledger is replayed step by step, so states do not flow as sets."""
+        return list(map(self.decide, states))
+
     def trace(self, state: State) -> tuple[Decision, Trace]:
         trace = Trace()
         return Replay(self._compiled, Ledger(state), trace).run(self.entry), trace
@@ -72,6 +87,3 @@ class ExecutionProgram:
             return Plan(gate=RouteGate(node.id, prompt, None, None, candidate.resolution))
         call = PlannedCommand(None, node.kind, "external", "workspace", context.workspace)
         return Plan(RouteAction(node.id, "host", "external", node.kind), (call,))
-
-    def remedy(self, state: State, key: str | None) -> None:
-        """A ledger is history: it is not changed to get somewhere else."""

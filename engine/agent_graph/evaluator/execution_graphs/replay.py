@@ -1,18 +1,22 @@
 """Replaying a ledger: the walks put each node that they meet to the rules, and do as told."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agent_graph.core.errors import Diagnostic
 from agent_graph.evaluator.execution_graphs.branches import branch_from
 from agent_graph.evaluator.execution_graphs.ledger import Ledger
 from agent_graph.evaluator.execution_graphs.model import WORK_KINDS, ExecutionNode, Topology
 from agent_graph.evaluator.program.decision import Candidate, Decision
-from agent_graph.evaluator.session.durable import Session
-from agent_graph.evaluator.session.trace import ABSENT, FactInput, Firing, Input, Place, Trace
+from agent_graph.evaluator.session.decider import Decider
+from agent_graph.evaluator.session.trace import Firing, Place, Trace
 from agent_graph.formats.files.document import Document
+from agent_graph.records.explanation import FactInput, Input
+from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.execution import ControlTable, Move, ReplayTable, Transition, WorkTable
 from agent_graph_rulesets.language import DecisionTable, Rule
+from agent_graph_rulesets.ranking import standing
 from agent_graph_rulesets.words import Availability, Outcome, Resolution, Status
 
 ONLY_ENTRY = "default"
@@ -30,7 +34,7 @@ class CompiledExecution(NamedTuple):
     graph: str
     topology: Topology
     document: Document
-    session: Session
+    deciders: Mapping[DecisionTable[Any], Decider[Any]]
 
 
 @dataclass
@@ -56,7 +60,7 @@ class Replay:
         end = self._follow(walk, self._compiled.document.value["entry"]) if entered else None
         immediate = any(each.availability is Availability.IMMEDIATE for each in self._candidates)
         counts = end is Move.FAIL, end is Move.FINISH, immediate, bool(self._candidates)
-        rule = self._compiled.session.decider(ReplayTable())((entered, *counts))
+        rule = self._compiled.deciders[ReplayTable()].decide(entered, *counts)
         fields = {"graph": self._compiled.graph, "entry": entry, "entries": ONLY_ENTRY}
         firing = Firing(
             rule, None, Place(self._compiled.document, ("entry",)), walk.last, (), fields
@@ -68,8 +72,10 @@ class Replay:
         return Decision(
             rule.then.status,
             Outcome.COMPLETED if rule.then.status is Status.COMPLETE else None,
-            tuple(self._candidates) if rule.then.keeps_candidates else (),
-            tuple(self._diagnostics),
+            sorted(self._candidates, key=lambda each: each.standing)
+            if rule.then.keeps_candidates
+            else [],
+            self._diagnostics,
         )
 
     def _follow(self, walk: _Walk, name: str) -> Move:
@@ -90,9 +96,7 @@ class Replay:
     def _work(self, walk: _Walk, node: ExecutionNode) -> tuple[Move, str | None]:
         visit, labels = self._ledger.take(node), self._topology.labels(node.id)
         declared = visit.label is not None and visit.label in labels
-        rule = self._compiled.session.decider(table_of(node))(
-            (visit.reading, visit.resolves, declared)
-        )
+        rule = self._decide(node, visit.reading, visit.resolves, declared)
         step = rule.then
         walk.iterations += step.iterates
         walk.resolved |= step.resolves
@@ -114,8 +118,7 @@ class Replay:
         again = walk.met.get(node.id) == self._ledger.taken
         walk.met[node.id] = self._ledger.taken
         most = node.fields.get("maxIterations", 0)
-        readings = again, walk.resolved, walk.iterations >= most, branches
-        rule = self._compiled.session.decider(table_of(node))(readings)
+        rule = self._decide(node, again, walk.resolved, walk.iterations >= most, branches)
         labels = stopped or ([walk.branch] if walk.branch else self._topology.labels(node.id))
         fields = {"iterations": walk.iterations, "most": most, "labels": _listed(list(labels))}
         self._note(walk, node, rule, fields)
@@ -142,6 +145,9 @@ class Replay:
             walk.iterations = max(branch.iterations for branch, _ in ends)
         return join, move
 
+    def _decide(self, node: ExecutionNode, *reading: Hashable) -> Rule[Transition]:
+        return self._compiled.deciders[table_of(node)].decide(*reading)
+
     def _take_edge(self, node: ExecutionNode, label: str | None) -> str:
         edges = self._topology.leaving(node.id)
         position = next(at for at, edge in edges.items() if label in (None, edge.branch))
@@ -156,7 +162,8 @@ class Replay:
             call_path=(),
             availability=availability,
             resolution=Resolution.USER if node.kind == "approval" else None,
-            priority=-len(self._candidates),  # branches are walked in the order that they rank
+            # Branches are walked in the order in which they rank.
+            standing=standing(availability, priority=-len(self._candidates)),
             reason_code=f"route.{node.kind}",
             label=node.id,
         )

@@ -1,24 +1,17 @@
 """Where the two kinds of graph meet. Nothing above this interface asks which kind it has."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-from agent_graph.core.errors import nearest
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.program.decision import Candidate, Decision
+from agent_graph.evaluator.program.outline import Outline
 from agent_graph.evaluator.session.encoding import Ruleset
-from agent_graph.evaluator.session.trace import EdgeKey, Place, Trace
-from agent_graph.providers.definitions.model import Definitions
-from agent_graph.records.inspection import Inspection
+from agent_graph.evaluator.session.trace import Trace
 from agent_graph.records.receipts import Receipts
 from agent_graph.records.route import PlannedCommand, RouteAction, RouteGate, RouteResources
 from agent_graph.records.state import State
-
-if TYPE_CHECKING:
-    from agent_graph.records.findings import Finding
-    from agent_graph.records.remedy import Remedy
 
 
 class RouteContext(NamedTuple):
@@ -38,107 +31,32 @@ class Plan(NamedTuple):
     gate: RouteGate | None = None
 
 
-class OutlineNode(NamedTuple):
-    """`role` is `work`, `gate`, `call`, `control` or `end`. `caller` is the key of a `call`."""
-
-    key: str
-    id: str
-    kind: str
-    role: str
-    description: str | None
-    caller: str | None
-    is_entry: bool
-    place: Place
-
-
-class OutlineEdge(NamedTuple):
-    key: EdgeKey
-    target: str
-    label: str
-    repeats: bool = False
-
-    @property
-    def source(self) -> str:
-        return self.key[0]
-
-
-@dataclass
-class Outline:
-    """A Graph's nodes and edges by state key, with Subgraph calls expanded."""
-
-    nodes: dict[str, OutlineNode] = field(default_factory=dict)
-    edges: list[OutlineEdge] = field(default_factory=list)
-    incoming: dict[str, list[OutlineEdge]] = field(default_factory=dict)
-    outgoing: dict[str, list[OutlineEdge]] = field(default_factory=dict)
-
-    def add_node(self, node: OutlineNode) -> None:
-        self.nodes[node.key], self.incoming[node.key], self.outgoing[node.key] = node, [], []
-
-    def add_edge(self, edge: OutlineEdge) -> None:
-        self.edges.append(edge)
-        self.incoming[edge.target].append(edge)
-        self.outgoing[edge.source].append(edge)
-
-    def callers(self, key: str) -> list[str]:
-        """The calling nodes above this one, the nearest first."""
-        callers = []
-        while caller := self.nodes[key].caller:
-            callers.append(key := caller)
-        return callers
-
-    def nearest_key(self, wrong: str) -> str | None:
-        """A common mistake is to leave out the start of a key."""
-        endings = f"/{wrong}", f">{wrong}"
-        completed = (key for key in self.nodes if key.endswith(endings))
-        return next(completed, None) or nearest(wrong, self.nodes)
-
-
 class Program(Protocol):
-    """One Graph at one entry, compiled to rules."""
+    """One Graph at one entry, compiled to rules. It can be pickled, and reads no file."""
 
     provider: str
+    root: Path
     graph: str
     entry: str
+    entries: Mapping[str, str]
+    size: int  # its nodes, once Subgraph calls are expanded
     digest: str
-
-    @property
-    def compared_values(self) -> Collection[Json] | None:
-        """All other text and numbers in facts are alike to it. None if any of them can matter."""
-
-    @property
-    def entries(self) -> Mapping[str, str]: ...
-
-    @property
-    def ruleset(self) -> Ruleset: ...
+    ruleset: Ruleset
+    cache: bool  # whether a Decision may be reused
 
     @property
     def outline(self) -> Outline: ...
 
+    @property
+    def compared_values(self) -> list[Json] | None:
+        """The only text and numbers in facts that can change a Decision. None if any can."""
+
     def decide(self, state: State) -> Decision: ...
+
+    def decide_many(self, states: Iterable[State]) -> list[Decision]:
+        """Memory grows with the number of states times the program's size."""
 
     def trace(self, state: State) -> tuple[Decision, Trace]:
         """Decide, and keep the record of every firing."""
 
     def plan(self, candidate: Candidate, context: RouteContext) -> Plan: ...
-
-    def remedy(self, state: State, key: str | None) -> "Remedy | None":
-        """Changes after which the node is offered or, with no key, the Graph is not stuck."""
-
-
-class Kind(Protocol):
-    """What a manifest loads as. It can be pickled, and reads no file afterwards."""
-
-    @property
-    def id(self) -> str: ...
-
-    @property
-    def root(self) -> Path: ...
-
-    def inspect(self) -> Inspection: ...
-
-    def compile(self, graph: str | None, entry: str, *, cache: bool) -> Program: ...
-
-    def check(self, graph: str | None) -> Iterable["Finding"]: ...
-
-    def definitions(self, operation: str) -> Definitions:
-        """For what only an Agent Graph Provider can do. Any other kind refuses the operation."""

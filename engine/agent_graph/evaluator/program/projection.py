@@ -1,4 +1,4 @@
-"""From what the rules decided to Evaluation and Route records: identities first, then ranking."""
+"""From what the rules decided to Evaluation and Route records, with their identities."""
 
 from collections.abc import Sequence
 
@@ -10,11 +10,11 @@ from agent_graph.formats.identity.digests import digest_of_bytes
 from agent_graph.records.evaluation import Evaluation, RouteSummary
 from agent_graph.records.route import AfterAction, Route
 from agent_graph.records.state import State
+from agent_graph_rulesets.ranking import LISTED
 
-ALTERNATIVES = 3
 _IDENTITY = b'{"authorities":%b,"entry":%b,"facts":%b,"graphId":%b,"outcomes":%b,"provider":%b}'
 
-Ranked = Sequence[tuple[str, Candidate]]
+Ranking = Sequence[tuple[str, Candidate]]
 """Candidates, best first, each after its Route id."""
 
 
@@ -39,12 +39,13 @@ class Projection:
             self._digest,
         )
 
-    def evaluation(self, decision: Decision, revision: str, ranked: Ranked) -> Evaluation:
-        listed = [_summary(*each) for each in ranked[: 1 + ALTERNATIVES]]
-        diagnostics = decision.diagnostics
-        if (available := len(ranked) - 1) > ALTERNATIVES:
-            message = f"{ALTERNATIVES} of {available} alternative Routes are listed"
-            detail = {"available": available, "returned": ALTERNATIVES}
+    def evaluation(self, decision: Decision, revision: str, ranked: Ranking) -> Evaluation:
+        listed = [route_summary(*each) for each in ranked[:LISTED]]
+        diagnostics = tuple(decision.diagnostics)
+        if len(decision.candidates) > LISTED:
+            available, returned = len(decision.candidates) - 1, LISTED - 1
+            message = f"{returned} of {available} alternative Routes are listed"
+            detail = {"available": available, "returned": returned}
             code = "route-alternatives-truncated"
             diagnostics += (Diagnostic(code, "info", message, detail=detail),)
         return Evaluation(
@@ -77,12 +78,7 @@ class Projection:
         )
 
 
-def rank(decision: Decision, revision: str) -> Ranked:
-    ranked = [(candidate.route_id(revision), candidate) for candidate in decision.candidates]
-    return sorted(ranked, key=lambda each: (each[1].standing, each[0]))
-
-
-def _summary(route_id: str, candidate: Candidate) -> RouteSummary:
+def route_summary(route_id: str, candidate: Candidate) -> RouteSummary:
     return RouteSummary(
         route_id,
         candidate.graph,

@@ -5,13 +5,11 @@ a time, no fact is stored, and there is one session id. `encoding` keeps to the 
 """
 
 import json
-import threading
 import weakref
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.evaluator.session.encoding import Readings, Ruleset
+from agent_graph.evaluator.session.encoding import Reading, Ruleset
 from agent_graph_rulesets.language import DecisionTable, Rule
 
 try:
@@ -24,57 +22,35 @@ except ImportError as error:
         " pip install --force-reinstall --no-cache-dir durable-rules",
     ) from error
 
-Conclusion = TypeVar("Conclusion")
-Decider = Callable[[Readings], Rule[Conclusion]]
-"""Asserts an event for one table, and gives the rule that fired."""
 
 _MATCHED = 0
 _SESSION_ID = "0"
 
 
-class NoRuleFiredError(LookupError):
-    """A defect in a ruleset: every table must have a rule for every reading."""
-
-
 class Session:
-    """A ruleset, loaded into durable-rules. Threads may share it."""
+    """A ruleset, loaded into durable-rules. Threads may share it, and so may a forked child."""
 
     def __init__(self, ruleset: Ruleset) -> None:
         self.ruleset = ruleset
-        self._lock = threading.Lock()
-        self._core: _Core | None = None
-        self._fired_rules: dict[str, Rule[Any]] = {}
-        self._deciders: dict[DecisionTable[Any], Decider[Any]] = {}
+        self._idle: list[_Core] = []
 
-    def decider(self, table: DecisionTable[Conclusion]) -> Decider[Conclusion]:
-        if table not in self._deciders:
-            events: dict[Readings, str] = {}
-
-            def decide(readings: Readings) -> Rule[Conclusion]:
-                if (event := events.get(readings)) is None:
-                    event = events[readings] = self.ruleset.event(table, readings)
-                if (firing := self._fire(event)) is None:
-                    raise NoRuleFiredError(f"no rule decides {table} on {readings}")
-                if (rule := self._fired_rules.get(firing)) is None:
-                    rule = self._fired_rules[firing] = self.ruleset.fired_rule(firing)
-                return rule
-
-            self._deciders[table] = decide
-        return self._deciders[table]
-
-    def _fire(self, event: str) -> str | None:
-        with self._lock:
-            # An interrupt in mid-firing wedges the core, so it is put back only once that is over.
-            core, self._core = self._core or _Core(self.ruleset), None
-            code, offset = engine.assert_event(core.handle, event)
-            firing: str | None = None
-            if code == _MATCHED:
-                firing = engine.start_action_for_state(core.handle, offset)[1]
-                core.has_fired[0] = True
-                while engine.complete_and_start_action(core.handle, offset):
-                    pass
-            self._core = core
-            return firing
+    def fire(self, table: DecisionTable[Any], reading: Reading) -> Rule[Any] | None:
+        """Assert the reading as an event, and give the rule that fired."""
+        # A core is taken for one firing, so no lock is needed. One that an interrupt or a fork
+        # catches in mid-firing is wedged, and is never put back.
+        try:
+            core = self._idle.pop()
+        except IndexError:
+            core = _Core(self.ruleset)
+        rule = None
+        code, offset = engine.assert_event(core.handle, self.ruleset.event(table, reading))
+        if code == _MATCHED:
+            rule = self.ruleset.fired_rule(engine.start_action_for_state(core.handle, offset)[1])
+            core.has_fired[0] = True
+            while engine.complete_and_start_action(core.handle, offset):
+                pass
+        self._idle.append(core)
+        return rule
 
 
 class _Core:

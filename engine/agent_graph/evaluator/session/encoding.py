@@ -13,7 +13,7 @@ from agent_graph.core.limits import Limit
 from agent_graph.core.serialisation import Json
 from agent_graph_rulesets.language import DecisionTable, Rule
 
-Readings = tuple[Hashable, ...]
+Reading = tuple[Hashable, ...]
 """The value of each of a table's terms, in their order."""
 
 _RULES = Limit("rules in one ruleset", 4096)
@@ -48,10 +48,10 @@ class Ruleset:
                 encoded[f"r{len(encoded)}"] = {"pri": priority, "all": [{"m": match}]}
         return encoded
 
-    def event(self, table: DecisionTable[Any], readings: Readings) -> str:
+    def event(self, table: DecisionTable[Any], reading: Reading) -> str:
         values = {
-            f"t{position}": term.values.index(reading)
-            for position, (term, reading) in enumerate(zip(table.terms, readings, strict=True))
+            f"t{position}": term.values.index(value)
+            for position, (term, value) in enumerate(zip(table.terms, reading, strict=True))
         }
         return json.dumps(self._table_digits(table) | values, separators=(",", ":"))
 

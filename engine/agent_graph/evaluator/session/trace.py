@@ -4,46 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from agent_graph.core.serialisation import INTERNAL, NULLABLE, Json, Record
 from agent_graph.core.walks import reachable
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
+from agent_graph.records.explanation import Input
 from agent_graph_rulesets.edges import Passage
 from agent_graph_rulesets.language import Rule
-from agent_graph_rulesets.words import Outcome
-
-ABSENT: Any = object()
-"""What a fact path finds when nothing is there. Null is something."""
-
-
-@dataclass(frozen=True, slots=True)
-class FactInput(Record):
-    """`operator` and `expected` are the check as written. `found` is `ABSENT` or a value."""
-
-    fact: str
-    holds: bool
-    found: Json = field(metadata=INTERNAL)
-    operator: str = field(default="exists", metadata=INTERNAL)
-    expected: Json = field(default=True, metadata=INTERNAL)
-
-    def to_dict(self) -> dict[str, Json]:
-        found = {} if self.found is ABSENT else {"found": self.found}
-        return {"fact": self.fact, "holds": self.holds, **found, self.operator: self.expected}
-
-
-@dataclass(frozen=True, slots=True)
-class OutcomeInput(Record):
-    outcome: str
-    recorded: Outcome | None = field(metadata=NULLABLE)
-
-
-@dataclass(frozen=True, slots=True)
-class AuthorityInput(Record):
-    authority: str
-    held: bool
-
-
-Input = FactInput | OutcomeInput | AuthorityInput
 
 EdgeKey = tuple[str, int]
 """The state key of an edge's source, and the edge's position in its Graph."""

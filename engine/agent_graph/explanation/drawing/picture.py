@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from agent_graph.evaluator.program.decision import Candidate
-from agent_graph.evaluator.program.interface import OutlineNode, Program
+from agent_graph.evaluator.program.interface import Program
+from agent_graph.evaluator.program.outline import OutlineNode
 from agent_graph.evaluator.session.trace import Trace
 from agent_graph_rulesets.words import Availability, Outcome
 

@@ -3,12 +3,13 @@
 import codecs
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from agent_graph.core import limits
-from agent_graph.core.errors import AgentGraphError, Diagnostic, os_errors
+from agent_graph.core.errors import AgentGraphError, Diagnostic, os_errors, require_type
+from agent_graph.core.lazy import cached_property
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.json_text import json_marks, parse_json
 from agent_graph.formats.files.marks import Mark, Pointer, TextError, mark_at_offset
@@ -28,6 +29,13 @@ class Document:
     value: Json
     text: str = ""
     is_json: bool = False
+
+    @classmethod
+    def given(cls, name: str, value: Json) -> "Document":
+        """A caller's value as a Document, unless it is one already."""
+        if isinstance(value, Document):
+            return value
+        return cls(name, dict(value) if isinstance(value, Mapping) else value)
 
     def fault(
         self,
@@ -72,6 +80,7 @@ class Document:
 
 def absolute(path: PathLike) -> Path:
     """Links stay as they are, so that results name the paths that the user knows."""
+    require_type(str | os.PathLike, "text or a Path", path=path)
     return Path(os.path.abspath(path))
 
 

@@ -3,10 +3,12 @@
 import json
 import math
 import re
+from collections.abc import Mapping
 
 import orjson
 
 from agent_graph.core import limits
+from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.marks import Mark, TextError, mark_at_offset
 
@@ -97,3 +99,10 @@ def described(value: Json) -> str:
     if value is None or isinstance(value, int | float):
         return json.dumps(value)[:60]
     return f"a {type(value).__name__}"
+
+
+def require_object(part: str, given: Json) -> dict[str, Json]:
+    if not isinstance(given, Mapping):
+        message = f"{part} must be a JSON object, not {described(given)}"
+        raise AgentGraphError("json-object-required", message)
+    return dict(given)

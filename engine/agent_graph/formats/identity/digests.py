@@ -25,6 +25,6 @@ def digest(value: Json) -> str:
 
 
 def check_revision(revision: str) -> None:
-    if not re.fullmatch(DIGEST_PATTERN, revision):
+    if not (isinstance(revision, str) and re.fullmatch(DIGEST_PATTERN, revision)):
         message = f'a revision is "sha256:" and 64 hex digits, not "{revision}"'
         raise AgentGraphError("revision-invalid", message)

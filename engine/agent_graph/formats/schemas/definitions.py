@@ -21,15 +21,17 @@ from agent_graph.formats.schemas.vocabulary import (
     VERSION,
     Rules,
     by_field,
+    by_presence,
     either,
     fields_of,
-    having,
     list_of,
     map_of,
     matching,
     one_of,
     record,
 )
+from agent_graph_rulesets.checks import Operator
+from agent_graph_rulesets.joins import Join
 from agent_graph_rulesets.words import Availability, Resolution, Status
 
 _REFERENCES = list_of(REFERENCE, unique=True)
@@ -54,11 +56,17 @@ PROVIDER = record(
 
 _FACT_PATH = matching("[A-Za-z0-9_.-]+", "a dotted path of letters, digits, _ and -")
 _SCALAR = {"type": ["string", "number", "boolean"], "nullable": True}
-_FACT_CHECK = either(
-    having("exists"),
-    record("an exists check", {"path": _FACT_PATH, "exists": BOOLEAN}),
-    record("a fact check without exists", {"path": _FACT_PATH, "equals": _SCALAR}),
-)
+
+
+def _fact_check(operator: Operator) -> Rules:
+    match operator:
+        case Operator.EXISTS:
+            return record("an exists check", {"path": _FACT_PATH, "exists": BOOLEAN})
+        case Operator.EQUALS:
+            return record("a fact check without exists", {"path": _FACT_PATH, "equals": _SCALAR})
+
+
+_FACT_CHECK = by_presence({each: _fact_check(each) for each in Operator}, Operator.EQUALS)
 _RESOURCE_LISTS = record("resources", {}, fields_of(_REFERENCES, ["required", "recommended"]))
 _WORK = {"satisfiedBy": list_of(_FACT_CHECK, minlength=1), "resources": _RESOURCE_LISTS}
 _GATE = record(
@@ -81,7 +89,7 @@ def _node(kind: str, required: dict[str, Rules], optional: dict[str, Rules]) -> 
     common = {
         "description": DESCRIPTION,
         "priority": {"type": "integer", "min": -1000, "max": 1000},
-        "join": one_of("all", "any"),
+        "join": one_of(*Join),
         "requiresFacts": list_of(_FACT_CHECK),
     }
     identity = {"id": ID, "kind": one_of(kind)}

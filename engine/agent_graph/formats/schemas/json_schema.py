@@ -1,4 +1,4 @@
-"""The published JSON Schemas, translated from the schemas. `make schemas` writes them."""
+"""The published JSON Schemas, translated from the Cerberus ones. `make schemas` writes them."""
 
 import sys
 from pathlib import Path

@@ -57,6 +57,15 @@ def having(field: str) -> Callable[[Json], bool]:
     return lambda value: isinstance(value, dict) and field in value
 
 
+def by_presence(options: Mapping[str, Rules], default: str) -> Rules:
+    """The option of the first of these fields that the value has."""
+
+    def pick(value: Json) -> Rules:
+        return options[next((field for field in options if having(field)(value)), default)]
+
+    return {"variants": Variants(tuple(options.values()), pick)}
+
+
 def by_field(field: str, noun: str, options: Mapping[str, Rules]) -> Rules:
     undecided = record(noun, {field: one_of(*options)}, allow_unknown=True)
 

@@ -1,1 +1,1 @@
-"""Shipping a Provider: building and verifying bundles, and binding Skills."""
+"""Shipping a Provider: building and verifying bundles."""

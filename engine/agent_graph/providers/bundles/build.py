@@ -15,9 +15,10 @@ from agent_graph.formats.files.yaml_writer import yaml_text
 from agent_graph.formats.identity.digests import digest_of_bytes
 from agent_graph.formats.schemas.exchange import BUNDLE
 from agent_graph.formats.schemas.validation import check_schema
-from agent_graph.providers.bundles.manifest import MANIFEST, PROVIDER_MANIFEST, Bundle, describe
+from agent_graph.providers.bundles.manifest import MANIFEST, PROVIDER_MANIFEST, describe
 from agent_graph.providers.bundles.swap import put_in_place
 from agent_graph.providers.definitions.model import Definitions
+from agent_graph.records.bundle import Bundle
 
 
 def build(definitions: Definitions, output: Path) -> Bundle:

@@ -1,34 +1,18 @@
-"""The manifest of a bundle."""
+"""Describing a Provider as a bundle."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from agent_graph.core.serialisation import Json, Record
+from agent_graph.core.serialisation import Json
 from agent_graph.formats.identity.collation import collated, in_code_unit_order
 from agent_graph.formats.identity.digests import digest
 from agent_graph.providers.definitions.inspection import by_id
 from agent_graph.providers.definitions.model import Action, Definitions, GraphDefinition, Resource
 from agent_graph.providers.definitions.root import normalised
+from agent_graph.records.bundle import Bundle, Items
 
 MANIFEST = "manifest.json"
 PROVIDER_MANIFEST = "provider.yaml"
-
-Items = tuple[Mapping[str, str], ...]
-
-
-@dataclass(frozen=True)
-class Bundle(Record):
-    SCHEMA = "agent-graph.bundle.v1"
-
-    provider: Mapping[str, str]
-    provider_manifest: str
-    graphs: Items
-    actions: Items
-    resources: Items
-    schemas: Items
-    files: Items
-    graph_dependencies: Mapping[str, list[str]]
-    digest: str = ""
 
 
 def describe(definitions: Definitions, digests: Mapping[str, str]) -> Bundle:

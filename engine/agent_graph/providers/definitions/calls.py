@@ -26,8 +26,8 @@ def check_call(graphs: Graphs, caller: GraphDefinition, node: Node, faults: Faul
     faults.add(caller.document.fault(code, message, (*node.pointer, field), suggestion=meant))
 
 
-def check_expansion(graphs: Graphs) -> None:
-    """Expanding every call must come to an end, within the limits."""
+def expanded_sizes(graphs: Graphs) -> dict[str, int]:
+    """The nodes of each Graph once its calls are expanded, which must end within the limits."""
     callees = {graph.id: graph.dependencies for graph in graphs.values()}
     if cycle := find_cycle(callees):
         caller = graphs[cycle[0]]
@@ -44,3 +44,4 @@ def check_expansion(graphs: Graphs) -> None:
         for limit, amount in ((limits.NODES, sizes[name]), (limits.CALL_DEPTH, depths[name])):
             if amount > limit.most:
                 raise limit.exceeded(f"Graph {name} ({graphs[name].document.name})")
+    return sizes

@@ -9,15 +9,12 @@ from agent_graph.core.walks import cycle_text, find_cycle
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.schemas import definitions as schemas
 from agent_graph.formats.schemas.validation import check_schema
-from agent_graph.providers.definitions.model import (
-    Edge,
-    FactCheck,
-    Gate,
-    GraphDefinition,
-    Node,
-    Work,
-)
+from agent_graph.providers.definitions.model import Edge, GraphDefinition, Node, Work
 from agent_graph.providers.definitions.root import normalised
+from agent_graph.records.checks import FactCheck
+from agent_graph.records.views import Gate
+from agent_graph_rulesets.checks import Operator
+from agent_graph_rulesets.joins import Join
 from agent_graph_rulesets.words import Outcome
 
 
@@ -64,7 +61,7 @@ def _node(index: int, written: Json) -> Node:
         description=written.get("description"),
         reason_code=written.get("reasonCode"),
         priority=int(written.get("priority", 0)),
-        join=written.get("join", "all"),
+        join=Join(written.get("join", "all")),
         requires=_checks(written.get("requiresFacts", ())),
         satisfied_by=_checks(written.get("satisfiedBy", ())),
         work=work,
@@ -99,7 +96,7 @@ def _checks(written: Json) -> tuple[FactCheck, ...]:
     return tuple(
         FactCheck(check["path"], operator, check[operator])
         for check in written
-        for operator in ("exists", "equals")
+        for operator in Operator
         if operator in check
     )
 

@@ -8,7 +8,7 @@ from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
 from agent_graph.formats.schemas import definitions as schemas
 from agent_graph.formats.schemas.validation import check_schema
-from agent_graph.providers.definitions.calls import check_call, check_expansion
+from agent_graph.providers.definitions.calls import check_call, expanded_sizes
 from agent_graph.providers.definitions.graphs import read_graph
 from agent_graph.providers.definitions.materializers import check_materializer
 from agent_graph.providers.definitions.model import Definitions, GraphDefinition, Node
@@ -28,6 +28,7 @@ class _Loader:
         self._actions = DefinitionCache(self._root, "action", read_action)
         self._resources = DefinitionCache(self._root, "resource", read_resource)
         self._graphs: dict[str, GraphDefinition] = {}
+        self._sizes: dict[str, int] = {}
         self._catalog: str | None = None
         self._codes: dict[str, Json] = {}
         self._faults = Faults()
@@ -38,7 +39,7 @@ class _Loader:
             self._read_catalog,
             self._read_graphs,
             self._follow_references,
-            lambda: check_expansion(self._graphs),
+            lambda: self._sizes.update(expanded_sizes(self._graphs)),
             self._check_reason_codes,
             self._check_materializers,
         ):
@@ -49,6 +50,7 @@ class _Loader:
             version=self._manifest.value["version"],
             manifest=self._manifest,
             graphs=self._graphs,
+            sizes=self._sizes,
             actions=self._actions.loaded,
             resources=self._resources.loaded,
             catalog=self._catalog,

@@ -5,38 +5,28 @@ Every reference is a normalised path, relative to the Provider's root.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_graph.core.errors import unknown_name
+from agent_graph.core.errors import require_type, unknown_name
+from agent_graph.core.lazy import cached_property
 from agent_graph.core.serialisation import Json
 from agent_graph.core.walks import reachable
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
+from agent_graph.records.checks import FactCheck
+from agent_graph.records.views import Gate
+from agent_graph.records.words import (
+    EdgeKind,
+    Effect,
+    Folder,
+    NodeKind,
+    ResourceKind,
+    Runner,
+    Runtime,
+)
+from agent_graph_rulesets.joins import Join
 from agent_graph_rulesets.words import Outcome, Resolution
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class FactCheck:
-    """`operator` is `exists` or `equals`. No equality: in Python, `True == 1`."""
-
-    path: str
-    operator: str
-    expected: Json
-
-
-@dataclass(frozen=True, slots=True)
-class Gate:
-    id: str
-    prompt: str
-    authority: str | None
-    delegatable: bool | None
-
-    @property
-    def delegated_by(self) -> str | None:
-        """The authority that lets the host decide, if there is one."""
-        return self.authority if self.delegatable else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,16 +39,20 @@ class Work:
     required: tuple[str, ...] = ()
     recommended: tuple[str, ...] = ()
 
+    @property
+    def actions(self) -> list[str]:
+        return list(filter(None, (self.action, self.inspection, self.resolution)))
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Node:
     index: int
     id: str
-    kind: str
+    kind: NodeKind
     description: str | None
     reason_code: str | None
     priority: int
-    join: str
+    join: Join
     requires: tuple[FactCheck, ...]
     satisfied_by: tuple[FactCheck, ...]
     work: Work
@@ -80,7 +74,7 @@ class Edge:
     index: int
     source: str
     target: str
-    kind: str
+    kind: EdgeKind
     outcomes: tuple[Outcome, ...]
 
     @property
@@ -112,11 +106,11 @@ class GraphDefinition:
 class Action:
     id: str
     path: str
-    runner: str
-    effect: str
-    cwd: str
+    runner: Runner
+    effect: Effect
+    cwd: Folder
     command: str | None
-    runtime: str | None
+    runtime: Runtime | None
     entry: str | None
     args: tuple[str, ...]
     handler: str | None
@@ -149,7 +143,7 @@ class Resource:
 
     id: str
     path: str
-    kind: str
+    kind: ResourceKind
     media_type: str
     protocol: str
     document: Document = field(compare=False)
@@ -167,6 +161,7 @@ class Definitions:
     version: str
     manifest: Document
     graphs: Mapping[str, GraphDefinition]
+    sizes: Mapping[str, int]  # each Graph's nodes, once its calls are expanded
     actions: Mapping[str, Action]
     resources: Mapping[str, Resource]
     catalog: str | None
@@ -188,6 +183,11 @@ class Definitions:
         ids = reachable([graph.id], lambda caller: self.graphs[caller].dependencies)
         return [self.graphs[each] for each in ids]
 
+    def selected(self, graph: str | None) -> list[GraphDefinition]:
+        """The named Graph and those that it calls or, with no name, all of them."""
+        require_type(str | None, "text", graph=graph)
+        return list(self.graphs.values()) if graph is None else self.called_from(self.graph(graph))
+
     def files_of(self, graph: GraphDefinition) -> set[str]:
         """The files that a Graph's digest covers."""
         graphs = self.called_from(graph)
@@ -196,7 +196,7 @@ class Definitions:
         return {each.path for each in graphs}.union(*map(self._brought_in_by, works))
 
     def _brought_in_by(self, work: Work) -> Iterator[str]:
-        actions = [work.action, work.inspection, work.resolution]
+        actions: list[str | None] = [*work.actions]
         for path in (*work.required, *work.recommended):
             resource = self.resources[path]
             yield from (resource.path, resource.content or resource.path)

@@ -12,21 +12,24 @@ from agent_graph.records.receipts import ReadReceipt
 from agent_graph.records.route import ResourceLocation
 
 HostResult = Mapping[str, Json] | Document
+GivenLocation = ResourceLocation | Mapping[str, Json]
 
 
-def host_input_digest(location: ResourceLocation) -> str:
+def host_input_digest(location: GivenLocation) -> str:
     """The `input_digest` that a result for this location must have."""
-    request = _request(location)
+    request = _request(_read(location))
     return digest({"handler": request["handler"], "input": request["input"]})
 
 
 def host_output_digest(result: HostResult) -> str:
+    """The digest of a result's output, whether that is inline or a managed resource."""
     output = _checked(result)["output"]
     return digest(output["inline"]) if "inline" in output else str(output["resource"]["digest"])
 
 
-def validate_host_result(location: ResourceLocation, result: HostResult) -> None:
+def validate_host_result(location: GivenLocation, result: HostResult) -> None:
     """Raise unless the result answers exactly this location's request."""
+    location = _read(location)
     request, answer = _request(location), _checked(result)
     for code, field, given, wanted in (
         ("handler-mismatch", "handler", answer["handler"], request["handler"]),
@@ -43,10 +46,16 @@ def validate_host_result(location: ResourceLocation, result: HostResult) -> None
             raise AgentGraphError(f"host-action-{code}", message)
 
 
-def accept_host_result(location: ResourceLocation, result: HostResult) -> ReadReceipt:
+def accept_host_result(location: GivenLocation, result: HostResult) -> ReadReceipt:
     """Validate a result, and give the receipt that makes the Resource `current` in its Route."""
-    validate_host_result(location, result)
+    validate_host_result(location := _read(location), result)
     return ReadReceipt(location.id, host_output_digest(result), location.revision)
+
+
+def _read(location: GivenLocation) -> ResourceLocation:
+    if isinstance(location, ResourceLocation):
+        return location
+    return ResourceLocation.from_dict(location)
 
 
 def _request(location: ResourceLocation) -> Mapping[str, Json]:
@@ -57,6 +66,6 @@ def _request(location: ResourceLocation) -> Mapping[str, Json]:
 
 
 def _checked(result: HostResult) -> Json:
-    document = result if isinstance(result, Document) else Document("the host result", result)
+    document = Document.given("the host result", result)
     check_schema(document, HOST_ACTION_RESULT)
     return document.value

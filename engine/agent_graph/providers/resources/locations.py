@@ -1,37 +1,17 @@
 """Where a Resource or a code's document is to be found."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
-
-from agent_graph.core.errors import AgentGraphError, unknown_name
-from agent_graph.core.serialisation import Json, Record
+from agent_graph.core.errors import AgentGraphError, require_type, unknown_name
+from agent_graph.core.serialisation import Json
 from agent_graph.providers.definitions.model import Definitions, Resource
 from agent_graph.providers.definitions.root import normalised, outside_root
+from agent_graph.records.codes import CodeList, CodeLocation
 from agent_graph.records.route import ResourceLocation
-
-
-@dataclass(frozen=True)
-class CodeLocation(Record):
-    SCHEMA = "agent-graph.code-location.v1"
-
-    provider: str
-    code: str
-    kind: str
-    summary: str
-    severity: str | None
-    document: ResourceLocation | None
-
-
-@dataclass(frozen=True)
-class CodeList(Record):
-    provider: str
-    catalog: Path | None
-    codes: tuple[Mapping[str, str], ...]
+from agent_graph.records.words import ResourceKind
 
 
 def find_resource(definitions: Definitions, name: str) -> Resource:
     """By id, or else by path."""
+    require_type(str, "text", resource=name)
     by_id = {resource.id: resource for resource in definitions.resources.values()}
     if name in by_id:
         return by_id[name]
@@ -60,7 +40,7 @@ def locate(definitions: Definitions, resource: Resource, revision: str | None) -
 
 
 def locate_file(
-    definitions: Definitions, path: str, name: str, kind: str, media_type: str
+    definitions: Definitions, path: str, name: str, kind: ResourceKind, media_type: str
 ) -> ResourceLocation:
     return ResourceLocation(
         "agent-graph.resource-location.file.v1",
@@ -78,7 +58,9 @@ def list_codes(definitions: Definitions) -> CodeList:
 
 
 def locate_code(definitions: Definitions, code: str) -> CodeLocation:
-    if not (entry := definitions.codes.get(code)):
+    require_type(str, "text", code=code)
+    entry: Json = definitions.codes.get(code)
+    if not entry:
         message = f'the Code Catalog has no code "{code}"'
         raise unknown_name("code-missing", message, code, definitions.codes)
     document = None

@@ -5,9 +5,10 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
-from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.logs import log
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.json_text import json_bytes
@@ -36,6 +37,8 @@ class Request:
 
 def materialize(definitions: Definitions, resource: Resource, request: Request) -> ResourceLocation:
     check_revision(request.revision)
+    for text in chain(*request.environment.items()):
+        require_type(str | bytes | os.PathLike, "a map of text", environment=text)
     if not resource.materializer:
         message = f"{resource.id} is a static Resource: locate it, and read its file"
         raise AgentGraphError("resource-static", message)

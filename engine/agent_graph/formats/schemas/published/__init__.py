@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
-from agent_graph.core.errors import unknown_name
-from agent_graph.formats.files.document import PathLike, absolute
+from agent_graph.core.errors import require_type, unknown_name
+from agent_graph.core.serialisation import Json, Record
+from agent_graph.formats.files.document import Document, PathLike, absolute
 from agent_graph.formats.files.writing import write_file
+from agent_graph.formats.schemas.json_schema import PUBLISHED
+from agent_graph.formats.schemas.validation import check_schema
 
 _SUFFIX = ".schema.json"
 
@@ -16,6 +19,8 @@ def schema_paths() -> dict[str, Path]:
 
 
 def schema_path(name: str) -> Path:
+    """The file of one schema, such as `graph` or `run`."""
+    require_type(str, "text", name=name)
     paths = schema_paths()
     if name not in paths:
         raise unknown_name("schema-type-unknown", f'no schema is called "{name}"', name, paths)
@@ -27,3 +32,10 @@ def extract_schema(name: str, output: PathLike) -> Path:
     target = absolute(output)
     write_file(target, schema_path(name).read_bytes())
     return target
+
+
+def validate_schema(name: str, value: Json) -> None:
+    """Raise `schema-invalid`, with every fault, unless a value or a record fits that schema."""
+    schema_path(name)
+    written = value.to_dict() if isinstance(value, Record) else value
+    check_schema(Document.given(f"the {name}", written), PUBLISHED[name])

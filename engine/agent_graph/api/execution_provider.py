@@ -1,0 +1,87 @@
+"""An execution graph in the place of a Provider."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NoReturn
+
+from agent_graph.api.graph import unsupported
+from agent_graph.api.provider import Provider
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.evaluator.execution_graphs.graph import read_execution_graph
+from agent_graph.evaluator.execution_graphs.lints import runtime_lints
+from agent_graph.evaluator.execution_graphs.model import WORK_KINDS
+from agent_graph.evaluator.execution_graphs.program import ExecutionProgram
+from agent_graph.evaluator.execution_graphs.replay import ONLY_ENTRY
+from agent_graph.evaluator.program.interface import Program
+from agent_graph.formats.files.document import Document
+from agent_graph.records.checks import FactCheck
+from agent_graph.records.findings import CheckReport, Finding
+from agent_graph.records.inspection import (
+    Counts,
+    GraphSummary,
+    Inspection,
+    NodeSummary,
+    ProviderSummary,
+)
+from agent_graph_rulesets.checks import Operator
+
+
+def _refused(operation: str) -> Any:
+    def refuse(self: Provider, *_: object, **__: object) -> NoReturn:
+        raise unsupported(str(self.manifest), operation)
+
+    return refuse
+
+
+class ExecutionProvider(Provider):
+    """It has one graph, named after its file, and no definitions of any other kind."""
+
+    build = _refused("build")
+    locate = materialize = _refused("resource")
+    codes = locate_code = _refused("code")
+    graphs = actions = _refused("a view of definitions")
+    _cover = _refused("coverage")
+
+    def __init__(self, document: Document, manifest: Path) -> None:
+        self._document = document
+        self._graph = read_execution_graph(document)
+        self._graph.validate()
+        self._graphs = {}
+        self.id = manifest.stem
+        self.version = str(self._graph.schema_version)
+        self.manifest = manifest
+
+    def inspect(self) -> Inspection:
+        graph = self._graph
+        nodes = tuple(
+            NodeSummary(n.id, n.kind, None, f"route.{n.kind}" if n.kind in WORK_KINDS else None)
+            for n in graph.nodes
+        )
+        return Inspection(
+            ProviderSummary(self.id, self.version, self.manifest),
+            Counts(graphs=1, nodes=len(graph.nodes), edges=len(graph.edges)),
+            (GraphSummary(self.id, None, self.manifest.name, {ONLY_ENTRY: graph.entry}, nodes),),
+        )
+
+    def fact_paths(self, graph: str | None = None) -> Mapping[str, tuple[FactCheck, ...]]:
+        self._select(graph)
+        paths = sorted(f"visits.{node.id}" for node in self._graph.nodes if node.kind in WORK_KINDS)
+        return {path: (FactCheck(path, Operator.EXISTS, True),) for path in paths}
+
+    def check(self, graph: str | None = None) -> CheckReport:
+        self._select(graph)
+        topology, findings = self._graph._topology, []
+        for code, node, message, edge in runtime_lints(topology, self._graph.entry):
+            at = ("nodes", topology.positions[node]) if edge is None else ("edges", edge)
+            source = self._document.source(at)
+            findings.append(Finding(code, "warning", f"{self.id}/{node}", message, source))
+        return CheckReport(tuple(findings))
+
+    def _compile(self, graph: str | None, entry: str, cache: bool) -> Program:
+        self._select(graph)
+        return ExecutionProgram(self.id, entry, self._graph._topology, self._document)
+
+    def _select(self, graph: str | None) -> None:
+        if graph not in (None, self.id):
+            message = f'{self._document.name} holds only the graph "{self.id}", not "{graph}"'
+            raise AgentGraphError("graph-missing", message)

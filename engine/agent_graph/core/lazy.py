@@ -1,0 +1,15 @@
+"""Attributes that are computed on first use."""
+
+import functools
+from contextlib import nullcontext
+from typing import Any, TypeVar
+
+Value = TypeVar("Value")
+
+
+class cached_property(functools.cached_property[Value]):
+    """Without the lock of Python 3.11, which a forked child could inherit and wait on for ever."""
+
+    def __set_name__(self, owner: type[Any], name: str) -> None:
+        super().__set_name__(owner, name)
+        self.lock = nullcontext()

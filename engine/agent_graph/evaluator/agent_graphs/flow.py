@@ -1,0 +1,262 @@
+"""The flow: sets of states go through a Graph in rounds of settling, repeating and joining.
+
+Nothing is decided here. A frame splits the states by what they say and by what the rules concluded
+before, asks the rules about each part, and passes the parts on. Only what changed is asked again.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from heapq import heappop, heappush
+from typing import Any, NamedTuple
+
+from agent_graph.core.lazy import cached_property
+from agent_graph.evaluator.agent_graphs.compiler import (
+    Compiled,
+    CompiledCheck,
+    CompiledEdge,
+    CompiledGraph,
+    CompiledNode,
+)
+from agent_graph.evaluator.agent_graphs.keys import frame_prefix
+from agent_graph.evaluator.agent_graphs.reader import StateReader
+from agent_graph.evaluator.agent_graphs.result import FrameResult, NodeOutcomes
+from agent_graph.evaluator.session.sets import (
+    EVERY,
+    NONE,
+    Partition,
+    StateSet,
+    at_least,
+    flag,
+    grouped,
+    union,
+    where,
+)
+from agent_graph_rulesets.joins import Arrival
+from agent_graph_rulesets.language import Rule
+from agent_graph_rulesets.settling import Settled
+
+
+class Schedule(NamedTuple):
+    """Work that a frame can skip with no change to its result. Formulas need it to stay small."""
+
+    untimed: Collection[CompiledNode] = ()  # no repeat bears on them; in topological order
+    back_edges: Collection[CompiledEdge] = ()  # repeat edges whose target is always reached first
+
+
+class Flow(NamedTuple):
+    """What all the frames of one evaluation share."""
+
+    compiled: Compiled
+    states: StateReader
+    schedule: Callable[[CompiledGraph, CompiledNode], Schedule] = lambda graph, start: Schedule()
+
+
+Fired = tuple[CompiledNode | CompiledEdge, StateSet, Partition[Rule[Any]]]
+"""The node or edge that some states put to the rules, those states, and the rules that fired."""
+
+_NO_OUTCOMES: NodeOutcomes = NONE, {}
+
+
+class Frame:
+    """One Graph, from one entry, under one call path. Every state is taken to enter it."""
+
+    def __init__(self, flow: Flow, graph: CompiledGraph, entry: str, prefix: str) -> None:
+        self.flow = flow
+        self.graph = graph
+        self.entry = entry
+        self.prefix = prefix  # of its nodes' state keys
+        self.firings: list[Fired] = []
+        self.reached: dict[CompiledNode, StateSet] = {}
+        self.children: dict[CompiledNode, Frame] = {}
+        self.calls: list[tuple[Frame, StateSet]] = []  # in the order in which they are made
+        self.faults: list[tuple[CompiledNode, str, StateSet]] = []  # with a diagnostic's code
+        self._settling: dict[CompiledNode, Partition[Rule[Settled]]] = {}
+        self._settled: dict[CompiledNode, NodeOutcomes] = {}
+        self._rearmed: dict[CompiledNode, NodeOutcomes] = {}
+        self._open: dict[CompiledNode, dict[CompiledEdge, StateSet]] = {}  # by target
+        # The agenda: nodes to settle, and changes of outcome that edges have yet to see. A change
+        # is True if the source settled, and False if it was only re-armed.
+        self._arrivals: list[tuple[CompiledNode, StateSet]] = []
+        self._changed: dict[CompiledNode, bool] = {}
+        self._due_repeats: dict[int, bool] = {}  # by the edge's position
+        if start := graph.nodes.get(graph.definition.entrypoints.get(entry, "")):
+            self._schedule = flow.schedule(graph, start)
+            self._run(start)
+        self.outcomes = {node: self._final_outcomes(node) for node in self.reached}
+        calls = [(self.calling(node), child.result) for node, child in self.children.items()]
+        faulty = union(states for _, _, states in self.faults)
+        self.result: FrameResult = FrameResult(
+            flow.compiled.verdict, flow.states, self.outcomes, calls, faulty
+        )
+
+    def passing(self, checks: list[CompiledCheck]) -> StateSet:
+        """The states in which all the checks hold."""
+        states = EVERY
+        for check in checks:
+            if not (states := states & self.flow.states.passing(check)):
+                break
+        return states
+
+    def calling(self, node: CompiledNode) -> StateSet:
+        """The states in which a subgraph node enters its child frame."""
+        return self.reached[node] & self.passing(node.requires)
+
+    def fired(
+        self, subject: CompiledNode | CompiledEdge, wanted: Callable[[Rule[Any]], object]
+    ) -> StateSet:
+        """The states in which a wanted rule fired for a node or an edge, in any round."""
+        firings = self._firings_by_subject.get(subject, ())
+        return union(states & where(fired, wanted) for _, states, fired in firings)
+
+    @cached_property
+    def _firings_by_subject(self) -> dict[CompiledNode | CompiledEdge, list[Fired]]:
+        firings = defaultdict(list)
+        for each in self.firings:
+            firings[each[0]].append(each)
+        return firings
+
+    def _run(self, start: CompiledNode) -> None:
+        self._reach(start, EVERY)
+        # A formula cannot tell that a round changed nothing. But every round except the last
+        # reaches a node or re-arms one, so this many are enough (bounded unrolling).
+        timed = len(self.graph.nodes) - len(self._schedule.untimed)
+        for _ in range(timed + len(self.graph.repeat_targets) + 1):
+            self._round()
+            if not (self._arrivals or self._due_repeats):
+                break
+        self._arrivals, self._due_repeats = [], {}
+        for node in self._schedule.untimed:
+            if node in self._open:
+                self._join(node, EVERY)
+                self._round()
+
+    def _round(self) -> None:
+        arrivals, self._arrivals = self._arrivals, []
+        for node, states in arrivals:
+            if states := states & ~self._rearmed.get(node, _NO_OUTCOMES)[0]:
+                self._settle(node, states)
+        if self._due_repeats:
+            self._repeat()
+        opened = self._match_ordinary_edges()
+        for target in sorted(opened, key=_as_written) if len(opened) > 1 else opened:
+            if target not in self._schedule.untimed:
+                self._join(target, opened[target])
+
+    def _reach(self, node: CompiledNode, states: StateSet) -> None:
+        before = self.reached.get(node, NONE)
+        if arriving := states & ~before:
+            self.reached[node] = before | states
+            self._arrivals.append((node, arriving))
+
+    def _settle(self, node: CompiledNode, states: StateSet) -> None:
+        # How a node settles does not depend on the round, so the rules are asked once.
+        if node not in self._settling:
+            self._settling[node] = node.settle.split(EVERY, *self._settling_terms(node))
+        fired = self._settling[node]
+        outcomes = self._settled.get(node, _NO_OUTCOMES)[1] or grouped(
+            [(rule.then.outcome, part) for rule, part in fired.items()]
+        )
+        self._settled[node] = self.reached[node], outcomes
+        self.firings.append((node, states, fired))
+        self._change(node, settled=True)
+        if node in self.children:
+            self.calls.append((self.children[node], states & self.passing(node.requires)))
+        for rule, part in fired.items():
+            if rule.then.diagnostic:
+                self.faults.append((node, rule.then.diagnostic, states & part))
+
+    def _settling_terms(self, node: CompiledNode) -> tuple[Partition[Any], ...]:
+        ready, key = self.passing(node.requires), self.prefix + node.definition.id
+        if not node.definition.calls:
+            satisfied = self.passing(node.satisfied_by) if node.satisfied_by else NONE
+            return flag(ready), flag(satisfied), self.flow.states.recorded(key)
+        if not ready:
+            return flag(ready), {None: EVERY}, {None: EVERY}
+        graph, entry = node.definition.calls
+        child = Frame(self.flow, self.flow.compiled.graphs[graph], entry, frame_prefix(key, graph))
+        self.children[node] = child
+        return flag(ready), child.result.status, child.result.outcome
+
+    def _change(self, node: CompiledNode, *, settled: bool) -> None:
+        self._changed[node] = settled or self._changed.get(node, False)
+        for edge in node.repeats:
+            index = edge.definition.index
+            self._due_repeats[index] = settled or self._due_repeats.get(index, False)
+
+    def _repeat(self) -> None:
+        """In the order written. An edge that a later one makes due waits for the next round."""
+        queue, due = sorted(self._due_repeats), self._due_repeats
+        while queue:
+            edge = self.graph.edges[index := heappop(queue)]
+            if opened := self._match(edge, due.pop(index))[1]:
+                onward = (each.definition.index for each in edge.target.repeats)
+                idle = [later for later in onward if later > index and later not in due]
+                self._rearm(edge, opened)
+                for later in filter(due.__contains__, idle):
+                    heappush(queue, later)
+
+    def _rearm(self, edge: CompiledEdge, states: StateSet) -> None:
+        target = edge.target
+        fired = self.flow.compiled.repeat.split(states, flag(self.passing(target.requires)))
+        self.firings.append((edge, states, fired))
+        if edge not in self._schedule.back_edges:
+            self._reach(target, states)
+        for rule, part in fired.items():
+            if outcome := rule.then.outcome:
+                before, _ = self._rearmed.get(target, _NO_OUTCOMES)
+                settled, outcomes = self._settled.get(target, _NO_OUTCOMES)
+                self._rearmed[target] = before | part, {outcome: EVERY}
+                if part & ~before & ~(settled & outcomes.get(outcome, NONE)):
+                    self._change(target, settled=False)
+
+    def _match_ordinary_edges(self) -> dict[CompiledNode, StateSet]:
+        """The targets of the edges whose source changed, and the states in which one opened."""
+        opened: dict[CompiledNode, StateSet] = {}
+        changed, self._changed = self._changed, {}
+        for source, settled in changed.items():
+            for edge in source.outgoing:
+                edges = self._open.setdefault(edge.target, {})
+                edges[edge], newly = self._match(edge, settled)
+                if not edges[edge]:
+                    del edges[edge]
+                opened[edge.target] = opened.get(edge.target, NONE) | newly
+        return opened
+
+    def _match(self, edge: CompiledEdge, source_settled: bool) -> tuple[StateSet, StateSet]:
+        """The states in which the edge is open, and those in which it may just have opened."""
+        is_open = [NONE, NONE]
+        for layer, (states, outcomes) in enumerate(self._layers(edge.source)):
+            if states:
+                self.firings.append((edge, states, fired := edge.match.split(states, outcomes)))
+                for rule, part in fired.items():
+                    if rule.then.outcome:
+                        is_open[layer] |= part
+        either = is_open[0] | is_open[1]
+        return either, either if source_settled else is_open[1]
+
+    def _join(self, node: CompiledNode, opened: StateSet) -> None:
+        if waiting := ~self.reached.get(node, NONE):
+            # Edges are counted only if one has just opened, or a wide join would be quadratic.
+            enough = at_least(node.quorum, self._open[node].values()) if opened & waiting else NONE
+            self.firings.append((node, waiting, fired := node.join.split(EVERY, flag(enough))))
+            for rule, part in fired.items():
+                if rule.then is Arrival.REACHED:
+                    self._reach(node, part)
+
+    def _layers(self, node: CompiledNode) -> list[NodeOutcomes]:
+        """Its outcomes so far: as it settled and, in their place for good, as repeats set them."""
+        if node not in self._rearmed:
+            return [self._settled[node]]
+        (settled, outcomes), rearmed = self._settled.get(node, _NO_OUTCOMES), self._rearmed[node]
+        return [(settled & ~rearmed[0], outcomes), rearmed]
+
+    def _final_outcomes(self, node: CompiledNode) -> NodeOutcomes:
+        if node not in self._rearmed:
+            return self._settled.get(node, _NO_OUTCOMES)
+        layers = self._layers(node)
+        parts = [(each, states & part) for states, by in layers for each, part in by.items()]
+        return self.reached.get(node, NONE), grouped(parts)
+
+
+def _as_written(node: CompiledNode) -> int:
+    return node.definition.index

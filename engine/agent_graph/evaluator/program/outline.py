@@ -1,0 +1,64 @@
+"""The nodes and edges of either kind of graph, as explanations and pictures need them."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from agent_graph.core.errors import nearest
+from agent_graph.evaluator.session.trace import EdgeKey, Place
+
+Role = Literal["work", "gate", "call", "control", "end"]
+
+
+class OutlineNode(NamedTuple):
+    """`caller` is the key of the node whose role is `call`, and whose frame this one is in."""
+
+    key: str
+    id: str
+    kind: str
+    role: Role
+    description: str | None
+    caller: str | None
+    is_entry: bool
+    place: Place
+
+
+class OutlineEdge(NamedTuple):
+    key: EdgeKey
+    target: str
+    label: str
+    repeats: bool = False
+
+    @property
+    def source(self) -> str:
+        return self.key[0]
+
+
+@dataclass
+class Outline:
+    """A Graph's nodes and edges by state key, with Subgraph calls expanded."""
+
+    nodes: dict[str, OutlineNode] = field(default_factory=dict)
+    edges: list[OutlineEdge] = field(default_factory=list)
+    incoming: dict[str, list[OutlineEdge]] = field(default_factory=dict)
+    outgoing: dict[str, list[OutlineEdge]] = field(default_factory=dict)
+
+    def add_node(self, node: OutlineNode) -> None:
+        self.nodes[node.key], self.incoming[node.key], self.outgoing[node.key] = node, [], []
+
+    def add_edge(self, edge: OutlineEdge) -> None:
+        self.edges.append(edge)
+        self.incoming[edge.target].append(edge)
+        self.outgoing[edge.source].append(edge)
+
+    def callers(self, key: str) -> list[str]:
+        """The calling nodes above this one, the nearest first."""
+        callers = []
+        while caller := self.nodes[key].caller:
+            callers.append(key := caller)
+        return callers
+
+    def nearest_key(self, wrong: str) -> str | None:
+        """A common mistake is to leave out the start of a key."""
+        endings = f"/{wrong}", f">{wrong}"
+        completed = (key for key in self.nodes if key.endswith(endings))
+        return next(completed, None) or nearest(wrong, self.nodes)

@@ -1,0 +1,86 @@
+"""Putting one decision table to the session, for one reading or for a set of states."""
+
+from collections.abc import Hashable
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from agent_graph.evaluator.session.durable import Session
+from agent_graph.evaluator.session.encoding import Reading
+from agent_graph.evaluator.session.sets import NONE, Partition, StateSet, union
+from agent_graph_rulesets.language import DecisionTable, Rule
+
+Conclusion = TypeVar("Conclusion")
+_Values = tuple[Hashable, ...]
+
+
+class NoRuleFiredError(LookupError):
+    """A defect in a ruleset: every table must have a rule for every reading."""
+
+
+class _Branch(NamedTuple):
+    """A node of a reduced decision diagram. The term's other values lead to `otherwise`."""
+
+    term: int
+    cases: tuple[tuple[_Values, "_Diagram"], ...]
+    otherwise: "_Diagram"
+
+
+_Diagram = Rule[Any] | _Branch
+
+
+class Decider(Generic[Conclusion]):
+    """Each distinct reading is asserted once: the rule that fired holds for every state with it."""
+
+    def __init__(self, session: Session, table: DecisionTable[Conclusion]) -> None:
+        self._session = session
+        self._table = table
+        self._fired: dict[Reading, Rule[Conclusion]] = {}
+        self._diagrams: dict[tuple[_Values, ...], _Diagram] = {}
+
+    def decide(self, *reading: Hashable) -> Rule[Conclusion]:
+        if reading not in self._fired:
+            if not (rule := self._session.fire(self._table, reading)):
+                raise NoRuleFiredError(f"no rule decides {self._table} on {reading}")
+            self._fired[reading] = rule
+        return self._fired[reading]
+
+    def split(self, states: StateSet, *terms: Partition[Any]) -> Partition[Rule[Conclusion]]:
+        """The states by the rule that fires for them, given the states by each term's value."""
+        present = tuple(map(tuple, terms))
+        if not (diagram := self._diagrams.get(present)):
+            diagram = self._diagrams[present] = self._diagram(present, ())
+        if not isinstance(diagram, _Branch):
+            return {diagram: states}
+        fired: dict[Rule[Conclusion], StateSet] = {}
+        _descend(diagram, states, terms, fired)
+        return fired
+
+    def _diagram(self, present: tuple[_Values, ...], given: Reading) -> _Diagram:
+        """A term that changes no conclusion is left out, which keeps formulas small."""
+        if (term := len(given)) == len(present):
+            return self.decide(*given)
+        groups: dict[_Diagram, _Values] = {}
+        for value in present[term]:
+            rest = self._diagram(present, (*given, value))
+            groups[rest] = (*groups.get(rest, ()), value)
+        del groups[commonest := max(reversed(groups), key=lambda rest: len(groups[rest]))]
+        cases = tuple((values, rest) for rest, values in groups.items())
+        return _Branch(term, cases, commonest) if cases else commonest
+
+
+def _descend(
+    diagram: _Diagram,
+    states: StateSet,
+    terms: tuple[Partition[Any], ...],
+    fired: dict[Rule[Any], StateSet],
+) -> None:
+    if not states:
+        return
+    if not isinstance(diagram, _Branch):
+        fired[diagram] = fired.get(diagram, NONE) | states
+        return
+    covered = NONE
+    for values, rest in diagram.cases:
+        case = union(map(terms[diagram.term].__getitem__, values))
+        _descend(rest, states & case, terms, fired)
+        covered |= case
+    _descend(diagram.otherwise, states & ~covered, terms, fired)

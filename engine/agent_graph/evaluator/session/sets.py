@@ -1,0 +1,68 @@
+"""Sets of states, which are what flows through a Graph.
+
+A set is a bit mask over a chunk of a batch, or a formula over all states in the search. Both have
+`&`, `|` and `~`, and both take the integers `NONE` and `EVERY`. A single state needs only those.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, Protocol, TypeVar
+
+Value = TypeVar("Value")
+Key = TypeVar("Key")
+
+
+class StateSet(Protocol):
+    """It is true if it may hold a state. A formula can be true and still turn out to be empty."""
+
+    def __and__(self, other: Any, /) -> "StateSet": ...
+    def __or__(self, other: Any, /) -> "StateSet": ...
+    def __invert__(self) -> "StateSet": ...
+
+
+NONE: StateSet = 0
+EVERY: StateSet = -1
+
+Partition = Mapping[Value, StateSet]
+"""States by a value that each has. The parts do not overlap, and empty ones are left out."""
+
+
+def flag(states: StateSet) -> Partition[bool]:
+    if not states:
+        return {False: EVERY}
+    return {True: states, False: others} if (others := ~states) else {True: EVERY}
+
+
+def union(sets: Iterable[StateSet]) -> StateSet:
+    result = NONE
+    for states in sets:
+        result |= states
+    return result
+
+
+def where(partition: Partition[Value], wanted: Callable[[Value], object]) -> StateSet:
+    return union([states for value, states in partition.items() if wanted(value)])
+
+
+def grouped(parts: Iterable[tuple[Key, StateSet]]) -> dict[Key, StateSet]:
+    """The union of the parts of each key."""
+    groups: dict[Key, StateSet] = {}
+    for key, states in parts:
+        if states:
+            groups[key] = groups.get(key, NONE) | states
+    return groups
+
+
+def at_least(count: int, sets: Collection[StateSet]) -> StateSet:
+    """The states that are in `count` or more of the sets."""
+    if count > len(sets):
+        return NONE
+    if count == len(sets):
+        result = EVERY
+        for states in sets:
+            result &= states
+        return result
+    tallies = [EVERY] + [NONE] * count  # tallies[n] is in n or more of the sets so far
+    for states in sets:
+        for n in range(count, 0, -1):
+            tallies[n] |= tallies[n - 1] & states
+    return tallies[count]

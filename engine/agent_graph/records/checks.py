@@ -1,0 +1,33 @@
+"""A fact check, as a Graph has it."""
+
+from dataclasses import dataclass
+
+from agent_graph.core.serialisation import Json, Record
+from agent_graph.formats.files.json_text import json_bytes
+from agent_graph_rulesets.checks import Operator, predicate
+
+
+@dataclass(frozen=True, slots=True)
+class FactCheck(Record):
+    """What the fact at a dotted `path` must be like."""
+
+    path: str
+    operator: Operator
+    expected: Json
+
+    @property
+    def wording(self) -> str:
+        """What follows the path in a sentence, such as `is true`."""
+        return self._filled(predicate(self.operator, self.expected).wording)
+
+    @property
+    def demand(self) -> str:
+        """What follows the path and "must" in a sentence, such as `be true`."""
+        return self._filled(predicate(self.operator, self.expected).demand)
+
+    def _filled(self, template: str) -> str:
+        return template.format(expected=json_bytes(self.expected).decode())
+
+    def to_dict(self) -> dict[str, Json]:
+        """The check as it is written in a Graph."""
+        return {"path": self.path, self.operator.value: self.expected}

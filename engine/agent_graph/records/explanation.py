@@ -1,0 +1,83 @@
+"""The Explanation record."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from agent_graph.core.serialisation import INTERNAL, NULLABLE, Json, Record
+from agent_graph.records.evaluation import Evaluation
+from agent_graph.records.remedy import Remedy
+from agent_graph.records.story import Story
+from agent_graph_rulesets.checks import ABSENT, Operator
+from agent_graph_rulesets.ranking import DecidedBy
+from agent_graph_rulesets.words import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class FactInput(Record):
+    """`operator` and `expected` are the check as written. `found` is `ABSENT` or a value."""
+
+    fact: str
+    holds: bool
+    found: Json = field(metadata=INTERNAL)
+    operator: Operator = field(default=Operator.EXISTS, metadata=INTERNAL)
+    expected: Json = field(default=True, metadata=INTERNAL)
+
+    def to_dict(self) -> dict[str, Json]:
+        found = {} if self.found is ABSENT else {"found": self.found}
+        return {"fact": self.fact, "holds": self.holds, **found, self.operator.value: self.expected}
+
+
+@dataclass(frozen=True, slots=True)
+class OutcomeInput(Record):
+    outcome: str
+    recorded: Outcome | None = field(metadata=NULLABLE)
+
+
+@dataclass(frozen=True, slots=True)
+class AuthorityInput(Record):
+    authority: str
+    held: bool
+
+
+Input = FactInput | OutcomeInput | AuthorityInput
+
+
+@dataclass(frozen=True, slots=True)
+class Step(Record):
+    """One firing. `node` is a state key, or None for the verdict on the whole Graph."""
+
+    rule: str
+    node: str | None = field(metadata=NULLABLE)
+    conclusion: str
+    because: str
+    inputs: tuple[Input, ...]
+    source: str
+
+
+@dataclass(frozen=True)
+class Explanation(Record):
+    """Why the Evaluation is what it is. `str` gives it in words."""
+
+    SCHEMA = "agent-graph.explanation.v1"
+
+    evaluation: Evaluation
+    node: str | None = field(metadata=NULLABLE)
+    offered: bool
+    steps: tuple[Step, ...]
+    decided_by: DecidedBy | None = field(metadata=NULLABLE)
+    blockers: tuple[str, ...]
+    remedy: Remedy | None = field(metadata=NULLABLE)
+    _narrate: Callable[[bool], Story] = field(metadata=INTERNAL, compare=False, repr=False)
+
+    def story(self, *, unfold: bool = False) -> Story:
+        """The explanation laid out for people. Long runs of finished nodes are folded."""
+        return self._narrate(bool(unfold))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy takes the two stories, and not the whole trace that they are told from."""
+        stories = {unfold: self._narrate(unfold) for unfold in (False, True)}
+        return {**vars(self), "_narrate": stories.__getitem__}
+
+    def __str__(self) -> str:
+        return str(self.story())

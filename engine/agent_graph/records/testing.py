@@ -1,0 +1,98 @@
+"""What `test` reports."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from agent_graph.core.serialisation import INTERNAL, NULLABLE, Json, Record
+from agent_graph.formats.files.json_text import json_bytes
+
+
+@dataclass(frozen=True)
+class Mismatch(Record):
+    """One field of a case's `expect` that was not met."""
+
+    expectation: str
+    expected: Json
+    actual: Json = field(metadata=NULLABLE)
+
+    @property
+    def shown(self) -> tuple[str, ...]:
+        """The expected and the actual value, as text."""
+        values = self.expected, self.actual
+        return tuple("nothing" if each is None else json_bytes(each).decode() for each in values)
+
+    def __str__(self) -> str:
+        return "{}: expected {}, got {}".format(self.expectation, *self.shown)
+
+
+GoalKind = Literal[
+    "initial", "route", "edge", "gate-user", "gate-delegated", "facts-missing", "fact-backed",
+    "unverified", "join", "subgraph", "terminal", "ranking",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class CoverageGoal(Record):
+    """Something that a test should make happen. `node` is a state key."""
+
+    goal: GoalKind
+    graph: str
+    entry: str
+    node: str | None
+    description: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Coverage(Record):
+    """`impossible` goals are not in `total`. `unknown` ones are, and are `missing` too."""
+
+    covered: int
+    total: int
+    percent: float
+    missing: tuple[CoverageGoal, ...]
+    impossible: tuple[CoverageGoal, ...]
+    unknown: tuple[CoverageGoal, ...]
+
+    def reaches(self, percent: float) -> bool:
+        """Whether that many percent of the goals are covered, without rounding."""
+        return 100 * self.covered >= percent * self.total
+
+
+@dataclass(frozen=True)
+class CaseResult(Record):
+    """If it failed, `explanation` tells what happened instead."""
+
+    name: str
+    path: Path
+    passed: bool
+    failures: tuple[str, ...]
+    graph: str = field(metadata=INTERNAL)
+    mismatches: tuple[Mismatch, ...] = field(default=(), metadata=INTERNAL)
+    explanation: str = field(default="", metadata=INTERNAL)
+
+
+@dataclass(frozen=True)
+class TestReport(Record):
+    __test__ = False  # pytest would take it for a test, where a user imports it
+
+    state: Literal["passed", "failed"]
+    total: int
+    failed: int
+    results: tuple[CaseResult, ...]
+    coverage: Coverage | None = None
+    generated: tuple[Path, ...] | None = None
+
+    @property
+    def passed(self) -> bool:
+        """Whether every case did."""
+        return not self.failed
+
+    def to_junit(self) -> str:
+        """The report as JUnit XML."""
+        from agent_graph.formats.files.junit import Result, junit_xml
+
+        return junit_xml(
+            [Result(r.graph, r.name, r.path, r.failures, r.explanation) for r in self.results]
+        )

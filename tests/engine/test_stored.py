@@ -1,0 +1,72 @@
+"""Files that an earlier release wrote still open, and give the identities that they gave then.
+
+Nothing in `tests/stored` may be edited. The revisions, Route ids and bundle digest of its Provider
+are also those of the JavaScript implementation, version 0.2.6.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import agent_graph
+from agent_graph import ExecutionGraph, RunFile
+from tests.support.providers import snapshot
+
+STORED = Path(__file__).parents[1] / "stored"
+AWKWARD = {
+    "facts": {"Zeta": 1e21, "alpha": [0.1, 1e-7, None], "_x": {"10": 1, "9": 2, "é": "中"}},
+    "outcomes": {"main/work": "pending"},
+    "authorities": ["b", "a"],
+}
+
+
+@pytest.mark.parametrize("manifest", ["provider/provider.yaml", "bundle/manifest.json"])
+def test_a_providers_cases_pass(manifest):
+    report = agent_graph.load(STORED / manifest).test(STORED / "provider/tests")
+    assert (report.total, report.passed) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("state", "revision", "route_id"),
+    [
+        (
+            {},
+            "3b6986e186a68bbd8af6848b455408d8e526b830534f468016457fe77db29af2",
+            "e3fe0c0a1984d710bb45",
+        ),
+        (
+            AWKWARD,
+            "2af69f3f2650b6065dfdb3c2d9a7b196832ac44a2848bc2174b4d05f5765c172",
+            "02f98bc0831e2d66ad9d",
+        ),
+    ],
+)
+def test_revisions_and_route_ids(state, revision, route_id):
+    evaluation = agent_graph.load(STORED / "provider/provider.yaml").graph("main").evaluate(state)
+    assert evaluation.revision == f"sha256:{revision}"
+    assert evaluation.primary_route.route_id == f"route:{route_id}"
+
+
+def test_a_bundle_is_built_as_it_was(tmp_path):
+    bundle = agent_graph.load(STORED / "provider/provider.yaml").build(tmp_path / "bundle")
+    assert (
+        bundle.digest == "sha256:6e53a8b8802e0c1f32f1beeef72c63022ee39e75cc99ffbd87adc4ce88d820bb"
+    )
+    assert snapshot(tmp_path / "bundle") == snapshot(STORED / "bundle")
+
+
+def test_a_run_and_its_checkpoint_open_whole(tmp_path):
+    run = RunFile(STORED / "run.json").read()
+    assert run.to_dict() == json.loads((STORED / "run.json").read_bytes())
+    revision = run.evaluate(agent_graph.load(STORED / "provider/provider.yaml")).revision
+    assert revision == "sha256:235b2e1d00522057ffbbfb507e02b8cc2639f5dc3b9268a0241a5e5702c8b5b3"
+    resumed = RunFile(tmp_path / "run.json").resume(STORED / "checkpoint.json")
+    assert (resumed.facts, resumed.outcomes) == (run.facts, run.outcomes)
+
+
+def test_an_execution_graph_opens_whole():
+    text = (STORED / "desk.json").read_text()
+    assert ExecutionGraph.from_json(text).to_json() == text
+    route = agent_graph.load(STORED / "desk.json").graph().evaluate().primary_route
+    assert route.route_id == "route:b38ded871aac8eeb95e6"
