@@ -12,6 +12,7 @@ PARTS = {
     "speed": batch.speed,
     "workers": batch.workers,
     "memory": batch.memory,
+    "single": batch.single,
     "start": batch.start_up,
     "growth": growth.growth,
     "insight": insight.insight,
@@ -20,7 +21,7 @@ PARTS = {
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)} (default: all)")
-parser.add_argument("--manifest", type=Path, help="a Provider (default: a 33-node chain)")
+parser.add_argument("--manifest", type=Path, help="a Provider, in place of the 33-node chain")
 parser.add_argument("--graph", help="default: its first Graph")
 parser.add_argument("--entry", help="default: that Graph's first entry")
 parser.add_argument("--states", type=Path, help="JSON Lines to draw states from")
@@ -33,11 +34,11 @@ if options.states and not options.manifest:
     parser.error("--states needs --manifest")
 
 with tempfile.TemporaryDirectory() as scratch:
-    work = workloads.Workload(Path(scratch), options)
-    print(f"{work.name}; Python {platform.python_version()}; {os.cpu_count()} cores\n")
+    bench = workloads.Bench(Path(scratch), options)
+    print(f"Python {platform.python_version()}; {os.cpu_count()} cores\n")
     print("| work | measured | ratio | aim |\n|---|---|---|---|")
     for name in options.parts or PARTS:
-        for row in PARTS[name](work):
+        for row in PARTS[name](bench):
             print(f"| {' | '.join(row)} |", flush=True)
     if options.plot:
-        options.plot.write_text(plot.bar_chart(work.microseconds))
+        options.plot.write_text(plot.bar_chart(bench.microseconds))

@@ -1,72 +1,80 @@
 """`batch` and `evaluate`, as whole processes."""
 
-import random
+import os
 import sys
+from functools import partial
 from pathlib import Path
 
-from benchmarks.timing import AGENT_GRAPH, Row, best_times, peak_megabytes, process
-from benchmarks.workloads import write_fan, write_lines
+from agent_graph import State
+from benchmarks.timing import Row, best_times, peak_megabytes, process
 
-STATES = 150_000
-
-
-def speed(work):
-    states, output = work.states(STATES), work.scratch / "out.jsonl"
-    command = work.command("batch", "--workers", 1, "--input", states)
-    baseline, plain, routes = best_times(
-        process([sys.executable, Path(__file__).with_name("baseline.py"), states]),
-        process(command, output),
-        process([*command, "--routes"], output),
-        rounds=5,
-    )
-    (uncached,) = best_times(process([*command, "--no-cache"], output), rounds=1)
-    unlike = work.command("batch", "--workers", 1, "--input", work.states(STATES, unlike=True))
-    (parsed,) = best_times(process(unlike, output))
-    for name, seconds, ratio, aim in (
-        ("parse-and-hash baseline", baseline, "", ""),
-        ("batch", plain, f"{plain / baseline:.2f} of the baseline", "0.7 at most"),
-        ("batch --routes", routes, f"{routes / plain:.2f} of batch", "2 at most"),
-        ("batch, no layout twice", parsed, f"{parsed / plain:.1f} of batch", ""),
-        ("batch without the trie", uncached, f"{uncached / plain:.1f} of batch", ""),
-    ):
-        each = work.microseconds[name] = seconds / STATES * 1e6
-        yield Row(f"{name}, {STATES:,} states, one core", f"{each:.1f} µs a state", ratio, aim)
+STATES = 100_000
+BASELINE = [sys.executable, Path(__file__).with_name("baseline.py")]
+LIMITS = "0.7", "1.5", "2.0", "2.5"  # over the baseline, in the order of the workloads
 
 
-def workers(work):
-    command = work.command("batch", "--input", work.states(400_000), "--workers")
-    output = work.scratch / "out.jsonl"
-    one, two = best_times(
-        *(process([*command, n], output, one_core=False) for n in (1, 2)), rounds=5
-    )
-    measured, ratio = f"{one:.1f} s and {two:.1f} s", f"{one / two:.2f} times as fast"
-    yield Row("400,000 states, one worker and two", measured, ratio, "1.5 at least")
+def microseconds_a_state(bench, workload, *commands, count=STATES, rounds=5):
+    """Of commands that take a file last. What each takes on an empty file is left out."""
+    files = bench.lines(workload, count), os.devnull
+    calls = [process([*command, file], bench.output) for command in commands for file in files]
+    times = best_times(*calls, rounds=rounds)
+    return [
+        (full - empty) / count * 1e6 for full, empty in zip(times[::2], times[1::2], strict=True)
+    ]
 
 
-def memory(work):
-    fan, rng = write_fan(work.scratch, 24), random.Random(1)
+def speed(bench):
+    for workload, limit in zip(bench.workloads, LIMITS, strict=True):
+        batch = workload.command("batch", "--workers", 1)
+        commands = BASELINE, [*batch, "--input"], [*batch, "--routes", "--input"]
+        baseline, plain, routes = microseconds_a_state(bench, workload, *commands)
+        bench.microseconds[workload.name] = {"batch": plain, "baseline": baseline}
+        measured = f"{plain:.1f} µs a state; the baseline takes {baseline:.1f}"
+        yield Row(
+            f"{workload.name}: batch", measured, f"{plain / baseline:.2f}", f"{limit} at most"
+        )
+        name, ratio = f"{workload.name}: batch --routes", f"{routes / plain:.2f} of batch"
+        yield Row(name, f"{routes:.1f} µs a state", ratio, "2 at most")
 
-    def of_known_kinds(count):
-        return work.command("batch", "--input", work.states(count))
 
-    def of_new_kinds(count):
-        states = ({"facts": {f"f{i}": rng.random() < 0.5 for i in range(24)}} for _ in range(count))
-        path = write_lines(work.scratch / "kinds.jsonl", states)
-        return [AGENT_GRAPH, "-m", fan, "batch", "main", "--input", path]
+def workers(bench):
+    for workload, count in ((bench.main, 400_000), (bench.lanes, 200_000)):
+        command = workload.command("batch", "--input", bench.lines(workload, count), "--workers")
+        calls = (process([*command, n], bench.output, one_core=False) for n in (1, 2))
+        one, two = best_times(*calls, rounds=5)
+        name, ratio = f"{workload.name}: {count:,} states, one worker and two", one / two
+        yield Row(
+            name, f"{one:.1f} s and {two:.1f} s", f"{ratio:.2f} times as fast", "1.5 at least"
+        )
 
-    for what, command, counts in (
-        ("states", of_known_kinds, (40_000, 400_000)),
-        ("states, each of a new kind", of_new_kinds, (10_000, 100_000)),
-    ):
-        few, many = (peak_megabytes([*command(count), "--workers", 1]) for count in counts)
-        name = f"peak memory, {counts[0]:,} and {counts[1]:,} {what}"
+
+def memory(bench):
+    for workload, counts in ((bench.main, (40_000, 400_000)), (bench.lanes, (20_000, 200_000))):
+        command = workload.command("batch", "--workers", 1, "--input")
+        few, many = (peak_megabytes([*command, bench.lines(workload, n)]) for n in counts)
+        name = f"{workload.name}: peak memory, {counts[0]:,} and {counts[1]:,} states"
         yield Row(name, f"{few:.0f} MB and {many:.0f} MB", f"{many / few:.2f}", "1.25 at most")
 
 
-def start_up(work):
+def single(bench):
+    for workload in bench.main, bench.lanes:
+        states = [State.from_dict(state) for state in workload.states(100)]
+        graphs = workload.load(), workload.load(cache=False)
+        calls = (partial(_evaluate_all, graph, states) for graph in graphs)
+        known, new = (seconds / 100 * 1e6 for seconds in best_times(*calls, rounds=15))
+        yield Row(
+            f"{workload.name}: Graph.evaluate, cached and not", f"{known:.0f} µs and {new:.0f} µs"
+        )
+
+
+def _evaluate_all(graph, states):
+    return list(graph.evaluate_many(states))
+
+
+def start_up(bench):
     imports, evaluate = best_times(
         process([sys.executable, "-c", "import yaml, cerberus, structlog"]),
-        process(work.command("evaluate", "--format", "json")),
+        process(bench.main.command("evaluate", "--format", "json")),
         rounds=10,
     )
     ratio = f"{evaluate / imports:.2f} of importing yaml, cerberus and structlog"

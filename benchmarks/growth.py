@@ -1,28 +1,49 @@
 """How time grows with the size of a Graph, and of a ledger. In this process."""
 
+import io
+import json
 from functools import partial
 
 import agent_graph
+from benchmarks.providers import chain_state, write_chain, write_execution_chain, write_lanes
 from benchmarks.timing import Row, best_times
-from benchmarks.workloads import chain_state, write_chain, write_execution_chain
+from benchmarks.workloads import write_lines
 
 SIZES = (1_000, 10_000)
 
 
-def growth(work):
+def growth(bench):
     def chain(size):
-        manifest, state = write_chain(work.scratch, size), agent_graph.State(**chain_state(size))
+        manifest, state = write_chain(bench.scratch, size), agent_graph.State(**chain_state(size))
         return lambda: agent_graph.load(manifest).graph("main").evaluate(state)
 
+    def wide_batch(size):
+        graph = agent_graph.load(write_lanes(bench.scratch, size // 4)).graph("main")
+        lines = "".join(
+            json.dumps(
+                {"facts": {f"service{n}": {"build": True}}, "outcomes": {"main/begin": "completed"}}
+            )
+            + "\n"
+            for n in range(250)
+        )
+        return lambda: graph.batch(io.StringIO(lines), workers=1)
+
+    def long_batch(size):
+        graph = agent_graph.load(write_chain(bench.scratch, size)).graph("main")
+        states = (chain_state(size, stuck_at=size - n) for n in range(100))
+        return partial(graph.batch, write_lines(bench.scratch / f"{size}.jsonl", states), workers=1)
+
     def ledger(size):
-        graph = agent_graph.load(write_execution_chain(work.scratch, 1)).graph()
+        graph = agent_graph.load(write_execution_chain(bench.scratch, 1)).graph()
         return partial(graph.evaluate, agent_graph.State({"visits": {"a0": [{}] * size}}))
 
     def validation(size):
-        return partial(agent_graph.load, write_execution_chain(work.scratch, size))
+        return partial(agent_graph.load, write_execution_chain(bench.scratch, size))
 
     for name, prepare, aim in (
         ("load and evaluate a chain of 1,000 and 10,000 nodes", chain, "13 at most"),
+        ("a batch of 250 states on lanes of 1,000 and 10,000 nodes", wide_batch, "linear"),
+        ("a batch of 100 states on a chain of 1,000 and 10,000 nodes", long_batch, "linear"),
         ("replay a ledger of 1,000 and 10,000 visits", ledger, "linear"),
         ("validate an execution graph of 1,000 and 10,000 nodes", validation, "linear"),
     ):

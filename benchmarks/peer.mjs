@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url";
 const [peer, manifest, graph, entry, file] = process.argv.slice(2);
 const { loadProvider, evaluateGraph } = await import(pathToFileURL(`${peer}/dist/index.js`));
 const provider = await loadProvider(manifest);
-const lines = readFileSync(file, "utf8").trimEnd().split("\n");
+const lines = readFileSync(file, "utf8").split("\n").filter(Boolean);
 const started = performance.now();
 for (let at = 0; at < lines.length; at += 1000) {
   const answer = (line) => evaluateGraph(provider, graph, entry, JSON.parse(line)).evaluation;

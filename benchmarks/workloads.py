@@ -1,60 +1,93 @@
-"""The Providers and states that are measured."""
+"""The workloads that are measured: a Graph, and a seeded source of states for it."""
 
 import copy
 import json
 import random
-from itertools import pairwise
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 import agent_graph
 from agent_graph.formats.files.document import read_document
-from agent_graph.formats.files.yaml_writer import yaml_text
+from benchmarks import providers
 from benchmarks.timing import AGENT_GRAPH
 
 
-class Workload:
-    """The Provider under test, and its sample states. `microseconds` gathers the plot's bars."""
-
-    def __init__(self, scratch, options):
-        self.scratch, self.peer, self.microseconds = scratch, options.peer, {}
-        self.manifest = (options.manifest or write_chain(scratch, 32)).absolute()
-        inspection = agent_graph.load(self.manifest).inspect()
-        self.graph = options.graph or inspection.graphs[0].id
-        entries = next(each.entrypoints for each in inspection.graphs if each.id == self.graph)
-        self.entry = options.entry or next(iter(entries))
-        self.name = f"{inspection.provider.id} {inspection.provider.version}"
-        if options.states:
-            self.samples = [json.loads(line) for line in options.states.read_text().splitlines()]
-        elif options.manifest:
-            cases = agent_graph.load(self.manifest).test(scratch / "t", generate=scratch / "t")
-            self.samples = [_state_of_case(path) for path in cases.generated]
-        else:
-            self.samples = [chain_state(32, stuck_at) for stuck_at in range(33)]
+class Workload(NamedTuple):
+    name: str
+    manifest: Path
+    draw: Callable  # a state, from a random generator
+    graph: str = "main"
+    entry: str = "default"
 
     def command(self, name, *more):
         return [AGENT_GRAPH, "-m", self.manifest, name, self.graph, "--entry", self.entry, *more]
 
-    def states(self, count, *, unlike=False):
-        """Each is made unique by a fact that no check reads, and one in ten has a fact flipped.
+    def load(self, **options):
+        return agent_graph.load(self.manifest).graph(self.graph, self.entry, **options)
 
-        That fact has a value of its own or, if the states are to be `unlike`, a name of its own.
-        """
-        path, rng = self.scratch / f"states-{count}{'-unlike' * unlike}.jsonl", random.Random(1)
-        marks = ({f"run-{n}": True} if unlike else {"runId": f"run-{n}"} for n in range(count))
-        if not path.exists():
-            write_lines(path, (self._variant(mark, rng) for mark in marks))
-        return path
-
-    def _variant(self, mark, rng):
-        state = rng.choice(self.samples)
-        facts = state.get("facts", {})
-        if rng.random() < 0.1 and (flags := list(_flags(facts := copy.deepcopy(facts)))):
-            holder, name = rng.choice(flags)
-            holder[name] = not holder[name]
-        return {**state, "facts": {**facts, **mark}}
+    def states(self, count):
+        """No two are equal: each has a fact of its own, which no check reads."""
+        rng = random.Random(1)
+        for number in range(count):
+            state = self.draw(rng)
+            facts = {**state.get("facts", {}), "runId": f"run-{number}"}
+            yield {**state, "id": number, "facts": facts}
 
 
-def _state_of_case(path):
-    return read_document(path).value.get("state", {})
+class Bench:
+    """The workloads of one run. `microseconds` gathers the plot's bars."""
+
+    def __init__(self, scratch, options):
+        self.scratch, self.peer, self.microseconds = scratch, options.peer, {}
+        self.output = scratch / "out.jsonl"
+        main = _given(scratch, options) if options.manifest else _chain(scratch)
+        self.main = main
+        self.lanes = Workload("lanes", providers.write_lanes(scratch, 12), _lanes_state)
+        self.workloads = [
+            main,
+            main._replace(name="evidence", draw=partial(_with_evidence, main.draw)),
+            self.lanes,
+            Workload("regions", providers.write_regions(scratch, 10), _regions_state),
+        ]
+
+    def lines(self, workload, count):
+        path = self.scratch / f"{workload.name}-{count}.jsonl"
+        return path if path.exists() else write_lines(path, workload.states(count))
+
+
+def write_lines(path, values):
+    with open(path, "w") as file:
+        file.writelines(json.dumps(value, separators=(",", ":")) + "\n" for value in values)
+    return path
+
+
+def _chain(scratch):
+    samples = [providers.chain_state(32, stuck_at) for stuck_at in range(33)]
+    return Workload("chain", providers.write_chain(scratch, 32), partial(_variant, samples))
+
+
+def _given(scratch, options):
+    provider = agent_graph.load(options.manifest)
+    graph = options.graph or next(iter(provider.graphs()))
+    entry = options.entry or next(iter(provider.graphs()[graph].entrypoints))
+    if options.states:
+        samples = [json.loads(line) for line in options.states.read_text().splitlines()]
+    else:
+        cases = provider.test(scratch / "t", generate=scratch / "t").generated
+        samples = [read_document(path).value.get("state", {}) for path in cases]
+    name = provider.id.rpartition("/")[2]
+    return Workload(name, provider.manifest, partial(_variant, samples), graph, entry)
+
+
+def _variant(samples, rng):
+    """One of the samples. One in ten has a boolean flipped."""
+    state = rng.choice(samples)
+    if rng.random() < 0.1 and (flags := list(_flags(state := copy.deepcopy(state)))):
+        holder, name = rng.choice(flags)
+        holder[name] = not holder[name]
+    return state
 
 
 def _flags(facts):
@@ -65,81 +98,55 @@ def _flags(facts):
             yield facts, name
 
 
-def write_lines(path, values):
-    with open(path, "w") as file:
-        file.writelines(json.dumps(value, separators=(",", ":")) + "\n" for value in values)
-    return path
-
-
-def write_chain(scratch, length):
-    """A chain of actions, each proven by a fact of its own."""
-    steps = [
-        {
-            "id": f"n{i}",
-            "kind": "action",
-            "reasonCode": "route.step",
-            "action": "step.yaml",
-            "satisfiedBy": [{"path": ".".join(_fact(i)), "equals": True}],
+def _with_evidence(draw, rng):
+    """Adds what hosts keep beside their booleans, so that no two lines have one layout."""
+    state = draw(rng)
+    files = [f"src/part{rng.randrange(10_000)}.py" for _ in range(rng.randint(1, 5))]
+    jobs = {
+        f"task-{rng.randrange(100_000)}": {
+            "code": rng.randint(-1, 1),
+            "took": rng.randrange(10**5) / 1000,
         }
-        for i in range(length)
-    ]
-    nodes = [*steps, {"id": "done", "kind": "terminal", "terminalOutcome": "completed"}]
-    edges = [{"from": a["id"], "to": b["id"]} for a, b in pairwise(nodes)]
-    return _write_provider(scratch / f"chain-{length}", nodes, edges)
-
-
-def chain_state(length, stuck_at=None):
-    facts = {}
-    for i in range(length):
-        group, name = _fact(i)
-        facts.setdefault(group, {})[name] = i != stuck_at
-    return {"facts": facts}
-
-
-def _fact(step):
-    return f"stage_{step // 3}", f"step_{step}_is_complete"
-
-
-def write_fan(scratch, width):
-    """Parallel actions: nearly every random state of these is of a new kind."""
-    work = {"kind": "action", "reasonCode": "route.step", "action": "step.yaml"}
-    start = {"id": "n0", **work, "satisfiedBy": [{"path": "absent", "exists": False}]}
-    steps = [
-        {"id": f"b{i}", **work, "satisfiedBy": [{"path": f"f{i}", "equals": True}]}
-        for i in range(width)
-    ]
-    done = {"id": "done", "kind": "terminal", "terminalOutcome": "completed"}
-    edges = [{"from": a, "to": b} for s in steps for a, b in pairwise(["n0", s["id"], "done"])]
-    return _write_provider(scratch / "fan", [start, *steps, done], edges)
-
-
-def _write_provider(folder, nodes, edges):
-    graph = {"id": "main", "entrypoints": {"default": "n0"}, "nodes": nodes, "edges": edges}
-    files = {
-        "provider": {"id": folder.name, "version": "1.0.0", "graphs": ["graph.yaml"]},
-        "graph": graph,
-        "action": {"id": "step", "runner": "command", "effect": "write", "command": "true"},
+        for _ in range(rng.randint(1, 3))
     }
-    folder.mkdir(exist_ok=True)
-    for kind, fields in files.items():
-        text = yaml_text({"schema": f"agent-graph.{kind}.v1", **fields})
-        (folder / f"{'step' if kind == 'action' else kind}.yaml").write_text(text)
-    return folder / "provider.yaml"
+    comment = f'"{rng.choice(["fine", "请修改", "später"])}"\nin {files[0]}'
+    evidence = {"files": files, "jobs": jobs, "comment": comment}
+    return {**state, "facts": {**state.get("facts", {}), "evidence": evidence}}
 
 
-def write_execution_chain(scratch, length):
-    """Agents in a row, and a router that sends the walk back to the first."""
-    nodes = [
-        {"id": f"a{i}", "kind": "agent", "systemPrompt": "", "model": ""} for i in range(length)
-    ]
-    nodes += [
-        {"id": "again", "kind": "router", "maxIterations": 10**9},
-        {"id": "end", "kind": "respond"},
-    ]
-    edges = [{"from": a["id"], "to": b["id"]} for a, b in pairwise(nodes[:-1])]
-    edges += [
-        {"from": "again", "to": to, "branch": b} for to, b in (("a0", "loop"), ("end", "resolved"))
-    ]
-    path = scratch / f"flow-{length}.json"
-    path.write_text(json.dumps({"entry": "a0", "nodes": nodes, "edges": edges}))
-    return path
+def _lanes_state(rng):
+    facts, outcomes = {}, {"main/begin": "completed"}
+    for lane in range(12):
+        done = rng.randint(0, len(providers.STEPS))
+        facts[f"service{lane}"] = dict.fromkeys(providers.STEPS[:done], True)
+        for step in providers.STEPS[done : done + 1] if rng.random() < 0.2 else ():
+            outcomes[f"main/{step}-{lane}"] = rng.choice(["completed", "failed", "partial"])
+    authorities = [f"release.{lane}" for lane in range(12) if rng.random() < 0.2]
+    return {"facts": facts, "outcomes": outcomes, "authorities": authorities}
+
+
+def _regions_state(rng):
+    def status():
+        return rng.choice(["passed"] * 5 + ["failed", "running"])
+
+    regions = {
+        f"r{region}": {
+            "testStatus": status(),
+            "buildStatus": status(),
+            "tookMs": rng.randrange(9999),
+        }
+        for region in rng.sample(range(10), 9)
+    }
+    change = {"isOpen": True, "monitoring": rng.choice(["on", "on", "off"])}
+    outcomes = {
+        f"main/roll-{region}>rollout/{node}": rng.choice(["completed"] * 3 + ["failed"])
+        for region in range(10)
+        for node in ("apply", "probe", "watch")
+        if rng.random() < 0.3
+    }
+    authorities = ["keep"] * rng.randint(0, 1)
+    return {
+        "facts": {"change": change, "regions": regions},
+        "outcomes": outcomes,
+        "authorities": authorities,
+    }

@@ -281,7 +281,7 @@ def test_a_big_graph_gets_smaller_chunks():
         lines = io.BytesIO(b"{}\n" * 5000)
         return max(chunk.lines.count(b"{") for chunk in chunks.read_chunks(lines, nodes))
 
-    assert [longest(nodes) for nodes in (50, 10_000, 200_000)] == [2048, 201, 11]
+    assert [longest(nodes) for nodes in (50, 10_000, 200_000)] == [2048, 1001, 51]
 
 
 def test_an_exception_in_a_worker_is_reported_with_its_traceback(report):

@@ -26,7 +26,7 @@ def declare(commands: Commands) -> None:
     add("--routes", action="store_true", help="add each state's resolved primary Route")
     add("--explain", action="store_true", help="add each state's explanation")
     add("--summary", action="store_true", help="print counts; the lines go only to --output")
-    add("--no-cache", action="store_true", help="put every state to the rules, for measuring")
+    add("--no-cache", action="store_true", help="parse every line, for measuring")
     where = parser.add_mutually_exclusive_group().add_argument
     where("--workers", metavar="N", help="processes (default: all cores, for large input)")
     where("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")

@@ -15,7 +15,7 @@ from agent_graph.formats.files.folders import files_in_order
 Source = PathLike | BinaryIO | TextIO
 
 _MOST_LINES = 2048  # an answer is long however short its line is
-_MOST_CELLS = 2_000_000  # states times nodes, since any node may be a candidate in any state
+_MOST_CELLS = 10_000_000  # states times nodes, since any node may be a candidate in any state
 _ARRAY = re.compile(rb"\s*\[\s*[{\]]")
 _ARRAY_AS_A_LINE = re.compile(rb"\s*\[[^\n]*\][ \t\r]*\n\s*[^\s,\]}]")
 _OPEN_LINE = rb"\{(?:[^\n]*[{,])?[ \t\r]*\n\s*"
@@ -38,16 +38,16 @@ def read_chunks(
     """The more `nodes` the Graph has, the fewer lines a chunk has."""
     most_lines = min(_MOST_LINES, 1 + _MOST_CELLS // nodes)
     if hasattr(source, "read"):
-        yield from _line_chunks(_as_lines(source, "the input", on_read), most_lines)
+        yield from _line_chunks(_as_lines(source, "the input", on_read, nodes), most_lines)
     elif (path := absolute(source)).is_dir():
         yield from _folder_chunks(path, most_lines, on_read)
     else:
         with os_errors("file-read-failed", f"read {path}"), open(path, "rb", buffering=0) as file:
-            yield from _line_chunks(_as_lines(file, str(path), on_read), most_lines)
+            yield from _line_chunks(_as_lines(file, str(path), on_read, nodes), most_lines)
 
 
-def _as_lines(stream: Any, name: str, on_read: Callable[[int], None]) -> Blocks:
-    head, blocks = peek(utf8_blocks(stream, name, on_read), _shows_layout)
+def _as_lines(stream: Any, name: str, on_read: Callable[[int], None], nodes: int) -> Blocks:
+    head, blocks = peek(utf8_blocks(stream, name, on_read, nodes), _shows_layout)
     is_array = bool(_ARRAY.match(head) and not _ARRAY_AS_A_LINE.match(head))
     if is_array or _SPREAD_OBJECT.match(head):
         return values_as_lines(blocks, name, in_array=is_array)

@@ -29,10 +29,12 @@ def is_text(stream: object) -> bool:
     return isinstance(stream, io.TextIOBase) or hasattr(stream, "encoding")
 
 
-def utf8_blocks(stream: BinaryIO, name: str, on_read: Callable[[int], None]) -> Blocks:
-    head, blocks = peek(_read(stream, name, on_read), _shows_encoding)
+def utf8_blocks(stream: BinaryIO, name: str, on_read: Callable[[int], None], nodes: int) -> Blocks:
+    # A big Graph has long lines, and a chunk needs enough of them to share the cost of the flow.
+    size = BLOCK_BYTES * min(1 + nodes // 1000, 10)
+    head, blocks = peek(_read(stream, name, on_read, size), _shows_encoding)
     if head.startswith(_GZIP):
-        head, blocks = peek(_gunzipped(blocks, name), _shows_encoding)
+        head, blocks = peek(_gunzipped(blocks, name, size), _shows_encoding)
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return _transcoded(blocks, "utf-16", name)
     if len(head) > 1 and head[:2].count(0) == 1 and head[2:4].count(0) == 1:  # UTF-16, unmarked
@@ -52,17 +54,19 @@ def _shows_encoding(head: bytes) -> bool:
     return len(head) >= 4 or (b"\n" in head and 0 not in head)
 
 
-def _read(stream: BinaryIO, name: str, on_read: Callable[[int], None]) -> Blocks:
+def _read(stream: BinaryIO, name: str, on_read: Callable[[int], None], size: int) -> Blocks:
     """What has arrived is passed on at once: a host may be waiting for its answer."""
     with os_errors("file-read-failed", f"read {name}"):
         read = getattr(stream, "read1", stream.read)
         if is_text(stream):
             read = partial(_read_text, stream)
-        while block := read(BLOCK_BYTES):
-            while len(block) < BLOCK_BYTES and _has_more(stream) and (more := read(BLOCK_BYTES)):
-                block += more
-            on_read(len(block))
-            yield block
+        while piece := read(size):
+            pieces, length = [piece], len(piece)
+            while length < size and _has_more(stream) and (piece := read(size - length)):
+                pieces.append(piece)
+                length += len(piece)
+            on_read(length)
+            yield b"".join(pieces)
 
 
 def _read_text(stream: Any, size: int) -> bytes:
@@ -78,14 +82,14 @@ def _has_more(stream: BinaryIO) -> bool:
         return False
 
 
-def _gunzipped(blocks: Blocks, name: str) -> Blocks:
+def _gunzipped(blocks: Blocks, name: str, size: int) -> Blocks:
     inflater = zlib.decompressobj(wbits=31)
     try:
         for block in blocks:
             while block:
                 if inflater.eof:  # files that were joined with cat
                     inflater = zlib.decompressobj(wbits=31)
-                yield inflater.decompress(block, BLOCK_BYTES)
+                yield inflater.decompress(block, size)
                 block = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
         yield inflater.flush()
     except zlib.error as error:

@@ -28,7 +28,7 @@ _DEEPEST = limits.NESTING.most
 _Members = list[tuple[str, bytes]]
 _known_members: dict[tuple[str, ...], _Members] = {}
 _known_size = 0
-_CAPACITY = 2 * 1024 * 1024  # bytes, roughly
+_CAPACITY = 4 * 1024 * 1024  # bytes, roughly
 
 
 def canonical_json(value: Json) -> bytes:

@@ -1,0 +1,126 @@
+"""The Providers that are measured."""
+
+import json
+from itertools import pairwise
+
+from agent_graph.formats.files.yaml_writer import yaml_text
+
+DONE = {"id": "done", "kind": "terminal", "terminalOutcome": "completed"}
+STEPS = ("build", "test", "approve", "deploy")
+
+
+def write_chain(scratch, length):
+    """A chain of actions, each proven by a fact of its own."""
+    nodes = [*(_action(f"n{i}", ".".join(_fact(i))) for i in range(length)), DONE]
+    return _write(scratch / f"chain-{length}", main=(nodes, _edges(*(n["id"] for n in nodes))))
+
+
+def chain_state(length, stuck_at=None):
+    facts = {}
+    for i in range(length):
+        group, name = _fact(i)
+        facts.setdefault(group, {})[name] = i != stuck_at
+    return {"facts": facts}
+
+
+def _fact(step):
+    return f"stage_{step // 3}", f"step_{step}_is_complete"
+
+
+def write_lanes(scratch, count):
+    """Services released side by side, in four steps each, with retries, a Gate and a final join."""
+    nodes, edges = [_action("begin"), _action("announce"), DONE], _edges("announce", "done")
+    for lane in range(count):
+        steps = [
+            _action(f"{step}-{lane}", f"service{lane}.{step}", priority=lane % 1000)
+            for step in STEPS
+        ]
+        steps[2] = _as_gate(steps[2], f"release.{lane}")
+        nodes += steps
+        edges += _edges("begin", *(step["id"] for step in steps), "announce")
+        edges += [_retry(step["id"], step["id"], "partial") for step in steps]
+    return _write(scratch / f"lanes-{count}", main=(nodes, edges))
+
+
+def write_regions(scratch, count):
+    """Branches of equal priority that compare text, each ending in a call of one Subgraph."""
+    nodes, edges = [_action("begin", "change.isOpen"), DONE], []
+    for region in range(count):
+        build, test = (
+            _action(f"{job}-{region}", f"regions.r{region}.{job}Status", "passed")
+            for job in STEPS[:2]
+        )
+        call = {"id": f"roll-{region}", "kind": "subgraph", "graph": "rollout", "entry": "default"}
+        nodes += [build, test, call]
+        edges += _edges("begin", build["id"], test["id"], call["id"], "done")
+        edges.append(_retry(test["id"], build["id"], "failed"))
+    watch = _action("watch", requiresFacts=[{"path": "change.monitoring", "equals": "on"}])
+    rollout = [_action("apply"), _action("probe"), watch, _as_gate(_action("keep"), "keep"), DONE]
+    joined = _edges("apply", "probe", "keep", "done") + _edges("apply", "watch", "keep")
+    return _write(scratch / f"regions-{count}", main=(nodes, edges), rollout=(rollout, joined))
+
+
+def write_execution_chain(scratch, length):
+    """Agents in a row, and a router that sends the walk back to the first."""
+    nodes = [
+        {"id": f"a{i}", "kind": "agent", "systemPrompt": "", "model": ""} for i in range(length)
+    ]
+    nodes += [
+        {"id": "again", "kind": "router", "maxIterations": 10**9},
+        {"id": "end", "kind": "respond"},
+    ]
+    edges = [{"from": a["id"], "to": b["id"]} for a, b in pairwise(nodes[:-1])]
+    edges += [
+        {"from": "again", "to": to, "branch": b} for to, b in (("a0", "loop"), ("end", "resolved"))
+    ]
+    path = scratch / f"flow-{length}.json"
+    path.write_text(json.dumps({"entry": "a0", "nodes": nodes, "edges": edges}))
+    return path
+
+
+def _action(name, path=None, value=True, **fields):
+    proof = {"satisfiedBy": [{"path": path, "equals": value}]} if path else {}
+    work = {"kind": "action", "reasonCode": "route.step", "action": "step.yaml"}
+    return {"id": name, **work, **proof, **fields}
+
+
+def _as_gate(action, authority):
+    gate = {"id": action["id"], "prompt": "Go on?", "authority": authority, "delegatable": True}
+    return {k: v for k, v in action.items() if k != "action"} | {"kind": "gate", "gate": gate}
+
+
+def _edges(*names):
+    return [{"from": source, "to": target} for source, target in pairwise(names)]
+
+
+def _retry(source, target, outcome):
+    return {"from": source, "to": target, "kind": "repeat", "outcomes": [outcome]}
+
+
+def _write(folder, **graphs):
+    """A Graph is its nodes and its edges, and is entered at its first node."""
+
+    def write(name, kind, **fields):
+        (folder / f"{name}.yaml").write_text(
+            yaml_text({"schema": f"agent-graph.{kind}.v1", **fields})
+        )
+
+    folder.mkdir(exist_ok=True)
+    for name, (nodes, edges) in graphs.items():
+        write(
+            name,
+            "graph",
+            id=name,
+            entrypoints={"default": nodes[0]["id"]},
+            nodes=nodes,
+            edges=edges,
+        )
+    write("step", "action", id="step", runner="command", effect="write", command="true")
+    write(
+        "provider",
+        "provider",
+        id=folder.name,
+        version="1.0.0",
+        graphs=[f"{g}.yaml" for g in graphs],
+    )
+    return folder / "provider.yaml"
