@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 
 from agent_graph import AgentGraphError
@@ -36,13 +37,19 @@ def run(arguments: Sequence[str]) -> int:
         output.abandon(sys.stdout)
         return _PIPE_CLOSED
     except AgentGraphError as error:
+        if error.__cause__ and _is_debugging():
+            traceback.print_exception(error.__cause__)
         fault = error
     except KeyboardInterrupt:
         fault, status = AgentGraphError("interrupted", "stopped by a signal"), _INTERRUPTED
     except Exception as error:
-        if logging.getLogger("agent_graph").level == logging.DEBUG:
+        if _is_debugging():
             raise
         message = f"{type(error).__name__}: {error}; --log-level debug shows where"
         fault = AgentGraphError("internal-error", message)
     failure.report_failure(fault, as_json=parser.wants_json(arguments))
     return status
+
+
+def _is_debugging() -> bool:
+    return logging.getLogger("agent_graph").level == logging.DEBUG
