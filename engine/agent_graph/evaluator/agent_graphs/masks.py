@@ -116,10 +116,10 @@ class MaskReader:
         digits = format(mask % (1 << self.count), f"0{self.count}b")
         return compress(items, digits.encode().translate(_DIGIT_VALUES))
 
-    def _mask(self, groups: list[list[int]]) -> StateSet:
+    def _mask(self, groups: list[Any]) -> StateSet:
         digits = bytearray(b"0" * self.count)
-        rows: list[int]
+        rows: list[Any]
         for rows in groups:
             for row in rows:
-                digits[row] = ord("1")
+                digits[row] = 49  # "1"
         return int(digits, 2) - (int(digits[:1]) << self.count)

@@ -97,15 +97,16 @@ def _exact_array(value: list[Json], depth: int) -> Json:
 
 def _exact_object(value: dict[Json, Json], depth: int) -> Json:
     items, has_plain_keys = value, True
+    key: Json = ""
     for key, item in value.items():
-        if type(key) is not str or not key.isascii():
+        if type(key) is not str:
             has_plain_keys = False
         if item is not True and item is not False:
             exact = _exact(item, depth)
             if exact is not item:
                 items = value.copy() if items is value else items
                 items[key] = exact
-    if has_plain_keys and len(value) < 2:
+    if has_plain_keys and len(value) < 2 and not _has_surrogate(key):
         return items
     keys = tuple(list(value))  # noqa: C414 (twice as fast, once compiled)
     members = _known_members.get(keys)
@@ -121,10 +122,10 @@ def _members(keys: tuple[Json, ...], are_plain: bool) -> _Members:
     global _known_size
     if not (are_plain or all(map(isinstance, keys, repeat(str)))):
         raise AgentGraphError("state-invalid", "the keys of a JSON object must be text")
-    ordered = _indexes_first(collated(keys))
-    is_as_orjson = are_plain and ordered == sorted(keys)
+    names, ordered = "".join(keys), _indexes_first(collated(keys))
+    is_as_orjson = are_plain and ordered == sorted(keys) and not _has_surrogate(names)
     members = [] if is_as_orjson else [(key, f"{_quoted(key)}:".encode()) for key in ordered]
-    size = 200 + 100 * len(keys) + 2 * len("".join(keys))
+    size = 200 + 100 * len(keys) + 2 * len(names)
     if _known_size + size > _CAPACITY:
         _known_members.clear()
         _known_size = 0
@@ -146,7 +147,7 @@ def _indexes_first(keys: list[Json]) -> list[Json]:
 
 
 def _has_surrogate(text: Json) -> bool:
-    return not str.isascii(text) and _SURROGATE.search(text) is not None
+    return not text.isascii() and _SURROGATE.search(text) is not None
 
 
 def _quoted(text: Json) -> str:
