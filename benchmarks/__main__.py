@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import batch, growth, insight, peer, plot, workloads
+from benchmarks import batch, growth, insight, peer, plot, proofs, workloads
 
 PARTS = {
     "speed": batch.speed,
@@ -16,6 +16,7 @@ PARTS = {
     "start": batch.start_up,
     "growth": growth.growth,
     "insight": insight.insight,
+    "proofs": proofs.proofs,
     "peer": peer.peer,
 }
 

@@ -1,6 +1,7 @@
 """The Providers that are measured."""
 
 import json
+from functools import partial
 from itertools import pairwise
 
 from agent_graph.formats.files.yaml_writer import yaml_text
@@ -60,6 +61,17 @@ def write_regions(scratch, count):
     return _write(scratch / f"regions-{count}", main=(nodes, edges), rollout=(rollout, joined))
 
 
+def write_nested(scratch, depth):
+    """Each Graph does a step, and then calls the next Graph twice."""
+    names, graphs = ["main", *(f"level{n}" for n in range(1, depth))], {}
+    for name, callee in zip(names, [*names[1:], None], strict=True):
+        call = {"kind": "subgraph", "graph": callee, "entry": "default"}
+        rest = [{"id": each, **call} if callee else _action(each) for each in ("first", "second")]
+        nodes = [_action("step"), *rest, DONE]
+        graphs[name] = nodes, _edges(*(node["id"] for node in nodes))
+    return _write(scratch / f"nested-{depth}", **graphs)
+
+
 def write_execution_chain(scratch, length):
     """Agents in a row, and a router that sends the walk back to the first."""
     nodes = [
@@ -76,6 +88,10 @@ def write_execution_chain(scratch, length):
     path = scratch / f"flow-{length}.json"
     path.write_text(json.dumps({"entry": "a0", "nodes": nodes, "edges": edges}))
     return path
+
+
+def write_file(folder, name, kind, /, **fields):
+    (folder / f"{name}.yaml").write_text(yaml_text({"schema": f"agent-graph.{kind}.v1", **fields}))
 
 
 def _action(name, path=None, value=True, **fields):
@@ -99,12 +115,7 @@ def _retry(source, target, outcome):
 
 def _write(folder, **graphs):
     """A Graph is its nodes and its edges, and is entered at its first node."""
-
-    def write(name, kind, **fields):
-        (folder / f"{name}.yaml").write_text(
-            yaml_text({"schema": f"agent-graph.{kind}.v1", **fields})
-        )
-
+    write = partial(write_file, folder)
     folder.mkdir(exist_ok=True)
     for name, (nodes, edges) in graphs.items():
         write(

@@ -17,7 +17,7 @@ class Row(NamedTuple):
     aim: str = ""
 
 
-def process(words, output=os.devnull, *, one_core=True):
+def process(words, output=os.devnull, *, one_core=True, status=0):
     """A call that runs a whole process."""
 
     def pin():
@@ -26,7 +26,9 @@ def process(words, output=os.devnull, *, one_core=True):
 
     def run():
         with open(output, "wb") as file:
-            subprocess.run(list(map(str, words)), stdout=file, preexec_fn=pin, check=True)
+            done = subprocess.run(list(map(str, words)), stdout=file, preexec_fn=pin)
+        if done.returncode != status:
+            raise subprocess.CalledProcessError(done.returncode, words)
 
     return run
 

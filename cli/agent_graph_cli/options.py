@@ -1,7 +1,8 @@
 """Options that several commands share, and turning them into the library's values."""
 
+import sys
 from argparse import ArgumentParser, Namespace
-from typing import NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import agent_graph
 from agent_graph import AgentGraphError, Graph, Json, Provider, State
@@ -32,6 +33,30 @@ def add_facts_and_authorities(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--authority", nargs="+", action="extend", metavar="ID", help="authorities that are held"
     )
+
+
+def add_budget(parser: ArgumentParser) -> None:
+    parser.add_argument("--budget", metavar="SECONDS", help="for all the searches (default: 60)")
+
+
+def budget_of(options: Namespace) -> dict[str, Any]:
+    """The keyword argument, if the option is given."""
+    if options.budget is None:
+        return {}
+    try:
+        return {"budget": float(options.budget)}
+    except ValueError:
+        message = f'--budget must be a number of seconds, not "{options.budget}"'
+        raise AgentGraphError("option-invalid", message) from None
+
+
+def source_of(path: str | None) -> str | BinaryIO:
+    """A path or, for `-` or none, stdin."""
+    if path is not None and path != "-":
+        return path
+    # A thread may still be reading at exit, and must not hold a buffer's lock then.
+    raw: BinaryIO = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+    return raw
 
 
 def provider_of(options: Namespace) -> Provider:

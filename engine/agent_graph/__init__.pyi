@@ -36,6 +36,7 @@ from .records.codes import CodeLocation as CodeLocation
 from .records.diff import Behaviour as Behaviour
 from .records.diff import Difference as Difference
 from .records.diff import DiffReport as DiffReport
+from .records.diff import Invocation as Invocation
 from .records.diff import Leader as Leader
 from .records.evaluation import Evaluation as Evaluation
 from .records.evaluation import RouteSummary as RouteSummary
@@ -46,6 +47,7 @@ from .records.explanation import OutcomeInput as OutcomeInput
 from .records.explanation import Step as Step
 from .records.findings import CheckReport as CheckReport
 from .records.findings import Finding as Finding
+from .records.findings import FindingCode as FindingCode
 from .records.inspection import ActionSummary as ActionSummary
 from .records.inspection import Counts as Counts
 from .records.inspection import GraphSummary as GraphSummary
@@ -73,6 +75,9 @@ from .records.testing import CoverageGoal as CoverageGoal
 from .records.testing import GoalKind as GoalKind
 from .records.testing import Mismatch as Mismatch
 from .records.testing import TestReport as TestReport
+from .records.verification import ProofResult as ProofResult
+from .records.verification import PropertyResult as PropertyResult
+from .records.verification import VerifyReport as VerifyReport
 from .records.views import ActionView as ActionView
 from .records.views import EdgeView as EdgeView
 from .records.views import Gate as Gate

@@ -7,43 +7,37 @@ import pytest
 
 from agent_graph import State
 from tests.support import model
-from tests.support.random_graphs import random_graphs, random_states, state_keys
+from tests.support.random_graphs import honest_states, random_graphs, state_keys
 
 
 @pytest.fixture(params=range(40))
 def world(provider, request):
     graphs = random_graphs(request.param)
-    states = list(random_states(graphs, request.param, 40))
+    states = list(honest_states(graphs, request.param, 40))
     return graphs, provider(*graphs.values()).graph("main"), states
 
 
-def as_maps(value):
-    """Arrays as maps by index, which no fact check can tell from them."""
-    if isinstance(value, list):
-        value = {str(index): item for index, item in enumerate(value)}
-    return {k: as_maps(item) for k, item in value.items()} if isinstance(value, dict) else value
-
-
 def changed(state, changes):
-    facts, outcomes = as_maps(state["facts"]), dict(state["outcomes"])
-    authorities = set(state["authorities"])
+    """As a person would: to remove an item moves the later ones, and a missing parent is a map."""
+    state = copy.deepcopy(state)
 
     def step(holder, name):
-        if not isinstance(holder.get(name), dict):
-            holder[name] = {}
-        return holder[name]
+        return holder[int(name)] if isinstance(holder, list) else holder.setdefault(name, {})
 
     for change in changes:
         if change.part == "authority":
-            authorities ^= {change.name}
+            state["authorities"] = sorted(set(state["authorities"]) ^ {change.name})
             continue
         *parents, name = change.name.split(".") if change.part == "fact" else [change.name]
-        holder = reduce(step, parents, facts) if change.part == "fact" else outcomes
-        if change.op == "set":
-            holder[name] = change.value
+        holder = reduce(step, parents, state[f"{change.part}s"])
+        values = [copy.deepcopy(change.value)] if change.op == "set" else []
+        if isinstance(holder, list):
+            holder[int(name) : int(name) + 1] = values
+        elif values:
+            holder[name] = values[0]
         else:
-            holder.pop(name, None)
-    return {"facts": facts, "outcomes": outcomes, "authorities": sorted(authorities)}
+            del holder[name]
+    return state
 
 
 def test_every_remedy_works_and_has_no_needless_change(world):
@@ -59,7 +53,7 @@ def test_every_remedy_works_and_has_no_needless_change(world):
                 continue
             result = remedy.state.to_dict()
             assert key in model.evaluate(graphs, result).candidates
-            assert {**result, "facts": as_maps(result["facts"])} == changed(state, remedy.changes)
+            assert result == changed(state, remedy.changes)
             for needless in remedy.changes:
                 rest = [change for change in remedy.changes if change is not needless]
                 assert key not in model.evaluate(graphs, changed(state, rest)).candidates

@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 import agent_graph
 from agent_graph import ReadReceipt, State
 from agent_graph.formats.files.document import read_document
-from agent_graph.formats.schemas.json_schema import PUBLISHED, schema_file
+from agent_graph.formats.schemas.json_schema import SCHEMAS, schema_file
 from tests.support.providers import (
     EXAMPLES,
     action,
@@ -106,7 +106,7 @@ def test_evaluate_many_is_lazy(report):
     assert next(report.evaluate_many(endless())).primary_route.node == "approve"
 
 
-@pytest.mark.parametrize("name", PUBLISHED)
+@pytest.mark.parametrize("name", SCHEMAS)
 def test_the_shipped_schemas_are_those_of_the_shapes(name):
     assert agent_graph.schema_path(name).read_bytes() == schema_file(name), "run: make schemas"
     Draft202012Validator.check_schema(json.loads(schema_file(name)))

@@ -5,23 +5,48 @@ from itertools import product
 
 import pytest
 
+import agent_graph
 from agent_graph import State
 from agent_graph.analysis.coverage_goals import coverage_targets
 from agent_graph.evaluator.agent_graphs.masks import MaskReader
 from agent_graph.evaluator.agent_graphs.reader import SingleState
+from agent_graph.formats.files.document import read_document
 from agent_graph.search import goals
-from agent_graph.search.finder import Answer, find_state
+from agent_graph.search.budget import Budget
+from agent_graph.search.finder import Answer, finder_of
+from agent_graph.search.strands import strands_of
+from agent_graph.search.survey import survey
 from agent_graph_rulesets.checks import ABSENT, Operator, json_identity, predicate
 from agent_graph_rulesets.words import Outcome, Status
 from tests.support import model
-from tests.support.providers import action, call, equals, exists, graph, terminal
-from tests.support.random_graphs import VALUES, random_graphs, random_states, state_keys
+from tests.support.providers import (
+    EXAMPLES,
+    action,
+    call,
+    equals,
+    exists,
+    graph,
+    proven_chain,
+    repeat,
+    terminal,
+)
+from tests.support.random_graphs import (
+    VALUES,
+    honest_states,
+    random_graphs,
+    random_states,
+    state_keys,
+)
 
 FEW_OUTCOMES = ["completed", "failed", "pending"]
 
 
+def find_state(program, goal):
+    return finder_of(program).find(goal, Budget(600))
+
+
 def every_goal(program):
-    yield from (each.sought for each in coverage_targets(program) if each.sought)
+    yield from (each.question.goal for each in coverage_targets(program) if each.question)
     yield from map(goals.reached, program.outline.nodes)
     yield from map(goals.status_is, Status)
 
@@ -32,7 +57,7 @@ def every_state(graphs):
     has_checks = any("satisfiedBy" in node or "requiresFacts" in node for node in nodes)
     facts = [{}, *({"a": value} for value in (*VALUES, "other") if has_checks)]
     choices = [
-        [None, "failed"] if n["kind"] == "terminal" else [None, "completed", "failed", "skipped"]
+        [None] if n["kind"] == "terminal" else [None, "completed", "failed", "skipped"]
         for n in nodes
     ]
     for given, words, held in product(facts, product(*choices), [[], ["ship"]]):
@@ -47,6 +72,7 @@ def assert_exact(program, states):
         assert search.answer is not Answer.UNKNOWN
         if search.answer is Answer.FOUND:
             assert goal(program.run(SingleState(search.state)))
+            assert set(search.state.outcomes) <= set(program.outline.offerable)
         else:
             impossible.append(goal)
     seen = program.run(MaskReader(program.fact_paths, states))
@@ -62,7 +88,7 @@ def test_search_agrees_with_trying_every_state(provider, seed):
 @pytest.mark.parametrize("seed", range(60))
 def test_search_is_exact_with_repeats_and_subgraphs(provider, seed):
     graphs = random_graphs(seed)
-    states = (State(**state) for state in random_states(graphs, seed, 60))
+    states = (State(**state) for state in honest_states(graphs, seed, 60))
     assert_exact(provider(*graphs.values()).graph("main")._program, states)
 
 
@@ -84,12 +110,28 @@ def test_checks_on_a_path_and_its_parents_constrain_each_other(provider, first, 
     assert find_state(program, goals.offered("main/b")).answer is answer
 
 
-@pytest.mark.parametrize("budget", ["finder._MOST_FORMULAS", "solver._MOST_VARIABLES"])
-def test_a_search_out_of_budget_is_unknown_not_impossible(provider, monkeypatch, tmp_path, budget):
-    monkeypatch.setattr(f"agent_graph.search.{budget}", 2)
-    loaded = provider(graph([action("a"), action("b"), terminal()]))
-    assert {finding.code for finding in loaded.check().findings} == {"analysis-incomplete"}
-    coverage = loaded.test(tmp_path / "cases", generate=tmp_path / "cases").coverage
+@pytest.mark.parametrize("seed", range(30))
+def test_a_survey_answers_as_single_searches_do(provider, seed):
+    program = provider(*random_graphs(seed).values()).graph("main")._program
+    questions = [each.question for each in coverage_targets(program) if each.question]
+    answers = [search.answer for search in survey(program, questions, Budget(600))]
+    assert answers == [find_state(program, each.goal).answer for each in questions]
+
+
+@pytest.mark.parametrize("limit", ["formulas.MOST_FORMULAS", "solver._MOST_VARIABLES", None])
+def test_a_search_out_of_budget_is_unknown_not_impossible(provider, monkeypatch, tmp_path, limit):
+    if limit:
+        monkeypatch.setattr(f"agent_graph.search.{limit}", -1)
+    written, budget = proven_chain(9), 600 if limit else 1e-9
+    written["nodes"][1]["requiresFacts"] = exists("ok", False)  # so all after it is a dead end
+    written["edges"].append(repeat("n1", "n1", "partial"))
+    loaded = provider(written)
+    assert {each.code for each in loaded.check(budget=budget).findings} == {"analysis-incomplete"}
+    assert (
+        loaded.graph("main").diff(provider(proven_chain(9)).graph("main"), budget=budget).equivalent
+        is None
+    )
+    coverage = loaded.test(tmp_path / "cases", generate=tmp_path / "cases", budget=budget).coverage
     assert coverage.unknown == coverage.missing != ()
     assert coverage.impossible == ()
 
@@ -136,3 +178,49 @@ def test_an_operator_tells_the_truth_about_its_examples(operator):
             v for v in values if type(v) in (str, int, float) and json_identity(v) not in named
         ]
         assert not meaning.is_discrete or len({meaning.holds(each) for each in plain}) == 1
+
+
+@pytest.mark.parametrize(
+    ("checks", "facts", "changes", "after"),
+    [
+        (exists("e.0", False), {"e": ["x", "y"]}, ["set e = []"], []),
+        (exists("e.1", False), {"e": ["x", "y"]}, ["remove the fact e.1"], ["x"]),
+        (exists("e.1", False), {"e": ["x", "y", "z"]}, ['set e = ["x"]'], ["x"]),
+        (equals("e.0", 1), {"e": ["x", "y"]}, ["set e.0 = 1"], [1, "y"]),
+        (equals("e.2", 1), {"e": ["x", "y"]}, ["set e.2 = 1"], ["x", "y", 1]),
+        (equals("e.2", 1), {"e": [0]}, ['set e = [0,"<any value>",1]'], [0, "<any value>", 1]),
+        (equals("e.0.ok"), {"e": [{"n": 1}]}, ["set e.0.ok = true"], [{"n": 1, "ok": True}]),
+        (equals("e.0.ok"), {}, ['set e = [{"ok":true}]'], [{"ok": True}]),
+        (equals("e.ok"), {"e": 3}, ['set e = {"ok":true}'], {"ok": True}),
+        (exists("e.0", False) + exists("e.1"), {"e": [1, 2]}, None, {"1": 2}),
+    ],
+)
+def test_a_remedy_keeps_an_array_if_it_can(provider, checks, facts, changes, after):
+    guarded = provider(graph([action("a", requiresFacts=checks), terminal()])).graph("main")
+    remedy = guarded.explain(State(facts), "main/a").remedy
+    assert remedy.state.facts == {"e": after}
+    assert changes is None or list(map(str, remedy.changes)) == changes
+
+
+def test_no_remedy_or_generated_case_forges_a_terminal(tmp_path):
+    provider = agent_graph.load(EXAMPLES / "db-migration/provider.yaml")
+    migrate, key = provider.graph("migrate"), "migrate/staging>rollout/"
+    undone = migrate.explain(node=f"{key}restore").remedy.state
+    ended = State(undone.facts, {**undone.outcomes, f"{key}restore": "completed"})
+    remedy = migrate.explain(ended, "migrate/approve").remedy
+    assert list(map(str, remedy.changes)) == [f"record {key}apply as completed"]
+    report = provider.test(tmp_path, generate=tmp_path)
+    assert report.coverage.percent == 100
+    states = (read_document(path).value.get("state", {}) for path in report.generated)
+    recorded = {key.rpartition("/")[2] for each in states for key in each.get("outcomes", ())}
+    assert recorded.isdisjoint({"applied", "restored", "migrated", "abandoned"})
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_solver_agrees_that_no_two_of_a_strand_are_offered(provider, seed):
+    program = provider(*random_graphs(seed).values()).graph("main")._program
+    strands = strands_of(program)
+    assert strands.keys() == program.outline.nodes.keys()
+    for first in set(strands.values()):
+        members = (goals.offered(key) for key in strands if strands[key] == first)
+        assert find_state(program, goals.several(*members)).answer is Answer.IMPOSSIBLE

@@ -16,12 +16,12 @@ def answer(graph, state):
 def result_of(decision):
     candidates = {each.key: each.availability for each in decision.candidates}
     codes = sorted(each.code for each in decision.diagnostics)
-    return model.Result(decision.status, decision.outcome, candidates, codes)
+    return model.Result(decision.status, decision.outcome, candidates, codes, reached=None)
 
 
 def expected(graphs, state):
     result = model.evaluate(graphs, state)
-    return result._replace(diagnostics=sorted(result.diagnostics))
+    return result._replace(diagnostics=sorted(result.diagnostics), reached=None)
 
 
 @pytest.mark.parametrize("seed", range(120))

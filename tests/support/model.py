@@ -10,6 +10,7 @@ class Result(NamedTuple):
     outcome: str | None
     candidates: dict  # state key to availability
     diagnostics: list
+    reached: dict  # state key to outcome
 
 
 def holds(checks, facts):
@@ -68,7 +69,7 @@ def evaluate(graphs, state, graph="main", entry="default", prefix=""):
             if incoming and (any if node.get("join") == "any" else all)(incoming):
                 outcomes.setdefault(name, None)
 
-    candidates = {}
+    candidates, reached = {}, {f"{prefix}{graph}/{name}": word for name, word in outcomes.items()}
     for name, outcome in outcomes.items():
         key, gate = f"{prefix}{graph}/{name}", nodes[name].get("gate")
         if nodes[name]["kind"] == "action" and outcome == "pending":
@@ -77,15 +78,37 @@ def evaluate(graphs, state, graph="main", entry="default", prefix=""):
             held = gate.get("delegatable") and gate.get("authority") in state.get("authorities", [])
             candidates[key] = "immediate" if held else "requires-user"
     for child in children:
+        reached |= child.reached
         if child.status != "complete":
             candidates |= child.candidates
             diagnostics += child.diagnostics
     endings = {outcome for name, outcome in outcomes.items() if nodes[name]["kind"] == "terminal"}
     if len(endings) > 1:
-        return Result("error", None, {}, [*diagnostics, "terminal-outcome-ambiguous"])
+        return Result("error", None, {}, [*diagnostics, "terminal-outcome-ambiguous"], reached)
     if endings:
-        return Result("complete", endings.pop(), {}, diagnostics)
+        return Result("complete", endings.pop(), {}, diagnostics, reached)
     if candidates:
         status = "actionable" if "immediate" in candidates.values() else "waiting-user"
-        return Result(status, None, candidates, diagnostics)
-    return Result("blocked", None, {}, diagnostics or ["no-route"])
+        return Result(status, None, candidates, diagnostics, reached)
+    return Result("blocked", None, {}, diagnostics or ["no-route"], reached)
+
+
+def meets(condition, state, result):
+    """Whether a state, and its result, meet a condition."""
+
+    def words(given):
+        return [given] if isinstance(given, str) else given
+
+    tests = {
+        "offered": lambda key: key in result.candidates,
+        "immediate": lambda key: result.candidates.get(key) == "immediate",
+        "reached": lambda key: key in result.reached,
+        "outcome": lambda by: all(result.reached.get(key) in words(by[key]) for key in by),
+        "status": lambda given: result.status in words(given),
+        "fact": lambda check: holds([check], state.get("facts", {})),
+        "authority": lambda name: name in state.get("authorities", []),
+        "all": lambda parts: all(meets(part, state, result) for part in parts),
+        "any": lambda parts: any(meets(part, state, result) for part in parts),
+        "not": lambda part: not meets(part, state, result),
+    }
+    return all(tests[name](value) for name, value in condition.items())

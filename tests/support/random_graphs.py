@@ -86,3 +86,27 @@ def random_states(graphs, seed, count):
             if rng.random() < share
         }
         yield {"facts": facts, "outcomes": outcomes, "authorities": ["ship"] * rng.randint(0, 1)}
+
+
+def honest_states(graphs, seed, count):
+    """Those that a host can produce: nothing is recorded for a terminal."""
+    for state in random_states(graphs, seed, count):
+        yield {**state, "outcomes": {k: v for k, v in state["outcomes"].items() if "/end" not in k}}
+
+
+def random_condition(rng, keys, depth=2):
+    leaves = [
+        *({name: rng.choice(keys)} for name in ("offered", "immediate", "reached")),
+        {
+            "outcome": {
+                rng.choice(keys): rng.choice(["completed", "failed", ["completed", "failed"]])
+            }
+        },
+        {"status": rng.sample(["actionable", "waiting-user", "blocked", "complete", "error"], 2)},
+        {"fact": {"path": "a", **rng.choice([{"exists": False}, {"equals": rng.choice(VALUES)}])}},
+        {"authority": "ship"},
+    ]
+    if not depth or rng.random() < 0.5:
+        return rng.choice(leaves)
+    one, other = (random_condition(rng, keys, depth - 1) for _ in range(2))
+    return rng.choice([{"all": [one, other]}, {"any": [one, other]}, {"not": one}, one | other])

@@ -17,10 +17,11 @@ from agent_graph_cli.commands import (
     run,
     schema,
     test,
+    verify,
 )
 
 MODULES = (
     *(evaluate, route, batch, explain, draw, rules),
-    *(inspect, test, check, diff, build),
+    *(inspect, test, verify, check, diff, build),
     *(resource, code, schema, run, authoring),
 )

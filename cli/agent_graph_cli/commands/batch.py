@@ -5,12 +5,11 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
 
 from agent_graph import AgentGraphError, BatchSummary
 from agent_graph.core.text import counted
 from agent_graph_cli.declaring import Commands
-from agent_graph_cli.options import add_selection, graph_of, positive_integer
+from agent_graph_cli.options import add_selection, graph_of, positive_integer, source_of
 from agent_graph_cli.output import Line, abandon, columns, emit, word
 
 _BAR_WIDTH = 30
@@ -36,7 +35,7 @@ def _batch(options: Namespace) -> int:
     workers = None if options.workers is None else positive_integer(options.workers, "--workers")
     graph = graph_of(options, cache=not options.no_cache)
     output = options.output or (None if options.summary else sys.stdout.buffer)
-    source = _stdin() if options.input in (None, "-") else options.input
+    source = source_of(options.input)
     try:
         with _progress_bar(options, to_stdout=output is sys.stdout.buffer) as progress:
             summary = graph.batch(
@@ -55,12 +54,6 @@ def _batch(options: Namespace) -> int:
     if options.summary:
         emit(options, summary, lambda: _summary_lines(summary))
     return int(summary.errors > 0)
-
-
-def _stdin() -> BinaryIO:
-    # A thread may still be reading at exit, and must not hold a buffer's lock then.
-    raw: BinaryIO = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
-    return raw
 
 
 @contextmanager

@@ -18,7 +18,11 @@ def declare(commands: Commands) -> None:
 
 def _list(options: Namespace) -> None:
     paths = agent_graph.schema_paths()
-    emit(options, {"root": str(paths["graph"].parent), "schemas": list(paths)}, lambda: paths)
+    emit(
+        options,
+        {"root": str(paths["graph"].parent), "schemas": list(paths)},
+        lambda: [*paths, "properties (ours: for verify)"],
+    )
 
 
 def _path(options: Namespace) -> None:

@@ -9,14 +9,13 @@ from agent_graph.core.text import counted
 from agent_graph.formats.files.document import absolute
 from agent_graph.formats.files.writing import write_file
 from agent_graph_cli.declaring import Commands
-from agent_graph_cli.options import provider_of
+from agent_graph_cli.options import add_budget, budget_of, provider_of
 from agent_graph_cli.output import Line, columns, emit, nearby
 
 
 def declare(commands: Commands) -> None:
-    add = commands.add(
-        "test", "run test cases, measure their coverage, write more", _test
-    ).add_argument
+    parser = commands.add("test", "run test cases, measure their coverage, write more", _test)
+    add = parser.add_argument
     add(
         "path",
         nargs="?",
@@ -28,12 +27,15 @@ def declare(commands: Commands) -> None:
     add("--fail-under", metavar="N", help="fail if coverage is below N percent")
     add("--generate", metavar="DIR", help="write cases for what is missing")
     add("--junit", metavar="FILE", help="also write the results as JUnit XML")
+    add_budget(parser)
 
 
 def _test(options: Namespace) -> int:
     least = None if options.fail_under is None else _percentage(options.fail_under)
     measures = options.coverage or least is not None
-    report = provider_of(options).test(options.path, coverage=measures, generate=options.generate)
+    report = provider_of(options).test(
+        options.path, coverage=measures, generate=options.generate, **budget_of(options)
+    )
     if options.junit:
         write_file(absolute(options.junit), report.to_junit().encode())
     falls_short = bool(least and report.coverage and not report.coverage.reaches(least))
@@ -77,10 +79,11 @@ def _coverage_lines(coverage: Coverage) -> Iterator[Line]:
     )
     figure = f"coverage {coverage.percent:g}%: {coverage.covered:,} of {coverage.total:,} goals"
     yield [(figure, "bold"), left_out]
+    unknown = set(coverage.unknown)
     several_starts = len({(goal.graph, goal.entry) for goal in coverage.missing}) > 1
     yield from columns(
         [
-            ("missing?" if goal in coverage.unknown else "missing", "yellow"),
+            ("missing?" if goal in unknown else "missing", "yellow"),
             goal.goal,
             goal.description + f", in {goal.graph} from {goal.entry}" * several_starts,
             (nearby(goal.source), "dim"),
@@ -88,4 +91,4 @@ def _coverage_lines(coverage: Coverage) -> Iterator[Line]:
         for goal in coverage.missing
     )
     if coverage.unknown:
-        yield "missing? means that the search could not tell whether the goal is possible"
+        yield "missing? means that the search ran out of time; --budget gives it more"

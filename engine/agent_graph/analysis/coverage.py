@@ -5,12 +5,15 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from agent_graph.analysis.coverage_goals import Target, coverage_targets
+from agent_graph.evaluator.agent_graphs.masks import MaskReader
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.records.state import State
 from agent_graph.records.testing import Coverage, CoverageGoal
-from agent_graph.search.finder import Answer, Search, find_state
+from agent_graph.search.budget import Budget
+from agent_graph.search.finder import Answer, Search, finder_of
+from agent_graph.search.survey import survey
 
 Selection = tuple[str, str]  # a Graph's id, and an entry
 
@@ -24,35 +27,40 @@ class Witness(NamedTuple):
 
 
 class CoverageMeter:
-    def __init__(self, programs: Iterable[AgentGraphProgram]) -> None:
+    def __init__(self, programs: Iterable[AgentGraphProgram], budget: Budget) -> None:
         self.programs = {(program.graph, program.entry): program for program in programs}
+        self._budget = budget
         self._targets = {name: coverage_targets(each) for name, each in self.programs.items()}
         self._covered: set[Target] = set()
         self._answers: dict[Target, Answer] = {}
 
-    def add(self, selection: Selection, state: State) -> None:
-        if program := self.programs.get(selection):
-            self._covered.update(self._met(state, program.run(SingleState(state))))
+    def add(self, selection: Selection, states: list[State]) -> None:
+        program = self.programs[selection]
+        if State() in states:
+            self._covered.update(self._met(program.run(SingleState(State())), is_empty=True))
+        if states:
+            top = program.run(MaskReader(program.fact_paths, states))
+            self._covered.update(self._met(top, is_empty=False))
 
     def witnesses(self) -> list[Witness]:
         """Few states that, together, meet every missing goal for which one can be found."""
+        self._survey()
         found: list[Witness] = []
         met = set(self._covered)
         for selection, targets in self._targets.items():
-            program = self.programs[selection]
             for target in targets:
                 if target in met or self._answers.get(target, Answer.FOUND) is not Answer.FOUND:
                     continue
-                search = find_state(program, target.sought) if target.sought else _initial(program)
+                search = self._search(self.programs[selection], target)
                 self._answers[target] = search.answer
-                if search.seen:
-                    meets = self._met(search.state, search.seen)
+                for top in search.seen:
+                    meets = self._met(top, is_empty=search.state == State())
                     found.append(Witness(target.goal, search.state, meets))
                     met.update(meets)
         return _without_needless(found)
 
     def report(self) -> Coverage:
-        self.witnesses()
+        self._survey()
         targets = (target for each in self._targets.values() for target in each)
         unmet = [
             (each.goal, self._answers.get(each)) for each in targets if each not in self._covered
@@ -64,22 +72,31 @@ class CoverageMeter:
         percent = 1000 * covered // total / 10  # rounded down, so that 100 means all
         return Coverage(covered, total, percent, missing, impossible, unknown)
 
-    def _met(self, state: State, top: Scope) -> list[Target]:
+    def _survey(self) -> None:
+        """Find out which of the missing goals are possible."""
+        for selection, targets in self._targets.items():
+            unmet = (
+                each for each in targets if each not in self._covered and each not in self._answers
+            )
+            asked = {each: each.question for each in unmet if each.question}
+            searches = survey(self.programs[selection], list(asked.values()), self._budget)
+            self._answers.update(zip(asked, (search.answer for search in searches), strict=True))
+
+    def _search(self, program: AgentGraphProgram, target: Target) -> Search:
+        if not target.question:
+            return Search(Answer.FOUND, seen=(program.run(SingleState(State())),))
+        return finder_of(program).find(target.question.goal, self._budget, is_one_of_many=True)
+
+    def _met(self, top: Scope, *, is_empty: bool) -> list[Target]:
         """A frame that a Subgraph call opened counts for the Graph and entry that were called."""
         met = (
             target
             for scope in top.walk()
-            for target in self._targets.get(
-                (scope.frame.graph.definition.id, scope.frame.entry), ()
-            )
+            for target in self._targets[scope.frame.graph.definition.id, scope.frame.entry]
             if target not in self._covered
-            and (target.sought(scope) if target.sought else state == State())
+            and (scope.entered & target.question.goal(scope) if target.question else is_empty)
         )
         return list(dict.fromkeys(met))
-
-
-def _initial(program: AgentGraphProgram) -> Search:
-    return Search(Answer.FOUND, seen=program.run(SingleState(State())))
 
 
 def _without_needless(witnesses: list[Witness]) -> list[Witness]:

@@ -1,96 +1,112 @@
 """Things that should not be able to happen in a Graph, as goals for the search."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import accumulate
+from operator import or_
+from typing import NamedTuple
 
 from agent_graph.core.errors import Severity
 from agent_graph.core.text import listed
 from agent_graph.core.walks import reachable
+from agent_graph.evaluator.agent_graphs.keys import frame_prefix
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.program.outline import Outline
+from agent_graph.evaluator.session.sets import NONE, StateSet, union
 from agent_graph.providers.definitions.model import Node
+from agent_graph.records.findings import Finding, FindingCode
 from agent_graph.records.state import State
 from agent_graph.search import goals
 from agent_graph.search.goals import Goal
+from agent_graph.search.strands import several_offered, strands_of
+from agent_graph.search.survey import Nudge, Question
 from agent_graph_rulesets.ranking import Standing, standing
 from agent_graph_rulesets.settling import REQUIRED_FACTS_MISSING
 from agent_graph_rulesets.words import Availability, Outcome, Resolution, Status
 
+_SETBACKS = Outcome.FAILED, Outcome.UNVERIFIED
 
-@dataclass(frozen=True)
-class Lint:
-    """`describe` gives the node, message and source of the finding, from a state that shows it."""
 
-    code: str
-    severity: Severity
-    goal: Goal
-    node: str
-    source: str
-    describe: Callable[[State], tuple[str, str, str]]
+class Lint(NamedTuple):
+    """The `finding` is made if the question has a state. `describe` words it from that state."""
 
-    @classmethod
-    def about(
-        cls, code: str, severity: Severity, goal: Goal, node: str, message: str, source: str
-    ) -> "Lint":
-        return cls(code, severity, goal, node, source, lambda _: (node, message, source))
+    finding: Finding
+    question: Question
+    describe: Callable[[State], Finding] | None = None
 
 
 def lints(program: AgentGraphProgram, *, is_called: bool) -> Iterator[Lint]:
-    """Gates and rankings are judged in the calling Graph, which sees the whole way to a node."""
-    graphs, outline = program.definitions.graphs, program.outline
-    nodes = {key: graphs[graph].nodes[node] for key, graph, node in _identities(program)}
-    terminals = [key for key, n in outline.nodes.items() if n.role == "end" and not n.caller]
-    # A host can record any outcome for a terminal, but that is no flaw of the Graph.
-    as_written = goals.every(*map(goals.nothing_recorded, terminals))
-    yield _disagreeing_terminals(program, terminals, as_written)
+    """What depends on the whole way to a node, or on what follows it, is judged in the caller."""
+    nodes = program.outline.nodes
+    terminals = [key for key, node in nodes.items() if node.role == "end" and not node.caller]
+    if len(terminals) > 1:
+        yield _disagreeing_terminals(program, terminals)
     for key in terminals:
-        if nodes[key].requires:
+        if (node := program.node(key)).requires:
             fails = goals.settled_by(key, REQUIRED_FACTS_MISSING.name)
-            goal = goals.every(fails, goals.status_is(Status.COMPLETE), as_written)
-            message = f"{nodes[key].id} still ends the Graph, as blocked, when its facts fail"
-            source = str(outline.nodes[key].place)
-            yield Lint.about("terminal-requires-facts", "warning", goal, key, message, source)
+            message = f"{node.id} still ends the Graph, as blocked, when its facts fail"
+            finding = finding_at(program, key, "terminal-requires-facts", "warning", message)
+            yield Lint(finding, Question(goals.every(fails, goals.status_is(Status.COMPLETE))))
     if not is_called:
-        yield from _ungated_effects(program, nodes)
-        yield from _ties(program, nodes)
+        yield from _ungated_effects(program)
+        yield from _ties(program)
+        yield from _unhandled_outcomes(program)
 
 
-def _identities(program: AgentGraphProgram) -> Iterator[tuple[str, str, str]]:
-    for key, node in program.outline.nodes.items():
-        yield key, key.rpartition(">")[2].removesuffix(f"/{node.id}"), node.id
+def shared_facts(program: AgentGraphProgram) -> Iterator[Finding]:
+    """It needs no search: facts are global, so every call of a Subgraph reads the same ones."""
+    keys: dict[Node, list[str]] = {}
+    for key in program.outline.offerable:
+        keys.setdefault(program.node(key), []).append(key)
+    for node, (first, *others) in keys.items():
+        if node.satisfied_by and others:
+            paths = listed([check.path for check in node.satisfied_by])
+            message = f"the facts that complete {first} ({paths}) complete {listed(others)} too"
+            yield finding_at(program, others[0], "subgraph-facts-shared", "info", message)
 
 
-def _disagreeing_terminals(
-    program: AgentGraphProgram, terminals: list[str], as_written: Goal
-) -> Lint:
-    outline = program.outline
+def finding_at(
+    program: AgentGraphProgram, key: str, code: FindingCode, severity: Severity, message: str
+) -> Finding:
+    return Finding(code, severity, key, message, str(program.outline.nodes[key].place))
 
-    def describe(state: State) -> tuple[str, str, str]:
+
+def _disagreeing_terminals(program: AgentGraphProgram, terminals: list[str]) -> Lint:
+    def at(key: str, message: str = "") -> Finding:
+        return finding_at(program, key, "terminal-ambiguous", "error", message)
+
+    def describe(state: State) -> Finding:
         _, trace = program.trace(state)
         ends = {key: outcome for key in terminals if (outcome := trace.outcome(key))}
-        names = listed([f"{outline.nodes[key].id} ({end})" for key, end in ends.items()])
-        first = next(iter(ends))
-        return first, f"one state reaches {names}", str(outline.nodes[first].place)
+        names = listed([f"{program.node(key).id} ({end})" for key, end in ends.items()])
+        return at(next(iter(ends)), f"one state reaches {names}")
 
-    goal = goals.every(goals.status_is(Status.ERROR), as_written)
-    source = str(outline.nodes[terminals[0]].place)
-    return Lint("terminal-ambiguous", "error", goal, terminals[0], source, describe)
+    return Lint(at(terminals[0]), Question(goals.status_is(Status.ERROR)), describe)
 
 
-def _ungated_effects(program: AgentGraphProgram, nodes: dict[str, Node]) -> Iterator[Lint]:
+def _ungated_effects(program: AgentGraphProgram) -> Iterator[Lint]:
     outline, actions = program.outline, program.definitions.actions
-    for key, node in nodes.items():
+    gates = [key for key, node in outline.nodes.items() if node.role == "gate"]
+
+    def gated(key: str) -> Goal:
+        # Found only when it is asked, so that the budget bounds the walks.
+        before = cache(lambda: _gates_before(outline, key, gates) if gates else [])
+        return lambda scope: union(
+            goals.ends_as(each, Outcome.COMPLETED)(scope) for each in before()
+        )
+
+    for key in outline.offerable:
+        node = program.node(key)
         if node.work.action and actions[node.work.action].effect == "external":
-            passed = (
-                goals.ends_as(gate, Outcome.COMPLETED) for gate in _gates_before(outline, key)
-            )
-            goal = goals.every(goals.offered(key), goals.negated(goals.some(*passed)))
+            goal = goals.every(goals.offered(key), goals.negated(gated(key)))
             message = f"{node.id} has an external effect, and is offered with no Gate passed"
-            source = str(outline.nodes[key].place)
-            yield Lint.about("external-effect-ungated", "warning", goal, key, message, source)
+            finding = finding_at(program, key, "external-effect-ungated", "warning", message)
+            yield Lint(finding, Question(goal, Nudge.recording(key, node, None)))
 
 
-def _gates_before(outline: Outline, key: str) -> list[str]:
+def _gates_before(outline: Outline, key: str, gates: list[str]) -> list[str]:
     def earlier(later: str) -> Iterator[str]:
         yield from (edge.source for edge in outline.incoming[later])
         yield from filter(None, [outline.nodes[later].caller])
@@ -100,35 +116,50 @@ def _gates_before(outline: Outline, key: str) -> list[str]:
     finished_calls = tuple(
         f"{each}>" for each in before if outline.nodes[each].role == "call" and each not in callers
     )
-    gates = (gate for gate, node in outline.nodes.items() if node.role == "gate")
     return [gate for gate in gates if gate in before or gate.startswith(finished_calls)]
 
 
-def _ties(program: AgentGraphProgram, nodes: dict[str, Node]) -> Iterator[Lint]:
-    outline = program.outline
-
-    def describe(state: State) -> tuple[str, str, str]:
+def _ties(program: AgentGraphProgram) -> Iterator[Lint]:
+    def describe(state: State) -> Finding:
         first, *_ = tied = program.decide(state).leaders
         names = listed([candidate.node for candidate in tied])
         message = f"only the Route id decides between {names}; give one a higher priority"
-        return first.key, message, str(outline.nodes[first.key].place)
+        return finding_at(program, first.key, "route-tie", "info", message)
 
-    standings: dict[Standing, dict[str, Goal]] = {}
-    for key, node in nodes.items():
+    standings: dict[Standing, dict[str, Goal]] = defaultdict(dict)
+    for key in program.outline.offerable:
+        node = program.node(key)
         if node.gate:
             waits = goals.offered(key, Resolution.USER)
-            standings.setdefault(standing(Availability.REQUIRES_USER, node.priority), {})[key] = (
-                waits
-            )
-        if node.kind == "action" or (node.gate and node.gate.delegated_by):
-            immediate = goals.offered(key, Resolution.SESSION_AUTHORITY if node.gate else None)
-            standings.setdefault(standing(Availability.IMMEDIATE, node.priority), {})[key] = (
-                immediate
-            )
-    better: list[Goal] = []
-    for _, equals in sorted(standings.items()):
-        if len(equals) > 1:
-            goal = goals.every(goals.several(*equals.values()), goals.negated(goals.some(*better)))
-            key = next(iter(equals))
-            yield Lint("route-tie", "info", goal, key, str(outline.nodes[key].place), describe)
-        better += equals.values()
+            standings[standing(Availability.REQUIRES_USER, node.priority)][key] = waits
+        if not node.gate or node.gate.delegated_by:
+            standings[standing(Availability.IMMEDIATE, node.priority)][key] = goals.immediate(key)
+    ranks, strands = [equals for _, equals in sorted(standings.items())], strands_of(program)
+
+    @lru_cache(maxsize=2)  # the formulas, and the latest real states
+    def outranked(scope: Scope) -> list[StateSet]:
+        offered = (goals.some(*equals.values())(scope) for equals in ranks)
+        return list(accumulate(offered, or_, initial=NONE))
+
+    def leading(rank: int) -> Goal:
+        return lambda scope: ~outranked(scope)[rank]
+
+    for rank, equals in enumerate(ranks):
+        if len({strands[key] for key in equals}) > 1:
+            goal = goals.every(several_offered(equals, strands), leading(rank))
+            finding = finding_at(program, next(iter(equals)), "route-tie", "info", "")
+            yield Lint(finding, Question(goal), describe)
+
+
+def _unhandled_outcomes(program: AgentGraphProgram) -> Iterator[Lint]:
+    for key in program.outline.offerable:
+        node = program.compiled_node(key)
+        handled = {
+            outcome for edge in node.outgoing + node.repeats for outcome in edge.definition.outcomes
+        }
+        if unhandled := [each for each in _SETBACKS if each not in handled]:
+            goal = goals.every(goals.ends_as(key, *unhandled), goals.status_is(Status.BLOCKED))
+            name = key.removeprefix(frame_prefix(None, program.graph))
+            message = f"nothing follows when {name} is {' or '.join(unhandled)}, so the work stops"
+            finding = finding_at(program, key, "outcome-unhandled", "info", message)
+            yield Lint(finding, Question(goal, Nudge.recording(key, node.definition, unhandled[0])))

@@ -23,6 +23,7 @@ from agent_graph.records.inspection import (
     NodeSummary,
     ProviderSummary,
 )
+from agent_graph.search.budget import DEFAULT_SECONDS
 from agent_graph_rulesets.checks import Operator
 
 
@@ -40,6 +41,7 @@ class ExecutionProvider(Provider):
     locate = materialize = _refused("resource")
     codes = locate_code = _refused("code")
     graphs = actions = _refused("a view of definitions")
+    verify = _refused("verify")
     _cover = _refused("coverage")
 
     def __init__(self, document: Document, manifest: Path) -> None:
@@ -68,7 +70,7 @@ class ExecutionProvider(Provider):
         paths = sorted(f"visits.{node.id}" for node in self._graph.nodes if node.kind in WORK_KINDS)
         return {path: (FactCheck(path, Operator.EXISTS, True),) for path in paths}
 
-    def check(self, graph: str | None = None) -> CheckReport:
+    def check(self, graph: str | None = None, *, budget: float = DEFAULT_SECONDS) -> CheckReport:
         self._select(graph)
         topology, findings = self._graph._topology, []
         for code, node, message, edge in runtime_lints(topology, self._graph.entry):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
 
 from agent_graph.core.errors import AgentGraphError, require_type
+from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.decision import Decision
 from agent_graph.evaluator.program.interface import Program, RouteContext
@@ -24,6 +25,7 @@ from agent_graph.records.receipts import GivenReceipts, Receipts
 from agent_graph.records.route import Route
 from agent_graph.records.state import State, StateLike, as_state
 from agent_graph.records.words import PictureFormat
+from agent_graph.search.budget import DEFAULT_SECONDS, Budget
 from agent_graph_rulesets.ranking import LISTED, rank
 
 if TYPE_CHECKING:
@@ -145,21 +147,35 @@ class Graph:
         self,
         other: "Graph",
         states: Iterable[StateLike] | PathLike | BinaryIO | TextIO | None = None,
+        *,
+        output: PathLike | BinaryIO | TextIO | None = None,
+        budget: float = DEFAULT_SECONDS,
     ) -> DiffReport:
         """What `other`, a later version, does differently.
 
-        `states` may be any input that `batch` reads. By default they are generated from both.
+        `states` may be any input that `batch` reads. With none, a search of up to `budget` seconds
+        compares the versions on every state. `output` gets a JSON line for each that changes.
         """
-        from agent_graph.analysis.diff import diff
+        from agent_graph.analysis.diff import Comparison
         from agent_graph.batch.lines import read_states
+        from agent_graph.batch.output import writing_to
 
         require_type(Graph, "a Graph", other=other)
-        before, after = self._program, other._program
+        before, after, deadline = self._program, other._program, Budget.given(budget)
         if not (isinstance(before, AgentGraphProgram) and isinstance(after, AgentGraphProgram)):
             raise unsupported((self if self.is_execution_graph else other).id, "diff")
-        if isinstance(states, str | os.PathLike) or hasattr(states, "read"):
-            return diff(before, after, read_states(cast(Any, states), before))
-        return diff(before, after, None if states is None else _states(states))
+        with writing_to(output, states) as write:
+            comparison = Comparison(before, after, write)
+            if states is None:
+                return comparison.of_all_states(deadline)
+            if isinstance(states, str | os.PathLike) or hasattr(states, "read"):
+                return comparison.of_given_states(read_states(cast(Any, states), before))
+            return comparison.of_given_states(self._labelled(states))
+
+    def _labelled(self, states: Iterable[StateLike]) -> Iterator[tuple[dict[str, Json], State]]:
+        for number, state in enumerate(_states(states), 1):
+            self._projection.identity(state)  # it refuses a state that is not JSON
+            yield {"line": number}, state
 
     def _decide(self, state: State) -> tuple[str, Decision]:
         revision = self._projection.revision(state)  # first: it refuses a state that is not JSON

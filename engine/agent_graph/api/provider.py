@@ -29,7 +29,9 @@ from agent_graph.records.findings import CheckReport
 from agent_graph.records.inspection import Inspection
 from agent_graph.records.route import ResourceLocation
 from agent_graph.records.testing import TestReport
+from agent_graph.records.verification import VerifyReport
 from agent_graph.records.views import ActionView, GraphView
+from agent_graph.search.budget import DEFAULT_SECONDS, Budget
 
 
 class Provider:
@@ -77,21 +79,39 @@ class Provider:
         return checks_by_path(self._definitions.selected(graph))
 
     def test(
-        self, path: PathLike = "tests", *, coverage: bool = False, generate: PathLike | None = None
+        self,
+        path: PathLike = "tests",
+        *,
+        coverage: bool = False,
+        generate: PathLike | None = None,
+        budget: float = DEFAULT_SECONDS,
     ) -> TestReport:
-        """Run the cases of a file or folder. `generate` is a folder for those that are lacking."""
+        """Run the cases of a file or folder. `generate` is a folder for those that are lacking.
+
+        Here, in `check` and in `verify`, `budget` is the seconds that all the searches may take.
+        """
         from agent_graph.testing.cases import read_cases
         from agent_graph.testing.runner import run_cases
 
         if coverage or generate is not None:
-            return self._cover(absolute(path), None if generate is None else absolute(generate))
+            folder = None if generate is None else absolute(generate)
+            return self._cover(absolute(path), folder, budget)
         return run_cases(read_cases(absolute(path)), self.graph)
 
-    def check(self, graph: str | None = None) -> CheckReport:
+    def check(self, graph: str | None = None, *, budget: float = DEFAULT_SECONDS) -> CheckReport:
         """Look for flaws that validation cannot see, in one Graph or in all."""
         from agent_graph.analysis.check import check_definitions
 
-        return CheckReport(tuple(check_definitions(self._definitions, graph)))
+        return CheckReport(tuple(check_definitions(self._definitions, graph, Budget.given(budget))))
+
+    def verify(
+        self, path: PathLike = "properties", *, budget: float = DEFAULT_SECONDS
+    ) -> VerifyReport:
+        """Prove the properties of a file or folder over every state, or refute them."""
+        from agent_graph.analysis.properties import read_properties
+        from agent_graph.analysis.verify import verify
+
+        return verify(read_properties(self._definitions, absolute(path)), Budget.given(budget))
 
     def build(self, output: PathLike = "dist/provider") -> Bundle:
         """Copy the reachable files into a bundle, and return its manifest."""
@@ -143,7 +163,7 @@ class Provider:
             raise AgentGraphError("graph-selection-missing", message)
         return AgentGraphProgram(self._definitions, graph, entry, cache)
 
-    def _cover(self, path: Path, generate: Path | None) -> TestReport:
+    def _cover(self, path: Path, generate: Path | None, budget: float) -> TestReport:
         from agent_graph.testing.suite import run_with_coverage
 
-        return run_with_coverage(self._definitions, self.graph, path, generate)
+        return run_with_coverage(self._definitions, self.graph, path, generate, budget)

@@ -20,6 +20,9 @@ from agent_graph.formats.files.json_text import (
 from agent_graph.formats.files.marks import TextError
 from agent_graph.records.state import RUN_SCHEMA, STATE_KEYS, State, run_mismatch
 
+Labelled = tuple[dict[str, Json], State]
+"""A state, after the fields that say which one it is: `line`, and perhaps `file` and `id`."""
+
 _DEEPEST = limits.NESTING.most
 _PARTS = {"facts": dict, "outcomes": dict, "authorities": list, "workspace": str}
 
@@ -60,17 +63,20 @@ def state_of(value: dict[str, Json], program: Program) -> State:
     return State(value.get("facts"), value.get("outcomes"), value.get("authorities", ()))
 
 
-def read_states(source: Source, program: Program) -> Iterator[State]:
+def read_states(source: Source, program: Program) -> Iterator[Labelled]:
     """For those who want the states themselves. The first bad line is an error."""
     for chunk in read_chunks(source):
         for number, line in lines_of(chunk):
             try:
                 if chunk.refusal:
                     raise chunk.refusal
-                yield state_of(parse_line(line), program)
+                value = parse_line(line)
+                state = state_of(value, program)
             except AgentGraphError as error:
                 place = chunk.files[number - chunk.first_line] if chunk.files else f"line {number}"
                 raise AgentGraphError(error.code, f"{place}: {error.message}") from error
+            file = {"file": chunk.files[number - chunk.first_line]} if chunk.files else {}
+            yield {"line": number, **file, **({"id": value["id"]} if "id" in value else {})}, state
 
 
 def _parse_exactly(line: str) -> Json:

@@ -9,14 +9,18 @@ from agent_graph.explanation.narrator import Narrator
 from agent_graph.records.explanation import Explanation, Step
 from agent_graph.records.remedy import Remedy
 from agent_graph.records.state import State
+from agent_graph.search.budget import Budget
 from agent_graph_rulesets.ranking import decided_by, rank
 from agent_graph_rulesets.words import Status
+
+_REMEDY_SECONDS = 30  # for all the remedies of one state
 
 
 class Explainer:
     def __init__(self, projection: Projection, state: State) -> None:
         self.program = projection.program
         self._state = state
+        self._budget = Budget(_REMEDY_SECONDS)
         revision = projection.revision(state)  # first: it refuses a state that is not JSON
         decision, self.trace = self.program.trace(state)
         ranked = rank(decision.candidates, revision, len(decision.candidates))
@@ -67,7 +71,7 @@ class Explainer:
             return None  # a ledger is history: it is not changed to get somewhere else
         from agent_graph.search.finder import remedy_for
 
-        return remedy_for(self.program, self._state, key)
+        return remedy_for(self.program, self._state, key, self._budget).remedy
 
 
 def _step(firing: Firing) -> Step:

@@ -1,5 +1,6 @@
 """A fact check, as a Graph has it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from agent_graph.core.serialisation import Json, Record
@@ -14,6 +15,12 @@ class FactCheck(Record):
     path: str
     operator: Operator
     expected: Json
+
+    @classmethod
+    def from_dict(cls, written: Mapping[str, Json]) -> "FactCheck":
+        """Read a check as it is written in a valid Graph."""
+        operator = next(each for each in Operator if each in written)
+        return cls(written["path"], operator, written[operator])
 
     @property
     def wording(self) -> str:

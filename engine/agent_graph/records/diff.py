@@ -1,20 +1,39 @@
 """What `diff` reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
-from agent_graph.core.serialisation import Record
+from agent_graph.core.serialisation import INTERNAL, Json, Record
 from agent_graph.records.state import State
+from agent_graph.records.words import Effect, Folder, Runner, Runtime
 from agent_graph_rulesets.words import Availability, Outcome, Status
 
 
 @dataclass(frozen=True)
+class Invocation(Record):
+    """The fields of an Action that bear on what is run. `role` is its part in the Route."""
+
+    role: Literal["action", "inspection", "resolution"]
+    runner: Runner
+    effect: Effect
+    cwd: Folder
+    command: str | None
+    handler: str | None
+    runtime: Runtime | None
+    entry: str | None
+    args: tuple[str, ...]
+    skill: str | None
+
+
+@dataclass(frozen=True)
 class Leader(Record):
-    """A primary Route, without its identities. `does` names its Actions and what they run."""
+    """A primary Route, without its identities. `runs` is compared, and `does` says it in short."""
 
     node: str
     reason_code: str
     availability: Availability
-    does: tuple[str, ...]
+    does: tuple[str, ...] = field(compare=False)
+    runs: tuple[Invocation, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -39,6 +58,26 @@ class Difference(Record):
 
 @dataclass(frozen=True)
 class DiffReport(Record):
+    """The counts are of the states that were given or, if none were, of the witnesses found.
+
+    Only a search, which is `exhaustive`, can say `equivalent`: None if it ran out of budget first.
+    It is not `complete` if it ran out later. `changed_files` are scripts and Skills whose contents
+    differ, which is not counted as a change.
+    """
+
     states: int
     changed: int
     changes: tuple[Difference, ...]
+    changed_files: tuple[str, ...] = ()
+    exhaustive: bool = field(default=False, metadata=INTERNAL)
+    equivalent: bool | None = None
+    complete: bool | None = None
+
+    @property
+    def passed(self) -> bool:
+        """The versions are proved equivalent, or none of the given states changes."""
+        return self.equivalent is True if self.exhaustive else not self.changed
+
+    def to_dict(self) -> dict[str, Json]:
+        """The JSON form, as the command line prints it."""
+        return super().to_dict() | ({"equivalent": self.equivalent} if self.exhaustive else {})

@@ -1,17 +1,28 @@
 """What `check` reports."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal, get_args
 
-from agent_graph.core.errors import Severity
+from agent_graph.core.errors import Severity, require_type, unknown_name
 from agent_graph.core.serialisation import Record
 from agent_graph.records.state import State
+
+FindingCode = Literal[
+    "node-unreachable", "terminal-ambiguous", "external-effect-ungated", "repeat-never-exits",
+    "terminal-requires-facts", "route-tie", "outcome-unhandled", "subgraph-facts-shared",
+    "analysis-incomplete",
+    # of execution graphs
+    "node-id-colon", "tool-name-invalid", "approval-edge-unlabelled", "approval-in-branch",
+    "control-cycle",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Finding(Record):
     """`node` is a state key. `state` shows the finding happening, when evaluated at `entry`."""
 
-    code: str
+    code: FindingCode
     severity: Severity
     node: str
     message: str
@@ -26,7 +37,31 @@ class CheckReport(Record):
 
     findings: tuple[Finding, ...]
 
-    def passes(self, *, strict: bool = False) -> bool:
-        """There is no error and, if `strict`, no warning."""
+    def allowing(self, *allowed: str) -> "CheckReport":
+        """The report without some findings. Each is a code, or `CODE@KEY` for one node.
+
+        The key of a subgraph node covers the nodes in it, and a key that starts at a called Graph
+        covers every call.
+        """
+        keys: dict[str, list[str]] = {}
+        for each in allowed:
+            require_type(str, "text", allowed=each)
+            code, has_key, key = each.partition("@")
+            keys.setdefault(_known(code), []).append(f">{key}>" if has_key else "")
+        kept = (
+            f for f in self.findings if not any(k in f">{f.node}>" for k in keys.get(f.code, ()))
+        )
+        return CheckReport(tuple(kept))
+
+    def passes(self, *, strict: bool = False, deny: Iterable[str] = ()) -> bool:
+        """There is no error, no finding with a code in `deny` and, if `strict`, no warning."""
+        denied = set(map(_known, [deny] if isinstance(deny, str) else deny))
         failing = ("error", "warning") if strict else ("error",)
-        return not any(finding.severity in failing for finding in self.findings)
+        return not any(each.severity in failing or each.code in denied for each in self.findings)
+
+
+def _known(code: str) -> str:
+    """A misspelt code would otherwise deny nothing, in silence."""
+    if code not in (codes := get_args(FindingCode)):
+        raise unknown_name("option-invalid", f'no finding has the code "{code}"', str(code), codes)
+    return code

@@ -3,14 +3,13 @@
 from collections.abc import Collection, Iterator
 from enum import IntEnum
 
-from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.session.sets import StateSet
 from agent_graph.records.remedy import Change, Remedy
 from agent_graph.records.state import State
-from agent_graph.search.fact_edits import FactEditor
+from agent_graph.search.fact_edits import FactEditor, array_shaped
 from agent_graph.search.formulas import Formula
 from agent_graph.search.solver import Solver
-from agent_graph.search.unknowns import FactSlot, Unknowns
+from agent_graph.search.unknowns import Unknowns
 from agent_graph_rulesets.checks import ABSENT, find
 from agent_graph_rulesets.words import Outcome
 
@@ -35,6 +34,9 @@ def nearest_state(
     assumed = [solver.literal(wanted)]
     if solver.unsat_core(assumed) is not None:
         return None
+    if arrays := [solver.literal(each) for each in _array_shapes(unknowns, state)]:
+        assumed += solver.maximal_subset(arrays, assumed)
+    premises = len(assumed)
     present: Assignment = {}
     literals: dict[Formula, int] = {}
     by_cost: list[list[int]] = [[] for _ in ChangeCost]
@@ -45,9 +47,15 @@ def nearest_state(
     # Of equal changes the later one is made, since it undoes less of the work.
     for preferred in filter(None, by_cost):
         assumed += solver.maximal_subset(preferred, assumed)
-    kept = set(assumed[1:])
+    kept = set(assumed[premises:])
     flipped = {each: not present[each] for each in present if literals[each] not in kept}
     return _changed(state, unknowns, present | flipped, flipped)
+
+
+def _array_shapes(unknowns: Unknowns, state: State) -> Iterator[StateSet]:
+    for path, slot in unknowns.facts.items():
+        if slot.children and isinstance(found := find(state.facts, path.split(".")), list | tuple):
+            yield array_shaped(slot, len(found))
 
 
 def _present_values(
@@ -79,12 +87,9 @@ def _present_values(
 
 
 def _changed(state: State, unknowns: Unknowns, solution: Assignment, flipped: Assignment) -> Remedy:
-    facts = FactEditor(state.facts)
-    # Parents come before their children, so removing one spares removing the others.
-    for path, slot in unknowns.facts.items():
-        if slot.exists in flipped or any(each in flipped for each, _ in slot.values.values()):
-            _change_fact(facts, path, slot, solution)
-    changes, outcomes, authorities = facts.changes, dict(state.outcomes), set(state.authorities)
+    true = {variable for variable, holds in solution.items() if holds}
+    facts, changes = FactEditor(true).edit(state.facts, unknowns.facts)
+    outcomes, authorities = dict(state.outcomes), set(state.authorities)
     for key, variables in unknowns.outcomes.items():
         if flipped.keys().isdisjoint(variables.values()):
             continue
@@ -98,22 +103,4 @@ def _changed(state: State, unknowns: Unknowns, solution: Assignment, flipped: As
         if variable in flipped:
             authorities ^= {authority}
             changes.append(Change("set" if flipped[variable] else "remove", "authority", authority))
-    return Remedy(tuple(changes), State(facts.value, outcomes, authorities))
-
-
-def _change_fact(facts: FactEditor, path: str, slot: FactSlot, solution: Assignment) -> None:
-    if not solution[slot.exists]:
-        if find(facts.value, path.split(".")) is not ABSENT:
-            facts.put(path, ABSENT)
-    elif wanted := [value for each, value in slot.values.values() if solution.get(each)]:
-        facts.put(path, wanted[0])
-    elif not any(solution.get(child.exists) for child in slot.children):
-        facts.put(path, next(value for value in _fillers(slot) if not slot.key_of(value)))
-
-
-def _fillers(slot: FactSlot) -> Iterator[Json]:
-    """Values for a fact that must exist, and must be none of those that checks ask for."""
-    if any(isinstance(value, bool) for _, value in slot.values.values()):
-        yield from (False, True)
-    yield "<another value>" if slot.values else "<any value>"
-    yield {}
+    return Remedy(tuple(changes), State(facts, outcomes, authorities))

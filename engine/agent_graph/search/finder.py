@@ -1,28 +1,29 @@
 """The search itself: a goal goes in, and a state, a proof that there is none, or neither."""
 
-import math
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
 from weakref import WeakKeyDictionary
 
+from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.flow import Flow
+from agent_graph.evaluator.agent_graphs.masks import FactPath
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.agent_graphs.scope import Scope
+from agent_graph.evaluator.session.sets import StateSet
 from agent_graph.records.remedy import Remedy
 from agent_graph.records.state import State
 from agent_graph.search import goals
+from agent_graph.search.budget import Budget, OutOfBudgetError
 from agent_graph.search.changes import nearest_state
-from agent_graph.search.formulas import Budget, OutOfBudgetError
-from agent_graph.search.goals import Goal
+from agent_graph.search.formulas import MOST_FORMULAS, Circuit
 from agent_graph.search.schedule import schedule_of
 from agent_graph.search.solver import Solver
 from agent_graph.search.unknowns import Unknowns
 from agent_graph_rulesets.words import Status
-
-_MOST_FORMULAS = 10_000_000
 
 
 class Answer(StrEnum):
@@ -33,59 +34,114 @@ class Answer(StrEnum):
 
 @dataclass(frozen=True)
 class Search:
-    """If a state is found, `remedy` has it, and `seen` is its evaluation."""
+    """If a state is given, `remedy` has it, and `seen` is its evaluation by each program."""
 
     answer: Answer
     remedy: Remedy | None = None
-    seen: Scope | None = None
+    seen: tuple[Scope, ...] = ()
 
     @property
     def state(self) -> State:
         return self.remedy.state if self.remedy else State()
 
 
-class StateFinder:
-    """The searches of one program. Threads may share it, and so may a forked child."""
+class _Encoding:
+    """The flow of some programs over one set of unknowns, and the solvers that know of it."""
 
-    def __init__(self, program: AgentGraphProgram) -> None:
-        self._compiled, self._entry = program.compiled, program.entry
-        self._unknowns = Unknowns(program.fact_paths, budget := Budget(_MOST_FORMULAS))
+    def __init__(self, unknowns: Unknowns, tops: list[Scope]) -> None:
+        self.unknowns = unknowns
+        self.tops = tops
+        self._size = unknowns.circuit.size
         self._idle: list[Solver] = []
-        self._top: Scope | None = None
-        with suppress(OutOfBudgetError):
-            flow = Flow(self._compiled, self._unknowns, cache(schedule_of))
-            self._top = Scope.of(flow, self._entry)
-        budget.left = math.inf  # a goal adds only a few formulas
 
-    def find(self, goal: Goal, near: State) -> Search:
-        if self._top is None:
-            return Search(Answer.UNKNOWN)
+    @contextmanager
+    def solver(self, budget: Budget) -> Iterator[Solver]:
         try:
             solver = self._idle.pop()
         except IndexError:
-            solver = Solver()
+            solver = Solver(budget)
+        solver.budget = budget
+        yield solver
+        # A solver is kept unless it was interrupted, or is clogged with earlier goals.
+        if len(solver.numbers) < 2 * self._size + 10_000:
+            self._idle.append(solver)
+
+
+class StateFinder:
+    """The searches of one program, or of two versions. Threads and forked children may share it.
+
+    A goal takes the top frame of each program, and may also make the fact `checks`.
+    """
+
+    def __init__(self, *programs: AgentGraphProgram, checks: Iterable[CompiledCheck] = ()) -> None:
+        self._starts = [(program.compiled, program.entry) for program in programs]
+        own = (check for program in programs for check in program.compiled.checks.values())
+        self._paths = FactPath([*own, *checks])
+        self._recordable = {key for program in programs for key in program.outline.offerable}
+        self._encoding: _Encoding | None = None
+        self._is_too_big = False
+
+    def find(
+        self,
+        goal: Callable[..., StateSet],
+        budget: Budget,
+        near: State | None = None,
+        *,
+        is_one_of_many: bool = False,
+    ) -> Search:
+        """A state that meets the goal, with a minimal set of changes from `near` or from none."""
         try:
-            remedy = nearest_state(solver, goal(self._top), self._unknowns, near)
+            encoding = self._encoded(budget)
+            with encoding.solver(budget.half() if is_one_of_many else budget) as solver:
+                wanted = goal(*encoding.tops)
+                remedy = nearest_state(solver, wanted, encoding.unknowns, near or State())
         except OutOfBudgetError:
             return Search(Answer.UNKNOWN)
-        self._idle.append(solver)  # only if it was not interrupted
         if remedy is None:
             return Search(Answer.IMPOSSIBLE)
-        seen = Scope.of(Flow(self._compiled, SingleState(remedy.state)), self._entry)
-        return Search(Answer.FOUND, remedy, seen) if goal(seen) else Search(Answer.UNKNOWN)
+        reader = SingleState(remedy.state)
+        seen = tuple(Scope.of(Flow(compiled, reader), entry) for compiled, entry in self._starts)
+        return Search(Answer.FOUND, remedy, seen) if goal(*seen) else Search(Answer.UNKNOWN)
+
+    def rules_out(self, goal: Callable[..., StateSet], budget: Budget) -> bool:
+        """Whether it is proved that no state meets the goal. That is quicker than to find one."""
+        try:
+            encoding = self._encoded(budget)
+            with encoding.solver(budget.half()) as solver:
+                return solver.unsat_core([solver.literal(goal(*encoding.tops))]) is not None
+        except OutOfBudgetError:
+            return False
+
+    def _encoded(self, budget: Budget) -> _Encoding:
+        if budget.is_spent or self._is_too_big:
+            raise OutOfBudgetError
+        self._encoding = self._encoding or self._encode(budget)
+        return self._encoding
+
+    def _encode(self, budget: Budget) -> _Encoding:
+        circuit = Circuit(hash_consing=len(self._starts) > 1)
+        unknowns, schedule = Unknowns(self._paths, self._recordable, circuit), cache(schedule_of)
+        try:
+            with circuit.limited_by(budget):
+                flows = ((Flow(each, unknowns, schedule), entry) for each, entry in self._starts)
+                return _Encoding(unknowns, [Scope.of(flow, entry) for flow, entry in flows])
+        finally:
+            self._is_too_big = circuit.size > MOST_FORMULAS
 
 
 _finders: WeakKeyDictionary[AgentGraphProgram, StateFinder] = WeakKeyDictionary()
 
 
-def find_state(program: AgentGraphProgram, goal: Goal, near: State | None = None) -> Search:
-    """A state that meets the goal, with a minimal set of changes from `near` or the empty state."""
+def finder_of(program: AgentGraphProgram) -> StateFinder:
+    """The one that the program's searches share."""
     if program not in _finders:
         _finders[program] = StateFinder(program)
-    return _finders[program].find(goal, near or State())
+    return _finders[program]
 
 
-def remedy_for(program: AgentGraphProgram, state: State, key: str | None) -> Remedy | None:
+def remedy_for(program: AgentGraphProgram, state: State, key: str | None, budget: Budget) -> Search:
     """Changes after which the node is offered or, with no key, the Graph is not stuck."""
     stuck = goals.status_is(Status.BLOCKED, Status.ERROR)
-    return find_state(program, goals.offered(key) if key else goals.negated(stuck), state).remedy
+    return finder_of(program).find(
+        goals.offered(key) if key else goals.negated(stuck), budget, state
+    )

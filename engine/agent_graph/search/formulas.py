@@ -1,40 +1,73 @@
 """Sets of states as Boolean formulas. They are never changed, so threads may share them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Literal
 
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
+from agent_graph.search.budget import Budget, OutOfBudgetError
+
+Connective = Literal["not", "and", "or"]
+
+MOST_FORMULAS = 10_000_000  # about 700 MB
 
 
-class OutOfBudgetError(Exception):
-    """The search gave up, which proves nothing."""
+class Circuit:
+    """Makes formulas and counts them.
 
+    With `hash_consing`, formulas of equal structure are one object. So the parts in which two
+    versions of a Graph are alike need no proof.
+    """
 
-@dataclass(slots=True)
-class Budget:
-    """How many more formulas may be built."""
+    def __init__(self, *, hash_consing: bool) -> None:
+        self.size = 0
+        self._budget: Budget | None = None
+        self._made: dict[tuple[str, int, int], Formula] | None = {} if hash_consing else None
 
-    left: float
+    @contextmanager
+    def limited_by(self, budget: Budget) -> Iterator[None]:
+        self._budget = budget
+        try:
+            yield
+        finally:
+            self._budget = None
+
+    def variable(self, implied: StateSet) -> "Formula":
+        return Formula(self, "variable", implied, None)
+
+    def combined(self, kind: Connective, left: "Formula", right: "Formula | None") -> "Formula":
+        if self._made is None:
+            return Formula(self, kind, left, right)
+        key = kind, min(id(left), id(right)), max(id(left), id(right))
+        if key not in self._made:
+            self._made[key] = Formula(self, kind, left, right)
+        return self._made[key]
+
+    def require_room(self) -> None:
+        if self._budget:
+            self._budget.require_time()
+            if self.size > MOST_FORMULAS:
+                raise OutOfBudgetError
 
 
 class Formula:
     """`left` and `right` are the operands. A variable's `left` is what holds whenever it does."""
 
-    __slots__ = ("budget", "kind", "left", "right")
+    __slots__ = ("circuit", "kind", "left", "right")
 
     def __init__(
-        self, budget: Budget, kind: Literal["variable", "not", "and", "or"], left: Any, right: Any
+        self, circuit: Circuit, kind: Connective | Literal["variable"], left: Any, right: Any
     ) -> None:
-        budget.left -= 1
-        if budget.left < 0:
-            raise OutOfBudgetError
-        self.budget = budget
+        circuit.size += 1
+        if not circuit.size % 256:
+            circuit.require_room()
+        self.circuit = circuit
         self.kind = kind
         self.left = left
         self.right = right
 
     def __invert__(self) -> StateSet:
-        return self.left if self.kind == "not" else Formula(self.budget, "not", self, None)
+        return self.left if self.kind == "not" else self.circuit.combined("not", self, None)
 
     def __and__(self, other: StateSet) -> StateSet:
         return self._combined("and", other, NONE)
@@ -55,4 +88,4 @@ class Formula:
                 return absorbing
             if one.kind == kind and (one.left is another or one.right is another):
                 return one
-        return Formula(self.budget, kind, self, other)
+        return self.circuit.combined(kind, self, other)

@@ -7,7 +7,7 @@ ran on unknowns, and a test when it ran on real states. Its state keys start at 
 from collections.abc import Callable
 from functools import partial
 
-from agent_graph.evaluator.agent_graphs.compiler import CompiledNode
+from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck, CompiledNode
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, at_least, union, where
 from agent_graph.providers.definitions.model import Edge
@@ -70,6 +70,11 @@ def offered(key: str, resolution: Resolution | None = None) -> Goal:
     return _about(key, offers)
 
 
+def immediate(key: str) -> Goal:
+    """The node is a candidate that needs no user."""
+    return every(offered(key), negated(offered(key, Resolution.USER)))
+
+
 def status_is(*statuses: Status) -> Goal:
     return lambda scope: where(scope.frame.result.status, statuses.__contains__)
 
@@ -86,8 +91,12 @@ def matches(edge: Edge, *outcomes: Outcome) -> Goal:
     return goal
 
 
-def nothing_recorded(key: str) -> Goal:
-    return lambda scope: scope.frame.flow.states.recorded(key).get(None, NONE)
+def passing(check: CompiledCheck) -> Goal:
+    return lambda scope: scope.frame.flow.states.passing(check)
+
+
+def holding(authority: str) -> Goal:
+    return lambda scope: scope.frame.flow.states.holding(authority)
 
 
 def _about(key: str, of_node: Callable[[Scope, CompiledNode], StateSet]) -> Goal:

@@ -6,16 +6,19 @@ import pysolvers
 from pysat.solvers import Minisat22
 
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
-from agent_graph.search.formulas import Formula, OutOfBudgetError
+from agent_graph.search.budget import Budget, OutOfBudgetError
+from agent_graph.search.formulas import Formula
 
 _MOST_VARIABLES = 1_500_000
-_MOST_CONFLICTS = 200_000
+# The solver is run in slices of this much work, between which signals and the budget are heeded.
+_CONFLICTS, _PROPAGATIONS = 5_000, 3_000_000
 
 
 class Solver:
     """A literal is the number of a formula, or its negative for the negation."""
 
-    def __init__(self) -> None:
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
         self.numbers: dict[StateSet, int] = {EVERY: 1, NONE: -1}
         self._minisat = Minisat22(bootstrap_with=[[1]])
 
@@ -34,8 +37,8 @@ class Solver:
             return self.numbers[part]
 
         literal, add = number(formula), self._minisat.add_clause
-        for part in new:
-            if len(self.numbers) > _MOST_VARIABLES:
+        for count, part in enumerate(new):
+            if not count % 4096 and (count > _MOST_VARIABLES or self.budget.is_spent):
                 raise OutOfBudgetError
             if part.kind == "variable":
                 add([-number(part), number(part.left)])
@@ -53,13 +56,15 @@ class Solver:
 
     def unsat_core(self, assumed: list[int]) -> list[int] | None:
         """Some of the assumed literals that cannot hold together, or None if they all can."""
-        self._minisat.conf_budget(_MOST_CONFLICTS)
-        try:
-            satisfiable = self._minisat.solve_limited(assumed)
-        except pysolvers.error as error:  # how the solver reports Ctrl-C
-            raise KeyboardInterrupt from error
-        if satisfiable is None:
-            raise OutOfBudgetError
+        satisfiable = None
+        while satisfiable is None:
+            self.budget.require_time()
+            self._minisat.conf_budget(_CONFLICTS)
+            self._minisat.prop_budget(_PROPAGATIONS)
+            try:
+                satisfiable = self._minisat.solve_limited(assumed)
+            except pysolvers.error as error:  # how the solver reports Ctrl-C
+                raise KeyboardInterrupt from error
         return None if satisfiable else list(self._minisat.get_core() or ())
 
     def maximal_subset(self, preferred: list[int], assumed: list[int]) -> list[int]:

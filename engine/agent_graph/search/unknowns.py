@@ -1,19 +1,20 @@
 """All states at once: each part that the flow asks about becomes a variable."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
 
+from agent_graph.core import limits
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.masks import FactPath
-from agent_graph.evaluator.session.sets import EVERY, Partition, StateSet, grouped, union
-from agent_graph.search.formulas import Budget, Formula
+from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, grouped, union
+from agent_graph.search.formulas import Circuit, Formula
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.words import Outcome
 
 
-@dataclass
+@dataclass(eq=False)
 class FactSlot:
     """The variables of one fact path. At most one of `nests` and the `values` holds.
 
@@ -21,34 +22,43 @@ class FactSlot:
     checks for which it differs from a map.
     """
 
+    name: str
     path: FactPath
     exists: Formula
     nests: Formula  # something is below it
     values: dict[frozenset[CompiledCheck], tuple[Formula, Json]] = field(default_factory=dict)
-    children: list["FactSlot"] = field(default_factory=list)
+    children: dict[str, "FactSlot"] = field(default_factory=dict)
 
     def key_of(self, value: Json) -> frozenset[CompiledCheck]:
         return frozenset(c for c in self.path.checks if c.holds(value) != c.holds({}))
 
 
 class Unknowns:
-    """Variables are made in the order of the work, since the flow asks in that order."""
+    """The states that a host can produce: it records outcomes only under the `recordable` keys.
 
-    def __init__(self, paths: FactPath, budget: Budget) -> None:
+    Variables are made in the order of the work, since the flow asks in that order.
+    """
+
+    def __init__(self, paths: FactPath, recordable: Collection[str], circuit: Circuit) -> None:
         self._paths = paths
-        self._budget = budget
+        self._recordable = recordable
+        self.circuit = circuit
         self.facts: dict[str, FactSlot] = {}
         self.outcomes: dict[str, dict[Outcome, Formula]] = {}
         self.authorities: dict[str, Formula] = {}
 
     def passing(self, check: CompiledCheck) -> StateSet:
+        if_absent = check.holds(ABSENT)
+        if len(check.segments) > limits.NESTING.most:  # no state is that deep
+            return EVERY if if_absent else NONE
         slot = self._slot(check.segments)
         unlike_map = union(each for key, (each, _) in slot.values.items() if check in key)
-        if_absent = check.holds(ABSENT)
         unlike_absent = unlike_map if check.holds({}) == if_absent else slot.exists & ~unlike_map
         return ~unlike_absent if if_absent else unlike_absent
 
     def recorded(self, key: str) -> Partition[Outcome | None]:
+        if key not in self._recordable:
+            return {None: EVERY}
         if key not in self.outcomes:
             self.outcomes[key] = dict(zip(Outcome, self._alternatives(EVERY), strict=False))
         variables = self.outcomes[key]
@@ -64,17 +74,17 @@ class Unknowns:
             if name not in self.facts:
                 exists = next(self._alternatives(parent.nests if parent else EVERY))
                 alternatives = self._alternatives(exists)
-                slot = self.facts[name] = FactSlot(path, exists, next(alternatives))
+                slot = self.facts[name] = FactSlot(name, path, exists, next(alternatives))
                 for value in (value for check in path.checks for value in check.predicate.examples):
                     if (key := slot.key_of(value)) and key not in slot.values:
                         slot.values[key] = next(alternatives), value
                 if parent:
-                    parent.children.append(slot)
+                    parent.children[segment] = slot
             parent = self.facts[name]
         return self.facts[name]
 
     def _alternatives(self, implied: StateSet) -> Iterator[Formula]:
         """New variables, of which at most one holds. Each implies `implied`."""
         while True:
-            yield (variable := Formula(self._budget, "variable", implied, None))
+            yield (variable := self.circuit.variable(implied))
             implied &= ~variable

@@ -8,7 +8,7 @@ from pathlib import Path
 from agent_graph.core.errors import AgentGraphError, Faults
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document, read_document
-from agent_graph.formats.files.folders import files_in_order
+from agent_graph.formats.files.folders import definition_files
 from agent_graph.formats.schemas.definitions import TEST_CASE
 from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.records.state import State
@@ -29,9 +29,8 @@ def read_cases(path: Path, *, allow_none: bool = False) -> list[Case]:
         if allow_none:
             return []
         raise AgentGraphError("test-path-missing", f"{path} does not exist")
-    files = files_in_order(path, (".yaml", ".yml", ".json")) if path.is_dir() else [path]
     faults = Faults()
-    cases = list(_readable(files, faults))
+    cases = list(_readable(definition_files(path), faults))
     faults.raise_any()
     if not (cases or allow_none):
         raise AgentGraphError("test-cases-empty", f"{path} holds no .yaml, .yml or .json file")

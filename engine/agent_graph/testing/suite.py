@@ -7,6 +7,7 @@ from agent_graph.analysis.coverage import CoverageMeter
 from agent_graph.evaluator.agent_graphs.program import programs_of
 from agent_graph.providers.definitions.model import Definitions
 from agent_graph.records.testing import TestReport
+from agent_graph.search.budget import Budget
 from agent_graph.testing.cases import Case, read_cases
 from agent_graph.testing.generation import generate_cases
 from agent_graph.testing.runner import GraphOf, run_cases
@@ -17,12 +18,15 @@ def run_with_coverage(
     graph_of: GraphOf,
     path: Path,
     generate: Path | None,
+    seconds: float,
 ) -> TestReport:
     cases = read_cases(path, allow_none=generate is not None)
     if generate and not generate.is_relative_to(path):  # or a second run would write them again
         known = {case.document.name for case in cases}
         cases += [c for c in read_cases(generate, allow_none=True) if c.document.name not in known]
-    meter = CoverageMeter(programs_of(definitions, definitions.graphs.values()))
+    meter = CoverageMeter(
+        programs_of(definitions, definitions.graphs.values()), Budget.given(seconds)
+    )
     _measure(meter, cases)
     written = None
     if generate:
@@ -34,5 +38,7 @@ def run_with_coverage(
 
 
 def _measure(meter: CoverageMeter, cases: list[Case]) -> None:
-    for case in cases:
-        meter.add((case.graph, case.entry), case.state)
+    for selection in meter.programs:
+        meter.add(
+            selection, [case.state for case in cases if (case.graph, case.entry) == selection]
+        )

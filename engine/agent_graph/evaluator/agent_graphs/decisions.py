@@ -32,13 +32,17 @@ class Decisions:
         for outcome, states in top.frame.result.outcome.items():
             for decision in members(states, decisions) if outcome else ():
                 decision.outcome = outcome
-        for candidate, states in sorted(self._offers(top), key=lambda each: each[0].standing):
+        for candidate, states in self.offers(top):
             for decision in members(states, decisions):
                 decision.candidates.append(candidate)
         for diagnostic, states in _diagnostics(top.frame, EVERY):
             for decision in members(states, decisions):
                 decision.diagnostics.append(diagnostic)
         return decisions
+
+    def offers(self, top: Scope) -> list[tuple[Candidate, StateSet]]:
+        """The candidates in the order of their standing, each with the states that have it."""
+        return sorted(self._offers(top), key=lambda each: each[0].standing)
 
     def _offers(self, top: Scope) -> Iterator[tuple[Candidate, StateSet]]:
         for scope in top.walk():

@@ -7,7 +7,7 @@ from typing import Any
 from agent_graph.core.lazy import cached_property
 from agent_graph.core.logs import log
 from agent_graph.core.serialisation import Json
-from agent_graph.evaluator.agent_graphs.compiler import Compiled
+from agent_graph.evaluator.agent_graphs.compiler import Compiled, CompiledNode
 from agent_graph.evaluator.agent_graphs.decisions import Decisions
 from agent_graph.evaluator.agent_graphs.flow import Flow
 from agent_graph.evaluator.agent_graphs.masks import FactPath, MaskReader
@@ -23,7 +23,7 @@ from agent_graph.evaluator.program.outline import Outline
 from agent_graph.evaluator.session.trace import Trace
 from agent_graph.formats.identity.collation import collated
 from agent_graph.formats.identity.digests import digest
-from agent_graph.providers.definitions.model import Definitions, GraphDefinition
+from agent_graph.providers.definitions.model import Definitions, GraphDefinition, Node
 from agent_graph.records.state import State
 
 
@@ -43,7 +43,7 @@ class AgentGraphProgram:
         self.compiled = Compiled(definitions, top)
         self.ruleset = self.compiled.session.ruleset
         self.cache = cache
-        self._decisions = Decisions(definitions.codes)
+        self.decisions = Decisions(definitions.codes)
         self._trie = DecisionTrie() if cache else None
         log(logging.INFO, "graph compiled", graph=graph, rules=len(self.ruleset.rules))
 
@@ -64,6 +64,14 @@ class AgentGraphProgram:
         values = [value for each in predicates for value in each.examples]
         return values if all(each.is_discrete for each in predicates) else None
 
+    def node(self, key: str) -> Node:
+        """The definition of the node with this state key."""
+        return self.compiled_node(key).definition
+
+    def compiled_node(self, key: str) -> CompiledNode:
+        name = self.outline.nodes[key].id
+        return self.compiled.graphs[key.rpartition(">")[2].removesuffix(f"/{name}")].nodes[name]
+
     def run(self, states: StateReader) -> Scope:
         return Scope.of(Flow(self.compiled, states), self.entry)
 
@@ -79,7 +87,7 @@ class AgentGraphProgram:
         reader = MaskReader(self.fact_paths, states)
         if not reader.count:
             return []
-        return self._decisions.of(self.run(reader), reader.count, reader.members)
+        return self.decisions.of(self.run(reader), reader.count, reader.members)
 
     def trace(self, state: State) -> tuple[Decision, Trace]:
         top, trace = self.run(SingleState(state)), Trace()
@@ -90,7 +98,7 @@ class AgentGraphProgram:
         return Planner(self.definitions, context).plan(candidate)
 
     def _only_decision(self, top: Scope) -> Decision:
-        return self._decisions.of(top, 1, lambda states, decisions: decisions)[0]
+        return self.decisions.of(top, 1, lambda states, decisions: decisions)[0]
 
 
 def programs_of(

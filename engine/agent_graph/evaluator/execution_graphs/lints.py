@@ -6,10 +6,11 @@ from typing import NamedTuple
 from agent_graph.core.walks import cycle_text, find_cycle, reachable
 from agent_graph.evaluator.execution_graphs.branches import branch_from
 from agent_graph.evaluator.execution_graphs.model import WORK_KINDS, Topology
+from agent_graph.records.findings import FindingCode
 
 
 class RuntimeLint(NamedTuple):
-    code: str
+    code: FindingCode
     node: str
     message: str
     edge: int | None = None

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from agent_graph.core.errors import unknown_name
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.program.decision import Candidate, Decision
 from agent_graph.evaluator.program.outline import Outline
@@ -60,3 +61,9 @@ class Program(Protocol):
         """Decide, and keep the record of every firing."""
 
     def plan(self, candidate: Candidate, context: RouteContext) -> Plan: ...
+
+
+def require_entry(program: Program) -> None:
+    if program.entry not in program.entries:
+        message = f'Graph {program.graph} has no entry "{program.entry}"'
+        raise unknown_name("entry-missing", message, program.entry, program.entries)

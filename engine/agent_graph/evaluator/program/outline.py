@@ -50,6 +50,11 @@ class Outline:
         self.incoming[edge.target].append(edge)
         self.outgoing[edge.source].append(edge)
 
+    @property
+    def offerable(self) -> list[str]:
+        """The keys of the nodes that can be a Route, and so can have an outcome recorded."""
+        return [key for key, node in self.nodes.items() if node.role in ("work", "gate")]
+
     def callers(self, key: str) -> list[str]:
         """The calling nodes above this one, the nearest first."""
         callers = []

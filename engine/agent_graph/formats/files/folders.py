@@ -18,3 +18,8 @@ def files_in_order(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
             elif path.name.lower().endswith(suffixes) and path.is_file():
                 files.append(path)
     return files
+
+
+def definition_files(path: Path) -> list[Path]:
+    """One file, or the YAML and JSON files of a folder."""
+    return files_in_order(path, (".yaml", ".yml", ".json")) if path.is_dir() else [path]

@@ -66,9 +66,9 @@ def _fact_check(operator: Operator) -> Rules:
             return record("a fact check without exists", {"path": _FACT_PATH, "equals": _SCALAR})
 
 
-_FACT_CHECK = by_presence({each: _fact_check(each) for each in Operator}, Operator.EQUALS)
+FACT_CHECK = by_presence({each: _fact_check(each) for each in Operator}, Operator.EQUALS)
 _RESOURCE_LISTS = record("resources", {}, fields_of(_REFERENCES, ["required", "recommended"]))
-_WORK = {"satisfiedBy": list_of(_FACT_CHECK, minlength=1), "resources": _RESOURCE_LISTS}
+_WORK = {"satisfiedBy": list_of(FACT_CHECK, minlength=1), "resources": _RESOURCE_LISTS}
 _GATE = record(
     "a Gate",
     {"id": ID, "prompt": {**DESCRIPTION, "minlength": 1}},
@@ -90,7 +90,7 @@ def _node(kind: str, required: dict[str, Rules], optional: dict[str, Rules]) -> 
         "description": DESCRIPTION,
         "priority": {"type": "integer", "min": -1000, "max": 1000},
         "join": one_of(*Join),
-        "requiresFacts": list_of(_FACT_CHECK),
+        "requiresFacts": list_of(FACT_CHECK),
     }
     identity = {"id": ID, "kind": one_of(kind)}
     return record(f"a node of kind {kind}", identity | required, common | optional)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.json_text import json_bytes
-from agent_graph.formats.schemas import definitions, exchange, results
+from agent_graph.formats.files.writing import write_file
+from agent_graph.formats.schemas import definitions, exchange, properties, results
 from agent_graph.formats.schemas.vocabulary import Rules
 
 PUBLISHED = {
@@ -26,11 +27,18 @@ PUBLISHED = {
     "skill-binding": results.SKILL_BINDING,
     "test-case": definitions.TEST_CASE,
 }
+EXTENSIONS = {"properties": properties.PROPERTIES}
+"""Ours alone. They have a folder of their own, apart from the format's."""
+SCHEMAS = PUBLISHED | EXTENSIONS
 
 _TYPES = {"dict": "object", "list": "array"}
 _COUNTED = {"string": "Length", "list": "Items", "dict": "Properties"}
 _RENAMED = {"allowed": "enum", "min": "minimum", "max": "maximum", "unique": "uniqueItems"}
-_LOCATION = "location"
+_SHARED = {"location": results.RESOURCE_LOCATION, "condition": properties.CONDITION}
+
+
+def file_name(name: str) -> str:
+    return f"extensions/{name}.schema.json" if name in EXTENSIONS else f"{name}.schema.json"
 
 
 def schema_file(name: str) -> bytes:
@@ -38,16 +46,20 @@ def schema_file(name: str) -> bytes:
     schema = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": f"Agent Graph: {name}",
-        **_translate(PUBLISHED[name]),
+        **_translate(SCHEMAS[name]),
     }
-    if f"#/$defs/{_LOCATION}".encode() in json_bytes(schema):
-        schema["$defs"] = {_LOCATION: _translate(results.RESOURCE_LOCATION)}
+    for shared, rules in _SHARED.items():
+        if f"#/$defs/{shared}".encode() in json_bytes(schema):
+            schema.setdefault("$defs", {})[shared] = _translate(rules)
     return json_bytes(schema, indent=True) + b"\n"
 
 
 def _nested(rules: Rules) -> dict[str, Json]:
-    is_location = rules is results.RESOURCE_LOCATION
-    return {"$ref": f"#/$defs/{_LOCATION}"} if is_location else _translate(rules)
+    for name, shared in _SHARED.items():
+        # A required field has a copy of its rules, but shares their fields.
+        if rules is shared or ("schema" in shared and rules.get("schema") is shared["schema"]):
+            return {"$ref": f"#/$defs/{name}"}
+    return _translate(rules)
 
 
 def _translate(rules: Rules) -> dict[str, Json]:
@@ -80,5 +92,5 @@ def _translate(rules: Rules) -> dict[str, Json]:
 
 
 if __name__ == "__main__":
-    for published in PUBLISHED:
-        Path(sys.argv[1], f"{published}.schema.json").write_bytes(schema_file(published))
+    for published in SCHEMAS:
+        write_file(Path(sys.argv[1], file_name(published)), schema_file(published))

@@ -13,7 +13,6 @@ from agent_graph.providers.definitions.model import Edge, GraphDefinition, Node,
 from agent_graph.providers.definitions.root import normalised
 from agent_graph.records.checks import FactCheck
 from agent_graph.records.views import Gate
-from agent_graph_rulesets.checks import Operator
 from agent_graph_rulesets.joins import Join
 from agent_graph_rulesets.words import Outcome
 
@@ -93,12 +92,7 @@ def _resource_lists(written: Json) -> Json:
 
 
 def _checks(written: Json) -> tuple[FactCheck, ...]:
-    return tuple(
-        FactCheck(check["path"], operator, check[operator])
-        for check in written
-        for operator in Operator
-        if operator in check
-    )
+    return tuple(map(FactCheck.from_dict, written))
 
 
 def _edge(index: int, written: Json) -> Edge:

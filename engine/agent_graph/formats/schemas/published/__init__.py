@@ -6,25 +6,21 @@ from agent_graph.core.errors import require_type, unknown_name
 from agent_graph.core.serialisation import Json, Record
 from agent_graph.formats.files.document import Document, PathLike, absolute
 from agent_graph.formats.files.writing import write_file
-from agent_graph.formats.schemas.json_schema import PUBLISHED
+from agent_graph.formats.schemas.json_schema import PUBLISHED, SCHEMAS, file_name
 from agent_graph.formats.schemas.validation import check_schema
-
-_SUFFIX = ".schema.json"
 
 
 def schema_paths() -> dict[str, Path]:
-    """The file of each schema, by name, in order."""
-    files = Path(__file__).parent.glob(f"*{_SUFFIX}")
-    return dict(sorted((file.name.removesuffix(_SUFFIX), file) for file in files))
+    """The file of each schema of the Agent Graph format, by name, in order."""
+    return {name: schema_path(name) for name in sorted(PUBLISHED)}
 
 
 def schema_path(name: str) -> Path:
-    """The file of one schema, such as `graph` or `run`."""
+    """The file of one of the format's schemas, such as `graph` or `run`, or of our `properties`."""
     require_type(str, "text", name=name)
-    paths = schema_paths()
-    if name not in paths:
-        raise unknown_name("schema-type-unknown", f'no schema is called "{name}"', name, paths)
-    return paths[name]
+    if name not in SCHEMAS:
+        raise unknown_name("schema-type-unknown", f'no schema is called "{name}"', name, SCHEMAS)
+    return Path(__file__).parent / file_name(name)
 
 
 def extract_schema(name: str, output: PathLike) -> Path:
@@ -38,4 +34,4 @@ def validate_schema(name: str, value: Json) -> None:
     """Raise `schema-invalid`, with every fault, unless a value or a record fits that schema."""
     schema_path(name)
     written = value.to_dict() if isinstance(value, Record) else value
-    check_schema(Document.given(f"the {name}", written), PUBLISHED[name])
+    check_schema(Document.given(f"the {name}", written), SCHEMAS[name])

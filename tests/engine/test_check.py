@@ -1,22 +1,23 @@
-"""`check` finds each flaw and is silent on its sound twin. `diff` finds what changes."""
+"""`check` finds each flaw and is silent on its sound twin."""
 
 import pytest
 
-import agent_graph
-from agent_graph import State
 from tests.support.providers import (
     action,
     call,
     edge,
-    edit,
     equals,
     exists,
     gate,
     graph,
-    refused,
+    proven_chain,
     repeat,
     terminal,
 )
+
+
+def flaws(provider):
+    return provider.check().allowing("outcome-unhandled").findings
 
 
 def either_or(flawed):
@@ -81,7 +82,7 @@ def test_a_flaw_and_its_sound_twin(provider, make, code, node, shown):
     (finding,) = [each for each in flawed.check().findings if each.code == code]
     assert finding.node == f"main/{node}"
     assert (finding.state and flawed.graph("main").evaluate(finding.state).status_code) == shown
-    assert provider(make(False)).check().findings == ()
+    assert flaws(provider(make(False))) == ()
 
 
 def test_edges_that_exclude_each_other_suggest_join_any(provider):
@@ -92,8 +93,8 @@ def test_a_gate_counts_across_subgraph_calls(provider):
     sending = graph([action("send", "external"), terminal()], id="sending")
     asking = graph([gate("ok"), terminal()], id="asking")
     gated = graph([call("ask", "asking"), call("go", "sending"), terminal()])
-    assert provider(gated, sending, asking).check().findings == ()
-    (finding,) = provider(graph([call("go", "sending"), terminal()]), sending).check().findings
+    assert flaws(provider(gated, sending, asking)) == ()
+    (finding,) = flaws(provider(graph([call("go", "sending"), terminal()]), sending))
     assert finding.node == "main/go>sending/send"
 
 
@@ -102,34 +103,58 @@ def test_a_node_that_only_another_entry_reaches_is_sound(provider):
         [action("a"), action("b"), terminal(join="any")],
         [edge("a", "done"), edge("b", "done")],
     )
-    assert provider(graph(nodes, edges, side="b")).check().findings == ()
+    assert flaws(provider(graph(nodes, edges, side="b"))) == ()
 
 
-def test_a_new_version_number_changes_nothing_even_where_routes_tie(provider):
-    before, after = (provider(tie(True), version=v).graph("main") for v in ("1.0.0", "1.0.1"))
-    states = [State({"n": n}, {"main/start": "completed"}) for n in range(20)]
-    assert before.diff(after, states).changed == before.diff(after).changed == 0
+def test_a_branch_that_only_a_forged_terminal_opens_is_dead(provider):
+    nodes = [call("try", "child"), action("mend"), terminal(join="any")]
+    edges = [edge("try", "done"), edge("try", "mend", "failed"), edge("mend", "done")]
+    (finding,) = flaws(provider(graph(nodes, edges), graph([action("a"), terminal()], id="child")))
+    assert (finding.code, finding.node) == ("node-unreachable", "main/mend")
 
 
-def test_removing_a_gate_shows_the_states_that_waited_there(weekly, report):
-    edit(weekly / "graphs/report.yaml", "{from: draft, to: approve}", "{from: draft, to: publish}")
-    edit(weekly / "graphs/report.yaml", "  - {from: approve, to: publish, kind: gatedBy}\n", "")
-    after = agent_graph.load().graph("report")
-    replayed = report.diff(after, "states.jsonl")
-    assert (replayed.states, replayed.changed) == (7, 2)
-    moves = {(c.before.candidates, c.after.candidates) for c in replayed.changes}
-    assert moves == {(("report/approve",), ("report/publish",))}
-    assert "waiting-user" in {change.before.status_code for change in report.diff(after).changes}
+def test_outcomes_that_nothing_handles(provider):
+    nodes = [*map(action, "abc"), terminal()]
+    edges = [edge("a", "b", "completed", "failed", "unverified"), edge("b", "c"), edge("c", "done")]
+    loaded = provider(graph(nodes, [*edges, repeat("b", "b", "failed")]))
+    report = loaded.check()
+    assert [(each.node, each.state.outcomes[each.node]) for each in report.findings[:1]] == [
+        ("main/b", "unverified")
+    ]
+    assert [each.node for each in report.findings] == ["main/b", "main/c"]
+    assert {loaded.graph("main").evaluate(f.state).status_code for f in report.findings} == {
+        "blocked"
+    }
+    assert report.passes(strict=True)
+    assert not report.allowing("outcome-unhandled@main/b").passes(deny=["outcome-unhandled"])
+    assert report.allowing("outcome-unhandled@main/b", "outcome-unhandled@main/c").findings == ()
 
 
-def test_a_route_that_does_something_else_is_a_change(weekly, report):
-    edit(weekly / "actions/publish.yaml", "wiki.publish", "mail.send")
-    (change,) = report.diff(agent_graph.load().graph("report")).changes
-    assert change.after.primary[0].does == ("report.publish (external): mail.send",)
+def test_a_long_chain_has_every_finding(provider):
+    findings = provider(proven_chain(300)).check().findings
+    assert [each.node for each in findings] == [f"main/n{i}" for i in range(300)]
 
 
-def test_a_bad_line_stops_a_diff_and_is_named(weekly, report):
-    (weekly / "bad.jsonl").write_text("{}\n\n{")
-    with refused("json-invalid") as caught:
-        report.diff(report, "bad.jsonl")
-    assert caught.value.message.startswith("line 3:")
+@pytest.mark.parametrize("allowed", ["main/y>child/a", "child/a", "main/y"])
+def test_calls_that_share_their_evidence(provider, allowed):
+    child = graph([action("a", satisfiedBy=exists("url")), terminal()], id="child")
+    assert flaws(provider(graph([call("x", "child"), terminal()]), child)) == ()
+    twice = provider(graph([call("x", "child"), call("y", "child"), terminal()]), child)
+    (finding,) = flaws(twice)
+    assert (finding.code, finding.node) == ("subgraph-facts-shared", "main/y>child/a")
+    assert twice.check().allowing(f"{finding.code}@{allowed}").passes(deny=[finding.code])
+    assert not twice.check().allowing(f"{finding.code}@ild/a").passes(deny=[finding.code])
+
+
+@pytest.mark.parametrize("option", ["--deny", "--allow"])
+def test_a_misspelt_code_is_refused(weekly, command, option):
+    error = command("check", option, "route-ties", "--format", "json").error
+    assert (error["code"], '"route-tie"?' in error["message"]) == ("option-invalid", True)
+
+
+def test_many_findings_of_one_code_are_folded(provider, command):
+    printed = command(
+        "-m", provider(proven_chain(6)).manifest, "check", "--deny", "outcome-unhandled"
+    )
+    assert (printed.status, printed.out.count("[outcome-unhandled]")) == (1, 1)
+    assert "and 5 more like it, at main/n1, main/n2" in printed.out

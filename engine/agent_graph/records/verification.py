@@ -1,0 +1,55 @@
+"""What `verify` reports."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from agent_graph.core.serialisation import INTERNAL, Record
+from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.records.state import State
+
+ProofResult = Literal["proved", "violated", "vacuous", "unknown"]
+
+
+@dataclass(frozen=True)
+class PropertyResult(Record):
+    """`state` is a counterexample or, for `possible`, a witness.
+
+    Unless it is proved, `reason` says why not. A counterexample has an `explanation`.
+    """
+
+    name: str
+    result: ProofResult
+    source: str
+    graph: str
+    entry: str
+    path: Path = field(metadata=INTERNAL)
+    state: State | None = None
+    reason: str | None = None
+    explanation: str = field(default="", metadata=INTERNAL)
+
+
+@dataclass(frozen=True)
+class VerifyReport(Record):
+    """The results are in the order in which the properties are written."""
+
+    state: Literal["passed", "failed"]
+    results: tuple[PropertyResult, ...]
+
+    @property
+    def passed(self) -> bool:
+        """Whether every property is proved."""
+        return self.state == "passed"
+
+    def to_junit(self) -> str:
+        """The report as JUnit XML."""
+        from agent_graph.formats.files.junit import Result, junit_xml
+
+        return junit_xml([Result(r.graph, r.name, r.path, *_failure(r)) for r in self.results])
+
+
+def _failure(result: PropertyResult) -> tuple[tuple[str, ...], str]:
+    lines = [f"{result.result}: {result.reason}"]
+    if result.state:
+        lines.append(f"in the state {json_bytes(result.state.to_dict()).decode()}")
+    return tuple(lines) if result.reason else (), result.explanation

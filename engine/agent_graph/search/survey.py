@@ -1,0 +1,124 @@
+"""Answering many questions with few searches.
+
+A state that gets far is one small change away from meeting most goals on its way. All those
+neighbours go through the flow at once, a bit for each. Only what they leave open is searched for.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from agent_graph.core import limits
+from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, grouped, union
+from agent_graph.providers.definitions.model import Node
+from agent_graph.records.state import State
+from agent_graph.search.budget import Budget
+from agent_graph.search.finder import Answer, Search, finder_of
+from agent_graph.search.goals import Goal
+from agent_graph_rulesets.checks import ABSENT
+from agent_graph_rulesets.words import Outcome
+
+_MOST_CELLS = 100_000_000  # neighbours times nodes
+
+
+class Nudge(NamedTuple):
+    """A change to a state: the record of `key` becomes `outcome`, and a fact goes."""
+
+    key: str | None = None
+    outcome: Outcome | None = None
+    without_fact: str | None = None
+    with_authority: str | None = None
+
+    @classmethod
+    def recording(cls, key: str, node: Node, outcome: Outcome | None) -> "Nudge":
+        """It takes an action's or a Gate's evidence away, so that the record counts."""
+        evidence = node.satisfied_by[0].path if node.satisfied_by else None
+        return cls(key, outcome, evidence) if node.kind in ("action", "gate") else cls()
+
+
+class Question(NamedTuple):
+    """The `nudge` is a guess at what makes the goal happen, in a state that comes near it."""
+
+    goal: Goal
+    nudge: Nudge = Nudge()
+
+
+def survey(
+    program: AgentGraphProgram, questions: Sequence[Question], budget: Budget
+) -> list[Search]:
+    """An answer to each. One that a neighbour gave has no state. The last is searched for first."""
+    finder, unanswered = finder_of(program), dict(enumerate(questions))
+    answers: dict[int, Search] = {}
+
+    def answer_near(state: State) -> int:
+        met = _met_nearby(program, state, list(unanswered.items()), budget)
+        for at in met:
+            answers[at] = Search(Answer.FOUND)
+            del unanswered[at]
+        return len(met)
+
+    answer_near(_all_going_well(program))
+    rest = wait = 0
+    while unanswered:
+        at, question = unanswered.popitem()
+        search = answers[at] = finder.find(question.goal, budget, is_one_of_many=bool(unanswered))
+        if search.seen and (wait := wait - 1) < 0:
+            # Exponential backoff, for a Graph whose branches have little in common.
+            wait = rest = 0 if answer_near(search.state) > 3 else 2 * rest + 1
+    return [answers[at] for at in range(len(questions))]
+
+
+def _all_going_well(program: AgentGraphProgram) -> State:
+    """A guess: every step is completed, and each check holds unless another is in its way."""
+    facts: dict[str, Json] = {}
+    for check in program.compiled.checks.values():
+        holder, (*parents, name) = facts, check.segments
+        if not check.holds(ABSENT) and len(parents) < limits.NESTING.most - 2:
+            for parent in parents:
+                holder = holder.setdefault(parent, {}) if isinstance(holder, dict) else holder
+            if isinstance(holder, dict):
+                holder.setdefault(name, next(iter(check.predicate.examples), {}))
+    return State(facts, dict.fromkeys(program.outline.offerable, Outcome.COMPLETED))
+
+
+def _met_nearby(
+    program: AgentGraphProgram, state: State, questions: list[tuple[int, Question]], budget: Budget
+) -> list[int]:
+    met, most = [], 1 + _MOST_CELLS // program.size
+    for start in range(0, len(questions), most):
+        if budget.is_spent:
+            break
+        some = questions[start : start + most]
+        top = program.run(_Neighbours(state, {question.nudge for _, question in some}))
+        met += [at for at, question in some if not budget.is_spent and question.goal(top)]
+    return met
+
+
+class _Neighbours:
+    """Each nudge has a bit of the masks, and all the higher bits stand for the state itself."""
+
+    def __init__(self, state: State, nudges: Iterable[Nudge]) -> None:
+        bits = [(nudge, 1 << at) for at, nudge in enumerate(nudges)]
+        self._state = state
+        self._removed = grouped((nudge.without_fact, bit) for nudge, bit in bits)
+        self._granted = grouped((nudge.with_authority, bit) for nudge, bit in bits)
+        self._recorded: dict[str | None, list[tuple[Outcome | None, StateSet]]] = {}
+        for nudge, bit in bits:
+            self._recorded.setdefault(nudge.key, []).append((nudge.outcome, bit))
+
+    def passing(self, check: CompiledCheck) -> StateSet:
+        paths = accumulate(check.segments, "{}.{}".format)
+        removed = union(self._removed.get(path, NONE) for path in paths)
+        as_given = ~removed if check.holds_in(self._state) else NONE
+        return as_given | removed if check.holds(ABSENT) else as_given
+
+    def recorded(self, key: str) -> Partition[Outcome | None]:
+        changed = self._recorded.get(key, [])
+        as_given = ~union(bit for _, bit in changed)
+        return grouped([(self._state.outcomes.get(key), as_given), *changed])
+
+    def holding(self, authority: str) -> StateSet:
+        return EVERY if authority in self._state.authorities else self._granted.get(authority, NONE)

@@ -1,0 +1,5 @@
+schema: agent-graph.action.v1
+id: lint
+runner: host
+effect: read
+handler: migration.lint

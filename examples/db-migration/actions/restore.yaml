@@ -1,0 +1,5 @@
+schema: agent-graph.action.v1
+id: restore
+runner: host
+effect: external
+handler: migration.restore
