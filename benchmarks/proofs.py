@@ -20,7 +20,7 @@ def proofs(bench):
     every = dict.fromkeys(["check", "verify", "diff", "test --coverage", "test --generate"], "")
     for name, manifest in (
         ("a chain of 100", providers.write_chain(scratch, 100)),
-        ("50 lanes (203 nodes)", providers.write_lanes(scratch, 50)),
+        ("25 lanes (103 nodes)", providers.write_lanes(scratch, 25)),
         ("Subgraphs 6 deep (252 nodes)", providers.write_nested(scratch, 6)),
     ):
         yield from _rows(name, manifest, every, folders)

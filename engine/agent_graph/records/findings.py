@@ -14,7 +14,7 @@ FindingCode = Literal[
     "analysis-incomplete",
     # of execution graphs
     "node-id-colon", "tool-name-invalid", "approval-edge-unlabelled", "approval-in-branch",
-    "control-cycle",
+    "control-cycle", "visit-limit-exceeded", "field-ignored",
 ]  # fmt: skip
 
 
