@@ -35,6 +35,28 @@ def add_facts_and_authorities(parser: ArgumentParser) -> None:
     )
 
 
+def add_reading(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("reading exports").add_argument
+    add("--keep", nargs="+", action="extend", metavar="FIELD", help="allow and copy these fields")
+    add("--drop-nulls", action="store_true", help="take null facts as absent")
+    add("--rows-are-facts", action="store_true", help="each line or row is the facts themselves")
+
+
+def reading_of(options: Namespace) -> dict[str, Any]:
+    flags = {name: getattr(options, name) for name in ("drop_nulls", "rows_are_facts")}
+    return {"keep": options.keep or (), **flags}
+
+
+def add_where(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--where", metavar="CONDITION", help="only the states that meet it; JSON or @FILE"
+    )
+
+
+def where_of(options: Namespace) -> Document | None:
+    return None if options.where is None else json_argument(options.where, "--where")
+
+
 def add_budget(parser: ArgumentParser) -> None:
     parser.add_argument("--budget", metavar="SECONDS", help="for all the searches (default: 60)")
 

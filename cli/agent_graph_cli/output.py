@@ -4,12 +4,15 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TextIO
 
 from agent_graph import Json, Record
 from agent_graph.core.errors import os_errors
 from agent_graph.core.text import printable
+from agent_graph.formats.files.document import absolute
 from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.writing import write_file
 
 Span = str | tuple[str, str]
 """Text, or text and its rich style. Text is never read as markup."""
@@ -38,6 +41,15 @@ def write(content: bytes, stream: TextIO | None = None) -> None:
         except OSError:
             abandon(stream)
             raise
+
+
+def write_to(path: str, text: str) -> Path | None:
+    """Write a file, and give its absolute path. For `-`, write to stdout."""
+    if path == "-":
+        write(text.encode())
+        return None
+    write_file(target := absolute(path), text.encode())
+    return target
 
 
 def abandon(stream: TextIO) -> None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from agent_graph import Evaluation, ResourceLocation, State
+from agent_graph import BatchSummary, Evaluation, ResourceLocation, State
+from agent_graph.core.text import counted
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.output import Line, Span, columns, nearby, word
 
@@ -39,3 +40,11 @@ def state_text(state: State) -> str:
     if len(text) > _MOST_STATE_CHARACTERS:
         return f"{text[:_MOST_STATE_CHARACTERS]}... (--format json has all of it)"
     return text
+
+
+def bad_lines(summary: BatchSummary) -> Iterator[Line]:
+    for code, count in summary.by_error.items():
+        yield [
+            (f"{counted(count, 'bad line')} ({code})", "red"),
+            f", such as {summary.first_errors[code]}",
+        ]

@@ -29,6 +29,9 @@ from .providers.resources.host_results import host_input_digest as host_input_di
 from .providers.resources.host_results import host_output_digest as host_output_digest
 from .providers.resources.host_results import validate_host_result as validate_host_result
 from .records.batch import BatchSummary as BatchSummary
+from .records.batch import EdgeCount as EdgeCount
+from .records.batch import NodeCounts as NodeCounts
+from .records.batch import Stuck as Stuck
 from .records.bundle import Bundle as Bundle
 from .records.checks import FactCheck as FactCheck
 from .records.codes import CodeList as CodeList
@@ -83,6 +86,7 @@ from .records.views import EdgeView as EdgeView
 from .records.views import Gate as Gate
 from .records.views import GraphView as GraphView
 from .records.views import NodeView as NodeView
+from .records.words import AnswerFormat as AnswerFormat
 from .records.words import Availability as Availability
 from .records.words import DecidedBy as DecidedBy
 from .records.words import EdgeKind as EdgeKind

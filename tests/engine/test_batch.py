@@ -12,7 +12,8 @@ import pytest
 
 import agent_graph
 from agent_graph import State
-from agent_graph.batch import chunks, layouts, run, streams
+from agent_graph.batch import layouts, run
+from agent_graph.batch.input import sources, streams
 from tests.support.providers import action, equals, graph, refused, terminal, write_files
 from tests.support.random_graphs import random_graphs, random_states
 
@@ -38,7 +39,7 @@ def test_a_batch_gives_what_single_calls_give(provider, monkeypatch, seed):
         provider(*graphs.values()).graph("main"),
         list(random_states(graphs, seed, 15)) * 4,
     )
-    monkeypatch.setattr(chunks, "_MOST_LINES", 20)  # so that later chunks have known layouts
+    monkeypatch.setattr(sources, "_MOST_LINES", 20)  # so that later chunks have known layouts
     states = [
         {**s, "id": n, "facts": {**s["facts"], "n": f"100% {n}"}} for n, s in enumerate(states)
     ]
@@ -264,14 +265,14 @@ def test_many_short_lines_keep_their_numbers(report):
 
 @pytest.mark.parametrize("number", ["0.0000011", "0.00001", "0.0001", "1.5", "123456789012345"])
 def test_equal_lines_echo_their_id_in_one_spelling(report, monkeypatch, number):
-    monkeypatch.setattr(chunks, "_MOST_LINES", 1)
+    monkeypatch.setattr(sources, "_MOST_LINES", 1)
     lines = written(report, f'{{"id":{number}}}\n'.encode() * 4)
     assert len({line.partition(b",")[2] for line in lines}) == 1
     assert json.loads(lines[0])["id"] == float(number)
 
 
 def test_a_known_layout_does_not_let_bad_utf8_through(report, monkeypatch):
-    monkeypatch.setattr(chunks, "_MOST_LINES", 1)
+    monkeypatch.setattr(sources, "_MOST_LINES", 1)
     *good, bad = answers(report, b'{"id":"a"}\n' * 3 + b'{"id":"\xff"}\n')
     assert (len(good), bad["error"]["code"]) == (3, "json-invalid")
 
@@ -279,7 +280,9 @@ def test_a_known_layout_does_not_let_bad_utf8_through(report, monkeypatch):
 def test_a_big_graph_gets_smaller_chunks():
     def longest(nodes):
         lines = io.BytesIO(b"{}\n" * 5000)
-        return max(chunk.lines.count(b"{") for chunk in chunks.read_chunks(lines, nodes))
+        return max(
+            chunk.lines.count(b"{") for chunk in sources.SourceReader(nodes, False).chunks(lines)
+        )
 
     assert [longest(nodes) for nodes in (50, 10_000, 200_000)] == [2048, 1001, 51]
 

@@ -16,7 +16,9 @@ SVG = "{http://www.w3.org/2000/svg}"
 @pytest.mark.parametrize("format", ["mermaid", "dot", "svg"])
 def test_a_state_is_marked_in_words(report, format):
     picture = report.draw(State({"report": {"digest": "d"}}), format=format)
-    assert all(words in picture for words in ("completed", "NEXT, waits for a user", "not reached"))
+    assert all(
+        words in picture for words in ("completed", "NEXT", "waits for a user", "not reached")
+    )
     assert "not reached" not in report.draw(format=format)
 
 
@@ -34,6 +36,8 @@ def boxes_in(group, x=0.0, y=0.0):
     boxes = []
     for child in group.findall(f"{SVG}g"):
         dx, dy = map(float, child.get("transform")[len("translate(") : -1].split())
+        if child.get("class") == "label":
+            continue
         if not child.get("class"):  # a Subgraph's nodes follow the node that calls it
             boxes[-1][1].extend(boxes_in(child, x + dx, y + dy))
             continue
@@ -62,3 +66,26 @@ def test_every_node_is_drawn_and_none_overlaps_another(provider, seed):
     graphs = random_graphs(seed)
     top = ElementTree.fromstring(provider(*graphs.values()).graph("main").draw(format="svg"))
     assert count_apart(boxes_in(top.find(f"{SVG}g"))) == len(list(state_keys(graphs)))
+
+
+def test_a_standalone_picture_has_plain_colours(report):
+    picture = report.draw(State(), format="svg")
+    assert "var(" not in picture and "<style" not in picture
+    assert {
+        shape.get("fill")
+        for shape in ElementTree.fromstring(picture).iter()
+        if shape.get("class") == "shape"
+    } == {"#dfebff", "#ffffff"}
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("a.SVG", "<svg"), ("a.dot", "digraph"), ("a.mmd", "flowchart")]
+)
+def test_the_format_goes_by_the_extension(weekly, command, name, start):
+    assert command("draw", "report", "--output", name).out == f"wrote {name}\n"
+    assert (weekly / name).read_text().startswith(start)
+
+
+def test_the_page_goes_to_a_file_or_to_stdout(weekly, command):
+    assert command("explain", "report", "--html", "a.html").out.endswith("wrote a.html\n")
+    assert command("explain", "report", "--html", "-").out == (weekly / "a.html").read_text()

@@ -1,15 +1,21 @@
 """Explanations, as people read them."""
 
+import json
+
 import pytest
 
+import agent_graph
 from agent_graph import State
 from tests.support.providers import (
+    EXAMPLES,
     action,
     call,
     edge,
+    equals,
     exists,
     gate,
     graph,
+    lanes,
     proven_chain,
     refused,
     repeat,
@@ -25,10 +31,14 @@ def test_a_node_that_waits(report):
     assert str(report.explain(drafted(approved="true"), "report/publish")).splitlines() == [
         "publish is not offered: it waits for approve (graphs/report.yaml:16)",
         "publish: Publish the report",
-        "  draft    completed    report.digest exists",
+        "In the way:",
         '  approve  pending      report.approved is "true" (text), and must be true',
         "                        a user must decide: authority report.publish is not held",
+        "                        it asks: May this draft go out to the whole team?",
+        "On the way:",
+        "  draft    completed    report.digest exists",
         "  publish  not reached  no open edge leads to it (graphs/report.yaml:28)",
+        "Offered now: approve (needs a user)",
         "To get there: set report.approved = true",
     ]
 
@@ -66,7 +76,7 @@ def test_in_a_long_chain_one_false_fact_is_the_only_blocker(provider):
     explanation = main.explain(State({"ok": {f"n{i}": i != 30 for i in range(49)}}), "main/n49")
     assert explanation.blockers == ("main/n30",)
     assert list(map(str, explanation.remedy.changes)) == ["set ok.n30 = true"]
-    assert len(str(explanation).splitlines()) < 8 < 30 < len(explanation.story(unfold=True).rows)
+    assert len(str(explanation).splitlines()) < 11 < 30 < len(explanation.story(unfold=True).rows)
 
 
 @pytest.mark.parametrize(
@@ -132,3 +142,72 @@ def test_a_stuck_graph_has_a_blocker_even_if_every_edge_that_was_tried_is_open(p
     nodes = [action("a"), action("orphan", requiresFacts=exists("key")), terminal()]
     main = provider(graph(nodes, edges)).graph("main")
     assert "main/a" in main.explain(State(outcomes={"main/a": "completed"})).blockers
+
+
+def test_blockers_come_first_and_are_never_folded(provider):
+    finished = [
+        "start",
+        *(f"s{lane}-{step}" for lane in range(20) for step in range(2 + (lane < 2))),
+    ]
+    outcomes = {f"main/{name}": "completed" for name in finished} | {"main/s19-2": "failed"}
+    explanation = provider(lanes(20)).graph("main").explain(State({}, outcomes), "main/announce")
+    story = explanation.story()
+    assert story.headline.startswith("announce is not offered: s19-2 has failed, and it waits for")
+    assert [f"main/{row.name}" for row in story.rows[:18]] == [
+        explanation.blockers[-1],
+        *explanation.blockers[:-1],
+    ]
+    assert story.rows[-1].notes[0].startswith("2 of 20 edges are open")
+    assert story.closing[0].count(", ") == 16
+    unfolded = [each.name for row in story.rows for each in row.folded or [row]]
+    assert unfolded == [row.name for row in explanation.story(unfold=True).rows]
+
+
+@pytest.fixture
+def migrate():
+    return agent_graph.load(EXAMPLES / "db-migration/provider.yaml").graph("migrate")
+
+
+def fleet(name):
+    states = map(json.loads, (EXAMPLES / "db-migration/fleet.jsonl").read_text().splitlines())
+    return next(state for state in states if state["id"] == name)
+
+
+def test_a_node_that_was_armed_again_is_told_as_it_ends(migrate):
+    story = migrate.explain(fleet("sessions"), "migrate/rehearse").story(unfold=True)
+    assert [(row.name, row.word) for row in story.rows] == [
+        ("write", "pending"),
+        ("rehearse", "pending"),
+    ]
+    assert story.rows[0].notes[0].startswith("the repeat edge from lint asks for it again")
+    assert "Also offered: write" in story.closing
+
+
+def test_the_headline_names_what_failed_inside_a_subgraph(migrate):
+    headline = migrate.explain(fleet("reports"), "migrate/approve").story().headline
+    assert "staging>rollout/snapshot has failed" in headline
+
+
+def test_a_gate_shows_its_prompt(migrate):
+    assert (
+        "It asks: Is this migration safe to run?" in migrate.explain(fleet("audit")).story().intro
+    )
+
+
+@pytest.mark.parametrize("node", [None, "migrate/production>rollout/apply"])
+def test_a_graph_that_ended_as_failed_says_so(migrate, node):
+    state = fleet("tickets")
+    state["outcomes"]["migrate/approve"] = "failed"
+    assert "migrate has ended as failed" in migrate.explain(state, node).story().headline
+
+
+def test_a_remedy_that_undoes_finished_work_says_so(migrate):
+    story = migrate.explain(fleet("audit"), "migrate/lint").story()
+    assert story.closing[-1] == "That undoes finished work: lint."
+    assert "undoes" not in str(migrate.explain(fleet("audit"), "migrate/approve"))
+
+
+def test_another_value_says_other_than_what(provider):
+    first = action("a", requiresFacts=exists("mode"), satisfiedBy=equals("mode", "fast"))
+    explanation = provider(graph([first, terminal()])).graph("main").explain(node="main/a")
+    assert str(explanation).endswith('set mode = "<another value>" (anything but "fast")')

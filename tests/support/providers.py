@@ -2,7 +2,7 @@
 
 import json
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import pytest
@@ -110,3 +110,13 @@ def refused(code):
     with pytest.raises(agent_graph.AgentGraphError) as caught:
         yield caught
     assert caught.value.code == code, caught.value.message
+
+
+def lanes(count):
+    steps = [[action(f"s{lane}-{step}") for step in range(3)] for lane in range(count)]
+    ways = (["start", *(each["id"] for each in lane), "announce"] for lane in steps)
+    edges = [edge(*ends) for way in ways for ends in pairwise(way)]
+    return graph(
+        [action("start"), *chain(*steps), action("announce"), terminal()],
+        [*edges, edge("announce", "done")],
+    )

@@ -5,36 +5,58 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 
-from agent_graph import AgentGraphError, BatchSummary
+from agent_graph import AgentGraphError, BatchSummary, Stuck
 from agent_graph.core.text import counted
 from agent_graph_cli.declaring import Commands
-from agent_graph_cli.options import add_selection, graph_of, positive_integer, source_of
-from agent_graph_cli.output import Line, abandon, columns, emit, word
+from agent_graph_cli.options import (
+    add_reading,
+    add_selection,
+    add_where,
+    graph_of,
+    positive_integer,
+    reading_of,
+    source_of,
+    where_of,
+)
+from agent_graph_cli.output import Line, Span, abandon, columns, emit, nearby, show
+from agent_graph_cli.views import bad_lines
 
 _BAR_WIDTH = 30
-_MOST_BARS = 20
+_MOST_ROWS = 10
 
 
 def declare(commands: Commands) -> None:
-    parser = commands.add("batch", "evaluate many states, a JSON line for each", _batch)
+    parser = commands.add("batch", "evaluate many states, and see where they are stuck", _batch)
     add_selection(parser)
     add = parser.add_argument
-    add("--input", metavar="PATH", help="JSON Lines, an array, gzip or a folder (default: stdin)")
+    add("--input", metavar="PATH", help="JSON, CSV, Parquet or a folder (default: stdin)")
     add("--output", metavar="FILE", help="it appears only when whole (default: stdout)")
+    add(
+        "--as",
+        dest="answers",
+        choices=("jsonl", "csv", "parquet"),
+        help="default: by the extension of --output, or jsonl",
+    )
+    add_where(parser)
     add("--routes", action="store_true", help="add each state's resolved primary Route")
     add("--explain", action="store_true", help="add each state's explanation")
     add("--summary", action="store_true", help="print counts; the lines go only to --output")
+    add("--html", metavar="FILE", help="write the counts as an offline page; - for stdout")
     add("--no-cache", action="store_true", help="parse every line, for measuring")
     where = parser.add_mutually_exclusive_group().add_argument
     where("--workers", metavar="N", help="processes (default: all cores, for large input)")
     where("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    add_reading(parser)
 
 
 def _batch(options: Namespace) -> int:
     workers = None if options.workers is None else positive_integer(options.workers, "--workers")
     graph = graph_of(options, cache=not options.no_cache)
-    output = options.output or (None if options.summary else sys.stdout.buffer)
+    html = sys.stdout.buffer if options.html == "-" else options.html
+    is_quiet = options.summary or options.html == "-"
+    output = options.output or (None if is_quiet else sys.stdout.buffer)
     source = source_of(options.input)
     try:
         with _progress_bar(options, to_stdout=output is sys.stdout.buffer) as progress:
@@ -46,13 +68,20 @@ def _batch(options: Namespace) -> int:
                 workers=workers,
                 scheduler=options.scheduler,
                 progress=progress,
+                where=where_of(options),
+                format=options.answers,
+                counts=options.summary,
+                html=html,
+                **reading_of(options),
             )
     except AgentGraphError as error:
         if error.code == "file-write-failed" and output is sys.stdout.buffer:
             abandon(sys.stdout)
         raise
-    if options.summary:
-        emit(options, summary, lambda: _summary_lines(summary))
+    if options.summary and options.html != "-":
+        emit(options, summary, lambda: _summary_lines(summary, graph.id))
+    if isinstance(html, str) and options.format == "human":
+        show([f"wrote {html}"], sys.stderr)
     return int(summary.errors > 0)
 
 
@@ -75,28 +104,47 @@ def _progress_bar(
         )
 
 
-def _summary_lines(summary: BatchSummary) -> Iterator[Line]:
-    total = summary.states + summary.errors
-    bad = f", and {counted(summary.errors, 'bad line')}" if summary.errors else ""
-    yield [(f"{counted(summary.states, 'state')}{bad}", "bold")]
-    for title, counts in (
-        ("status", summary.by_status),
-        ("primary node", summary.by_node),
-        ("diagnostic", summary.by_diagnostic),
-        ("bad lines", summary.by_error),
-    ):
-        if not counts:
-            continue
-        most = max(counts.values())
-        yield from ("", [(title, "bold")])
+def _summary_lines(summary: BatchSummary, graph: str) -> Iterator[Line]:
+    yield [(summary.headline, "bold")]
+    yield from bad_lines(summary)
+    if summary.stuck:
+        yield ""
+        yield from _stuck_lines(summary.stuck, summary.by_status["blocked"], graph)
+    if summary.facts_never_seen and summary.states:
+        yield ""
+        yield [("facts that no state has", "bold"), " (are they misspelt?)"]
+        yield "  " + ", ".join(summary.facts_never_seen[:_MOST_ROWS])
+        yield from _more(len(summary.facts_never_seen))
+    if most := max(summary.by_node.values(), default=0):
+        yield from ("", [("next step", "bold")])
         yield from columns(
             [
-                word(name),
+                key.removeprefix(f"{graph}/"),
                 f"{count:,}".rjust(len(f"{most:,}")),
-                f"{count / total:6.1%}",
+                f"{count / summary.states:4.0%}",
                 ("█" * max(1, _BAR_WIDTH * count // most), "cyan"),
             ]
-            for name, count in list(counts.items())[:_MOST_BARS]
+            for key, count in islice(summary.by_node.items(), _MOST_ROWS)
         )
-        if len(counts) > _MOST_BARS:
-            yield f"  and {len(counts) - _MOST_BARS:,} more; --format json lists them all"
+        yield from _more(len(summary.by_node))
+
+
+def _stuck_lines(stuck: tuple[Stuck, ...], blocked: int, graph: str) -> Iterator[Line]:
+    heading: list[Span] = [(each, "bold") for each in ("stuck at", "because", "states", "", "")]
+    rows: Iterator[list[Span]] = (
+        [
+            "  " + row.node.removeprefix(f"{graph}/"),
+            row.because,
+            f"{row.count:6,}",
+            f"{row.count / blocked:4.0%}",
+            (f"line {row.line}" + (f", in {nearby(row.file)}" if row.file else ""), "dim"),
+        ]
+        for row in stuck[:_MOST_ROWS]
+    )
+    yield from columns([heading, *rows], "")
+    yield from _more(len(stuck))
+
+
+def _more(count: int) -> Iterator[Line]:
+    if count > _MOST_ROWS:
+        yield f"  and {count - _MOST_ROWS:,} more; --format json lists them all"

@@ -8,7 +8,15 @@ from agent_graph import Behaviour, DiffReport, Json, Leader
 from agent_graph.core.text import counted
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.declaring import Commands
-from agent_graph_cli.options import add_budget, add_selection, budget_of, graph_of, source_of
+from agent_graph_cli.options import (
+    add_budget,
+    add_reading,
+    add_selection,
+    budget_of,
+    graph_of,
+    reading_of,
+    source_of,
+)
 from agent_graph_cli.output import Line, emit
 from agent_graph_cli.views import state_text
 
@@ -22,13 +30,16 @@ def declare(commands: Commands) -> None:
     parser.add_argument("--input", metavar="PATH", help="states to replay, or - (default: all)")
     parser.add_argument("--output", metavar="FILE", help="a JSON line for each state that changes")
     add_budget(parser)
+    add_reading(parser)
 
 
 def _diff(options: Namespace) -> int:
     before = graph_of(options)
     after = agent_graph.load(options.other).graph(before.id, before.entry)
     states = None if options.input is None else source_of(options.input)
-    report = before.diff(after, states, output=options.output, **budget_of(options))
+    report = before.diff(
+        after, states, output=options.output, **budget_of(options), **reading_of(options)
+    )
     emit(options, report, lambda: _lines(report))
     return int(not report.passed)
 

@@ -1,31 +1,67 @@
 """`draw`"""
 
+import sys
 from argparse import Namespace
+from pathlib import Path
 
-from agent_graph.formats.files.document import absolute
-from agent_graph.formats.files.writing import write_file
+from agent_graph import AgentGraphError, PictureFormat
 from agent_graph_cli.declaring import Commands
-from agent_graph_cli.options import add_state, situation_of
-from agent_graph_cli.output import emit, nearby
+from agent_graph_cli.options import (
+    add_reading,
+    add_state,
+    add_where,
+    reading_of,
+    situation_of,
+    source_of,
+    where_of,
+)
+from agent_graph_cli.output import emit, nearby, show, write_to
+from agent_graph_cli.views import bad_lines
+
+_LANGUAGES: dict[str, PictureFormat] = {".svg": "svg", ".dot": "dot", ".gv": "dot"}
+_NOT_DRAWN = (".png", ".jpg", ".jpeg", ".pdf", ".html")
 
 
 def declare(commands: Commands) -> None:
     parser = commands.add("draw", "draw a Graph, and where a state stands in it", _draw)
     add_state(parser)
     parser.add_argument(
-        "--as", dest="language", choices=("mermaid", "dot", "svg"), default="mermaid"
+        "--as",
+        dest="language",
+        choices=("mermaid", "dot", "svg"),
+        help="default: by the extension of --output, or mermaid",
     )
-    parser.add_argument("--output", metavar="FILE", help="default: stdout")
+    parser.add_argument("--output", default="-", metavar="FILE", help="default: stdout")
+    parser.add_argument(
+        "--input", metavar="PATH", help="draw the counts of these states, as batch reads them"
+    )
+    add_where(parser)
+    add_reading(parser)
 
 
-def _draw(options: Namespace) -> None:
+def _draw(options: Namespace) -> int:
+    language = options.language or _language_of(options.output)
     graph, state, _ = situation_of(options)
     has_state = any((options.facts, options.outcomes, options.authority, options.state))
-    picture = graph.draw(state if has_state else None, format=options.language)
-    if options.output:
-        write_file(path := absolute(options.output), picture.encode())
-        emit(
-            options, {"as": options.language, "path": str(path)}, lambda: [f"wrote {nearby(path)}"]
+    summary = None
+    if options.input is not None:
+        if has_state:
+            raise AgentGraphError("usage-invalid", "give either one state or --input, not both")
+        summary = graph.batch(
+            source_of(options.input), where=where_of(options), **reading_of(options)
         )
+        show(bad_lines(summary), sys.stderr)
+    picture = graph.draw(state if has_state else summary, format=language)
+    if options.output in ("-", ""):
+        emit(options, {"as": language, "picture": picture}, lambda: [picture])
     else:
-        emit(options, {"as": options.language, "picture": picture}, lambda: [picture])
+        path = write_to(options.output, picture)
+        emit(options, {"as": language, "path": str(path)}, lambda: [f"wrote {nearby(path)}"])
+    return int(bool(summary and summary.errors))
+
+
+def _language_of(output: str) -> PictureFormat:
+    if (extension := Path(output).suffix.lower()) in _NOT_DRAWN:
+        message = f"a picture cannot be a {extension} file; write .svg, .dot or .mmd, or give --as"
+        raise AgentGraphError("option-invalid", message)
+    return _LANGUAGES.get(extension, "mermaid")

@@ -4,11 +4,9 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from agent_graph import Story
-from agent_graph.formats.files.document import absolute
-from agent_graph.formats.files.writing import write_file
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_state, situation_of
-from agent_graph_cli.output import Line, emit, word
+from agent_graph_cli.output import Line, emit, nearby, word, write_to
 
 
 def declare(commands: Commands) -> None:
@@ -18,20 +16,26 @@ def declare(commands: Commands) -> None:
     add_state(parser)
     parser.add_argument("--node", metavar="KEY", help="explain this node, by its state key")
     parser.add_argument("--all", action="store_true", help="fold nothing away")
-    parser.add_argument("--html", metavar="FILE", help="also write one offline page with a picture")
+    parser.add_argument("--html", metavar="FILE", help="write an offline page too; - for stdout")
 
 
 def _explain(options: Namespace) -> None:
     graph, state, _ = situation_of(options)
     explanation = graph.explain(state, options.node)
+    notes = []
     if options.html:
-        write_file(absolute(options.html), graph.explain_html(state, options.node).encode())
-    emit(options, explanation, lambda: _lines(explanation.story(unfold=options.all)))
+        page = graph.explain_html(state, options.node, unfold=options.all)
+        if not (path := write_to(options.html, page)):
+            return
+        notes.append(f"wrote {nearby(path)}")
+    emit(options, explanation, lambda: [*_lines(explanation.story(unfold=options.all)), *notes])
 
 
 def _lines(story: Story) -> Iterator[Line]:
     yield [(story.headline, "bold")]
     yield from story.intro
-    for name, outcome, note in story.table():
-        yield [f"  {name}  ", word(outcome), f"  {note}"]
+    for heading, lines in story.sections():
+        if heading:
+            yield [(heading, "dim")]
+        yield from ([f"  {name}  ", word(outcome), f"  {note}"] for name, outcome, note in lines)
     yield from ([(line, "cyan")] for line in story.closing)

@@ -7,7 +7,7 @@ from itertools import islice
 
 from agent_graph.analysis.behaviour import Observer
 from agent_graph.analysis.equivalence import Witnesses
-from agent_graph.batch.lines import Labelled
+from agent_graph.batch.reading import Labelled
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.formats.files.json_text import json_bytes

@@ -5,17 +5,18 @@ Whatever a plain evaluation does not need is imported late, since agents run one
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
 
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.decision import Decision
-from agent_graph.evaluator.program.interface import Program, RouteContext
+from agent_graph.evaluator.program.interface import Program, RouteContext, require_entry
 from agent_graph.evaluator.program.projection import Projection
 from agent_graph.evaluator.program.stray_keys import StrayKeys
 from agent_graph.evaluator.session.listing import RuleListing
-from agent_graph.formats.files.document import PathLike, absolute
+from agent_graph.formats.files.document import Document, PathLike, absolute
 from agent_graph.formats.files.json_text import described
 from agent_graph.records.batch import BatchSummary
 from agent_graph.records.diff import DiffReport
@@ -24,7 +25,7 @@ from agent_graph.records.explanation import Explanation
 from agent_graph.records.receipts import GivenReceipts, Receipts
 from agent_graph.records.route import Route
 from agent_graph.records.state import State, StateLike, as_state
-from agent_graph.records.words import PictureFormat
+from agent_graph.records.words import AnswerFormat, PictureFormat
 from agent_graph.search.budget import DEFAULT_SECONDS, Budget
 from agent_graph_rulesets.ranking import LISTED, rank
 
@@ -101,21 +102,31 @@ class Graph:
         """Why the primary Route, or the status; or, given a state key, why that node or why not."""
         return self._explainer(state).explain(node)
 
-    def explain_html(self, state: StateLike = _EMPTY, node: str | None = None) -> str:
+    def explain_html(
+        self, state: StateLike = _EMPTY, node: str | None = None, *, unfold: bool = False
+    ) -> str:
         """One offline page, with the picture and every node's explanation."""
-        from agent_graph.explanation.page import page
+        from agent_graph.explanation.page.html import page_html
+        from agent_graph.explanation.page.scenes import SceneMaker
 
-        return page(self._explainer(state), node)
+        scene = SceneMaker(self._program, unfold=unfold).of_state(state := as_state(state), node)
+        self._stray_keys.notice(state.outcomes)
+        return page_html(self._program, [scene], scene)
 
-    def draw(self, state: StateLike | None = None, *, format: PictureFormat = "mermaid") -> str:
-        """A picture. With a state, it marks outcomes, edges taken and Routes."""
+    def draw(
+        self, state: StateLike | BatchSummary | None = None, *, format: PictureFormat = "mermaid"
+    ) -> str:
+        """A picture, marked with where a state stands or with the counts of a batch."""
         from agent_graph.explanation.drawing.formats import draw
-        from agent_graph.explanation.drawing.picture import Picture
+        from agent_graph.explanation.drawing.marks import batch_marks
+        from agent_graph.explanation.drawing.picture import Marks
 
         if state is None:
-            return draw(Picture(self._program), format)
-        explainer = self._explainer(state)
-        return draw(Picture(self._program, explainer.trace, explainer.ranked), format)
+            return draw(self._program, Marks(), format)
+        require_entry(self._program)
+        if isinstance(state, BatchSummary):
+            return draw(self._program, batch_marks(self._program.outline, state), format)
+        return draw(self._program, self._explainer(state).marks, format)
 
     def rules(self) -> RuleListing:
         """The ruleset that it compiles to."""
@@ -131,17 +142,53 @@ class Graph:
         workers: int | None = None,
         scheduler: str | None = None,
         progress: Callable[[int, int], None] | None = None,
+        where: Mapping[str, Json] | Document | None = None,
+        keep: Iterable[str] = (),
+        drop_nulls: bool = False,
+        rows_are_facts: bool = False,
+        format: AnswerFormat | None = None,
+        counts: bool = True,
+        html: PathLike | BinaryIO | TextIO | None = None,
     ) -> BatchSummary:
-        """Evaluate every state of a file, folder or stream, and write a JSON line for each.
+        """Evaluate every state of a file, folder or stream, and write an answer for each.
 
         By default every core is used, once the input has proved large. `scheduler` is the address
-        of a Dask cluster. `progress` is called with the lines answered and the bytes read.
+        of a Dask cluster. `progress` is called with the lines answered and the bytes read. `where`
+        is a condition that selects states. `format` goes by the extension of `output`. Without
+        `counts`, the summary leaves out nodes, edges and dead ends. `html` gets a page of them.
         """
         from agent_graph.batch.job import Job
+        from agent_graph.batch.output import format_of, writing_to
+        from agent_graph.batch.reading import Reading
         from agent_graph.batch.run import run_batch
 
-        job = Job(self._program, routes, explain, absolute("."))
-        return run_batch(job, source, output, workers, scheduler, progress, self._stray_keys)
+        if where is not None and self.is_execution_graph:
+            raise unsupported(self.id, "a condition")
+        chosen = format_of(output, format)
+        job = Job(
+            self._program,
+            absolute("."),
+            Reading.given(keep, drop_nulls, rows_are_facts),
+            None if where is None else Document.given("the condition", where),
+            None if output is None else "lines" if chosen == "jsonl" else "rows",
+            routes,
+            explain and output is not None,
+            counts or html is not None,
+        )
+        run = partial(
+            run_batch, job, source, output, chosen, workers, scheduler, progress, self._stray_keys
+        )
+        if html is None:
+            return run()
+        from agent_graph.explanation.page.html import page_html
+        from agent_graph.explanation.page.overview import batch_scenes
+        from agent_graph.explanation.page.scenes import SceneMaker
+
+        maker = SceneMaker(self._program, unfold=False)
+        with writing_to(html, source) as write:
+            scenes = batch_scenes(maker, self._program, summary := run())
+            write(page_html(self._program, scenes, scenes[0]).encode())
+        return summary
 
     def diff(
         self,
@@ -150,6 +197,9 @@ class Graph:
         *,
         output: PathLike | BinaryIO | TextIO | None = None,
         budget: float = DEFAULT_SECONDS,
+        keep: Iterable[str] = (),
+        drop_nulls: bool = False,
+        rows_are_facts: bool = False,
     ) -> DiffReport:
         """What `other`, a later version, does differently.
 
@@ -157,8 +207,8 @@ class Graph:
         compares the versions on every state. `output` gets a JSON line for each that changes.
         """
         from agent_graph.analysis.diff import Comparison
-        from agent_graph.batch.lines import read_states
         from agent_graph.batch.output import writing_to
+        from agent_graph.batch.reading import Reading
 
         require_type(Graph, "a Graph", other=other)
         before, after, deadline = self._program, other._program, Budget.given(budget)
@@ -169,7 +219,8 @@ class Graph:
             if states is None:
                 return comparison.of_all_states(deadline)
             if isinstance(states, str | os.PathLike) or hasattr(states, "read"):
-                return comparison.of_given_states(read_states(cast(Any, states), before))
+                reading = Reading.given(keep, drop_nulls, rows_are_facts)
+                return comparison.of_given_states(reading.states(cast(Any, states), before))
             return comparison.of_given_states(self._labelled(states))
 
     def _labelled(self, states: Iterable[StateLike]) -> Iterator[tuple[dict[str, Json], State]]:

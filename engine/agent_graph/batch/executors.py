@@ -11,7 +11,7 @@ from functools import lru_cache
 from queue import SimpleQueue
 
 from agent_graph.batch.answerer import Answerer
-from agent_graph.batch.chunks import Chunk
+from agent_graph.batch.input.chunks import Chunk
 from agent_graph.batch.job import Answers, Job
 from agent_graph.core.errors import AgentGraphError
 

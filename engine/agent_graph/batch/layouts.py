@@ -11,7 +11,7 @@ from collections.abc import Callable
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from agent_graph.batch.chunks import Chunk
+from agent_graph.batch.input.chunks import Chunk
 from agent_graph.batch.lines import id_member, parse_line, state_of
 from agent_graph.batch.templates import MARK
 from agent_graph.core.errors import AgentGraphError
@@ -19,6 +19,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.program.decision import Decision
 from agent_graph.evaluator.program.projection import Projection
 from agent_graph.formats.identity.canonical import canonical_json
+from agent_graph.records.state import State
 from agent_graph_rulesets.words import Outcome
 
 _TEXT = rb'"[^"\\\x00-\x1f]*+"'
@@ -37,15 +38,21 @@ Filler = tuple[bytes, Callable[[Parts], Any]]
 
 
 class Known(NamedTuple):
+    """`alike` is a state that the rules cannot tell from those of the layout, for counting."""
+
     decision: Decision
     identity: Filler
     id_member: Filler
+    alike: State | None
 
 
 class Layouts:
     """Splitting costs time, so it pauses while most lines have a layout of their own."""
 
-    def __init__(self, projection: Projection, compared: list[Json] | None) -> None:
+    def __init__(
+        self, projection: Projection, compared: list[Json] | None, *, keeps_states: bool
+    ) -> None:
+        self._keeps_states = keeps_states
         self._projection = projection
         self.known: dict[tuple[bytes, ...], Known] = {}
         self._sightings: dict[int, int] = {}
@@ -87,12 +94,13 @@ class Layouts:
         marked = (f'":"{MARK}{at}"'.encode() if at % 2 else part for at, part in enumerate(parts))
         try:
             value = parse_line(b"".join(marked))
-            identity = self._projection.identity(state_of(value, self._projection.program))
+            identity = self._projection.identity(state := state_of(value, self._projection.program))
         except AgentGraphError:  # what looked like a value was inside a text, or it is a Run
             return None
         if "schema" in value:
             return None
-        return Known(decision, _filler(identity), _filler(id_member(value)))
+        alike = state if self._keeps_states else None
+        return Known(decision, _filler(identity), _filler(id_member(value)), alike)
 
 
 def _filler(text: bytes) -> Filler:

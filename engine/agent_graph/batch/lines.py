@@ -1,13 +1,11 @@
 # cython: auto_cpdef=True
 """Reading one line of a batch: a state, or a whole Run. This module is compiled."""
 
-from collections.abc import Iterator
-
 import orjson
 
-from agent_graph.batch.chunks import Chunk, Source, occurrences, read_chunks
+from agent_graph.batch.input.chunks import Chunk, occurrences
 from agent_graph.core import limits
-from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.errors import AgentGraphError, unknown_name
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.program.interface import Program
 from agent_graph.formats.files.json_text import (
@@ -19,9 +17,6 @@ from agent_graph.formats.files.json_text import (
 )
 from agent_graph.formats.files.marks import TextError
 from agent_graph.records.state import RUN_SCHEMA, STATE_KEYS, State, run_mismatch
-
-Labelled = tuple[dict[str, Json], State]
-"""A state, after the fields that say which one it is: `line`, and perhaps `file` and `id`."""
 
 _DEEPEST = limits.NESTING.most
 _PARTS = {"facts": dict, "outcomes": dict, "authorities": list, "workspace": str}
@@ -46,37 +41,34 @@ def parse_line(line: bytes) -> dict[str, Json]:
 
 def id_member(value: dict[str, Json]) -> bytes:
     """The line's id as it is echoed, if it has one."""
-    return b',"id":' + json_bytes(value["id"]) if "id" in value else b""
+    return b"" if value.get("id") is None else b',"id":' + json_bytes(value["id"])
 
 
 def state_of(value: dict[str, Json], program: Program) -> State:
-    """Unlike the library, a line may not have null for a part."""
+    """A null part is absent, and so is a null outcome."""
     if value.get("schema") == RUN_SCHEMA:
         _require_run_of(program, value)
     elif not STATE_KEYS.issuperset(value):
-        return State.from_dict(value)  # it names the unknown key
+        raise _unknown_field(value)
     for part, kind in _PARTS.items():
-        if part in value and type(value[part]) is not kind:
+        given = value.get(part)
+        if given is not None and type(given) is not kind:
             wanted = {dict: "a JSON object", list: "a list", str: "text"}[kind]
-            message = f"{part} must be {wanted}, not {described(value[part])}"
-            raise AgentGraphError("state-invalid", message)
-    return State(value.get("facts"), value.get("outcomes"), value.get("authorities", ()))
+            raise AgentGraphError(
+                "state-invalid", f"{part} must be {wanted}, not {described(given)}"
+            )
+    outcomes = value.get("outcomes")
+    if outcomes and None in outcomes.values():
+        outcomes = {key: word for key, word in outcomes.items() if word is not None}
+    return State(value.get("facts"), outcomes, value.get("authorities") or ())
 
 
-def read_states(source: Source, program: Program) -> Iterator[Labelled]:
-    """For those who want the states themselves. The first bad line is an error."""
-    for chunk in read_chunks(source):
-        for number, line in lines_of(chunk):
-            try:
-                if chunk.refusal:
-                    raise chunk.refusal
-                value = parse_line(line)
-                state = state_of(value, program)
-            except AgentGraphError as error:
-                place = chunk.files[number - chunk.first_line] if chunk.files else f"line {number}"
-                raise AgentGraphError(error.code, f"{place}: {error.message}") from error
-            file = {"file": chunk.files[number - chunk.first_line]} if chunk.files else {}
-            yield {"line": number, **file, **({"id": value["id"]} if "id" in value else {})}, state
+def _unknown_field(value: dict[str, Json]) -> AgentGraphError:
+    field = min(value.keys() - STATE_KEYS)
+    message = f'"{field}" is not a part of a state, and --keep does not name it'
+    if value.keys().isdisjoint(_PARTS):
+        message += "; if the whole line is the facts, give --rows-are-facts"
+    return unknown_name("state-invalid", message, field, STATE_KEYS)
 
 
 def _parse_exactly(line: str) -> Json:

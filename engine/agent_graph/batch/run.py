@@ -7,15 +7,19 @@ from contextlib import closing
 from itertools import chain
 
 from agent_graph.batch.answerer import Answerer
-from agent_graph.batch.chunks import Chunk, Source, read_chunks
 from agent_graph.batch.executors import answer_elsewhere, dask_workers, local_workers, usable_cores
-from agent_graph.batch.job import Answers, Job, Tally, summarise
-from agent_graph.batch.output import writing_to
-from agent_graph.batch.streams import keep_block_memory
+from agent_graph.batch.input.chunks import Chunk
+from agent_graph.batch.input.sources import Source, SourceReader
+from agent_graph.batch.input.streams import keep_block_memory
+from agent_graph.batch.job import Answers, Job
+from agent_graph.batch.output import answers_to
+from agent_graph.batch.summary import summarise
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.logs import log
+from agent_graph.evaluator.program.interface import require_entry
 from agent_graph.evaluator.program.stray_keys import StrayKeys
 from agent_graph.records.batch import BatchSummary
+from agent_graph.records.words import AnswerFormat
 
 _WORTH_A_POOL = 16 * 1024 * 1024  # bytes that one core answers in the time a pool takes to start
 
@@ -24,6 +28,7 @@ def run_batch(
     job: Job,
     source: Source,
     output: Source | None,
+    format: AnswerFormat,
     workers: int | None,
     scheduler: str | None,
     progress: Callable[[int, int], None] | None,
@@ -33,32 +38,41 @@ def run_batch(
         raise AgentGraphError("option-invalid", f"workers must be 1 to 1,024, not {workers}")
     require_type(str | None, "an address", scheduler=scheduler)
     require_type(Callable | None, "a function", progress=progress)
+    if job.writes == "rows" and (job.routes or job.explain):
+        message = "a table has no column for Routes or explanations; write JSON lines for those"
+        raise AgentGraphError("option-invalid", message)
+    require_entry(job.program)
+    answerer, totals, read = Answerer(job), Answers(), Counter[str]()
     keep_block_memory()
-    tally, errors, read = Tally(), Counter[str](), Counter[str]()
-    chunks = read_chunks(source, job.program.size, lambda size: read.update(bytes=size))
-    answers = _answers(job, chunks, workers, scheduler)
-    with writing_to(output, source) as write, closing(answers):
+    reader = SourceReader(
+        job.program.size, job.reading.rows_are_facts, lambda n: read.update(bytes=n)
+    )
+    answers = _answers(job, answerer, reader.chunks(source), workers, scheduler)
+    with answers_to(output, source, format, job.reading.keep) as write, closing(answers):
         for each in answers:
-            write(each.output)
-            tally.update(each.tally)
-            errors.update(each.errors)
+            write(each)
+            if each.null and not totals.null:
+                event = "a null satisfies exists: true; if it only fills a gap, give --drop-nulls"
+                log(logging.WARNING, event, line=each.null[0], fact=each.null[1])
+            totals.add(each)
             stray_keys.notice(each.outcome_keys)
             if progress:
-                progress(tally.total() + errors.total(), read["bytes"])
-    summary = summarise(tally, errors)
+                progress(totals.lines, read["bytes"])
+    summary = summarise(job, totals)
     log(logging.INFO, "batch finished", states=summary.states, errors=summary.errors)
     return summary
 
 
 def _answers(
     job: Job,
+    answerer: Answerer,
     chunks: Iterator[Chunk],
     workers: int | None,
     scheduler: str | None,
 ) -> Generator[Answers, None, None]:
     count = workers or usable_cores()
     if not scheduler and (workers is None or count == 1):
-        answerer, done = Answerer(job), 0
+        done = 0
         for chunk in chunks:
             if count > 1 and done > _WORTH_A_POOL:
                 chunks = chain([chunk], chunks)

@@ -29,20 +29,17 @@ class Templates:
 
     def __init__(self, projection: Projection) -> None:
         self._projection = projection
-        self._evaluations: dict[object, tuple[bytes, tuple[str, ...]]] = {}
+        self._evaluations: dict[object, bytes] = {}
         self._summaries: dict[object, bytes] = {}
         self._routes: dict[object, bytes] = {}
         self._diagnostics: dict[str, bytes] = {}
 
     def evaluation(
         self, decision: Decision, revision: str, ranked: list[tuple[str, Candidate]]
-    ) -> tuple[bytes, tuple[str, ...]]:
-        """The Evaluation, and the codes of its diagnostics."""
+    ) -> bytes:
         diagnostics = decision.diagnostics
         form = decision.status, decision.outcome, len(decision.candidates), len(diagnostics)
-        template, codes = self._evaluations.get(form) or self._new_evaluation(
-            form, decision, ranked
-        )
+        template = self._evaluations.get(form) or self._new_evaluation(form, decision, ranked)
         gaps = [revision.encode()]
         for route_id, candidate in ranked:
             offer = candidate.key, candidate.availability
@@ -50,9 +47,7 @@ class Templates:
             gaps.append(summary % route_id.encode())
         for each in diagnostics:
             gaps.append(self._diagnostics.get(each.message) or self._new_diagnostic(each))
-        if diagnostics:
-            codes = tuple(dict.fromkeys([*[each.code for each in diagnostics], *codes]))
-        return template % tuple(gaps), codes
+        return template % tuple(gaps)
 
     def route(self, route_id: str, candidate: Candidate, revision: str, workspace: bytes) -> bytes:
         """`workspace` is the inside of a JSON string."""
@@ -67,7 +62,7 @@ class Templates:
 
     def _new_evaluation(
         self, form: object, decision: Decision, ranked: list[tuple[str, Candidate]]
-    ) -> tuple[bytes, tuple[str, ...]]:
+    ) -> bytes:
         evaluation = self._projection.evaluation(decision, _TEXT, ranked)
         added = evaluation.diagnostics[len(decision.diagnostics) :]
         gapped = replace(
@@ -76,8 +71,7 @@ class Templates:
             alternative_routes=(_VALUE,) * len(evaluation.alternative_routes),
             diagnostics=(_VALUE,) * len(decision.diagnostics) + added,
         )
-        codes = tuple([each.code for each in added])
-        return _kept(self._evaluations, form, (_template(gapped), codes))
+        return _kept(self._evaluations, form, _template(gapped))
 
     def _new_summary(self, offer: object, candidate: Candidate) -> bytes:
         return _kept(self._summaries, offer, _template(route_summary(_TEXT, candidate)))

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from agent_graph.batch.streams import keep_block_memory
+from agent_graph.batch.input.streams import keep_block_memory
 
 _PIPE_BYTES = 1024 * 1024  # a whole chunk, so that neither end waits for the other
 

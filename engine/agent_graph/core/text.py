@@ -16,6 +16,10 @@ def xml_text(text: object) -> str:
     return escape(printable(str(text)))
 
 
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

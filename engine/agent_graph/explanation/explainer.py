@@ -1,17 +1,19 @@
 """One traced evaluation, about which any number of questions can be asked."""
 
-from agent_graph.core.errors import AgentGraphError, did_you_mean, require_type
+from agent_graph.core.errors import require_type
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.program.interface import require_key
 from agent_graph.evaluator.program.projection import Projection
 from agent_graph.evaluator.session.trace import Firing
+from agent_graph.explanation.drawing.marks import state_marks
+from agent_graph.explanation.drawing.picture import Marks
 from agent_graph.explanation.grounds import GroundsFinder
-from agent_graph.explanation.narrator import Narrator
+from agent_graph.explanation.narrator import Advice, Narrator
 from agent_graph.records.explanation import Explanation, Step
-from agent_graph.records.remedy import Remedy
 from agent_graph.records.state import State
 from agent_graph.search.budget import Budget
 from agent_graph_rulesets.ranking import decided_by, rank
-from agent_graph_rulesets.words import Status
+from agent_graph_rulesets.words import Outcome, Status
 
 _REMEDY_SECONDS = 30  # for all the remedies of one state
 
@@ -27,51 +29,58 @@ class Explainer:
         self.evaluation = projection.evaluation(decision, revision, ranked)
         self.ranked = [candidate for _, candidate in ranked]
 
+    @property
+    def marks(self) -> Marks:
+        return state_marks(self.program.outline, self.trace, self.ranked)
+
     def explain(self, key: str | None = None, *, with_remedy: bool = True) -> Explanation:
+        narrator = self.narrator(key, with_remedy=with_remedy)
+        return Explanation(
+            self.evaluation,
+            narrator.key,
+            any(candidate.key == narrator.key for candidate in self.ranked),
+            tuple(_step(self.trace.firings[position]) for position in narrator.grounds.steps),
+            decided_by(self.ranked),
+            tuple(narrator.grounds.blockers),
+            narrator.advice.remedy,
+            narrator,
+        )
+
+    def narrator(self, key: str | None, *, with_remedy: bool, lack: str | None = None) -> Narrator:
+        """`lack` is said in the place of a remedy that is not looked for."""
         require_type(str | None, "a state key", node=key)
         outline, primary = self.program.outline, self.ranked[0].key if self.ranked else None
-        if key is None:
-            key = primary
-        elif key not in outline.nodes:
-            message = f'no node of {self.program.graph} has the key "{key}"'
-            raise AgentGraphError("node-missing", message + did_you_mean(outline.nearest_key(key)))
-        offered = any(candidate.key == key for candidate in self.ranked)
+        key = primary if key is None else require_key(self.program, key)
         finder = GroundsFinder(outline, self.trace)
         if key is None:
             grounds = finder.of_status()
             needs_remedy = self.evaluation.status_code is not Status.COMPLETE
-        elif offered:
+        elif any(candidate.key == key for candidate in self.ranked):
             grounds, needs_remedy = finder.of_offer(key, is_primary=key == primary), False
         else:
-            grounds, needs_remedy = finder.of_absence(key), True
-        remedy = self._remedy(key) if needs_remedy and with_remedy else None
-        narrator = Narrator(
-            self.program.root,
-            outline,
-            self.trace,
-            self.evaluation,
-            self.ranked,
-            key,
-            grounds,
-            remedy,
-        )
-        return Explanation(
-            self.evaluation,
-            key,
-            offered,
-            tuple(_step(self.trace.firings[position]) for position in grounds.steps),
-            decided_by(self.ranked),
-            tuple(grounds.blockers),
-            remedy,
-            narrator,
-        )
+            grounds = finder.of_absence(key)
+            needs_remedy = outline.nodes[key].role in ("work", "gate")
+        advice = Advice()
+        # The ledger of an execution graph is history: it is not changed to get somewhere else.
+        if needs_remedy and isinstance(self.program, AgentGraphProgram):
+            advice = self._advice(self.program, key) if with_remedy else Advice(lack=lack)
+        about = self.trace, self.evaluation, self.ranked, key, grounds, advice
+        return Narrator(self.program.root, outline, *about)
 
-    def _remedy(self, key: str | None) -> Remedy | None:
-        if not isinstance(self.program, AgentGraphProgram):
-            return None  # a ledger is history: it is not changed to get somewhere else
-        from agent_graph.search.finder import remedy_for
+    def _advice(self, program: AgentGraphProgram, key: str | None) -> Advice:
+        from agent_graph.search import goals
+        from agent_graph.search.finder import Answer, remedy_for
 
-        return remedy_for(self.program, self._state, key, self._budget).remedy
+        search = remedy_for(program, self._state, key, self._budget)
+        if search.answer is Answer.IMPOSSIBLE:
+            return Advice(lack=f"There is no remedy: no state {'offers it' if key else 'moves'}.")
+        if not search.seen:
+            return Advice(lack="No remedy was found: the search ran out of budget.")
+        finished = (
+            k for k in program.outline.offerable if self.trace.outcome(k) == Outcome.COMPLETED
+        )
+        undone = [k for k in finished if not goals.ends_as(k, Outcome.COMPLETED)(*search.seen)]
+        return Advice(search.remedy, undone)
 
 
 def _step(firing: Firing) -> Step:

@@ -1,28 +1,34 @@
 """Putting an explanation into words. The first line is the answer."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from agent_graph.core.text import listed
+from agent_graph.core.lazy import cached_property
+from agent_graph.core.text import listed, one_line
 from agent_graph.evaluator.program.decision import Candidate
 from agent_graph.evaluator.program.outline import Outline
 from agent_graph.evaluator.session.trace import Firing, Place, Trace
 from agent_graph.explanation.grounds import Grounds
-from agent_graph.explanation.rows import folded, rows_of
+from agent_graph.explanation.rows import UNDECIDED, Link, RowWriter, folded
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.remedy import Remedy
 from agent_graph.records.story import Row, Story
 from agent_graph_rulesets.ranking import decided_by
 from agent_graph_rulesets.words import Availability, Outcome, Status
 
-_MOST_LISTED = 6
-_RANKINGS = {
-    "availability": "It comes before {0}, which needs a user.",
-    "priority": "It comes before {0}, by priority.",
-    "route-id": "It ties with {0}. Only the Route id put it first, and that varies with the state.",
-}
+MOST_CHANGES = 6
+_SETBACKS = Outcome.FAILED, Outcome.UNVERIFIED
+
+
+class Advice(NamedTuple):
+    """A remedy, with the finished nodes that it undoes; or why there is none."""
+
+    remedy: Remedy | None = None
+    undone: Sequence[str] = ()
+    lack: str | None = None
 
 
 @dataclass(frozen=True)
@@ -34,49 +40,150 @@ class Narrator:
     ranked: list[Candidate]
     key: str | None
     grounds: Grounds
-    remedy: Remedy | None
+    advice: Advice
+    link: Link = lambda key, name: name
 
     def __call__(self, unfold: bool) -> Story:
-        answer, subject = self._answer()
-        cited = self._source(self.outline.nodes[subject].place) if subject else None
-
-        def cite(firing: Firing, routine: bool) -> str:
-            source = self._source(firing.place)
-            return f" ({source})" if source != cited and (unfold or not routine) else ""
-
-        notable = {self.key, *self.grounds.blockers}
-        rows = rows_of(self.trace, self.outline, self.grounds.steps, notable, self._name, cite)
-        is_unreached = self.key and self.key not in self.trace.outcomes
-        if self.key and is_unreached and all(row.name != self._name(self.key) for row in rows):
-            source = self._source(self.outline.nodes[self.key].place)
-            rows.append(
-                Row(self._name(self.key), "not reached", (f"no open edge leads to it ({source})",))
-            )
+        lead, changes, caveats = self.remedy()
+        shown = changes if unfold else changes[:MOST_CHANGES]
+        if len(shown) < len(changes):
+            shown.append(f"and {len(changes) - len(shown):,} more")
+        steps = [f"{lead} {shown[0]}"] if len(shown) == 1 else [lead, *(f"  {s}" for s in shown)]
+        rows = self.rows(cites_all=unfold)
+        closing = filter(None, [*self.offers(), *steps, *caveats])
         return Story(
-            f"{answer} ({cited})" if cited else answer,
-            tuple(self._authors_words()),
+            self.headline(),
+            tuple(self.intro()),
             tuple(rows if unfold else folded(rows)),
-            (*self._ranking(), *self._advice(unfold)),
+            tuple(closing),
         )
 
     @property
+    def subject(self) -> str | None:
+        """The node that was asked about or, for a status, where the Graph is stuck or has ended."""
+        return self.key or self._answer[1]
+
+    def headline(self, *, cites: bool = True) -> str:
+        return f"{self._answer[0]} ({self.source})" if cites and self.source else self._answer[0]
+
+    @cached_property
+    def source(self) -> str | None:
+        return self._source(self.outline.nodes[self._answer[1]].place) if self._answer[1] else None
+
+    def intro(self) -> Iterator[str]:
+        """The author's own words."""
+        node = self.outline.nodes[self.key] if self.key else None
+        if node and node.description:
+            yield f"{self._name(node.key)}: {one_line(node.description)}"
+        if node and node.prompt:
+            yield f"It asks: {one_line(node.prompt)}"
+        if self._candidate and self._candidate.hint:
+            yield f"Reason: {one_line(self._candidate.hint)}"
+
+    def rows(self, *, cites_all: bool) -> list[Row]:
+        def cite(firing: Firing, routine: bool) -> str:
+            if routine and not cites_all:
+                return ""
+            return "" if (source := self._source(firing.place)) == self.source else f" ({source})"
+
+        writer = RowWriter(self.trace, self.outline, self._name, self.link, cite)
+        obstacles = [] if self._obstacles == [self.key] else self._obstacles
+        rows = writer.rows(self.grounds.steps, self.key, obstacles)
+        is_unreached = self.key and self.key not in self.trace.outcomes
+        if self.key and is_unreached and self._name(self.key) not in (row.name for row in rows):
+            note = f"no open edge leads to it ({self._source(self.outline.nodes[self.key].place)})"
+            rows.append(Row(self._name(self.key), "not reached", (note,)))
+        return rows
+
+    def offers(self) -> Iterator[str]:
+        """Every other node that is offered, and how the subject ranks among them."""
+        candidate = self._candidate
+        if not (others := [each for each in self.ranked if each is not candidate]):
+            return
+        names = (
+            self._name(each.key)
+            + (" (needs a user)" if each.availability is Availability.REQUIRES_USER else "")
+            for each in others
+        )
+        yield f"{'Also offered' if candidate else 'Offered now'}: {', '.join(names)}"
+        if not candidate:
+            return
+        is_primary, rival = candidate is self.ranked[0], self._name(others[0].key)
+        match decided_by([candidate, others[0]]), is_primary:
+            case "availability", True:
+                yield f"It comes before {rival}, which needs a user."
+            case "priority", True:
+                yield f"It comes before {rival}, by priority."
+            case _, True:
+                tied = listed(
+                    [self._name(e.key) for e in others if e.standing == candidate.standing]
+                )
+                yield (
+                    f"It ties with {tied}."
+                    " Only the Route id put it first, and that varies with the state."
+                )
+            case "availability", False:
+                yield f"The primary Route is {rival}: it needs no user."
+            case "priority", False:
+                yield f"The primary Route is {rival}: it has priority."
+            case _:
+                yield f"The primary Route is {rival}: the Route id broke their tie."
+
+    def remedy(self) -> tuple[str, list[str], list[str]]:
+        """What leads in to the changes, the changes, and what must be said beside them."""
+        remedy, undone, lack = self.advice
+        if not remedy:
+            return "", [], [lack] if lack else []
+        changes = [
+            str(
+                replace(each, name=self.link(each.name, each.name))
+                if each.part == "outcome"
+                else each
+            )
+            for each in remedy.changes
+        ]
+        names = listed(list(map(self._name, undone)))
+        caveats = [f"That undoes finished work: {names}."] if undone else []
+        return "To get there:" if self.key else "To get moving:", changes, caveats
+
+    @cached_property
     def _candidate(self) -> Candidate | None:
         return next((each for each in self.ranked if each.key == self.key), None)
 
+    @cached_property
+    def _obstacles(self) -> list[str]:
+        """The blockers, with what holds up those that are Subgraphs. Setbacks come first."""
+        blockers, firings = self.grounds.blockers, self.trace.firings
+        calls = tuple(f"{key}>" for key in blockers if self.trace.outcome(key) in UNDECIDED)
+        told = (key for step in self.grounds.steps if (key := firings[step].node))
+        inner = (key for key in told if key.startswith(calls) and self._goes_no_further(key))
+
+        def gravity(key: str) -> tuple[bool, ...]:
+            outcome, is_call = self.trace.outcome(key), self.outline.nodes[key].role == "call"
+            return outcome not in _SETBACKS, outcome in UNDECIDED, is_call
+
+        return sorted(dict.fromkeys([*blockers, *inner]), key=gravity)
+
+    def _goes_no_further(self, key: str) -> bool:
+        is_open = (self.trace.is_open(edge.key) for edge in self.outline.outgoing[key])
+        return self.trace.outcome(key) not in (None, Outcome.COMPLETED) and not any(is_open)
+
+    @cached_property
     def _answer(self) -> tuple[str, str | None]:
         """The answer, and the node whose place in the source goes with it."""
         if self.key is None:
             return self._status()
-        name = self._name(self.key)
+        name, outcome = self._name(self.key), self.evaluation.outcome
         if candidate := self._candidate:
             rank = "is next" if candidate is self.ranked[0] else "is offered"
             waits = candidate.availability is Availability.REQUIRES_USER
             return f"{name} {rank}{', and waits for a user' if waits else ''}", self.key
         reason, subject = self._absence(self.key)
+        if outcome not in (None, Outcome.COMPLETED):
+            reason += f"; {self.evaluation.graph} has ended as {outcome}"
         return f"{name} is not offered: {reason}", subject
 
     def _absence(self, key: str) -> tuple[str, str]:
-        blockers = self.grounds.blockers
         if self.grounds.ended_by is not None:
             return self.trace.firings[self.grounds.ended_by].because, key
         if outcome := self.trace.outcome(key):
@@ -84,62 +191,43 @@ class Narrator:
             if node.role in ("work", "gate"):
                 return f"it is {outcome}", key
             return f"it is reached, but a {node.kind} is never a Route", key
-        if not blockers:
+        if not (causes := self._innermost()):
             return f'it cannot be reached from the entry "{self.evaluation.entry}"', key
-        undecided = Outcome.PENDING, Outcome.WAITING_USER
-        if awaited := [each for each in blockers if self.trace.outcome(each) in undecided]:
-            return f"it waits for {listed([self._name(each) for each in awaited])}", awaited[0]
-        return f"it was never reached, because {self._outcomes(blockers)}", blockers[0]
+        awaited = [each for each in causes if self.trace.outcome(each) in UNDECIDED]
+        stopped = self._outcomes(
+            [each for each in causes if self.trace.outcome(each) not in UNDECIDED]
+        )
+        waiting = f"it waits for {listed(list(map(self._name, awaited)))}"
+        if not awaited:
+            return f"it was never reached, because {stopped}", causes[0]
+        return f"{stopped}, and {waiting}" if stopped else waiting, causes[0]
 
     def _status(self) -> tuple[str, str | None]:
-        graph, blockers = self.evaluation.graph, self.grounds.blockers
-        first = blockers[0] if blockers else None
+        graph, outcome, causes = self.evaluation.graph, self.evaluation.outcome, self._innermost()
+        first = causes[0] if causes else None
         if self.evaluation.status_code is Status.COMPLETE:
             verdict = self.trace.firings[self.trace.verdicts[None]]
             end = str(self.trace.firings[verdict.causes[0]].node)
-            return (
-                f"{graph} is complete: {self._name(end)} ends it as {self.evaluation.outcome}",
-                end,
-            )
+            if outcome is Outcome.COMPLETED:
+                return f"{graph} is complete: {self._name(end)} ends it as {outcome}", end
+            return f"{graph} has ended as {outcome}: the work is over at {self._name(end)}", end
         if self.evaluation.status_code is Status.BLOCKED:
-            return f"{graph} is blocked: {self._outcomes(blockers)}, and nothing follows", first
+            return f"{graph} is blocked: {self._outcomes(causes)}, and nothing follows", first
         return f"{graph} is in error: {self.evaluation.diagnostics[-1].message}", first
 
-    def _authors_words(self) -> Iterator[str]:
-        if self.key and (description := self.outline.nodes[self.key].description):
-            yield f"{self._name(self.key)}: {' '.join(description.split())}"
-        if self._candidate and self._candidate.hint:
-            yield f"Reason: {' '.join(self._candidate.hint.split())}"
-
-    def _ranking(self) -> Iterator[str]:
-        if not (candidate := self._candidate):
-            return
-        if candidate is not self.ranked[0]:
-            reason = {"availability": "it needs no user", "priority": "it has priority"}.get(
-                str(decided_by([self.ranked[0], candidate])), "the Route id broke their tie"
-            )
-            yield f"The primary Route is {self._name(self.ranked[0].key)}: {reason}."
-        elif len(self.ranked) > 1:
-            yield _RANKINGS[str(decided_by(self.ranked))].format(self._name(self.ranked[1].key))
-
-    def _advice(self, unfold: bool) -> Iterator[str]:
-        if not self.remedy:
-            return
-        lead = "To get there:" if self.key else "To get moving:"
-        changes = list(map(str, self.remedy.changes))
-        if len(changes) == 1:
-            yield f"{lead} {changes[0]}"
-            return
-        shown = changes if unfold else changes[:_MOST_LISTED]
-        yield from (lead, *(f"  {change}" for change in shown))
-        if len(shown) < len(changes):
-            yield f"  and {len(changes) - len(shown):,} more"
+    def _innermost(self) -> list[str]:
+        """The obstacles, without a Subgraph if one inside it says more."""
+        callers = {caller for key in self._obstacles for caller in self.outline.callers(key)}
+        return [key for key in self._obstacles if key not in callers]
 
     def _outcomes(self, keys: list[str]) -> str:
-        return listed([f"{self._name(key)} is {self.trace.outcome(key)}" for key in keys])
+        words = ((self._name(key), self.trace.outcome(key)) for key in keys)
+        return listed(
+            [f"{name} {'has' if word == Outcome.FAILED else 'is'} {word}" for name, word in words]
+        )
 
     def _name(self, key: str) -> str:
-        return key.removeprefix(f"{self.evaluation.graph}/")
+        return self.link(key, key.removeprefix(f"{self.evaluation.graph}/"))
 
     def _source(self, place: Place) -> str:
         return str(place).removeprefix(os.path.join(self.root, ""))

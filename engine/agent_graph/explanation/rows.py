@@ -1,11 +1,12 @@
 """Firings as rows, in the author's terms."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import groupby
 
+from agent_graph.core.text import one_line
 from agent_graph.evaluator.program.outline import Outline
-from agent_graph.evaluator.session.trace import Firing, Trace
+from agent_graph.evaluator.session.trace import EdgeKey, Firing, Trace
 from agent_graph.formats.files.json_text import described
 from agent_graph.records.checks import FactCheck
 from agent_graph.records.explanation import FactInput
@@ -20,53 +21,108 @@ from agent_graph_rulesets.verdicts import Verdict
 from agent_graph_rulesets.words import Outcome
 
 _MOST_ROWS = 16
+UNDECIDED = Outcome.PENDING, Outcome.WAITING_USER
+
+Link = Callable[[str, str], str]
+"""How a node is written in a sentence, given its state key and its name there."""
 
 
-def rows_of(
-    trace: Trace,
-    outline: Outline,
-    steps: list[int],
-    notable: Collection[str | None],
-    name: Callable[[str], str],
-    cite: Callable[[Firing, bool], str],
-) -> list[Row]:
+class RowWriter:
     """`cite` gives what follows a row's first note, knowing whether the row is routine."""
-    rows: list[Row] = []
-    latest: dict[str, int] = {}
-    for firing in (trace.firings[step] for step in steps):
-        key, conclusion = firing.node, firing.rule.then
-        if key is None or conclusion is Arrival.REACHED:
-            continue
-        if isinstance(conclusion, Offer | Passage | Verdict):
-            if key in latest and (remark := _remark(firing, rows[latest[key]])):
-                row = rows[latest[key]]
-                rows[latest[key]] = replace(row, notes=(*row.notes, remark), routine=False)
-        elif conclusion is not Arrival.WAITING or len(outline.incoming[key]) > 1:
-            routine = str(conclusion) == Outcome.COMPLETED and key not in notable
-            first, *rest = _notes(firing)
-            latest[key] = len(rows)
-            notes = (first + cite(firing, routine), *rest)
-            rows.append(Row(name(key), str(conclusion), notes, routine))
-    return rows
 
+    def __init__(
+        self,
+        trace: Trace,
+        outline: Outline,
+        name: Callable[[str], str],
+        link: Link,
+        cite: Callable[[Firing, bool], str],
+    ) -> None:
+        self._trace, self._outline = trace, outline
+        self._name, self._link, self._cite = name, link, cite
 
-def _remark(firing: Firing, row: Row) -> str | None:
-    """What an offer or a shut edge adds to its node's row, unless that goes without saying."""
-    conclusion = firing.rule.then
-    if isinstance(conclusion, Offer):
-        return firing.because if conclusion.resolution else None
-    is_undecided = row.word in (Outcome.PENDING, Outcome.WAITING_USER)
-    return firing.because if conclusion == Passage(None) and not is_undecided else None
+    def rows(self, steps: list[int], subject: str | None, obstacles: list[str]) -> list[Row]:
+        """The rows of the `obstacles`, in their order, and then the others as they came about."""
+        rows: list[Row] = []
+        latest: dict[str, int] = {}
+        notable = {subject, *obstacles}
+        for firing in self._with_final_outcomes(steps):
+            key, conclusion = firing.node, firing.rule.then
+            if key is None or conclusion is Arrival.REACHED:
+                continue
+            if isinstance(conclusion, Offer | Passage | Verdict):
+                if key in latest:
+                    row = rows[latest[key]]
+                    if remarks := self._remarks(key, firing, row, is_subject=key == subject):
+                        rows[latest[key]] = replace(row, notes=row.notes + remarks, routine=False)
+            elif isinstance(conclusion, Repeated) and key in latest:
+                rows[latest[key]] = self._repeated(key, firing, rows[latest[key]])
+            elif conclusion is not Arrival.WAITING or len(self._ordinary_edges(key)) > 1:
+                routine = str(conclusion) == Outcome.COMPLETED and key not in notable
+                latest[key] = len(rows)
+                rows.append(
+                    Row(
+                        self._name(key), str(conclusion), self._notes(key, firing, routine), routine
+                    )
+                )
+        first = {latest[key]: None for key in obstacles if key in latest}
+        others = (row for at, row in enumerate(rows) if at not in first)
+        return [*(replace(rows[at], blocks=True) for at in first), *others]
 
+    def _with_final_outcomes(self, steps: list[int]) -> list[Firing]:
+        """A repeat edge may have re-armed a node after it let the work through."""
+        firings, outcomes = self._trace.firings, self._trace.outcomes
+        finals = (outcomes[key] for step in steps if (key := firings[step].node) in outcomes)
+        repeats = (at for at in finals if isinstance(firings[at].rule.then, Repeated))
+        return [firings[at] for at in sorted({*steps, *repeats})]
 
-def _notes(firing: Firing) -> list[str]:
-    if not isinstance(firing.rule.then, Settled | Repeated):
-        return [firing.because]
-    facts = [each for each in firing.inputs if isinstance(each, FactInput)]
-    if firing.rule is PROVEN_BY_FACTS:
-        return [", ".join(map(_fact_sentence, facts))]
-    failing = [_fact_sentence(fact) for fact in facts if not fact.holds]
-    return failing if failing and firing.rule is NOT_DONE_YET else [firing.because, *failing]
+    def _repeated(self, key: str, firing: Firing, row: Row) -> Row:
+        notes = self._notes(key, firing, routine=False)
+        if firing.rule.then.outcome in (None, row.word):
+            return replace(row, notes=row.notes + notes, routine=False)
+        before = f"before that it was {row.word}: {row.notes[0]}"
+        return Row(row.name, str(firing.rule.then), (*notes, before, *row.notes[1:]))
+
+    def _remarks(self, key: str, firing: Firing, row: Row, *, is_subject: bool) -> tuple[str, ...]:
+        """What an offer or a shut edge adds to its node's row, unless that goes without saying."""
+        conclusion, prompt = firing.rule.then, self._outline.nodes[key].prompt
+        if isinstance(conclusion, Offer) and conclusion.resolution:
+            asks = [f"it asks: {one_line(prompt)}"] if prompt and not is_subject else []
+            return (firing.because, *asks)
+        is_shut = conclusion == Passage(None) and row.word not in UNDECIDED
+        return (self._because(key, firing),) if is_shut else ()
+
+    def _notes(self, key: str, firing: Firing, routine: bool) -> tuple[str, ...]:
+        facts = [each for each in firing.inputs if isinstance(each, FactInput)]
+        failing = [_fact_sentence(fact) for fact in facts if not fact.holds]
+        if firing.rule.then is Arrival.WAITING:
+            notes = [self._progress(key)]
+        elif not isinstance(firing.rule.then, Settled | Repeated):
+            notes = [firing.because]
+        elif firing.rule is PROVEN_BY_FACTS:
+            notes = [", ".join(map(_fact_sentence, facts))]
+        elif failing and firing.rule is NOT_DONE_YET:
+            notes = failing
+        else:
+            notes = [self._because(key, firing), *failing]
+        return (notes[0] + self._cite(firing, routine), *notes[1:])
+
+    def _ordinary_edges(self, key: str) -> list[EdgeKey]:
+        return [edge.key for edge in self._outline.incoming[key] if not edge.repeats]
+
+    def _progress(self, key: str) -> str:
+        edges = self._ordinary_edges(key)
+        count = sum(map(self._trace.is_open, edges))
+        return f"{count:,} of {len(edges):,} edges {'is' if count == 1 else 'are'} open"
+
+    def _because(self, key: str, firing: Firing) -> str:
+        prefix = key.removesuffix(self._outline.nodes[key].id)
+        ends = (end for end in ("source", "target") if end in firing.fields)
+        linked = {
+            end: self._link(f"{prefix}{firing.fields[end]}", str(firing.fields[end]))
+            for end in ends
+        }
+        return firing._replace(fields={**firing.fields, **linked}).because
 
 
 def _fact_sentence(fact: FactInput) -> str:
@@ -78,14 +134,17 @@ def _fact_sentence(fact: FactInput) -> str:
 
 
 def folded(rows: list[Row]) -> list[Row]:
+    """No row that blocks is folded."""
     shown: list[Row] = []
-    for routine, group in groupby(rows, lambda row: row.routine):
+    for routine, group in groupby((row for row in rows if not row.blocks), lambda row: row.routine):
         *run, last = group
         if routine and len(run) > 2:
             span = f"from {run[0].name} to {run[-1].name}"
-            run = [Row(f"({len(run):,} nodes)", last.word, (span,), routine=True)]
+            run = [Row(f"({len(run):,} nodes)", last.word, (span,), True, folded=tuple(run))]
         shown += [*run, last]
-    if len(shown) <= _MOST_ROWS:
-        return shown
-    hidden = len(shown) - _MOST_ROWS + 1
-    return [*shown[:3], Row(f"({hidden:,} more)", "", ("",), routine=True), *shown[3 + hidden :]]
+    if len(shown) > _MOST_ROWS:
+        middle = slice(3, len(shown) - _MOST_ROWS + 4)
+        hidden = tuple(each for row in shown[middle] for each in row.folded or [row])
+        span = f"from {hidden[0].name} to {hidden[-1].name}"
+        shown[middle] = [Row(f"({len(hidden):,} more)", "", (span,), True, folded=hidden)]
+    return [*(row for row in rows if row.blocks), *shown]

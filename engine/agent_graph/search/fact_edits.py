@@ -13,10 +13,10 @@ from agent_graph.evaluator.session.sets import StateSet, union
 from agent_graph.records.remedy import Change
 from agent_graph.search.formulas import Formula
 from agent_graph.search.unknowns import FactSlot
-from agent_graph_rulesets.checks import ABSENT, array_index
+from agent_graph_rulesets.checks import ABSENT, array_index, find
 
 _LONGEST_PADDING = 1000
-_ANY_VALUE = "<any value>"
+_ANY_VALUE, _ANOTHER_VALUE = "<any value>", "<another value>"
 
 
 def array_shaped(slot: FactSlot, length: int) -> StateSet:
@@ -109,7 +109,7 @@ class FactEditor:
         return {name: child for name, child in slot.children.items() if child.exists in self._true}
 
     def _set(self, slot: FactSlot, value: Json) -> Json:
-        self._changes[slot] = Change("set", "fact", slot.name, value)
+        self._changes[slot] = Change("set", "fact", slot.name, value, tuple(_barred(slot, value)))
         return value
 
 
@@ -120,9 +120,16 @@ def _items(slot: FactSlot, length: int) -> dict[int, FactSlot]:
     return {index: indexed[index] for index in sorted(near)}
 
 
+def _barred(slot: FactSlot, value: Json) -> Iterator[Json]:
+    if value == _ANOTHER_VALUE:
+        yield from (each for _, each in slot.values.values())
+    for segment, child in slot.children.items():
+        yield from _barred(child, find(value, [segment]))
+
+
 def _fillers(slot: FactSlot) -> Iterator[Json]:
     """Values for a fact that must exist, and must be none of those that checks ask for."""
     if any(isinstance(value, bool) for _, value in slot.values.values()):
         yield from (False, True)
-    yield "<another value>" if slot.values else _ANY_VALUE
+    yield _ANOTHER_VALUE if slot.values else _ANY_VALUE
     yield {}

@@ -100,23 +100,34 @@ class MaskReader:
                 return EVERY if if_absent else NONE
             column = column.children[segment]
         groups = column.by_checks.items()
-        unlike_absent = self._mask([rows for held, rows in groups if (check in held) != if_absent])
+        unlike_absent = self.mask([rows for held, rows in groups if (check in held) != if_absent])
         return ~unlike_absent if if_absent else unlike_absent
 
     def recorded(self, key: str) -> Partition[Outcome | None]:
         rows = [(outcome, self._outcomes.get((key, outcome))) for outcome in _OUTCOMES]
-        parts = {outcome: self._mask([each]) for outcome, each in rows if each}
+        parts = {outcome: self.mask([each]) for outcome, each in rows if each}
         return grouped([(None, ~union(parts.values())), *parts.items()])
 
     def holding(self, authority: str) -> StateSet:
-        return self._mask([self._authorities.get(authority, [])])
+        return self.mask([self._authorities.get(authority, [])])
 
     def members(self, mask: Any, items: list[Item]) -> Iterator[Item]:
         """Of one item for each state, those whose state is in the set."""
-        digits = format(mask % (1 << self.count), f"0{self.count}b")
-        return compress(items, digits.encode().translate(_DIGIT_VALUES))
+        return compress(items, self.flags(mask))
 
-    def _mask(self, groups: list[Any]) -> StateSet:
+    def flags(self, mask: Any) -> Any:
+        """A byte for each state, which is 1 if the state is in the set."""
+        return format(self.unsigned(mask), f"0{self.count}b").encode().translate(_DIGIT_VALUES)
+
+    def first(self, mask: Any) -> int:
+        """The row of the first state in a set that is not empty."""
+        return self.count - self.unsigned(mask).bit_length()
+
+    def unsigned(self, mask: Any) -> int:
+        bits: int = mask % (1 << self.count)
+        return bits
+
+    def mask(self, groups: list[Any]) -> StateSet:
         digits = bytearray(b"0" * self.count)
         rows: list[Any]
         for rows in groups:

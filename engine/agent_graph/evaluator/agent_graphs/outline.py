@@ -19,7 +19,8 @@ def outline_of(definitions: Definitions, graph_id: str, entry: str) -> Outline:
             key, is_entry = prefix + node.id, node.id == graph.entrypoints.get(entry)
             about = node.kind, _ROLES[node.kind], node.description
             place = Place(graph.document, node.pointer)
-            outline.add_node(OutlineNode(key, node.id, *about, caller, is_entry, place))
+            prompt = node.gate.prompt if node.gate else None
+            outline.add_node(OutlineNode(key, node.id, *about, caller, is_entry, place, prompt))
             if node.calls:
                 add_frame(*node.calls, key)
         for edge in graph.edges:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from agent_graph.core.errors import unknown_name
+from agent_graph.core.errors import AgentGraphError, did_you_mean, unknown_name
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.program.decision import Candidate, Decision
 from agent_graph.evaluator.program.outline import Outline
@@ -67,3 +67,12 @@ def require_entry(program: Program) -> None:
     if program.entry not in program.entries:
         message = f'Graph {program.graph} has no entry "{program.entry}"'
         raise unknown_name("entry-missing", message, program.entry, program.entries)
+
+
+def require_key(program: Program, key: str) -> str:
+    if key not in program.outline.nodes:
+        message = f'no node of {program.graph} has the key "{key}"'
+        raise AgentGraphError(
+            "node-missing", message + did_you_mean(program.outline.nearest_key(key))
+        )
+    return key

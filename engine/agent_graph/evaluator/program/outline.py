@@ -20,6 +20,7 @@ class OutlineNode(NamedTuple):
     caller: str | None
     is_entry: bool
     place: Place
+    prompt: str | None = None
 
 
 class OutlineEdge(NamedTuple):

@@ -13,6 +13,7 @@ from agent_graph.records.state import State
 from agent_graph_rulesets.ranking import LISTED
 
 _IDENTITY = b'{"authorities":%b,"entry":%b,"facts":%b,"graphId":%b,"outcomes":%b,"provider":%b}'
+_TRUNCATED = "route-alternatives-truncated"
 
 Ranking = Sequence[tuple[str, Candidate]]
 """Candidates, best first, each after its Route id."""
@@ -46,8 +47,7 @@ class Projection:
             available, returned = len(decision.candidates) - 1, LISTED - 1
             message = f"{returned} of {available} alternative Routes are listed"
             detail = {"available": available, "returned": returned}
-            code = "route-alternatives-truncated"
-            diagnostics += (Diagnostic(code, "info", message, detail=detail),)
+            diagnostics += (Diagnostic(_TRUNCATED, "info", message, detail=detail),)
         return Evaluation(
             provider=self.program.provider,
             graph=self.program.graph,
@@ -76,6 +76,14 @@ class Projection:
             after_action=AfterAction(evaluate=True, record_node=candidate.key),
             **self.program.plan(candidate, context)._asdict(),
         )
+
+
+def diagnostic_codes(decision: Decision) -> tuple[str, ...]:
+    """Those of its Evaluation, each once."""
+    added = (_TRUNCATED,) if len(decision.candidates) > LISTED else ()
+    if not decision.diagnostics:
+        return added
+    return (*dict.fromkeys(each.code for each in decision.diagnostics), *added)
 
 
 def route_summary(route_id: str, candidate: Candidate) -> RouteSummary:

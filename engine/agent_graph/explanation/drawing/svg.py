@@ -1,23 +1,36 @@
-"""A picture as SVG. A Subgraph call is a box that holds the picture of its cluster."""
+"""A picture as SVG. A Subgraph call is a box that holds the picture of its cluster.
 
-from importlib.resources import files
-from itertools import pairwise
+Colours are plain attributes, which every renderer reads. The page's style sheet overrides them.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import east_asian_width
 
 from agent_graph.core import limits
-from agent_graph.core.text import printable, xml_text
-from agent_graph.explanation.drawing.layout import Box, Connector, Point, lay_out
-from agent_graph.explanation.drawing.picture import Picture, PictureEdge, PictureNode
+from agent_graph.core.text import one_line, printable, xml_text
+from agent_graph.evaluator.program.outline import Outline
+from agent_graph.explanation.drawing.layout import Box, Connector, lay_out
+from agent_graph.explanation.drawing.picture import TONES, Picture, PictureEdge, PictureNode
 
-_HEIGHT = 42
-_MARGIN = 16
-_CORNERS = {"work": 4, "call": 4, "control": 12, "end": _HEIGHT // 2}
+_MARGIN, _NAME_HEIGHT, _LINE_HEIGHT, _LOOP_WIDTH = 14, 27, 14, 16
+_NAME_ADVANCE, _ADVANCE = 7.9, 6.7  # the font is monospaced, so widths are known without it
+_LINE_LENGTH = 19
+_CORNERS = {"work": 4, "call": 4, "control": 12, "end": 20}
+_OUTLINES = {
+    "route": 'stroke-width="3"',
+    "trouble": 'stroke-width="2"',
+    "unreached": 'stroke-dasharray="4 3"',
+}
+_INK, _FAINT, _LINE, _TAKEN = "#1c2430", "#566173", "#8a95a5", TONES["done"][1]
 _ARROWS = "".join(
-    f'<marker id="{name}" class="{name}" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="9"'
-    ' markerHeight="9" markerUnits="userSpaceOnUse" orient="auto">'
-    '<path d="M0 0L8 4L0 8z"/></marker>'
-    for name in ("arrow", "arrow-taken")
+    f'<marker id="{name}" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="8" markerHeight="8"'
+    ' markerUnits="userSpaceOnUse" orient="auto">'
+    f'<path d="M0 0L8 4L0 8z" fill="{colour}"/></marker>'
+    for name, colour in (("arrow", _LINE), ("arrow-taken", _TAKEN))
 )
 
 
@@ -27,128 +40,188 @@ class _Drawn(NamedTuple):
     height: float
 
 
-def svg(picture: Picture, *, interactive: bool = False) -> str:
-    size = sum(len(cluster.nodes) + len(cluster.edges) for cluster in picture.clusters.values())
-    if size > limits.LAID_OUT.most:
-        raise limits.LAID_OUT.exceeded(picture.title)
-    body = _cluster(picture, None, interactive)
-    width, height = round(body.width + 2 * _MARGIN), round(body.height + 2 * _MARGIN)
-    style = files(__package__).joinpath("svg.css").read_text()
+def require_drawable(outline: Outline, title: str) -> None:
+    if len(outline.nodes) + len(outline.edges) > limits.LAID_OUT.most:
+        raise limits.LAID_OUT.exceeded(title)
+
+
+@lru_cache(maxsize=4096)
+def wrapped(text: str) -> tuple[str, ...]:
+    """A caption or a label, wrapped so that its box stays narrow."""
+    lines: list[str] = []
+    for phrase in filter(None, re.split("(?<=[:,]) ", printable(one_line(text)))):
+        if lines and len(lines[-1]) + len(phrase) < _LINE_LENGTH:
+            lines[-1] += f" {phrase}"
+        else:
+            lines.append(phrase)
+    return tuple(lines)
+
+
+class Svg:
+    """`links` make nodes links, by their id. There is room for the texts of the `others` too."""
+
+    def __init__(
+        self,
+        picture: Picture,
+        others: Iterable[Picture] = (),
+        links: Mapping[str, str] | None = None,
+    ) -> None:
+        self._picture, self._links = picture, links
+        self._texts: dict[str | int, set[str]] = defaultdict(set)  # by a node's or an edge's id
+        for each in [picture, *others]:
+            for node in each.nodes.values():
+                self._texts[node.id].add(node.caption)
+            for edge in each.edges:
+                self._texts[edge.id].add(edge.label)
+
+    def __str__(self) -> str:
+        body = self._cluster(None)
+        width, height = round(body.width + 2 * _MARGIN), round(body.height + 2 * _MARGIN)
+        return (
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"'
+            f' viewBox="0 0 {width} {height}" aria-label="{xml_text(self._picture.title)}"'
+            f' font-family="monospace" font-size="11" text-anchor="middle" fill="{_FAINT}">\n'
+            f"<defs>{_ARROWS}</defs>\n"
+            f'<rect class="paper" width="100%" height="100%" fill="#fff"/>\n'
+            f'<g transform="translate({_MARGIN} {_MARGIN})">\n{body.markup}\n</g>\n</svg>\n'
+        )
+
+    def _cluster(self, caller: str | None) -> _Drawn:
+        nodes, edges = self._picture.clusters[caller]
+        nodes = sorted(nodes, key=lambda node: not node.is_entry)
+        inner = {n.id: self._cluster(n.id) for n in nodes if n.id in self._picture.clusters}
+        loops: dict[str, list[PictureEdge]] = {node.id: [] for node in nodes}
+        for edge in edges:
+            if edge.source == edge.target:
+                loops[edge.source].append(edge)
+        boxes = {node.id: self._box(node, loops[node.id], inner.get(node.id)) for node in nodes}
+        lines = {
+            edge: Connector(
+                boxes[edge.source], boxes[edge.target], self._room(edge.id), edge.repeats
+            )
+            for edge in edges
+            if edge.source != edge.target
+        }
+        size = lay_out(list(boxes.values()), list(lines.values()))
+        parts = [_stroke(edge, _path(lines[edge])) for edge in sorted(lines, key=lambda e: e.taken)]
+        parts += [_label(edge, line.label) for edge, line in lines.items() if line.label]
+        for node in sorted(
+            nodes, key=lambda n: (boxes[n.id].y, boxes[n.id].x)
+        ):  # the order for Tab
+            box = boxes[node.id]
+            parts.append(self._node(node, box, loops[node.id]))
+            if child := inner.get(node.id):
+                left, top = box.x - child.width / 2, box.y + box.h / 2 - _MARGIN - child.height
+                parts.append(f'<g transform="translate({left:.1f} {top:.1f})">{child.markup}</g>')
+        return _Drawn("\n".join(parts), *size)
+
+    def _room(self, id: str | int) -> Box | None:
+        """For the largest text of a node or an edge, if it has any."""
+        texts = list(map(wrapped, self._texts[id]))
+        widths = [_width(line, _ADVANCE) for lines in texts for line in lines]
+        return Box(max(widths) + 4, _LINE_HEIGHT * max(map(len, texts))) if widths else None
+
+    def _box(self, node: PictureNode, loops: list[PictureEdge], inner: _Drawn | None) -> Box:
+        """A loop's label is written inside its node, where it takes no room from the neighbours."""
+        rooms = list(filter(None, [self._room(node.id), *(self._room(edge.id) for edge in loops)]))
+        rooms += [Box(inner.width, inner.height + _MARGIN)] if inner else []
+        width = max(_width(node.name, _NAME_ADVANCE), *(room.w for room in rooms), 50)
+        beside = _MARGIN + (_LOOP_WIDTH if loops else 0)
+        return Box(width + 2 * beside, _NAME_HEIGHT + sum(room.h for room in rooms))
+
+    def _node(self, node: PictureNode, box: Box, loops: list[PictureEdge]) -> str:
+        half, (fill, outline) = box.w / 2 - (_LOOP_WIDTH if loops else 0), TONES[node.tone]
+        look = f'class="shape" fill="{fill}" stroke="{outline}" {_OUTLINES.get(node.tone, "")}'
+        if node.role == "gate":
+            middle, corner = box.h / 2, half - 10
+            points = (
+                f"M{-half:.1f} {middle:.1f}L{-corner:.1f} 0H{corner:.1f}L{half:.1f} {middle:.1f}"
+            )
+            shape = f'<path {look} d="{points}L{corner:.1f} {box.h:.1f}H{-corner:.1f}z"/>'
+        else:
+            faint = ' fill-opacity="0.4"' if node.role == "call" else ""
+            shape = _rect(look + faint, half, 0, box.h, _CORNERS[node.role])
+        name = xml_text(node.name)
+        parts = [
+            f"<title>{xml_text(node.description or node.name)}</title>{shape}",
+            f'<text class="name" y="17" font-size="13" font-weight="bold" fill="{_INK}">',
+            f"{name}</text>",
+            _text('class="caption"', node.caption, 31),
+        ]
+        top = box.h + 4
+        for edge in reversed(loops):
+            top -= (self._room(edge.id) or Box(0, 0)).h
+            parts.append(_text(f'data-label="{edge.id}"', edge.label, top))
+            parts.append(_stroke(edge, f"M{half - 2:.1f} {box.h / 2 + 8:.1f}c22 8 22 -24 2 -16"))
+        place = _placed(box)
+        if self._links is None:
+            return f'<g class="node {node.tone}" {place}>{"".join(parts)}</g>'
+        ring = _rect('class="ring"', half + 5, -5, box.h + 10, 8)
+        link = f'id="{node.id}" href="{xml_text(self._links[node.id])}"'
+        return f'<a class="node {node.tone}" {link} {place}>{ring}{"".join(parts)}</a>'
+
+
+def _rect(attributes: str, half_width: float, top: float, height: float, corner: float) -> str:
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" class="agent-graph" width="{width}"'
-        f' height="{height}" viewBox="0 0 {width} {height}"'
-        f' aria-label="{xml_text(picture.title)}">\n'
-        f"<style>{style}</style>\n<defs>{_ARROWS}</defs>\n"
-        '<rect class="paper" width="100%" height="100%"/>\n'
-        f'<g transform="translate({_MARGIN} {_MARGIN})">\n{body.markup}\n</g>\n</svg>\n'
-    )
-
-
-def _cluster(picture: Picture, caller: str | None, interactive: bool) -> _Drawn:
-    nodes, edges = picture.clusters[caller]
-    nodes = sorted(nodes, key=lambda node: not node.is_entry)
-    inner = {n.id: _cluster(picture, n.id, interactive) for n in nodes if n.id in picture.clusters}
-    loops: dict[str, list[PictureEdge]] = {}
-    for edge in edges:
-        if edge.source == edge.target:
-            loops.setdefault(edge.source, []).append(edge)
-    widths = {node.id: _node_width(node, inner.get(node.id)) for node in nodes}
-    boxes = {}
-    for node in nodes:
-        beside = _text_width(_loop_label(loops[node.id]), 6.7) + 34 if node.id in loops else 0
-        below = inner[node.id].height + _MARGIN if node.id in inner else 0
-        boxes[node.id] = Box(widths[node.id] + 2 * beside, _HEIGHT + below)
-    lines = {
-        edge: Connector(boxes[edge.source], boxes[edge.target], _label_box(edge))
-        for edge in edges
-        if edge.source != edge.target
-    }
-    size = lay_out(list(boxes.values()), list(lines.values()))
-    parts = [_line(edge, line) for edge, line in lines.items()]
-    for node in sorted(nodes, key=lambda node: boxes[node.id].xy[::-1]):  # the order for Tab
-        box = Box(widths[node.id], boxes[node.id].h, boxes[node.id].xy)
-        parts += [_loop(loops[node.id], box)] if node.id in loops else []
-        parts.append(_node(node, box, interactive))
-        if child := inner.get(node.id):
-            left, top = box.xy[0] - child.width / 2, box.xy[1] - box.h / 2 + _HEIGHT
-            parts.append(f'<g transform="translate({left:.1f} {top:.1f})">{child.markup}</g>')
-    return _Drawn("\n".join(parts), *size)
-
-
-def _node(node: PictureNode, box: Box, interactive: bool) -> str:
-    half, height, top = box.w / 2, box.h, box.xy[1] - box.h / 2
-    if node.role == "gate":
-        outline = f"M{-half:.1f} 21l12 -21H{half - 12:.1f}l12 21l-12 21H{12 - half:.1f}z"
-        shape = f'<path class="shape" d="{outline}"/>'
-    else:
-        shape = _rect("shape", half, 0, height, _CORNERS[node.role])
-    name, caption = xml_text(node.name), xml_text(node.caption)
-    button = f' data-id="{node.id}" tabindex="0" role="button" aria-label="{name}, {caption}"'
-    return (
-        f'<g class="node {node.tone} {node.role}" transform="translate({box.xy[0]:.1f} {top:.1f})"'
-        f"{button if interactive else ''}><title>{xml_text(node.description or node.name)}</title>"
-        f"{_rect('ring', half + 5, -5, height + 10, 8) if interactive else ''}{shape}"
-        f'<text class="name" y="18">{name}</text><text class="caption" y="33">{caption}</text></g>'
-    )
-
-
-def _rect(style: str, half_width: float, top: float, height: float, corner: float) -> str:
-    return (
-        f'<rect class="{style}" x="{-half_width:.1f}" y="{top}" width="{2 * half_width:.1f}"'
+        f'<rect {attributes} x="{-half_width:.1f}" y="{top:.1f}" width="{2 * half_width:.1f}"'
         f' height="{height:.1f}" rx="{corner}"/>'
     )
 
 
-def _line(edge: PictureEdge, line: Connector) -> str:
-    points = list(line.points)
-    points[0] = _port(line.source, points[1])
-    points[-1] = _port(line.target, points[-2])
-    path = "M{:.1f} {:.1f}".format(*points[0])
-    for (x, y), (next_x, next_y) in pairwise(points):
-        middle = (y + next_y) / 2
-        path += f"C{x:.1f} {middle:.1f} {next_x:.1f} {middle:.1f} {next_x:.1f} {next_y:.1f}"
-    label = _label(edge.label, line.label.xy, "middle") if line.label else ""
-    return _stroke(path, edge.repeats, edge.taken) + label
+def _path(line: Connector) -> str:
+    """Straight through each layer, and curved between layers, so that it crosses no box."""
+    sign = 1 if line.source.y < line.target.y else -1
+    bends = [bend for bend in line.bends if bend.layer_height]  # an empty layer is in no one's way
+    x = _port(line.source, (bends or [line.target])[0].x)
+    y = line.source.y + sign * line.source.layer_height / 2
+    path = [f"M{x:.1f} {line.source.y + sign * line.source.h / 2:.1f}"]
+    end = _port(line.target, bends[-1].x if bends else line.source.x)
+    stops = [*((bend.x, bend) for bend in bends), (end, line.target)]
+    for next_x, box in stops:
+        next_y = box.y - sign * box.layer_height / 2
+        if abs(next_x - x) > 0.5:
+            middle = (y + next_y) / 2
+            path.append(
+                f"V{y:.1f}C{x:.1f} {middle:.1f} {next_x:.1f} {middle:.1f} {next_x:.1f} {next_y:.1f}"
+            )
+            x = next_x
+        y = box.y + sign * box.layer_height / 2
+    return "".join(path) + f"V{line.target.y - sign * (line.target.h / 2 - 0.5):.1f}"
 
 
-def _port(box: Box, towards: Point) -> Point:
+def _port(box: Box, towards: float) -> float:
     """On the top or the bottom of a box, a little towards where the line goes."""
-    x, y = box.xy
-    aside = max(-28, min(28, (towards[0] - x) / 4))
-    return x + aside, y + (box.h / 2 if towards[1] > y else -box.h / 2)
+    most = max(0, box.w / 2 - _LOOP_WIDTH - _MARGIN)
+    return box.x + max(-most, min(most, (towards - box.x) / 2))
 
 
-def _loop(edges: list[PictureEdge], box: Box) -> str:
-    x, y = box.xy[0] + box.w / 2, box.xy[1]
-    path = f"M{x - 3:.1f} {y + 10:.1f}c36 12 36 -32 0 -20"
-    label = _label(_loop_label(edges), (x + 30, y), "start")
-    return _stroke(path, True, any(edge.taken for edge in edges)) + label
-
-
-def _stroke(path: str, repeats: bool, taken: bool) -> str:
-    styles = " ".join(["edge", *["repeats"] * repeats, *["taken"] * taken])
-    return f'<path class="{styles}" d="{path}" marker-end="url(#arrow{"-taken" * taken})"/>'
-
-
-def _label(text: str, at: Point, anchor: str) -> str:
+def _stroke(edge: PictureEdge, path: str) -> str:
+    look = f'stroke="{_TAKEN}" stroke-width="2.5"' if edge.taken else f'stroke="{_LINE}"'
+    dashes = ' stroke-dasharray="5 3"' if edge.repeats else ""
+    taken, arrow = (" taken", "arrow-taken") if edge.taken else ("", "arrow")
     return (
-        f'<text class="label {anchor}" x="{at[0]:.1f}" y="{at[1] + 4:.1f}">{xml_text(text)}</text>'
+        f'<path class="edge{taken}" data-edge="{edge.id}" d="{path}" fill="none" {look}{dashes}'
+        f' marker-end="url(#{arrow})"/>'
     )
 
 
-def _label_box(edge: PictureEdge) -> Box | None:
-    return Box(_text_width(edge.label, 6.7), 12) if edge.label else None
+def _label(edge: PictureEdge, box: Box) -> str:
+    paper = _rect('class="paper" fill="#fff"', box.w / 2, 0, box.h, 3)
+    text = _text(f'data-label="{edge.id}"', edge.label, 11)
+    return f'<g class="label" {_placed(box)}>{paper}{text}</g>'
 
 
-def _loop_label(edges: list[PictureEdge]) -> str:
-    return "; ".join(edge.label for edge in edges)
+def _placed(box: Box) -> str:
+    return f'transform="translate({box.x:.1f} {box.y - box.h / 2:.1f})"'
 
 
-def _node_width(node: PictureNode, inner: _Drawn | None) -> float:
-    texts = _text_width(node.name, 7.9), _text_width(node.caption, 6.7)
-    return max(*texts, inner.width if inner else 70) + 2 * _MARGIN
+def _text(attributes: str, text: str, top: float) -> str:
+    spans = "".join(
+        f'<text y="{at * _LINE_HEIGHT}">{xml_text(line)}</text>'
+        for at, line in enumerate(wrapped(text))
+    )
+    return f'<g {attributes} transform="translate(0 {top:.1f})">{spans}</g>'
 
 
-def _text_width(text: str, advance: float) -> float:
-    """The font is monospaced, so that widths are known without it."""
+def _width(text: str, advance: float) -> float:
     return advance * sum(1 + (east_asian_width(each) in "WF") for each in printable(text))

@@ -1,23 +1,31 @@
 """Listing the files of a folder."""
 
+import logging
 import os
 from pathlib import Path
 
 from agent_graph.core.errors import os_errors
+from agent_graph.core.logs import log
 from agent_graph.formats.identity.collation import collated
 
 
 def files_in_order(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """At any depth, each folder's entries in collation order. Links to folders are not followed."""
-    files, stack = [], [folder]
+    """At any depth, each folder's entries in collation order. A file that links repeat counts once.
+
+    Links to folders are not followed.
+    """
+    files: dict[str, Path] = {}
+    stack = [folder]
     while stack:
         path = stack.pop()
         with os_errors("file-read-failed", f"read {path}"):
             if path is folder or (path.is_dir() and not path.is_symlink()):
                 stack += [path / name for name in reversed(collated(sorted(os.listdir(path))))]
+            elif path.is_dir() and not path.resolve().is_relative_to(folder.resolve()):
+                log(logging.WARNING, "a link to a folder is not followed", link=str(path))
             elif path.name.lower().endswith(suffixes) and path.is_file():
-                files.append(path)
-    return files
+                files.setdefault(os.path.realpath(path), path)
+    return list(files.values())
 
 
 def definition_files(path: Path) -> list[Path]:

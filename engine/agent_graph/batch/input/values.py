@@ -2,7 +2,7 @@
 
 import re
 
-from agent_graph.batch.streams import Blocks
+from agent_graph.batch.input.streams import Blocks
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
 

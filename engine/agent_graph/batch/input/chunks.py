@@ -1,0 +1,84 @@
+"""Gathering input into chunks of whole lines, one state to a line, without parsing any."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from agent_graph.batch.input.streams import Blocks
+from agent_graph.core import limits
+from agent_graph.core.errors import AgentGraphError
+
+Item = bytes | AgentGraphError
+"""One state as a line of JSON, or why it cannot be read."""
+
+_MOST_BYTES = 512 * 1024
+
+
+class Chunk(NamedTuple):
+    """Lines from `first_line` on, or why that one line cannot be read. `files` name the lines."""
+
+    first_line: int
+    lines: bytes
+    refusal: AgentGraphError | None = None
+    files: tuple[str, ...] = ()
+
+    def file_of(self, line: int) -> str | None:
+        return self.files[line - self.first_line] if self.files else None
+
+
+def line_chunks(blocks: Blocks, most_lines: int) -> Iterator[Chunk]:
+    number, most = 1, limits.DOCUMENT_BYTES.most
+    pieces: list[bytes] = []  # of the line that has begun
+    begun = 0
+    for block in blocks:
+        if (end := block.rfind(b"\n")) >= 0:
+            if begun + (first_end := block.find(b"\n")) > most:
+                yield Chunk(number, b"", limits.DOCUMENT_BYTES.exceeded("this line"))
+                # The line stays as a blank one, so that the others keep their numbers.
+                pieces, block, end = [], block[first_end:], end - first_end
+            count = occurrences(b"\n", block)
+            lines = b"".join([*pieces, memoryview(block)[:end]])
+            yield from _in_portions(number, lines, count, most_lines)
+            number, pieces, begun, block = number + count, [], 0, block[end + 1 :]
+        begun += len(block)
+        pieces = [*pieces, block] if begun <= most else []
+    if begun > most:
+        yield Chunk(number, b"", limits.DOCUMENT_BYTES.exceeded("this line"))
+    elif begun:
+        yield Chunk(number, b"".join(pieces))
+
+
+def _in_portions(first_line: int, lines: bytes, count: int, most: int) -> Iterator[Chunk]:
+    if count <= most:
+        yield Chunk(first_line, lines)
+        return
+    each = lines.split(b"\n")
+    for start in range(0, count, most):
+        yield Chunk(first_line + start, b"\n".join(each[start : start + most]))
+
+
+def occurrences(byte: bytes, text: bytes) -> int:
+    return len(text) - len(text.replace(byte, b""))  # three times as fast as `count`
+
+
+def item_chunks(items: Iterable[tuple[Item, str | None]], most_lines: int) -> Iterator[Chunk]:
+    """Each item comes with the name of its file, if the input is a folder."""
+    lines: list[bytes] = []
+    files: list[str] = []
+    first, size = 1, 0
+    for number, (item, file) in enumerate(items, 1):
+        if isinstance(item, bytes) and len(item) > limits.DOCUMENT_BYTES.most:
+            item = limits.DOCUMENT_BYTES.exceeded("this state")
+        if lines and (
+            not isinstance(item, bytes) or size > _MOST_BYTES or len(lines) == most_lines
+        ):
+            yield Chunk(first, b"\n".join(lines), files=tuple(files))
+            lines, files, first, size = [], [], number, 0
+        if isinstance(item, bytes):
+            lines.append(item)
+            files += [file] if file else []
+            size += len(item)
+        else:
+            yield Chunk(number, b"", item, (file,) if file else ())
+            first = number + 1
+    if lines:
+        yield Chunk(first, b"\n".join(lines), files=tuple(files))

@@ -1,0 +1,72 @@
+"""States from CSV, with commas, semicolons or tabs."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import islice, zip_longest
+
+from agent_graph.batch.input.chunks import Item
+from agent_graph.batch.input.rows import PARTS, column_name, require_distinct, row_item
+from agent_graph.batch.input.streams import Blocks
+from agent_graph.core import limits
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.text import counted
+from agent_graph.records.state import STATE_KEYS
+
+_MOST_TITLE_LINES = 20
+_INDEX = ("", "Unnamed: 0")  # what pandas calls a first column of row numbers
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+
+
+def csv_items(blocks: Blocks, name: str) -> Iterator[Item]:
+    """Empty rows are passed over, and so is a title above the header."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_BYTES.most))
+    lines = _lines(blocks, name)
+    if not (header := _header(lines, name)):
+        return
+    delimiter, columns = header
+    require_distinct(columns, name)
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        for row in rows:
+            if any(map(str.strip, row)):
+                yield _item(columns, row)
+    except csv.Error as error:
+        message = f"{name} is not valid CSV, {counted(rows.line_num, 'line')} below its header"
+        raise AgentGraphError("parse-failed", f"{message}: {error}") from error
+
+
+def _lines(blocks: Blocks, name: str) -> Iterator[str]:
+    rest = b""
+    for block in blocks:
+        *whole, rest = (rest + block).splitlines(keepends=True) or [b""]
+        yield from (line.decode(errors="surrogateescape") for line in whole)
+        if len(rest) > limits.DOCUMENT_BYTES.most:
+            raise limits.DOCUMENT_BYTES.exceeded(f"a line of {name}")
+    yield rest.decode(errors="surrogateescape")
+
+
+def _header(lines: Iterator[str], name: str) -> tuple[str, list[str]] | None:
+    """The delimiter and the columns of the first line that names a part of a state."""
+    first = None
+    for line in islice(filter(str.strip, lines), _MOST_TITLE_LINES):
+        if (first := first or line).lstrip().startswith(("{", "[")):
+            raise AgentGraphError("parse-failed", f"{name} is not CSV, but JSON; call it .jsonl")
+        for delimiter in ",;\t":
+            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
+            if not STATE_KEYS.isdisjoint(columns := list(map(column_name, cells))):
+                return delimiter, columns
+    if first:
+        message = f"{name} is not CSV whose header names any of id, {', '.join(PARTS)}"
+        raise AgentGraphError("parse-failed", message)
+    return None
+
+
+def _item(columns: list[str], row: list[str]) -> Item:
+    if not (text := "".join(row)).isascii() and _NOT_UTF8.search(text):
+        return AgentGraphError("json-invalid", "this row is not UTF-8; save the file as UTF-8")
+    cells = list(zip_longest(columns, row, fillvalue=""))[columns[0] in _INDEX :]
+    if any(cell.strip() and not column for column, cell in cells):
+        message = "this row has a cell with no column; JSON text in a cell must be quoted"
+        return AgentGraphError("state-invalid", message)
+    return row_item(((column, cell) for column, cell in cells if cell.strip()), PARTS)

@@ -1,0 +1,75 @@
+"""From the totals of a batch to its summary."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from agent_graph.batch.census import Census, DeadEnd
+from agent_graph.batch.job import Answers, Job
+from agent_graph.batch.lines import parse_line, state_of
+from agent_graph.evaluator.program.outline import Outline
+from agent_graph.records.batch import BatchSummary, EdgeCount, NodeCounts, Stuck
+from agent_graph_rulesets.words import Outcome
+
+
+def summarise(job: Job, totals: Answers) -> BatchSummary:
+    statuses, nodes, diagnostics = Counter[str](), Counter[str](), Counter[str]()
+    for (status, node, codes), count in totals.tally.items():
+        statuses[str(status)] += count
+        nodes.update({node: count} if node else {})
+        diagnostics.update(dict.fromkeys(codes, count))
+    counts: list[Any] = list(map(_largest_first, (statuses, nodes, diagnostics, totals.errors)))
+    summary = BatchSummary(totals.tally.total(), totals.errors.total(), *counts)
+    summary = replace(summary, first_errors=totals.first_errors)
+    if not job.counts:
+        return summary
+    census, edges = totals.census, job.program.outline.edges
+    return replace(
+        summary,
+        nodes=_node_counts(job.program.outline, census),
+        edges=tuple(EdgeCount(edge.source, edge.target, census.taken[edge.key]) for edge in edges),
+        stuck=_stuck(job, census),
+        facts_never_seen=tuple(sorted(job.checked_paths - census.paths_seen)),
+    )
+
+
+def _largest_first(counts: Mapping[str, int]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def _node_counts(outline: Outline, census: Census) -> dict[str, NodeCounts]:
+    outcomes: dict[str, dict[str, int]] = {key: {} for key in outline.nodes}
+    for (key, word), count in (+census.outcomes).items():
+        outcomes[key][str(word)] = count
+    return {
+        key: NodeCounts(sum(counts.values()), census.offered[key], _largest_first(counts))
+        for key, counts in outcomes.items()
+    }
+
+
+def _stuck(job: Job, census: Census) -> tuple[Stuck, ...]:
+    """Dead ends that differ only in which check of one path fails are one row."""
+    rows: dict[tuple[str, Outcome | None, str | None], list[DeadEnd]] = {}
+    for end in sorted(census.stuck, key=lambda end: census.examples[end].line):
+        rows.setdefault((end.node, end.outcome, end.check.path if end.check else None), []).append(
+            end
+        )
+    stuck = []
+    for place, ends in rows.items():
+        count, lacking = (sum(by[end] for end in ends) for by in (census.stuck, census.lacking))
+        line, file, text = census.examples[ends[0]]
+        state = state_of(job.reading.plain(parse_line(text)), job.program)
+        stuck.append(Stuck(*place, count, line, file, _because(ends[-1], lacking == count), state))
+    written = {key: at for at, key in enumerate(job.program.outline.nodes)}
+    return tuple(sorted(stuck, key=lambda row: (-row.count, row.line, written[row.node])))
+
+
+def _because(end: DeadEnd, is_absent: bool) -> str:
+    if end.outcome is None:
+        return "only some of its edges are open"
+    if end.check is None:
+        deed = "it failed" if end.outcome is Outcome.FAILED else f"it is {end.outcome}"
+        return f"{deed}, and nothing follows"
+    fault = f"{end.check.path} {'is absent' if is_absent else f'must {end.check.demand}'}"
+    return f"claimed done, but {fault}" if end.outcome is Outcome.UNVERIFIED else fault

@@ -1,0 +1,47 @@
+"""Marking a picture with where a state stands, or with the counts of a batch."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.evaluator.program.decision import Candidate
+from agent_graph.evaluator.program.outline import Outline
+from agent_graph.evaluator.session.trace import Trace
+from agent_graph.explanation.drawing.picture import Marks
+from agent_graph.records.batch import BatchSummary
+from agent_graph_rulesets.words import Availability, Outcome
+
+_TROUBLE = (Outcome.FAILED, Outcome.BLOCKED, Outcome.UNVERIFIED)
+_UNFINISHED = (Outcome.PENDING, Outcome.WAITING_USER, Outcome.PARTIAL, Outcome.SKIPPED)
+
+
+def state_marks(outline: Outline, trace: Trace, ranked: Sequence[Candidate]) -> Marks:
+    nodes = dict.fromkeys(outline.nodes, ("unreached", "not reached"))
+    for key in trace.outcomes:
+        outcome = str(trace.outcome(key))
+        tone = "trouble" if outcome in _TROUBLE else "plain" if outcome in _UNFINISHED else "done"
+        nodes[key] = tone, outcome
+    for route in ranked:
+        rank = "NEXT" if route is ranked[0] else "offered"
+        waits = route.availability is Availability.REQUIRES_USER
+        nodes[route.key] = "route", f"{rank}, waits for a user" if waits else rank
+    return Marks(nodes, trace.taken)
+
+
+def batch_marks(outline: Outline, summary: BatchSummary) -> Marks:
+    if summary.nodes is None or summary.edges is None or list(summary.nodes) != list(outline.nodes):
+        raise AgentGraphError("argument-invalid", "this summary has no counts for this Graph")
+    stuck, nodes = Counter[str](), {}
+    for row in summary.stuck or ():
+        stuck[row.node] += row.count
+    for key, node in summary.nodes.items():
+        counts = {"reached": node.reached, "offered": node.offered, "stuck": stuck[key]}
+        words = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+        tone = "trouble" if stuck[key] else "route" if node.offered else "plain"
+        nodes[key] = (tone, words) if words else ("unreached", "0 reached")
+    taken = {
+        edge.key: each.taken
+        for edge, each in zip(outline.edges, summary.edges, strict=False)
+        if each.taken
+    }
+    return Marks(nodes, taken, taken)
