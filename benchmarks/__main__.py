@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import batch, growth, insight, peer, plot, proofs, workloads
+from benchmarks import batch, growth, history, insight, peer, plot, proofs, workloads
 
 PARTS = {
     "speed": batch.speed,
@@ -17,6 +17,7 @@ PARTS = {
     "growth": growth.growth,
     "insight": insight.insight,
     "proofs": proofs.proofs,
+    "history": history.history,
     "peer": peer.peer,
 }
 

@@ -1,19 +1,25 @@
 """Options that several commands share, and turning them into the library's values."""
 
+import logging
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any, BinaryIO, NamedTuple
 
 import agent_graph
-from agent_graph import AgentGraphError, Graph, Json, Provider, State
+from agent_graph import AgentGraphError, Graph, Json, Provider, Run, State
 from agent_graph.formats.files.document import Document, parse_text, read_document
 from agent_graph.formats.files.json_text import require_object
 
 
 class Situation(NamedTuple):
+    """`run` is given if the state is one of that Run's own, on its own Graph."""
+
+    provider: Provider
     graph: Graph
     state: State
-    workspace: str
+    workspace: str = "."
+    run: Run | None = None
 
 
 def add_selection(parser: ArgumentParser) -> None:
@@ -25,7 +31,12 @@ def add_state(parser: ArgumentParser) -> None:
     add_selection(parser)
     add_facts_and_authorities(parser)
     parser.add_argument("--outcomes", metavar="JSON", help="state key to outcome, or @FILE")
-    parser.add_argument("--state", metavar="RUN_FILE", help="a Run, which the others add to")
+    parser.add_argument("--state", metavar="FILE", help="a Run or a state, which the others add to")
+    add_at(parser)
+
+
+def add_at(parser: ArgumentParser) -> None:
+    parser.add_argument("--at", type=int, metavar="N", help="the Run's state just after event N")
 
 
 def add_facts_and_authorities(parser: ArgumentParser) -> None:
@@ -88,25 +99,53 @@ def provider_of(options: Namespace) -> Provider:
 
 
 def graph_of(options: Namespace, *, cache: bool = True) -> Graph:
+    return _selected(options, None, cache=cache)[1]
+
+
+def _selected(options: Namespace, run: Run | None, *, cache: bool = True) -> tuple[Provider, Graph]:
     if options.skill:
         binding = agent_graph.load_skill(options.skill, options.registry)
-        return binding.select(options.graph, options.entry, cache=cache)
-    entry = "default" if options.entry is None else options.entry
-    return agent_graph.load(options.manifest).graph(options.graph, entry, cache=cache)
+        return binding.loaded, binding.select(options.graph, options.entry, cache=cache)
+    provider, graph, entry = agent_graph.load(options.manifest), options.graph, "default"
+    if run and graph is None:
+        run.require_provider(provider.id)
+        graph, entry = run.graph, run.entry
+    return provider, provider.graph(
+        graph, entry if options.entry is None else options.entry, cache=cache
+    )
 
 
 def situation_of(options: Namespace) -> Situation:
-    graph = graph_of(options)
+    stored = _stored(options.state)
+    run = None if isinstance(stored, State) else stored
+    provider, graph = _selected(options, run)
     facts, outcomes = (
         json_object(options.facts, "--facts"),
         json_object(options.outcomes, "--outcomes"),
     )
     given = facts, outcomes, options.authority or ()
-    if options.state is None:
-        return Situation(graph, State(*given), ".")
-    run = agent_graph.RunFile(options.state).read()
-    run.require_provider(graph.provider_id)
-    return Situation(graph, run.state(*given), run.workspace or ".")
+    if isinstance(stored, State):
+        if options.at is not None:
+            raise AgentGraphError("usage-invalid", "--at needs --state, with a Run")
+        return Situation(provider, graph, stored.extended(*given))
+    stored.require_provider(graph.provider_id)
+    if not (is_its_own := (stored.graph, stored.entry) == (graph.id, graph.entry)):
+        event = "the Run is of another Graph or entry"
+        logging.getLogger("agent_graph").warning(
+            event, extra={"graph": stored.graph, "entry": stored.entry}
+        )
+    state = stored.state() if options.at is None else stored.state_at(options.at)
+    own = stored if is_its_own and not any(given) else None
+    return Situation(provider, graph, state.extended(*given), stored.workspace or ".", own)
+
+
+def _stored(given: str | None) -> Run | State:
+    """A file, `-` for stdin, or the JSON text of a state."""
+    if given is None:
+        return State()
+    if given.startswith("{") and not os.path.exists(given):
+        return State.from_dict(json_object(given, "--state"))
+    return agent_graph.load_state("/dev/stdin" if given == "-" else given)
 
 
 def json_argument(text: str, flag: str) -> Document:

@@ -1,8 +1,9 @@
 """Records that several commands show to people."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
-from agent_graph import BatchSummary, Evaluation, ResourceLocation, State
+from agent_graph import BatchSummary, Evaluation, ResourceLocation, State, Timeline, TimelineStep
 from agent_graph.core.text import counted
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.output import Line, Span, columns, nearby, word
@@ -48,3 +49,39 @@ def bad_lines(summary: BatchSummary) -> Iterator[Line]:
             (f"{counted(count, 'bad line')} ({code})", "red"),
             f", such as {summary.first_errors[code]}",
         ]
+
+
+def timeline_lines(timeline: Timeline, graph: str) -> Iterator[Line]:
+    """The last column is filled only where the answer changed."""
+
+    def answer(step: TimelineStep) -> str:
+        if step.primary is None:
+            return step.status_code or "not known"
+        name = step.primary.removeprefix(f"{graph}/")
+        return (
+            f"{name} waits for a user" if step.status_code == "waiting-user" else f"{name} is next"
+        )
+
+    steps, answers = timeline.steps, list(map(answer, timeline.steps))
+    yield from columns(
+        (
+            [
+                str(step.sequence).rjust(len(str(len(steps)))),
+                (step.at, "dim"),
+                " ".join(
+                    filter(
+                        None, [step.type, (step.node or "").removeprefix(f"{graph}/"), step.outcome]
+                    )
+                ),
+                word(now) if now != before else "",
+            ]
+            for step, (before, now) in zip(steps, pairwise(["", *answers]), strict=True)
+        ),
+        "",
+    )
+    if stuck := next((step for step in steps if step.sequence == timeline.stuck_since), None):
+        is_exact = stuck is steps[0] or steps[steps.index(stuck) - 1].known
+        since = f"stuck since event {stuck.sequence}, at {stuck.at}"
+        yield [(since if is_exact else f"{since}, or before", "bold red")]
+    if steps and not steps[0].known:
+        yield "Its events do not tell the earliest states. run start --history keeps them all."

@@ -3,8 +3,9 @@
 from .api.graph import Graph as Graph
 from .api.loading import load as load
 from .api.provider import Provider as Provider
-from .api.run import Run as Run
-from .api.run_file import RunFile as RunFile
+from .api.runs.file import RunFile as RunFile
+from .api.runs.file import load_state as load_state
+from .api.runs.run import Run as Run
 from .api.skills import SkillBinding as SkillBinding
 from .api.skills import load_skill as load_skill
 from .authoring.copies import import_scripts as import_scripts
@@ -78,6 +79,8 @@ from .records.testing import CoverageGoal as CoverageGoal
 from .records.testing import GoalKind as GoalKind
 from .records.testing import Mismatch as Mismatch
 from .records.testing import TestReport as TestReport
+from .records.timeline import Timeline as Timeline
+from .records.timeline import TimelineStep as TimelineStep
 from .records.verification import ProofResult as ProofResult
 from .records.verification import PropertyResult as PropertyResult
 from .records.verification import VerifyReport as VerifyReport

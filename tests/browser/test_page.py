@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import agent_graph
-from agent_graph import State
+from agent_graph import Run, State
 from tests.support.awkward import TEXTS, awkward_execution
 from tests.support.providers import EXAMPLES, lanes, proven_chain
 
@@ -165,3 +165,18 @@ def test_the_page_of_a_batch(page, screen, show, migrate):
     page.go_back()
     page.locator("#panel").get_by_role("link", name="rehearse").first.click()
     expect(headline).to_have_text("rehearse is reached in 10 of 12 states")
+
+
+def test_the_page_steps_through_a_runs_history(page, screen, show, report):
+    run = Run.start(report, history=True).patch_facts({"report": {"digest": "d"}})
+    run = run.patch_facts({"report": {"approved": True}})
+    headline = show(run.explain_html(agent_graph.load()))
+    expect(headline).to_have_text("publish is next")
+    page.get_by_role("button", name="Previous").click()
+    expect(page).to_have_url(re.compile("#event=2$"))
+    expect(current(page)).to_contain_text("waits for a user")
+    page.locator("#panel").get_by_role("link", name="draft").click()
+    page.get_by_role("combobox").select_option(index=0)
+    expect(page).to_have_url(re.compile("#event=1&report/draft$"))
+    page.reload()
+    expect(headline).to_have_text("draft is next")

@@ -85,7 +85,7 @@ def test_a_run_from_start_to_status(command):
         ("test --fail-under 86", 1, "coverage is below 86%"),
         ("check --strict", 0, "4 notes"),
         ("diff provider.yaml report", 0, "proved equivalent"),
-        ("batch report --input states.jsonl --summary", 0, "report/approve"),
+        ("batch report --input states.jsonl --summary", 0, "stuck at"),
         ("code list", 0, "Nobody has approved"),
         ("code locate route.report.draft", 0, "resources/outline.md"),
         ("resource locate report.outline", 0, "resources/outline.md"),

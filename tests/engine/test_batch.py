@@ -127,7 +127,7 @@ def test_lines_of_one_layout_are_answered_as_if_each_were_parsed(provider, monke
         (b'[{"facts":{}}]', "json-object-required"),
         (b'{"outcomes":{"a":"done"}}', "outcome-invalid"),
         (b'{"fact":{}}', "state-invalid"),
-        (b'{"facts":null}', "state-invalid"),
+        (b'{"facts":[]}', "state-invalid"),
         (b'{"authorities":[1]}', "state-invalid"),
     ],
 )
@@ -205,7 +205,7 @@ def test_a_folder_of_runs(weekly, report):
     good, *bad = answers(report, "runs", routes=True)
     assert (good["id"], good["file"]) == (run["id"], str(weekly / "runs/a.json"))
     assert good["route"]["commandPlan"][0]["workingDirectory"] == "/elsewhere"
-    codes = ["json-invalid", "run-entry-mismatch", "run-graph-mismatch", "run-provider-mismatch"]
+    codes = ["run-entry-mismatch", "run-graph-mismatch", "run-provider-mismatch"]
     assert [(each["line"], each["error"]["code"]) for each in bad] == list(enumerate(codes, 2))
 
 

@@ -170,7 +170,11 @@ def test_a_wrong_argument_is_accepted_or_is_our_error(world, weekly):
         ]
         given = {p.name: right.get(p.name, "x") for p in named if p.default is p.empty}
         if function.__name__ == "start":
-            function, given = RunFile("new.json").start, {"graph": world.report}
+            is_pure = function.__self__ is agent_graph.Run
+            function, given = (
+                function if is_pure else RunFile("new.json").start,
+                {"graph": world.report},
+            )
         for parameter, junk in itertools.product(named, JUNK):
             try:
                 with suppress(AgentGraphError):

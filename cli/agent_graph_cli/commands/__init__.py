@@ -11,6 +11,7 @@ from agent_graph_cli.commands import (
     evaluate,
     explain,
     inspect,
+    mcp,
     resource,
     route,
     rules,
@@ -23,5 +24,5 @@ from agent_graph_cli.commands import (
 MODULES = (
     *(evaluate, route, batch, explain, draw, rules),
     *(inspect, test, verify, check, diff, build),
-    *(resource, code, schema, run, authoring),
+    *(resource, code, schema, run, mcp, authoring),
 )

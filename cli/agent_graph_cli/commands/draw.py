@@ -41,7 +41,7 @@ def declare(commands: Commands) -> None:
 
 def _draw(options: Namespace) -> int:
     language = options.language or _language_of(options.output)
-    graph, state, _ = situation_of(options)
+    _, graph, state, *_ = situation_of(options)
     has_state = any((options.facts, options.outcomes, options.authority, options.state))
     summary = None
     if options.input is not None:

@@ -13,6 +13,6 @@ def declare(commands: Commands) -> None:
 
 
 def _evaluate(options: Namespace) -> None:
-    graph, state, _ = situation_of(options)
-    evaluation = graph.evaluate(state)
+    situation = situation_of(options)
+    evaluation = situation.graph.evaluate(situation.state)
     emit(options, evaluation, lambda: evaluation_lines(evaluation))

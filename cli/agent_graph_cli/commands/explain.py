@@ -17,14 +17,22 @@ def declare(commands: Commands) -> None:
     parser.add_argument("--node", metavar="KEY", help="explain this node, by its state key")
     parser.add_argument("--all", action="store_true", help="fold nothing away")
     parser.add_argument("--html", metavar="FILE", help="write an offline page too; - for stdout")
+    parser.add_argument(
+        "--as-test", metavar="FILE", help="write the state and its answer as a test"
+    )
 
 
 def _explain(options: Namespace) -> None:
-    graph, state, _ = situation_of(options)
+    provider, graph, state, _, run = situation_of(options)
     explanation = graph.explain(state, options.node)
     notes = []
+    if options.as_test:
+        notes.append(f"wrote {nearby(graph.write_test(state, options.as_test))}")
     if options.html:
-        page = graph.explain_html(state, options.node, unfold=options.all)
+        if run:
+            page = run.explain_html(provider, options.node, at=options.at, unfold=options.all)
+        else:
+            page = graph.explain_html(state, options.node, unfold=options.all)
         if not (path := write_to(options.html, page)):
             return
         notes.append(f"wrote {nearby(path)}")

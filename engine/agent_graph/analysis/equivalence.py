@@ -7,7 +7,7 @@ from typing import Any
 from agent_graph.analysis.behaviour import Observer
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, grouped, union
-from agent_graph.records.state import State
+from agent_graph.records.remedy import Remedy
 from agent_graph.search.budget import Budget
 from agent_graph.search.finder import Answer, StateFinder
 
@@ -17,17 +17,18 @@ _Differences = dict[Subject, list[tuple[StateSet, StateSet]]]
 
 
 class Witnesses:
-    """A small state for each subject that differs, unless an earlier one shows that too."""
+    """A small state for each subject that differs, unless another shows that too. Smallest first."""
 
     def __init__(self, before: Observer, after: Observer, budget: Budget) -> None:
         self._before, self._after, self._budget = before, after, budget
         self._finder = StateFinder(before.program, after.program)
         self._differences = lru_cache(maxsize=2)(self._compare)  # of formulas, and of a real state
         self._shown: set[Subject] = set()
-        self.states: list[State] = []
+        self._found: list[Remedy] = []
         self.is_complete = True
         keys = [*before.program.outline.offerable, *after.program.outline.offerable]
         self._bisect([*dict.fromkeys(keys), None])
+        self.states = [each.state for each in sorted(self._found, key=lambda r: len(r.changes))]
 
     def _bisect(self, subjects: list[Subject]) -> None:
         """One proof clears a whole group of subjects, and most groups are alike in both."""
@@ -36,8 +37,8 @@ class Witnesses:
         if len(subjects) == 1:
             search = self._finder.find(goal, self._budget, is_one_of_many=True)
             self.is_complete &= search.answer is not Answer.UNKNOWN
-            if search.seen:
-                self.states.append(search.state)
+            if search.remedy:
+                self._found.append(search.remedy)
                 differences = self._differences(*search.seen)
                 self._shown.update(each for each in differences if _either(differences[each]))
         elif subjects and not self._finder.rules_out(goal, self._budget):

@@ -6,6 +6,7 @@ Whatever a plain evaluation does not need is imported late, since agents run one
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
 
 from agent_graph.core.errors import AgentGraphError, require_type
@@ -13,7 +14,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.decision import Decision
 from agent_graph.evaluator.program.interface import Program, RouteContext, require_entry
-from agent_graph.evaluator.program.projection import Projection
+from agent_graph.evaluator.program.projection import Projection, require_revision
 from agent_graph.evaluator.program.stray_keys import StrayKeys
 from agent_graph.evaluator.session.listing import RuleListing
 from agent_graph.formats.files.document import Document, PathLike, absolute
@@ -84,9 +85,7 @@ class Graph:
         are `ReadReceipt`s, or an `agent-graph.resource-read-receipts.v1` document.
         """
         current, decision = self._decide(as_state(state))
-        if revision not in (None, current):
-            message = f"the state's revision is {current}, not {revision}; evaluate again"
-            raise AgentGraphError("route-revision-stale", message)
+        require_revision(current, revision)
         ranked = rank(decision.candidates, current, len(decision.candidates))
         chosen = [each for each in ranked if route_id in (None, each[0])]
         if not chosen and route_id is None:
@@ -112,6 +111,16 @@ class Graph:
         scene = SceneMaker(self._program, unfold=unfold).of_state(state := as_state(state), node)
         self._stray_keys.notice(state.outcomes)
         return page_html(self._program, [scene], scene)
+
+    def write_test(self, state: StateLike, path: PathLike, *, name: str | None = None) -> Path:
+        """Write a state and today's answer as a test case, and return the file's absolute path."""
+        from agent_graph.testing.generation import write_case
+
+        require_type(str | None, "text", name=name)
+        self._projection.identity(state := as_state(state))  # it refuses a state that is not JSON
+        target = absolute(path)
+        write_case(name or target.stem, self._program, state, target)
+        return target
 
     def draw(
         self, state: StateLike | BatchSummary | None = None, *, format: PictureFormat = "mermaid"

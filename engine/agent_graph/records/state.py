@@ -46,7 +46,24 @@ class State(Record):
             key = next(str(key) for key in written if key not in STATE_KEYS)
             message = f'"{key}" is not a part of a state'
             raise unknown_name("state-invalid", message, key, STATE_KEYS)
-        return cls(written.get("facts"), written.get("outcomes"), written.get("authorities", ()))
+        outcomes, authorities = written.get("outcomes"), written.get("authorities")
+        if isinstance(outcomes, Mapping):
+            outcomes = {key: word for key, word in outcomes.items() if word is not None}
+        return cls(written.get("facts"), outcomes, () if authorities is None else authorities)
+
+    def extended(
+        self,
+        facts: Mapping[str, Json] | None = None,
+        outcomes: Mapping[str, Json] | None = None,
+        authorities: Iterable[str] = (),
+    ) -> "State":
+        """Facts and outcomes given here replace its own by top-level key. Authorities add."""
+        extra = State(facts, outcomes, authorities)
+        return State(
+            {**self.facts, **extra.facts},
+            {**self.outcomes, **extra.outcomes},
+            self.authorities + extra.authorities,
+        )
 
 
 StateLike = State | Mapping[str, Json]

@@ -1,16 +1,25 @@
-"""Writing test cases that close the gaps in coverage."""
+"""Writing test cases: those that close the gaps in coverage, and one that records an incident."""
 
+import os
 import re
 from itertools import count
 from pathlib import Path
 
-from agent_graph.analysis.coverage import CoverageMeter, Witness
+from agent_graph.analysis.coverage import CoverageMeter
+from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.agent_graphs.masks import FactPath
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.decision import Decision
-from agent_graph.formats.files.writing import write_errors
+from agent_graph.evaluator.program.interface import Program
+from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.writing import write_errors, write_file
 from agent_graph.formats.files.yaml_writer import yaml_text
+from agent_graph.records.state import State
+from agent_graph_rulesets.checks import ABSENT, find
 from agent_graph_rulesets.ranking import LISTED
 
+_NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _HEADER = "# Generated: it records what the Graph does today. Review it before you rely on it.\n"
 
 
@@ -18,22 +27,65 @@ def generate_cases(meter: CoverageMeter, folder: Path) -> list[Path]:
     written = []
     for witness in meter.witnesses():
         goal = witness.goal
-        decision = meter.programs[goal.graph, goal.entry].decide(witness.state)
         entry = "" if goal.entry == "default" else goal.entry
         stem = re.sub("[^a-z0-9]+", "-", f"{goal.graph} {entry} {goal.description}".lower())
-        written.append(
-            _write_new(folder, stem[:120], _HEADER + yaml_text(_case(witness, decision)))
-        )
+        case = _case(goal.description, meter.programs[goal.graph, goal.entry], witness.state)
+        written.append(_write_new(folder, stem[:120], _as_yaml(case)))
     return written
 
 
-def _case(witness: Witness, decision: Decision) -> dict[str, Json]:
-    state = {part: value for part, value in witness.state.to_dict().items() if value}
+def write_case(name: str, program: Program, state: State, path: Path) -> None:
+    """The case has only the facts that the Graph reads, and the outcomes of its nodes."""
+    if isinstance(program, AgentGraphProgram):
+        facts = _read_part(state.facts, program.fact_paths)
+    else:
+        facts = {key: value for key, value in state.facts.items() if key == "visits"}
+    outcomes = {key: word for key, word in state.outcomes.items() if key in program.outline.nodes}
+    case = _case(
+        name, program, State(None if facts is ABSENT else facts, outcomes, state.authorities)
+    )
+    if os.path.lexists(path):
+        raise AgentGraphError("test-target-exists", f"{path} exists, and is not replaced")
+    is_json = path.suffix.lower() == ".json"
+    write_file(
+        path,
+        json_bytes(case, indent=True) + b"\n" if is_json else _as_yaml(case).encode(),
+    )
+
+
+def _as_yaml(case: Json) -> str:
+    """Where a character needs an escape, the text is JSON, which is YAML too."""
+    if _NEEDS_ESCAPE.search(text := yaml_text(case)):
+        as_json = json_bytes(case, indent=True).decode() + "\n"
+        text = _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", as_json)
+    return _HEADER + text
+
+
+def _read_part(value: Json, path: FactPath) -> Json:
+    """What the checks at and below a path can see of a value. Other items of a list become null."""
+    if not isinstance(value, dict | list | tuple):
+        return value if path.checks else ABSENT
+    parts = (
+        (name, _read_part(find(value, [name]), child)) for name, child in path.children.items()
+    )
+    kept = {name: part for name, part in parts if part is not ABSENT}
+    if not (kept or path.checks):
+        return ABSENT
+    if isinstance(value, dict):
+        return kept
+    return [kept.get(str(at)) for at in range(max(map(int, kept), default=-1) + 1)]
+
+
+def _case(name: str, program: Program, given: State) -> dict[str, Json]:
+    state, decision = (
+        {part: value for part, value in given.to_dict().items() if value},
+        program.decide(given),
+    )
     return {
         "schema": "agent-graph.test.v1",
-        "name": witness.goal.description,
-        "graph": witness.goal.graph,
-        "entry": witness.goal.entry,
+        "name": name,
+        "graph": program.graph,
+        "entry": program.entry,
         **({"state": state} if state else {}),
         "expect": {name: value for name, value in _expected(decision).items() if value is not None},
     }

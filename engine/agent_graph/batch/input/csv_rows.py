@@ -15,6 +15,7 @@ from agent_graph.records.state import STATE_KEYS
 
 _MOST_TITLE_LINES = 20
 _INDEX = ("", "Unnamed: 0")  # what pandas calls a first column of row numbers
+_QUOTING = "JSON text in a cell must be quoted, with its own quotes doubled"
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 
 
@@ -27,13 +28,21 @@ def csv_items(blocks: Blocks, name: str) -> Iterator[Item]:
     delimiter, columns = header
     require_distinct(columns, name)
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        for row in rows:
-            if any(map(str.strip, row)):
-                yield _item(columns, row)
-    except csv.Error as error:
-        message = f"{name} is not valid CSV, {counted(rows.line_num, 'line')} below its header"
-        raise AgentGraphError("parse-failed", f"{message}: {error}") from error
+    while True:
+        try:
+            row = next(rows, None)
+        except csv.Error as error:
+            if "expected after" not in str(error):  # then where the next row starts is not known
+                place = f"{counted(rows.line_num, 'line')} below its header"
+                raise AgentGraphError(
+                    "parse-failed", f"{name} is not valid CSV, {place}: {error}"
+                ) from error
+            yield AgentGraphError("state-invalid", f"this row has a stray quote; {_QUOTING}")
+            continue
+        if row is None:
+            return
+        if any(map(str.strip, row)):
+            yield _item(columns, row)
 
 
 def _lines(blocks: Blocks, name: str) -> Iterator[str]:
@@ -67,6 +76,5 @@ def _item(columns: list[str], row: list[str]) -> Item:
         return AgentGraphError("json-invalid", "this row is not UTF-8; save the file as UTF-8")
     cells = list(zip_longest(columns, row, fillvalue=""))[columns[0] in _INDEX :]
     if any(cell.strip() and not column for column, cell in cells):
-        message = "this row has a cell with no column; JSON text in a cell must be quoted"
-        return AgentGraphError("state-invalid", message)
+        return AgentGraphError("state-invalid", f"this row has a cell with no column; {_QUOTING}")
     return row_item(((column, cell) for column, cell in cells if cell.strip()), PARTS)

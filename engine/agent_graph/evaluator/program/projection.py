@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from agent_graph.core.errors import Diagnostic
+from agent_graph.core.errors import AgentGraphError, Diagnostic
 from agent_graph.evaluator.program.decision import Candidate, Decision
 from agent_graph.evaluator.program.interface import Program, RouteContext
 from agent_graph.formats.identity.canonical import canonical_json
@@ -97,3 +97,9 @@ def route_summary(route_id: str, candidate: Candidate) -> RouteSummary:
         candidate.availability,
         candidate.label,
     )
+
+
+def require_revision(current: str, expected: str | None) -> None:
+    if expected not in (None, current):
+        message = f"the state's revision is {current}, not {expected}; evaluate again"
+        raise AgentGraphError("route-revision-stale", message)

@@ -1,0 +1,27 @@
+"""`mcp`"""
+
+from argparse import Namespace
+from importlib.util import find_spec
+
+import agent_graph
+from agent_graph import AgentGraphError
+from agent_graph_cli.declaring import Commands
+from agent_graph_cli.options import json_object, provider_of
+
+
+def declare(commands: Commands) -> None:
+    add = commands.add(
+        "mcp", "let an agent drive a Run, as an MCP server on stdio", _mcp
+    ).add_argument
+    add("--state", required=True, metavar="FILE", help="the Run's file")
+    add("--facts", metavar="@FILE", help="the host's observations, read before each call")
+
+
+def _mcp(options: Namespace) -> None:
+    if not find_spec("mcp"):
+        raise AgentGraphError("mcp-missing", "this needs mcp: pip install 'agent-graph-rules[mcp]'")
+    from agent_graph_cli.mcp_server import RunTools, serve
+
+    provider, file = provider_of(options), agent_graph.RunFile(options.state)
+    file.read().select(provider)  # a wrong Run fails now, and not in every call
+    serve(RunTools(provider, file, lambda: json_object(options.facts, "--facts")))

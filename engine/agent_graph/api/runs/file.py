@@ -1,0 +1,145 @@
+"""A Run's file. Every change is locked, validated, atomic and flushed to disk."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from agent_graph.api.graph import Graph
+from agent_graph.api.provider import Provider
+from agent_graph.api.runs.run import Run
+from agent_graph.core import limits
+from agent_graph.core.errors import AgentGraphError, require_type
+from agent_graph.core.serialisation import Json
+from agent_graph.formats.files.any_name import read_json_or_yaml
+from agent_graph.formats.files.document import Document, PathLike, absolute
+from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.writing import write_errors, write_file
+from agent_graph.formats.identity.canonical import canonical_json
+from agent_graph.formats.schemas.exchange import RUN
+from agent_graph.formats.schemas.validation import check_schema
+from agent_graph.records.state import State
+from agent_graph_rulesets.checks import ABSENT
+
+
+class RunFile:
+    """`Run`'s changes, each with a lock and a write. Each returns the Run as it then is."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = absolute(path)
+
+    def __repr__(self) -> str:
+        return f"RunFile({str(self.path)!r})"
+
+    def read(self) -> Run:
+        """The Run as it is now."""
+        return replace(Run.from_dict(read_json_or_yaml(self.path)), _file_name=self.path.name)
+
+    def start(
+        self,
+        graph: Graph,
+        *,
+        workspace: PathLike = ".",
+        facts: Mapping[str, Json] | None = None,
+        authorities: Iterable[str] = (),
+        history: bool = False,
+    ) -> Run:
+        """Create the Run. Its file must not exist yet."""
+        run = Run.start(
+            graph, workspace=workspace, facts=facts, authorities=authorities, history=history
+        )
+        return self._create(run)
+
+    def resume(self, checkpoint: PathLike) -> Run:
+        """Create this Run from a checkpoint. Authorities do not carry over."""
+        return self._create(RunFile(checkpoint).read().resume(Path(checkpoint).name))
+
+    def record(self, key: str, outcome: str, detail: Json = ABSENT) -> Run:
+        """Record a node's outcome under its state key, with any JSON `detail`."""
+        return self.change(lambda run: run.record(key, outcome, detail))
+
+    def update_facts(self, facts: Mapping[str, Json], *, replace_all: bool = False) -> Run:
+        """Merge facts by their top-level keys, or replace them all."""
+        return self.change(lambda run: run.update_facts(facts, replace_all=replace_all))
+
+    def patch_facts(self, patch: Mapping[str, Json]) -> Run:
+        """Apply a JSON Merge Patch to the facts."""
+        return self.change(lambda run: run.patch_facts(patch))
+
+    def set_authorities(self, authorities: Iterable[str]) -> Run:
+        """Replace all the authorities."""
+        return self.change(lambda run: run.set_authorities(authorities))
+
+    def step(self, provider: Provider, key: str, outcome: str, **options: Any) -> Run:
+        """Take a step, with the options of `Run.step`."""
+        return self.change(lambda run: run.step(provider, key, outcome, **options))
+
+    def reset(self, provider: Provider, key: str, *, downstream: bool = False) -> Run:
+        """Remove a node's outcome, as `Run.reset` does."""
+        return self.change(lambda run: run.reset(provider, key, downstream=downstream))
+
+    def checkpoint(self, to: PathLike) -> Path:
+        """Write a copy with no authorities, and return its absolute path."""
+        target = RunFile(to)
+        target._require_absent()
+
+        def change(run: Run) -> Run:
+            run, copy = run.checkpoint(target.path.name)
+            target._create(copy)  # first, so the log never claims too much
+            return run
+
+        self.change(change)
+        return target.path
+
+    def change(self, change: Callable[[Run], Run]) -> Run:
+        """Replace the Run by what a function makes of it, while no other writer can."""
+        require_type(Callable, "a function", change=change)
+        if not os.path.isfile(self.path):
+            self.read()  # fails with the cause, before a lock file is made
+        with self._locked():
+            changed = change(run := self.read())
+            require_type(Run, "a Run", result=changed)
+            return run if changed is run else self._write(changed)
+
+    def _create(self, run: Run) -> Run:
+        self._require_absent()
+        with self._locked():
+            self._require_absent()
+            return self._write(run)
+
+    def _require_absent(self) -> None:
+        if os.path.lexists(self.path):
+            raise AgentGraphError("run-target-exists", f"{self.path} exists, and is not replaced")
+
+    def _write(self, run: Run) -> Run:
+        value = run.to_dict()
+        check_schema(Document("the Run", value), RUN)
+        canonical_json(value)  # refuses what is not JSON, or is too deep to be read again
+        content = json_bytes(value, indent=True) + b"\n"
+        if len(content) > limits.DOCUMENT_BYTES.most:
+            raise limits.DOCUMENT_BYTES.exceeded(f"with this change, {self.path}")
+        write_file(self.path, content)
+        return run
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        from filelock import FileLock
+
+        real = Path(os.path.realpath(self.path))
+        with write_errors(self.path):
+            real.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(real.with_name(f".{real.name}.lock")):
+                yield
+
+
+def load_state(path: PathLike) -> Run | State:
+    """Read a Run or, as `batch` reads one, a plain state."""
+    document = read_json_or_yaml(path)
+    if isinstance(document.value, dict) and document.value.keys() & {"schema", "events"}:
+        return replace(Run.from_dict(document), _file_name=Path(path).name)
+    try:
+        return State.from_dict(document.value)
+    except AgentGraphError as error:
+        raise AgentGraphError(error.code, f"{document.name}: {error.message}") from error

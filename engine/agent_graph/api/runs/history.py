@@ -1,0 +1,130 @@
+"""Rebuilding a Run's earlier states from its events.
+
+Outcomes are replayed from the start. Facts and authorities are undone from the present, for as long
+as each event that changed them says how, in `detail.history`.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from agent_graph.api.runs.deltas import undo_list, undone
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.serialisation import Json
+from agent_graph.core.text import counted
+from agent_graph.formats.identity.digests import digest
+from agent_graph.records.state import State
+from agent_graph_rulesets.words import Outcome
+
+Event = Mapping[str, Json]
+
+
+def history_detail(before: State, after: State) -> dict[str, Json]:
+    """`digest` is of the facts afterwards. It shows if they were edited with no event."""
+    detail: dict[str, Json] = {"digest": _short_digest(after.facts)}
+    if undo := list(undo_list(before.facts, after.facts, [])):
+        detail["undo"] = undo
+    if before.authorities != after.authorities:
+        detail["authorities"] = list(before.authorities)
+    return detail
+
+
+def history_of(event: Event) -> Mapping[str, Json] | None:
+    if event["type"] == "node.outcome-recorded":  # its detail is the host's own
+        return None
+    history = _detail(event).get("history")
+    return history if isinstance(history, dict) and "digest" in history else None
+
+
+class History:
+    """`file_name` tells a checkpoint, which has lost its authorities, from the Run that made it."""
+
+    def __init__(self, events: Sequence[Event], present: State, file_name: str | None) -> None:
+        self._events, self._present, self._file_name = events, present, file_name
+        self._replaced: list[dict[str, Outcome | None]] = []  # by each event
+        self._first_known = max(self._first_with_outcomes(), self._first_with_facts())
+
+    def backwards(self) -> Iterator[tuple[Event, State | None]]:
+        """Each event from the last, with the state just after it if that is known."""
+        state = self._present
+        for at in reversed(range(len(self._events))):
+            yield self._events[at], state if at >= self._first_known else None
+            if at > self._first_known:
+                outcomes = {**state.outcomes, **self._replaced[at]}
+                earlier = _before(self._events[at], state)
+                state = State(
+                    earlier.facts, {k: v for k, v in outcomes.items() if v}, earlier.authorities
+                )
+
+    def state_at(self, sequence: int) -> State:
+        for event, state in self.backwards():
+            if event["sequence"] == sequence:
+                if state is None:
+                    first = self._events[self._first_known]["sequence"]
+                    message = f"this Run's events do not tell its state before event {first}"
+                    advice = "run start --history makes one that keeps every state"
+                    raise AgentGraphError("run-history-missing", f"{message}; {advice}")
+                return state
+        message = f"this Run has no event {sequence}; it has {counted(len(self._events), 'event')}"
+        raise AgentGraphError("run-event-missing", message)
+
+    def _first_with_outcomes(self) -> int:
+        outcomes: dict[str, Outcome | None] = {}
+        for event in self._events:
+            changes = _outcome_changes(event)
+            self._replaced.append({key: outcomes.get(key) for key in changes})
+            outcomes |= changes
+        is_accounted_for = {k: v for k, v in outcomes.items() if v} == self._present.outcomes
+        return 0 if is_accounted_for else len(self._events) - 1
+
+    def _first_with_facts(self) -> int:
+        state = State(self._present.facts, None, self._present.authorities)
+        facts_checked = authorities_checked = len(self._events) - 1
+        for at, event in reversed(list(enumerate(self._events))):
+            history = history_of(event)
+            if history and history["digest"] != _short_digest(state.facts):
+                return facts_checked
+            facts_checked = at if history else facts_checked
+            if event["type"] == "authorities.updated":
+                if _detail(event).get("authorities") != list(state.authorities):
+                    return authorities_checked
+                authorities_checked = at
+            if not history and self._hides_a_change(event):
+                return at
+            try:
+                state = _before(event, state)
+            except (LookupError, TypeError, ValueError, AttributeError, AgentGraphError):
+                return at  # its history is damaged
+        return 0
+
+    def _hides_a_change(self, event: Event) -> bool:
+        if event["type"] == "run.checkpointed":
+            return bool(self._file_name) and _detail(event).get("checkpoint") == self._file_name
+        is_patch = event["type"] == "run.stepped" and "keys" in _detail(event)
+        return is_patch or event["type"].startswith(("facts.", "authorities.", "run.resumed"))
+
+
+def _before(event: Event, state: State) -> State:
+    """Its facts and authorities before the event."""
+    history = history_of(event) or {}
+    facts = undone(state.facts, history.get("undo", []))
+    return State(facts, None, history.get("authorities", state.authorities))
+
+
+def _outcome_changes(event: Event) -> dict[str, Outcome | None]:
+    changes: dict[str, Outcome | None] = {}
+    if event["type"] in ("run.stepped", "node.outcome-cleared"):
+        cleared = _detail(event).get("cleared")
+        changes |= dict.fromkeys(map(str, cleared if isinstance(cleared, list) else ()))
+    if (
+        event["type"] in ("run.stepped", "node.outcome-recorded")
+        and {"node", "outcome"} <= event.keys()
+    ):
+        changes[event["node"]] = Outcome(event["outcome"])
+    return changes
+
+
+def _detail(event: Event) -> Mapping[str, Json]:
+    return detail if isinstance(detail := event.get("detail"), dict) else {}
+
+
+def _short_digest(facts: Json) -> str:
+    return digest(facts).removeprefix("sha256:")[:16]
