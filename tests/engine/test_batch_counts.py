@@ -170,3 +170,11 @@ def test_counts_are_drawn(weekly, command, language):
     printed = command("draw", "report", "--input", "states.jsonl", "--as", language)
     assert printed.status == 0
     assert "7 reached" in printed.out
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_summary_is_the_same_with_no_output(provider, seed):
+    graphs = random_graphs(seed, 12)
+    main, kinds = provider(*graphs.values()).graph("main"), list(random_states(graphs, seed, 50))
+    states = [{**each, "facts": {**each["facts"], "n": n}} for n, each in enumerate(kinds * 45)]
+    assert main.batch(lines(states)) == main.batch(lines(states), io.BytesIO())

@@ -17,7 +17,7 @@ _Differences = dict[Subject, list[tuple[StateSet, StateSet]]]
 
 
 class Witnesses:
-    """A small state for each subject that differs, unless another shows that too. Smallest first."""
+    """A small state for each subject that differs, unless another shows it. Smallest first."""
 
     def __init__(self, before: Observer, after: Observer, budget: Budget) -> None:
         self._before, self._after, self._budget = before, after, budget

@@ -86,8 +86,9 @@ class Answerer:
             parts: Parts | None = split(line) if split else None
             if parts is not None and (layout := known.get(tuple(parts[::2]))):
                 decision, (identity, pick), (member, pick_id), alike = layout
-                answer.text += member % pick_id(parts)
-                answer.revision = digest_of_bytes(identity % pick(parts))
+                if self._writes_lines or decision.has_tie:
+                    answer.text += member % pick_id(parts)
+                    answer.revision = digest_of_bytes(identity % pick(parts))
                 self._finish(answer, decision, tally)
                 if alike is not None and decision in copies:
                     copy = copies[decision]
@@ -122,7 +123,8 @@ class Answerer:
         if answer.row is not None:
             answer.row = answer.row._replace(id=value.get("id"), kept=kept)
         state = state_of(value, self._job.program)
-        answer.revision = self._projection.revision(state)
+        if self._writes_lines or self._writes_rows:
+            answer.revision = self._projection.revision(state)
         if value.get("workspace") is not None:
             folder = os.path.abspath(self._job.workspace / value["workspace"])
             answer.workspace = _inside_quotes(folder)
@@ -170,7 +172,11 @@ class Answerer:
             totals.census = decided.census([answer.weight for answer in flowing], examples)
 
     def _finish(self, answer: Answer, decision: Decision, tally: Tally) -> Ranking:
-        ranked = rank(decision.candidates, answer.revision, LISTED if self._writes_lines else 1)
+        if answer.revision or decision.has_tie:
+            revision = answer.revision or self._projection.revision(self._state(answer.line))
+            ranked = rank(decision.candidates, revision, LISTED if self._writes_lines else 1)
+        else:  # only counts are wanted, and no Route id bears on them
+            ranked = [("", each) for each in decision.candidates[:1]]
         if self._writes_lines:
             evaluation = self._templates.evaluation(decision, answer.revision, ranked)
             if ranked and self._adds_routes:
@@ -185,8 +191,11 @@ class Answerer:
     def _explanation(self, line: bytes) -> bytes:
         from agent_graph.explanation.explainer import Explainer
 
-        state = state_of(self._job.reading.plain(parse_line(line)), self._job.program)
-        return json_bytes(Explainer(self._projection, state).explain().to_dict())
+        return json_bytes(Explainer(self._projection, self._state(line)).explain().to_dict())
+
+    def _state(self, line: bytes) -> State:
+        """Few lines are needed again, so they are parsed again, and no state is kept."""
+        return state_of(self._job.reading.plain(parse_line(line)), self._job.program)
 
 
 def _example(chunk: Chunk, flowing: list[Answer], row: int) -> Example:

@@ -48,6 +48,13 @@ class Decision:
     diagnostics: list[Diagnostic]
 
     @property
+    def has_tie(self) -> bool:
+        """Only Route ids decide which candidate is the primary Route."""
+        return (
+            len(self.candidates) > 1 and self.candidates[0].standing == self.candidates[1].standing
+        )
+
+    @property
     def leaders(self) -> list[Candidate]:
         """The candidates that some revision could make the primary Route."""
         return [each for each in self.candidates if each.standing == self.candidates[0].standing]

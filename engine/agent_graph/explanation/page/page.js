@@ -132,6 +132,6 @@ chooser.append(...scenes.map((each) => new Option(each.title)));
 $("#scenes").hidden = scenes.length < 2;
 $("#tools").hidden = false;
 show();
-zoom(Math.max(fitting(), 0.75)); // any smaller, and the words cannot be read
+zoom(Math.max(Math.min((0.99 * view.clientWidth) / width, 1), 0.75)); // any smaller, and the words cannot be read
 const first = $("[aria-current=true]");
 if (first) bringIntoView(first, true);
