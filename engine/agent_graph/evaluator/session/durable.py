@@ -13,13 +13,12 @@ from agent_graph.evaluator.session.encoding import Reading, Ruleset
 from agent_graph_rulesets.language import DecisionTable, Rule
 
 try:
-    import durable_rules_engine as engine
+    from agent_graph.evaluator.session.vendor import durable_rules_engine as engine
 except ImportError as error:
     raise AgentGraphError(
         "rule-engine-missing",
-        f"durable-rules cannot be imported ({error}). It is built from C; on Python 3.13 and later,"
-        " build it again with: CPPFLAGS=-DPyEval_CallObject=PyObject_CallObject"
-        " pip install --force-reinstall --no-cache-dir durable-rules",
+        f"durable-rules cannot be imported ({error}). It is compiled when agent-graph-rules is"
+        " built, so install that again with this Python",
     ) from error
 
 
