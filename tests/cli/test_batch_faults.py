@@ -4,6 +4,8 @@ import json
 import os
 import resource
 import signal
+import subprocess
+import sys
 from functools import partial
 
 import psutil
@@ -73,6 +75,16 @@ def test_workers_end_when_the_command_is_killed():
         workers = two_workers(process)
         process.kill()
     assert eventually(lambda: all(is_gone(worker.pid) for worker in workers))
+
+
+@pytest.mark.parametrize(
+    "lacking", ["os.fork", "os.fork, os.posix_spawn, os.setpgid, signal.pthread_sigmask"]
+)
+def test_workers_are_spawned_where_there_is_no_fork(command, lacking):
+    arguments = *BATCH, "--input", "states.jsonl", "--workers"
+    code = f"import os, signal; del {lacking}; import agent_graph_cli.__main__"
+    printed = subprocess.check_output([sys.executable, "-c", code, *arguments, "2"], text=True)
+    assert printed == command(*arguments, 1).out
 
 
 def test_a_disk_that_fills_leaves_no_output():

@@ -58,6 +58,9 @@ class ProcessPool(ThreadPoolExecutor):
 @contextmanager
 def _signals_held() -> Iterator[None]:
     """An interrupt in the middle of a fork can be swallowed, or can leave a worker unlisted."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
     earlier = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
     try:
         yield

@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import subprocess
 import sys
 import traceback
 from collections.abc import Callable
@@ -23,9 +24,7 @@ class Worker:
 
     def __init__(self) -> None:
         (their_calls, calls), (results, their_results) = _pipe(), _pipe()
-        # A fork starts with everything imported, but is safe only while there is one thread.
-        can_fork = sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
-        self._pid = (_fork if can_fork else _spawn)(their_calls, their_results)
+        self._process = (_Fork if _can_fork() else _spawn)(their_calls, their_results)
         os.close(their_calls)
         os.close(their_results)
         self._calls, self._results = os.fdopen(calls, "wb"), os.fdopen(results, "rb")
@@ -39,12 +38,10 @@ class Worker:
         return result
 
     def kill(self) -> None:
-        with suppress(ProcessLookupError):
-            os.kill(self._pid, signal.SIGKILL)
+        self._process.kill()
 
     def close(self) -> None:
-        with suppress(ChildProcessError):
-            os.waitpid(self._pid, 0)
+        self._process.wait()
         self._results.close()
         with suppress(BrokenPipeError):
             self._calls.close()
@@ -52,7 +49,8 @@ class Worker:
 
 def serve() -> NoReturn:
     try:
-        signal.pthread_sigmask(signal.SIG_SETMASK, ())  # they were held while it was started
+        if hasattr(signal, "pthread_sigmask"):  # they were held while it was started
+            signal.pthread_sigmask(signal.SIG_SETMASK, ())
         keep_block_memory()
         with open(0, "rb") as calls, open(1, "wb") as results:
             while True:
@@ -71,24 +69,43 @@ def _result_of(function: Callable[[], Any]) -> Any:
         return failure
 
 
-def _fork(calls: int, results: int) -> int:
-    if pid := os.fork():
-        return pid
-    try:
-        os.setpgid(0, 0)
-        os.dup2(calls, 0)
-        os.dup2(results, 1)
-        os.closerange(3, max(map(int, os.listdir("/proc/self/fd"))) + 1)
-    except BaseException:
-        os._exit(1)
-    serve()
+def _can_fork() -> bool:
+    """A fork starts with everything imported, but is safe only while there is one thread."""
+    with suppress(OSError):
+        is_possible = sys.platform == "linux" and hasattr(os, "fork")
+        return is_possible and len(os.listdir("/proc/self/task")) == 1
+    return False
 
 
-def _spawn(calls: int, results: int) -> int:
+class _Fork:
+    """A forked worker, which is ended in the same way as a `Popen`."""
+
+    def __init__(self, calls: int, results: int) -> None:
+        self._pid = os.fork()
+        if self._pid:
+            return
+        try:
+            os.setpgid(0, 0)
+            os.dup2(calls, 0)
+            os.dup2(results, 1)
+            os.closerange(3, max(map(int, os.listdir("/proc/self/fd"))) + 1)
+        except BaseException:
+            os._exit(1)
+        serve()
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(self._pid, signal.SIGKILL)
+
+    def wait(self) -> None:
+        with suppress(ChildProcessError):
+            os.waitpid(self._pid, 0)
+
+
+def _spawn(calls: int, results: int) -> subprocess.Popen[bytes]:
     code = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import serve; serve()"
-    pipes = [(os.POSIX_SPAWN_DUP2, calls, 0), (os.POSIX_SPAWN_DUP2, results, 1)]
     words = [sys.executable, "-c", code]
-    return os.posix_spawn(sys.executable, words, os.environ, file_actions=pipes, setpgroup=0)
+    return subprocess.Popen(words, stdin=calls, stdout=results, process_group=0)
 
 
 def _pipe() -> tuple[int, int]:
