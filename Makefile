@@ -7,8 +7,6 @@ MERMAID := .venv/node_modules/mermaid/dist/mermaid.min.js
 COMPILED := engine/build_hook.py $(shell grep -rlF --include='*.py' 'This module is compiled' engine) \
 	$(shell find engine -name '*.pxd')
 
-# durable-rules calls a C function that Python 3.13 removed.
-export CPPFLAGS += -DPyEval_CallObject=PyObject_CallObject
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
 .PHONY: demo test test-slow test-browser test-package bench wheel standalone schemas
@@ -32,7 +30,7 @@ test-slow: .venv/installed-dev
 test-browser: .venv/installed-dev $(MERMAID)
 	MERMAID_JS=$(MERMAID) $(BIN)/pytest -q -m browser
 
-test-package: wheel standalone
+test-package: standalone
 	$(BIN)/pytest -q -m package
 
 # An installed wheel has its bytecode compiled, so the source is given the same before it is timed.
@@ -46,11 +44,9 @@ bench: .venv/installed
 wheel: .venv/installed-dev
 	$(BIN)/python -m build --wheel --outdir dist .
 
-standalone: .venv/installed-dev
-	mkdir -p dist
-	$(BIN)/shiv --quiet --reproducible --compile-pyc --console-script agent-graph \
-		--python "/usr/bin/env python$$($(BIN)/python -c 'import sys; print("%d.%d" % sys.version_info[:2])')" \
-		--output-file dist/agent-graph.pyz .
+# dist may also hold the wheels of other versions, so the newest is taken.
+standalone: wheel
+	$(BIN)/python -m tools.standalone "$$(ls -t dist/*.whl | head -n 1)" dist/agent-graph.pyz
 
 schemas: .venv/installed
 	$(BIN)/python -m agent_graph.formats.schemas.json_schema engine/agent_graph/formats/schemas/published

@@ -1,5 +1,6 @@
 """The search itself: a goal goes in, and a state, a proof that there is none, or neither."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from enum import StrEnum
 from functools import cache
 from weakref import WeakKeyDictionary
 
+from agent_graph.core.errors import AgentGraphError
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.flow import Flow
 from agent_graph.evaluator.agent_graphs.masks import FactPath
@@ -21,9 +23,13 @@ from agent_graph.search.budget import Budget, OutOfBudgetError
 from agent_graph.search.changes import nearest_state
 from agent_graph.search.formulas import MOST_FORMULAS, Circuit
 from agent_graph.search.schedule import schedule_of
-from agent_graph.search.solver import Solver
+from agent_graph.search.solver import IS_INSTALLED, Solver
 from agent_graph.search.unknowns import Unknowns
 from agent_graph_rulesets.words import Status
+
+
+def has_solver() -> bool:
+    return IS_INSTALLED
 
 
 class Answer(StrEnum):
@@ -74,6 +80,12 @@ class StateFinder:
     """
 
     def __init__(self, *programs: AgentGraphProgram, checks: Iterable[CompiledCheck] = ()) -> None:
+        if not has_solver():
+            message = (
+                "a search of every state needs python-sat, which is not part of the single file."
+                f" Install it for this Python: {sys.executable} -m pip install python-sat"
+            )
+            raise AgentGraphError("solver-missing", message)
         self._starts = [(program.compiled, program.entry) for program in programs]
         own = (check for program in programs for check in program.compiled.checks.values())
         self._paths = FactPath([*own, *checks])
@@ -141,6 +153,8 @@ def finder_of(program: AgentGraphProgram) -> StateFinder:
 
 def remedy_for(program: AgentGraphProgram, state: State, key: str | None, budget: Budget) -> Search:
     """Changes after which the node is offered or, with no key, the Graph is not stuck."""
+    if not has_solver():
+        return Search(Answer.UNKNOWN)
     stuck = goals.status_is(Status.BLOCKED, Status.ERROR)
     return finder_of(program).find(
         goals.offered(key) if key else goals.negated(stuck), budget, state

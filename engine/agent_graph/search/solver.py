@@ -2,12 +2,17 @@
 
 from typing import Any
 
-import pysolvers
-from pysat.solvers import Minisat22
-
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
 from agent_graph.search.budget import Budget, OutOfBudgetError
 from agent_graph.search.formulas import Formula
+
+try:
+    import pysolvers
+    from pysat.solvers import Minisat22
+except ImportError:  # the single file leaves python-sat out
+    IS_INSTALLED = False
+else:
+    IS_INSTALLED = True
 
 _MOST_VARIABLES = 1_500_000
 # The solver is run in slices of this much work, between which signals and the budget are heeded.
