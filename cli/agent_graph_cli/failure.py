@@ -11,6 +11,19 @@ from agent_graph_cli.output import Line, nearby, show, write
 _MOST_SHOWN = 40
 
 
+def as_error(cause: BaseException) -> AgentGraphError:
+    if isinstance(cause, AgentGraphError):
+        return cause
+    if isinstance(cause, KeyboardInterrupt):
+        return AgentGraphError("interrupted", "stopped by a signal")
+    message = f"{type(cause).__name__}: {cause}; --log-level debug shows where"
+    return AgentGraphError("internal-error", message)
+
+
+def faults_of(error: AgentGraphError) -> tuple[Diagnostic, ...]:
+    return error.diagnostics or (Diagnostic(error.code, "error", error.message),)
+
+
 def report_failure(error: AgentGraphError, *, as_json: bool) -> None:
     sys.stderr.flush()
     if as_json:
@@ -20,7 +33,7 @@ def report_failure(error: AgentGraphError, *, as_json: bool) -> None:
 
 
 def _lines(error: AgentGraphError) -> Iterator[Line]:
-    faults = error.diagnostics or (Diagnostic(error.code, "error", error.message),)
+    faults = faults_of(error)
     for position, fault in enumerate(faults[:_MOST_SHOWN]):
         yield from [""] * bool(position)
         yield from _fault_lines(fault)

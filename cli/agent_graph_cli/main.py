@@ -40,13 +40,12 @@ def run(arguments: Sequence[str]) -> int:
         if error.__cause__ and _is_debugging():
             traceback.print_exception(error.__cause__)
         fault = error
-    except KeyboardInterrupt:
-        fault, status = AgentGraphError("interrupted", "stopped by a signal"), _INTERRUPTED
+    except KeyboardInterrupt as interrupt:
+        fault, status = failure.as_error(interrupt), _INTERRUPTED
     except Exception as error:
         if _is_debugging():
             raise
-        message = f"{type(error).__name__}: {error}; --log-level debug shows where"
-        fault = AgentGraphError("internal-error", message)
+        fault = failure.as_error(error)
     failure.report_failure(fault, as_json=parser.wants_json(arguments))
     return status
 

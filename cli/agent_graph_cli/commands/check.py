@@ -11,6 +11,7 @@ from agent_graph.core.text import counted
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_budget, budget_of, provider_of
 from agent_graph_cli.output import Line, emit, nearby, word
+from agent_graph_cli.reports import add_reports, errors_reported, save
 from agent_graph_cli.views import state_text
 
 _MOST_UNFOLDED = 3
@@ -21,17 +22,26 @@ def declare(commands: Commands) -> None:
     parser = commands.add("check", "find flaws that validation cannot see", _check)
     parser.add_argument("graph", nargs="?", metavar="GRAPH", help="default: every Graph")
     parser.add_argument("--strict", action="store_true", help="fail on a warning too")
+    parser.add_argument(
+        "--release", action="store_true", help="also look for what must not be shipped"
+    )
     codes = partial(parser.add_argument, nargs="+", action="extend", default=[])
     codes("--deny", metavar="CODE", help="fail on findings with these codes too")
-    codes("--allow", metavar="CODE[@KEY]", help="drop these findings, everywhere or at one node")
+    codes(
+        "--allow", metavar="CODE[@KEY]", help="drop these findings, everywhere or at a node or file"
+    )
+    add_reports(parser)
     add_budget(parser)
 
 
 def _check(options: Namespace) -> int:
-    CheckReport(()).allowing(*options.allow).passes(deny=options.deny)  # refuses a wrong code early
-    report = (
-        provider_of(options).check(options.graph, **budget_of(options)).allowing(*options.allow)
-    )
+    with errors_reported(options):
+        CheckReport(()).allowing(*options.allow).passes(deny=options.deny)  # refuses a wrong code
+        found = provider_of(options).check(
+            options.graph, release=options.release, **budget_of(options)
+        )
+    report = found.allowing(*options.allow)
+    save(options.sarif, report.to_sarif)
     emit(options, report, lambda: _lines(report, options.deny))
     return int(not report.passes(strict=options.strict, deny=options.deny))
 
@@ -41,7 +51,8 @@ def _lines(report: CheckReport, denied: list[str]) -> Iterator[Line]:
     for finding in report.findings:
         by_code.setdefault(finding.code, []).append(finding)
     for findings in by_code.values():
-        if len(findings) <= _MOST_UNFOLDED:
+        # Each error must be put right, so each is given with its line.
+        if len(findings) <= (_MOST_NAMED if findings[0].severity == "error" else _MOST_UNFOLDED):
             yield from chain.from_iterable(map(_finding_lines, findings))
             continue
         first, *others = findings

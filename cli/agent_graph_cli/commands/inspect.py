@@ -4,15 +4,16 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 import agent_graph
-from agent_graph import Inspection
+from agent_graph import CheckReport, Inspection
 from agent_graph.core.text import counted
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import provider_of
 from agent_graph_cli.output import Line, Span, columns, emit, nearby
+from agent_graph_cli.reports import add_reports, errors_reported, save
 
 
 def declare(commands: Commands) -> None:
-    commands.add("validate", "check every definition", _validate)
+    add_reports(commands.add("validate", "check every definition", _validate))
     group = commands.group("inspect", "list what a Provider holds, or what a Skill is bound to")
     group.add("provider", "list Graphs, Actions and Resources", _provider)
     facts = group.add("facts", "list the fact paths that are checked", _facts)
@@ -21,7 +22,9 @@ def declare(commands: Commands) -> None:
 
 
 def _validate(options: Namespace) -> None:
-    inspection = provider_of(options).inspect()
+    with errors_reported(options):
+        inspection = provider_of(options).inspect()
+    save(options.sarif, lambda: CheckReport(()).to_sarif())
     line: Line = [(_name(inspection), "bold"), (" is valid", "green"), f": {_counts(inspection)}"]
     emit(options, {"state": "valid", **inspection.to_dict()}, lambda: [line])
 

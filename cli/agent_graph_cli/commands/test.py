@@ -6,38 +6,36 @@ from contextlib import suppress
 
 from agent_graph import AgentGraphError, CaseResult, Coverage, TestReport
 from agent_graph.core.text import counted
-from agent_graph.formats.files.document import absolute
-from agent_graph.formats.files.writing import write_file
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_budget, budget_of, provider_of
 from agent_graph_cli.output import Line, columns, emit, nearby
+from agent_graph_cli.reports import add_reports, errors_reported, save
 
 
 def declare(commands: Commands) -> None:
     parser = commands.add("test", "run test cases, measure their coverage, write more", _test)
     add = parser.add_argument
-    add(
-        "path",
-        nargs="?",
-        default="tests",
-        metavar="PATH",
-        help="a case or a folder (default: tests)",
-    )
+    add("paths", nargs="*", metavar="PATH", help="cases or folders (default: tests)")
+    add("-k", dest="matching", metavar="TEXT", help="only the cases with TEXT in the name or path")
     add("--coverage", action="store_true", help="list what no case makes happen")
     add("--fail-under", metavar="N", help="fail if coverage is below N percent")
     add("--generate", metavar="DIR", help="write cases for what is missing")
-    add("--junit", metavar="FILE", help="also write the results as JUnit XML")
+    add_reports(parser, junit=True)
     add_budget(parser)
 
 
 def _test(options: Namespace) -> int:
-    least = None if options.fail_under is None else _percentage(options.fail_under)
-    measures = options.coverage or least is not None
-    report = provider_of(options).test(
-        options.path, coverage=measures, generate=options.generate, **budget_of(options)
-    )
-    if options.junit:
-        write_file(absolute(options.junit), report.to_junit().encode())
+    with errors_reported(options):
+        least = None if options.fail_under is None else _percentage(options.fail_under)
+        report = provider_of(options).test(
+            *options.paths,
+            matching=options.matching,
+            coverage=options.coverage or least is not None,
+            generate=options.generate,
+            **budget_of(options),
+        )
+    save(options.junit, report.to_junit)
+    save(options.sarif, report.to_sarif)
     falls_short = bool(least and report.coverage and not report.coverage.reaches(least))
     shortfall: list[Line] = [[(f"coverage is below {options.fail_under}%", "red")]] * falls_short
     emit(options, report, lambda: [*_lines(report), *shortfall])

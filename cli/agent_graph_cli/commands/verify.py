@@ -4,32 +4,31 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from agent_graph import VerifyReport
-from agent_graph.formats.files.document import absolute
-from agent_graph.formats.files.writing import write_file
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_budget, budget_of, provider_of
 from agent_graph_cli.output import Line, emit, nearby
+from agent_graph_cli.reports import add_reports, errors_reported, save
 from agent_graph_cli.views import state_text
 
 
 def declare(commands: Commands) -> None:
     parser = commands.add("verify", "prove properties over every state", _verify)
-    add = parser.add_argument
-    add(
+    parser.add_argument(
         "path",
         nargs="?",
         default="properties",
         metavar="PATH",
         help="a file or a folder (default: properties)",
     )
-    add("--junit", metavar="FILE", help="also write the results as JUnit XML")
+    add_reports(parser, junit=True)
     add_budget(parser)
 
 
 def _verify(options: Namespace) -> int:
-    report = provider_of(options).verify(options.path, **budget_of(options))
-    if options.junit:
-        write_file(absolute(options.junit), report.to_junit().encode())
+    with errors_reported(options):
+        report = provider_of(options).verify(options.path, **budget_of(options))
+    save(options.junit, report.to_junit)
+    save(options.sarif, report.to_sarif)
     emit(options, report, lambda: _lines(report))
     return int(not report.passed)
 

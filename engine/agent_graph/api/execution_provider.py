@@ -70,7 +70,11 @@ class ExecutionProvider(Provider):
         paths = sorted(f"visits.{node.id}" for node in self._graph.nodes if node.kind in WORK_KINDS)
         return {path: (FactCheck(path, Operator.EXISTS, True),) for path in paths}
 
-    def check(self, graph: str | None = None, *, budget: float = DEFAULT_SECONDS) -> CheckReport:
+    def check(
+        self, graph: str | None = None, *, release: bool = False, budget: float = DEFAULT_SECONDS
+    ) -> CheckReport:
+        if release:
+            raise unsupported(str(self.manifest), "the release check")
         self._select(graph)
         topology, findings = self._graph._topology, []
         for code, node, message, edge in runtime_lints(topology, self._graph.entry):

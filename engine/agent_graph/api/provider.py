@@ -5,7 +5,7 @@ Whatever a plain evaluation does not need is imported late, since agents run one
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agent_graph.api.graph import Graph
 from agent_graph.core.errors import AgentGraphError, require_type
@@ -32,6 +32,9 @@ from agent_graph.records.testing import TestReport
 from agent_graph.records.verification import VerifyReport
 from agent_graph.records.views import ActionView, GraphView
 from agent_graph.search.budget import DEFAULT_SECONDS, Budget
+
+if TYPE_CHECKING:
+    from agent_graph.testing.cases import Case
 
 
 class Provider:
@@ -81,28 +84,47 @@ class Provider:
     def test(
         self,
         path: PathLike = "tests",
-        *,
+        *more_paths: PathLike,
+        matching: str | None = None,
         coverage: bool = False,
         generate: PathLike | None = None,
         budget: float = DEFAULT_SECONDS,
     ) -> TestReport:
-        """Run the cases of a file or folder. `generate` is a folder for those that are lacking.
+        """Run the cases of files and folders, or those whose name or path contains `matching`.
 
-        Here, in `check` and in `verify`, `budget` is the seconds that all the searches may take.
+        `generate` is a folder for the cases that are lacking. Here, in `check` and in `verify`,
+        `budget` is the seconds that all the searches may take.
         """
-        from agent_graph.testing.cases import read_cases
+        from agent_graph.testing.cases import read_cases, select_cases
         from agent_graph.testing.runner import run_cases
 
-        if coverage or generate is not None:
-            folder = None if generate is None else absolute(generate)
-            return self._cover(absolute(path), folder, budget)
-        return run_cases(read_cases(absolute(path)), self.graph)
+        require_type(str | None, "text", matching=matching)
+        paths = [absolute(each) for each in (path, *more_paths)]
+        if generate is not None:
+            if matching is not None:
+                message = "cases cannot be generated from a selection: they would repeat the others"
+                raise AgentGraphError("option-invalid", message)
+            folder = absolute(generate)
+            # The folder is read too, or a second run would write its cases again.
+            return self._cover(read_cases(*paths, folder, allow_none=True), folder, budget)
+        cases = select_cases(read_cases(*paths), matching)
+        return self._cover(cases, None, budget) if coverage else run_cases(cases, self.graph)
 
-    def check(self, graph: str | None = None, *, budget: float = DEFAULT_SECONDS) -> CheckReport:
-        """Look for flaws that validation cannot see, in one Graph or in all."""
+    def check(
+        self, graph: str | None = None, *, release: bool = False, budget: float = DEFAULT_SECONDS
+    ) -> CheckReport:
+        """Look for flaws that validation cannot see, in one Graph or in all.
+
+        `release` adds the checklist for all that a bundle would hold, and for the test cases.
+        """
         from agent_graph.analysis.check import check_definitions
 
-        return CheckReport(tuple(check_definitions(self._definitions, graph, Budget.given(budget))))
+        findings = check_definitions(self._definitions, graph, Budget.given(budget))
+        if release:
+            from agent_graph.analysis.release import with_release_findings
+
+            findings = with_release_findings(self._definitions, findings)
+        return CheckReport(tuple(findings))
 
     def verify(
         self, path: PathLike = "properties", *, budget: float = DEFAULT_SECONDS
@@ -163,7 +185,7 @@ class Provider:
             raise AgentGraphError("graph-selection-missing", message)
         return AgentGraphProgram(self._definitions, graph, entry, cache)
 
-    def _cover(self, path: Path, generate: Path | None, budget: float) -> TestReport:
+    def _cover(self, cases: "list[Case]", generate: Path | None, budget: float) -> TestReport:
         from agent_graph.testing.suite import run_with_coverage
 
-        return run_with_coverage(self._definitions, self.graph, path, generate, budget)
+        return run_with_coverage(self._definitions, self.graph, cases, generate, budget)

@@ -1,6 +1,5 @@
 """A Skill's binding: the Provider, Graph and entry that its front matter names."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,15 +9,15 @@ from agent_graph.api.provider import Provider
 from agent_graph.core.errors import AgentGraphError, nearest
 from agent_graph.core.serialisation import INTERNAL, Record
 from agent_graph.formats.files.document import (
-    Document,
     PathLike,
     absolute,
     parse_front_matter,
     read_bytes,
     read_document,
 )
-
-BINDING_FIELDS = ("agent-graph", "agent-graph.graph", "agent-graph.entry")
+from agent_graph.providers.bundles.bindings import BINDING_FIELDS as BINDING_FIELDS
+from agent_graph.providers.bundles.bindings import Binding
+from agent_graph.providers.bundles.manifest import enclosing_bundle
 
 
 @dataclass(frozen=True)
@@ -47,59 +46,31 @@ class SkillBinding(Record):
 
 
 def load_skill(skill: PathLike, registry: PathLike | None = None) -> SkillBinding:
-    """Resolve a `SKILL.md`. A `provider:` locator is looked up in the `registry` file."""
+    """Resolve a `SKILL.md`. A `provider:` locator is looked up in the `registry` file.
+
+    If it leads to the `provider.yaml` of a bundle, the bundle is loaded, and so verified.
+    """
     path = absolute(skill)
-    matter, _ = parse_front_matter(str(path), read_bytes(path))
-    locator, graph, entry = (_bound_value(matter, name) for name in BINDING_FIELDS)
-    manifest, wanted_id = _manifest_of(locator, matter, registry)
-    provider = load(manifest)
-    if wanted_id not in (None, provider.id):
+    binding = Binding.read(parse_front_matter(str(path), read_bytes(path))[0])
+    scheme, target = binding.target()
+    is_path = scheme == "path"
+    manifest = absolute(path.parent / target) if is_path else _registered(binding, target, registry)
+    provider = load(enclosing_bundle(manifest) or manifest)
+    if not is_path and provider.id != target:
         message = f"the registry leads to {manifest}, whose id is {provider.id}"
-        raise _fault(matter, "provider-id-mismatch", message)
-    entries = {each.id: each.entrypoints for each in provider.inspect().graphs}
-    if graph not in entries:
-        message = f'the Provider {provider.id} has no Graph "{graph}"'
-        meant = nearest(graph, entries)
-        raise _fault(matter, "skill-graph-missing", message, "agent-graph.graph", meant)
-    if entry not in entries[graph]:
-        message, meant = f'Graph {graph} has no entry "{entry}"', nearest(entry, entries[graph])
-        raise _fault(matter, "skill-entry-missing", message, "agent-graph.entry", meant)
-    return SkillBinding(path, locator, graph, entry, manifest, provider.id, provider)
+        raise binding.fault("provider-id-mismatch", message)
+    binding.require_start(provider.id, {g.id: g.entrypoints for g in provider.inspect().graphs})
+    start = binding.graph, binding.entry
+    return SkillBinding(path, binding.locator, *start, manifest, provider.id, provider)
 
 
-def _fault(
-    matter: Document, code: str, message: str, name: str = "agent-graph", meant: str | None = None
-) -> AgentGraphError:
-    return AgentGraphError.of(matter.fault(code, message, ("metadata", name), suggestion=meant))
-
-
-def _bound_value(matter: Document, name: str) -> str:
-    metadata = matter.value.get("metadata")
-    value = metadata.get(name) if isinstance(metadata, dict) else None
-    if not isinstance(value, str) or not value.strip():
-        raise _fault(matter, "skill-binding-missing", f"metadata needs text for {name}", name)
-    return value.strip()
-
-
-def _manifest_of(
-    locator: str, matter: Document, registry: PathLike | None
-) -> tuple[Path, str | None]:
-    """The manifest's path, and the id that its Provider must have."""
-    scheme, colon, target = locator.partition(":")
-    if scheme == "provider" and colon:
-        registered = _read_registry(registry) if registry else {}
-        if target not in registered:
-            lack = f"{registry} does not list" if registry else "no registry was given to look up"
-            message, meant = f'{lack} the Provider "{target}"', nearest(target, registered)
-            raise _fault(matter, "provider-unresolved", message, meant=meant)
-        return registered[target], target
-    if scheme != "path" or not target:
-        message = "a locator is path:<relative path> or provider:<id>"
-        raise _fault(matter, "skill-locator-invalid", message)
-    if re.match(r"/|[A-Za-z]:[/\\]", target):
-        message = "the path must be relative to the Skill's folder"
-        raise _fault(matter, "skill-locator-absolute", message)
-    return absolute(Path(matter.name).parent / target), None
+def _registered(binding: Binding, provider: str, registry: PathLike | None) -> Path:
+    manifests = _read_registry(registry) if registry else {}
+    if provider not in manifests:
+        lack = f"{registry} does not list" if registry else "no registry was given to look up"
+        message, meant = f'{lack} the Provider "{provider}"', nearest(provider, manifests)
+        raise binding.fault("provider-unresolved", message, meant)
+    return manifests[provider]
 
 
 def _read_registry(path: PathLike) -> dict[str, Path]:

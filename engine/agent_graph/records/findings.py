@@ -12,6 +12,8 @@ FindingCode = Literal[
     "node-unreachable", "terminal-ambiguous", "external-effect-ungated", "repeat-never-exits",
     "terminal-requires-facts", "route-tie", "outcome-unhandled", "subgraph-facts-shared",
     "analysis-incomplete",
+    # of the release checklist
+    "credential-found", "machine-path", "skill-binding-broken", "stray-file-shipped",
     # of execution graphs
     "node-id-colon", "tool-name-invalid", "approval-edge-unlabelled", "approval-in-branch",
     "control-cycle", "visit-limit-exceeded", "field-ignored",
@@ -20,7 +22,10 @@ FindingCode = Literal[
 
 @dataclass(frozen=True)
 class Finding(Record):
-    """`node` is a state key. `state` shows the finding happening, when evaluated at `entry`."""
+    """`node` is a state key or, in the release checklist, a file's path in the Provider.
+
+    `state` shows the finding happening, when evaluated at `entry`.
+    """
 
     code: FindingCode
     severity: Severity
@@ -58,6 +63,14 @@ class CheckReport(Record):
         denied = set(map(_known, [deny] if isinstance(deny, str) else deny))
         failing = ("error", "warning") if strict else ("error",)
         return not any(each.severity in failing or each.code in denied for each in self.findings)
+
+    def to_sarif(self) -> str:
+        """The findings as SARIF."""
+        from agent_graph.formats.files.sarif import Result, sarif_json
+
+        return sarif_json(
+            Result(f.code, f.severity, f.message, f.source, f.state) for f in self.findings
+        )
 
 
 def _known(code: str) -> str:

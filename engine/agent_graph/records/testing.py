@@ -62,7 +62,7 @@ class Coverage(Record):
 
 @dataclass(frozen=True)
 class CaseResult(Record):
-    """If it failed, `explanation` tells what happened instead."""
+    """If it failed, `explanation` tells what happened instead of what `source` expects."""
 
     name: str
     path: Path
@@ -71,6 +71,7 @@ class CaseResult(Record):
     graph: str = field(metadata=INTERNAL)
     mismatches: tuple[Mismatch, ...] = field(default=(), metadata=INTERNAL)
     explanation: str = field(default="", metadata=INTERNAL)
+    source: str = field(default="", metadata=INTERNAL)
 
 
 @dataclass(frozen=True)
@@ -96,3 +97,18 @@ class TestReport(Record):
         return junit_xml(
             [Result(r.graph, r.name, r.path, r.failures, r.explanation) for r in self.results]
         )
+
+    def to_sarif(self) -> str:
+        """The failed cases as SARIF, with a note for each goal that coverage found missing."""
+        from agent_graph.formats.files.sarif import Result, sarif_json
+
+        failed = (
+            Result("test-failed", "error", f"{each.name}: {'; '.join(each.failures)}", each.source)
+            for each in self.results
+            if not each.passed
+        )
+        missing = (
+            Result("coverage-missing", "info", f"no case covers: {goal.description}", goal.source)
+            for goal in (self.coverage.missing if self.coverage else ())
+        )
+        return sarif_json([*failed, *missing])

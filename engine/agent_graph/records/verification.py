@@ -47,6 +47,16 @@ class VerifyReport(Record):
 
         return junit_xml([Result(r.graph, r.name, r.path, *_failure(r)) for r in self.results])
 
+    def to_sarif(self) -> str:
+        """The properties that are not proved, as SARIF."""
+        from agent_graph.formats.files.sarif import Result, sarif_json
+
+        return sarif_json(
+            Result(f"property-{r.result}", "error", f"{r.name}: {r.reason}", r.source, r.state)
+            for r in self.results
+            if r.result != "proved"
+        )
+
 
 def _failure(result: PropertyResult) -> tuple[tuple[str, ...], str]:
     lines = [f"{result.result}: {result.reason}"]

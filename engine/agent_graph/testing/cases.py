@@ -1,7 +1,7 @@
 """Finding and reading test cases."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from agent_graph.core.errors import AgentGraphError, Faults
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document, read_document
 from agent_graph.formats.files.folders import definition_files
+from agent_graph.formats.files.relative import relative_path
 from agent_graph.formats.schemas.definitions import TEST_CASE
 from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.records.state import State
@@ -24,20 +25,41 @@ class Case:
     document: Document
 
 
-def read_cases(path: Path, *, allow_none: bool = False) -> list[Case]:
+def read_cases(*paths: Path, allow_none: bool = False) -> list[Case]:
+    """A file that is reached twice counts once."""
+    files: dict[str, Path] = {}
+    for path in paths:
+        for file in _case_files(path, allow_none):
+            files.setdefault(os.path.realpath(file), file)
+    faults = Faults()
+    cases = list(_readable(files.values(), faults))
+    faults.raise_any()
+    return cases
+
+
+def select_cases(cases: list[Case], text: str | None) -> list[Case]:
+    """A path is taken from the working folder, whose own name would match every case."""
+    if text is None:
+        return cases
+    kept = [
+        each for each in cases if text in each.name or text in relative_path(each.document.name)
+    ]
+    if not kept:
+        raise AgentGraphError("test-cases-empty", f'no case has "{text}" in its name or its path')
+    return kept
+
+
+def _case_files(path: Path, allow_none: bool) -> list[Path]:
     if not os.path.exists(path):
         if allow_none:
             return []
         raise AgentGraphError("test-path-missing", f"{path} does not exist")
-    faults = Faults()
-    cases = list(_readable(definition_files(path), faults))
-    faults.raise_any()
-    if not (cases or allow_none):
+    if not ((files := definition_files(path)) or allow_none):
         raise AgentGraphError("test-cases-empty", f"{path} holds no .yaml, .yml or .json file")
-    return cases
+    return files
 
 
-def _readable(files: list[Path], faults: Faults) -> Iterator[Case]:
+def _readable(files: Iterable[Path], faults: Faults) -> Iterator[Case]:
     for file in files:
         with faults.gathering():
             document = read_document(file)

@@ -48,4 +48,5 @@ def _run(case: Case, graph_of: GraphOf) -> CaseResult:
         graph=case.graph,
         mismatches=mismatches,
         explanation=str(graph.explain(case.state)) if mismatches else "",
+        source=case.document.source(("expect", mismatches[0].expectation)) if mismatches else "",
     )

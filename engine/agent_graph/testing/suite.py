@@ -16,14 +16,10 @@ from agent_graph.testing.runner import GraphOf, run_cases
 def run_with_coverage(
     definitions: Definitions,
     graph_of: GraphOf,
-    path: Path,
+    cases: list[Case],
     generate: Path | None,
     seconds: float,
 ) -> TestReport:
-    cases = read_cases(path, allow_none=generate is not None)
-    if generate and not generate.is_relative_to(path):  # or a second run would write them again
-        known = {case.document.name for case in cases}
-        cases += [c for c in read_cases(generate, allow_none=True) if c.document.name not in known]
     meter = CoverageMeter(
         programs_of(definitions, definitions.graphs.values()), Budget.given(seconds)
     )
@@ -31,9 +27,9 @@ def run_with_coverage(
     written = None
     if generate:
         written = tuple(generate_cases(meter, generate))
-        new_cases = [case for file in written for case in read_cases(file)]
+        new_cases = read_cases(*written)
         _measure(meter, new_cases)
-        cases += new_cases
+        cases = [*cases, *new_cases]
     return replace(run_cases(cases, graph_of), coverage=meter.report(), generated=written)
 
 

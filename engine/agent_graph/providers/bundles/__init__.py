@@ -1,1 +1,1 @@
-"""Shipping a Provider: building and verifying bundles."""
+"""Shipping a Provider: building and verifying bundles, and the bindings of their Skills."""

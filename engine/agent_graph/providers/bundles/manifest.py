@@ -1,9 +1,12 @@
 """Describing a Provider as a bundle."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from agent_graph.core.serialisation import Json
+from agent_graph.formats.files.document import decode, read_bytes
 from agent_graph.formats.identity.collation import collated, in_code_unit_order
 from agent_graph.formats.identity.digests import digest
 from agent_graph.providers.definitions.inspection import by_id
@@ -13,6 +16,18 @@ from agent_graph.records.bundle import Bundle, Items
 
 MANIFEST = "manifest.json"
 PROVIDER_MANIFEST = "provider.yaml"
+
+
+def enclosing_bundle(manifest: Path) -> Path | None:
+    """The `manifest.json` of the bundle whose `provider.yaml` this is.
+
+    It is known by its text, so that a damaged one is refused and another tool's is passed over.
+    """
+    beside = manifest.with_name(MANIFEST) if manifest.name == PROVIDER_MANIFEST else None
+    if not (beside and os.path.isfile(beside)):
+        return None
+    text = decode(MANIFEST, read_bytes(beside), "parse-failed", errors="replace")
+    return beside if "agent-graph.bundle." in text or '"providerManifest"' in text else None
 
 
 def describe(definitions: Definitions, digests: Mapping[str, str]) -> Bundle:

@@ -1,0 +1,129 @@
+"""The release checklist: what a bundle would hold that should not leave this machine, or not work.
+
+A finding's `node` is the file's path in the Provider, so that one file can be allowed.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from agent_graph.analysis.leaks import CREDENTIALS, HOME_PATHS, lines_with, redacted
+from agent_graph.core.errors import AgentGraphError, did_you_mean, os_errors
+from agent_graph.formats.files.document import (
+    decode,
+    parse_front_matter,
+    read_bytes,
+    read_document,
+)
+from agent_graph.formats.files.folders import definition_files
+from agent_graph.providers.bundles.bindings import Binding, is_bound
+from agent_graph.providers.bundles.manifest import MANIFEST, PROVIDER_MANIFEST
+from agent_graph.providers.definitions.loader import load_definitions
+from agent_graph.providers.definitions.model import Definitions
+from agent_graph.providers.definitions.root import normalised
+from agent_graph.records.findings import Finding, FindingCode
+
+_STRAY = re.compile(
+    r"(?:^|/)(?:(?P<history>\.git|\.hg|\.svn|\.bzr|\.jj|_darcs|CVS)"
+    r"|\.env(?:\.(?!example$|sample$|template$|dist$)[^/]+)?$)(?=/|$)"
+)
+
+
+def with_release_findings(definitions: Definitions, others: list[Finding]) -> list[Finding]:
+    """The checklist's findings come first, since all are errors."""
+    return [_without_secrets(each) for each in (*_checklist(definitions), *others)]
+
+
+def _checklist(definitions: Definitions) -> Iterator[Finding]:
+    root, shipped = definitions.root, sorted(definitions.digests)
+    cases = definition_files(root / "tests") if (root / "tests").is_dir() else []
+    for path in dict.fromkeys([*shipped, *(case.relative_to(root).as_posix() for case in cases)]):
+        yield from _leaks(root, path)
+    named = {action.skill for action in definitions.actions.values()}
+    named |= {each.content for each in definitions.resources.values() if each.kind == "skill"}
+    for path in shipped:
+        if path in named or posixpath.basename(path).lower() == "skill.md":
+            yield from _broken_binding(definitions, path)
+    yield from _strays(root, shipped)
+
+
+def _finding(code: FindingCode, root: Path, path: str, line: int, message: str) -> Finding:
+    return Finding(code, "error", path, message, f"{root / path}:{line}")
+
+
+def _leaks(root: Path, path: str) -> Iterator[Finding]:
+    with os_errors("file-read-failed", f"read {root / path}"):
+        text = decode(path, (root / path).read_bytes(), "parse-failed", errors="replace")
+    for line, kind in lines_with(CREDENTIALS, text):
+        message = f"{path} holds {kind}; revoke it, and have the host supply it"
+        yield _finding("credential-found", root, path, line, message)
+    for line, kind in lines_with(HOME_PATHS, text):
+        message = f"{path} holds {kind}, which other machines do not have"
+        yield _finding("machine-path", root, path, line, message)
+
+
+def _broken_binding(definitions: Definitions, path: str) -> Iterator[Finding]:
+    content = read_bytes(definitions.root / path)
+    if b"agent-graph:" not in content and b"agent-graph.graph" not in content:
+        return  # a Skill need not be bound, nor have front matter that can be read
+    try:
+        if is_bound(matter := parse_front_matter(path, content)[0]):
+            _resolve_in_bundle(definitions, Binding.read(matter))
+    except AgentGraphError as error:
+        if error.code != "frontmatter-missing":
+            fault = error.diagnostics[0]
+            line = (fault.detail or {}).get("line", 1)
+            message = fault.message + did_you_mean(fault.suggestion)
+            yield _finding("skill-binding-broken", definitions.root, path, line, message)
+
+
+def _resolve_in_bundle(definitions: Definitions, binding: Binding) -> None:
+    scheme, target = binding.target()
+    if scheme == "provider" and target != definitions.id:
+        return  # only the host's registry can tell
+    folder = posixpath.dirname(binding.matter.name)
+    manifest = normalised(posixpath.join(folder, target))
+    is_own = scheme == "provider" or manifest in (PROVIDER_MANIFEST, MANIFEST)
+    if not (bound := definitions if is_own else _held_provider(definitions, manifest)):
+        own = posixpath.relpath(f"/{PROVIDER_MANIFEST}", f"/{folder}")
+        message = "once the bundle is moved, this path leads to no Provider in it"
+        raise binding.fault("provider-unresolved", message, f"path:{own}")
+    binding.require_start(bound.id, {name: g.entrypoints for name, g in bound.graphs.items()})
+
+
+def _held_provider(definitions: Definitions, manifest: str) -> Definitions | None:
+    """Another Provider, if the bundle would hold all of it. Its own manifest is renamed."""
+    held = {definitions.root / path for path in definitions.digests}
+    held.remove(Path(definitions.manifest.name))
+    if definitions.root / manifest not in held:
+        return None
+    try:
+        other = load_definitions(read_document(definitions.root / manifest))
+    except AgentGraphError:
+        return None
+    return other if held.issuperset(other.root / path for path in other.digests) else None
+
+
+def _strays(root: Path, shipped: list[str]) -> Iterator[Finding]:
+    """One finding for a whole folder, at its first file."""
+    seen = set()
+    for path in shipped:
+        if (found := _STRAY.search(path)) and (stray := path[: found.end()]) not in seen:
+            seen.add(stray)
+            kind = "version-control data" if found["history"] else "one machine's settings"
+            message = f"the bundle would hold {stray}, which is {kind}"
+            yield replace(_finding("stray-file-shipped", root, path, 1, message), node=stray)
+
+
+def _without_secrets(finding: Finding) -> Finding:
+    """A message may quote a definition, and a state has the values that checks compare with."""
+    state = str(finding.state.to_dict()) if finding.state else ""
+    return replace(
+        finding,
+        node=redacted(finding.node),
+        message=redacted(finding.message),
+        source=redacted(finding.source),
+        state=finding.state if redacted(state) == state else None,
+    )
