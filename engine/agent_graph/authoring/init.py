@@ -1,11 +1,23 @@
 """A new Provider, which validates and passes its own test."""
 
+import os
 from pathlib import Path
 
 from agent_graph.api.loading import load
 from agent_graph.authoring.changeset import Changeset
 from agent_graph.authoring.slugs import slug
 from agent_graph.formats.files.document import PathLike, absolute
+from agent_graph.formats.files.yaml_writer import yaml_text
+from agent_graph.formats.schemas.published import schema_path
+
+# Editors take a schema from a URL or a path. A copy in the Provider has a path on every machine.
+_SCHEMAS = {
+    "provider.yaml": "provider",
+    "graphs/main.yaml": "graph",
+    "actions/work.yaml": "action",
+    "codes.yaml": "code-catalog",
+    "tests/main.yaml": "test-case",
+}
 
 _FILES = {
     "graphs/main.yaml": """\
@@ -86,8 +98,21 @@ def init_provider(folder: PathLike, id: str) -> Path:
         "graphs": ["graphs/main.yaml"],
         "catalogs": {"codes": "codes.yaml"},
     }
-    changes.create_yaml("provider.yaml", manifest)
-    for path, text in _FILES.items():
-        changes.create(path, text.encode())
+    for path, text in {"provider.yaml": yaml_text(manifest), **_FILES}.items():
+        changes.create(path, (_schema_comment(path) + text).encode())
+    for schema in _SCHEMAS.values():
+        if not os.path.lexists(changes.root / _copy_of(schema)):
+            changes.create(_copy_of(schema), schema_path(schema).read_bytes())
     changes.commit(lambda: load(changes.root / "provider.yaml"))
     return changes.root / "provider.yaml"
+
+
+def _schema_comment(path: str) -> str:
+    if path not in _SCHEMAS:
+        return ""
+    to_root = "../" * path.count("/") or "./"
+    return f"# yaml-language-server: $schema={to_root}{_copy_of(_SCHEMAS[path])}\n"
+
+
+def _copy_of(schema: str) -> str:
+    return f".schemas/{schema}.schema.json"
