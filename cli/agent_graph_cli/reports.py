@@ -1,11 +1,11 @@
 """The files that CI reads, `--sarif` and `--junit`. They are written even if the command fails."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from agent_graph import AgentGraphError
+from agent_graph import AgentGraphError, Diagnostic
 from agent_graph.core.errors import did_you_mean
 from agent_graph.formats.files.document import absolute
 from agent_graph.formats.files.writing import write_file
@@ -25,34 +25,41 @@ def save(file: str | None, text: Callable[[], str]) -> None:
 
 
 @contextmanager
-def errors_reported(options: Namespace) -> Iterator[None]:
+def errors_reported(options: Namespace, command: str) -> Iterator[None]:
     """An error of the block goes into the files, or CI would read those of an earlier run."""
     try:
         yield
     except (Exception, KeyboardInterrupt) as cause:
-        error, subject = as_error(cause), options.skill or options.manifest
-        for file, text in ((options.sarif, _sarif), (options.junit, _junit)):
+        faults = faults_of(as_error(cause))
+        for file, text in ((options.sarif, faults_as_sarif), (options.junit, _faults_as_junit)):
             with suppress(AgentGraphError):  # the first error is the one to show
-                save(file, partial(text, error, subject))
+                save(file, partial(text, options, command, faults))
         raise
 
 
-def _sarif(error: AgentGraphError, subject: str) -> str:
-    """Code scanning refuses a result with no place, so such a fault is put on the `subject`."""
+def faults_as_sarif(options: Namespace, command: str, faults: Iterable[Diagnostic]) -> str:
     from agent_graph.formats.files.sarif import Result, sarif_json
 
-    return sarif_json(
+    subject = _subject(options)
+    results = (
         Result(f.code, f.severity, f.message + did_you_mean(f.suggestion), f.place or subject)
-        for f in faults_of(error)
+        for f in faults
     )
+    return sarif_json(command, results)
 
 
-def _junit(error: AgentGraphError, subject: str) -> str:
+def _faults_as_junit(options: Namespace, command: str, faults: Iterable[Diagnostic]) -> str:
     from agent_graph.formats.files.junit import Result, junit_xml
 
+    suite, subject = f"agent-graph {command}", _subject(options)
     return junit_xml(
         [
-            Result("agent-graph", f.code, absolute(f.path or subject), (str(f),), is_error=True)
-            for f in faults_of(error)
+            Result(suite, f.code, absolute(f.path or subject), (str(f),), is_error=True)
+            for f in faults
         ]
     )
+
+
+def _subject(options: Namespace) -> str:
+    """The file that stands for a fault with no place, since code scanning needs one."""
+    return str(options.skill or options.manifest or ".")

@@ -173,3 +173,29 @@ def test_a_registry_resolves_from_its_own_folder(weekly):
         binding.select("other")
     with refused("registry-invalid"):
         agent_graph.load_skill(SKILL, "list.json")
+
+
+@pytest.mark.parametrize("locator", ["path:../../provider.yaml", "provider:example/weekly-report"])
+@pytest.mark.parametrize(
+    ("code", "file", "old", "new"),
+    [
+        ("bundle-file-digest-mismatch", "actions/publish.yaml", "external", "read"),
+        ("bundle-digest-mismatch", "manifest.json", "1.0.0", "1.0.1"),
+        ("parse-failed", "manifest.json", "}", ""),
+    ],
+)
+def test_a_skill_verifies_its_bundle(weekly, locator, code, file, old, new):
+    edit(weekly / SKILL, "path:../../provider.yaml", locator)
+    write_files(weekly, {"registry.json": {"example/weekly-report": "out/provider.yaml"}})
+    agent_graph.load().build("out")
+    binding = agent_graph.load_skill(f"out/{SKILL}", "registry.json")
+    assert binding.manifest_path == weekly / "out/provider.yaml"
+    edit(weekly / "out" / file, old, new)
+    with refused(code):
+        agent_graph.load_skill(f"out/{SKILL}", "registry.json")
+
+
+@pytest.mark.parametrize("content", ['{"manifest_version": 3}', "not JSON", b"\xff"])
+def test_another_tools_manifest_does_not_make_a_bundle(weekly, content):
+    write_files(weekly, {"manifest.json": content})
+    assert agent_graph.load_skill(SKILL).loaded.manifest == weekly / "provider.yaml"

@@ -124,7 +124,9 @@ def test_all_in_the_single_file_has_a_notice_that_allows_commercial_use():
     assert "Mozilla Public License" in text
     assert "--- agent_graph/evaluator/session/vendor/LICENSE" in text
     assert not [name for name in names if "pysolvers" in name]
-    assert not re.search(r"non-?commercial|research purposes|not for commercial", text, re.I)
+    # The GPL speaks of "noncommercial distribution" only as one way to offer the source.
+    forbidding = r"non-?commercial(?!\s+distribution)|research\s+purposes|not\s+for\s+commercial"
+    assert not re.search(forbidding, text, re.I)
 
 
 def test_a_package_that_states_no_licence_is_not_packed(tmp_path):

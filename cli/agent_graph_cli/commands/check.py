@@ -35,7 +35,7 @@ def declare(commands: Commands) -> None:
 
 
 def _check(options: Namespace) -> int:
-    with errors_reported(options):
+    with errors_reported(options, "check"):
         CheckReport(()).allowing(*options.allow).passes(deny=options.deny)  # refuses a wrong code
         found = provider_of(options).check(
             options.graph, release=options.release, **budget_of(options)

@@ -4,12 +4,12 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 import agent_graph
-from agent_graph import CheckReport, Inspection
+from agent_graph import Inspection
 from agent_graph.core.text import counted
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import provider_of
 from agent_graph_cli.output import Line, Span, columns, emit, nearby
-from agent_graph_cli.reports import add_reports, errors_reported, save
+from agent_graph_cli.reports import add_reports, errors_reported, faults_as_sarif, save
 
 
 def declare(commands: Commands) -> None:
@@ -22,9 +22,9 @@ def declare(commands: Commands) -> None:
 
 
 def _validate(options: Namespace) -> None:
-    with errors_reported(options):
+    with errors_reported(options, "validate"):
         inspection = provider_of(options).inspect()
-    save(options.sarif, lambda: CheckReport(()).to_sarif())
+    save(options.sarif, lambda: faults_as_sarif(options, "validate", ()))
     line: Line = [(_name(inspection), "bold"), (" is valid", "green"), f": {_counts(inspection)}"]
     emit(options, {"state": "valid", **inspection.to_dict()}, lambda: [line])
 

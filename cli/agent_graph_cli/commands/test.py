@@ -25,7 +25,7 @@ def declare(commands: Commands) -> None:
 
 
 def _test(options: Namespace) -> int:
-    with errors_reported(options):
+    with errors_reported(options, "test"):
         least = None if options.fail_under is None else _percentage(options.fail_under)
         report = provider_of(options).test(
             *options.paths,

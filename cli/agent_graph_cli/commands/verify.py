@@ -25,7 +25,7 @@ def declare(commands: Commands) -> None:
 
 
 def _verify(options: Namespace) -> int:
-    with errors_reported(options):
+    with errors_reported(options, "verify"):
         report = provider_of(options).verify(options.path, **budget_of(options))
     save(options.junit, report.to_junit)
     save(options.sarif, report.to_sarif)

@@ -69,7 +69,8 @@ class CheckReport(Record):
         from agent_graph.formats.files.sarif import Result, sarif_json
 
         return sarif_json(
-            Result(f.code, f.severity, f.message, f.source, f.state) for f in self.findings
+            "check",
+            (Result(f.code, f.severity, f.message, f.source, f.state) for f in self.findings),
         )
 
 

@@ -111,4 +111,4 @@ class TestReport(Record):
             Result("coverage-missing", "info", f"no case covers: {goal.description}", goal.source)
             for goal in (self.coverage.missing if self.coverage else ())
         )
-        return sarif_json([*failed, *missing])
+        return sarif_json("test", [*failed, *missing])

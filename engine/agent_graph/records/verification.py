@@ -51,11 +51,12 @@ class VerifyReport(Record):
         """The properties that are not proved, as SARIF."""
         from agent_graph.formats.files.sarif import Result, sarif_json
 
-        return sarif_json(
+        unproved = (
             Result(f"property-{r.result}", "error", f"{r.name}: {r.reason}", r.source, r.state)
             for r in self.results
             if r.result != "proved"
         )
+        return sarif_json("verify", unproved)
 
 
 def _failure(result: PropertyResult) -> tuple[tuple[str, ...], str]:

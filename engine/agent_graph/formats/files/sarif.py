@@ -28,11 +28,13 @@ class Result(NamedTuple):
     state: Record | None = None
 
 
-def sarif_json(results: Iterable[Result]) -> str:
+def sarif_json(command: str, results: Iterable[Result]) -> str:
+    """Code scanning keeps one run for each category, so each `command` is a category."""
     written = list(map(_result, results))
     rules = [{"id": rule} for rule in dict.fromkeys(each["ruleId"] for each in written)]
     run = {
         "tool": {"driver": {"name": "agent-graph", "version": __version__, "rules": rules}},
+        "automationDetails": {"id": f"agent-graph/{command}/"},
         "columnKind": "unicodeCodePoints",
         "results": written,
     }

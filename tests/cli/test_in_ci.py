@@ -1,0 +1,176 @@
+"""What CI uses: choosing cases, SARIF, JUnit, the hooks, and the workflow in the manual."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+import agent_graph
+from tests.support.providers import EXAMPLES, edit
+
+pytestmark = pytest.mark.usefixtures("weekly")
+JSON = "--format", "json"
+CASE = "tests/5-approved.yaml"
+
+
+def sarif_results():
+    text = Path("out.sarif").read_text()
+    assert os.getcwd() not in text
+    (run,) = json.loads(text)["runs"]
+    assert {r["id"] for r in run["tool"]["driver"]["rules"]} == {
+        r["ruleId"] for r in run["results"]
+    }
+    return run["results"]
+
+
+def placed(result):
+    place = result["locations"][0]["physicalLocation"]
+    line = place.get("region", {}).get("startLine")
+    return result["ruleId"], result["level"], place["artifactLocation"]["uri"], line
+
+
+def junit_cases():
+    assert os.getcwd() not in Path("out.xml").read_text()
+    return list(ElementTree.parse("out.xml").iter("testcase"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "numbers"),
+    [
+        ((CASE, "tests/1-new-week.yaml"), "51"),
+        ((CASE, "tests", "link"), "5123467"),
+        (("-k", "6-unp"), "6"),
+        ((CASE, "-k", "approved draft is published", "tests"), "5"),
+    ],
+)
+def test_choosing_cases(command, arguments, numbers):
+    os.symlink("tests", "link")
+    results = command("test", *arguments, *JSON).json["results"]
+    assert "".join(Path(each["path"]).name[0] for each in results) == numbers
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        (("-k", "weekly report"), "test-cases-empty"),  # the working folder's name
+        (("tests", "resources"), "test-cases-empty"),
+        (("tests", "absent"), "test-path-missing"),
+        (("-k", "draft", "--generate", "more"), "option-invalid"),
+    ],
+)
+def test_a_bad_choice(command, arguments, code):
+    assert command("test", *arguments, *JSON).error["code"] == code
+
+
+@pytest.mark.parametrize("name", ["validate", "test", "check", "verify"])
+def test_an_error_is_in_the_sarif(weekly, command, name):
+    assert command(name, "-m", "absent.yaml", "--sarif", "out.sarif").status == 1
+    assert list(map(placed, sarif_results())) == [("file-missing", "error", "absent.yaml", None)]
+    edit(weekly / "graphs/report.yaml", "action: actions/draft", "action: actions/drafr")
+    assert command(name, "--sarif", "out.sarif").status == 1
+    (result,) = sarif_results()
+    assert placed(result) == ("file-missing", "error", "graphs/report.yaml", 10)
+    assert 'did you mean "actions/draft.yaml"' in result["message"]["text"]
+
+
+@pytest.mark.parametrize("name", ["validate", "test"])
+def test_a_pass_leaves_an_empty_sarif(command, name):
+    assert command(name, "--sarif", "out.sarif").status == 0
+    assert sarif_results() == []
+
+
+def test_a_failed_case_keeps_its_text_in_sarif(weekly, command):
+    edit(weekly / CASE, "primaryNode: publish", "primaryNode: draft")
+    edit(weekly / CASE, "an approved draft is published", '"{0} [a](1)"')
+    line = (weekly / CASE).read_text().splitlines().index("  primaryNode: draft") + 1
+    (weekly / CASE).rename("tests/é #5.yaml")
+    command("test", "--coverage", "--sarif", "out.sarif")
+    failed, *missing = sarif_results()
+    assert placed(failed) == ("test-failed", "error", "tests/%C3%A9%20%235.yaml", line)
+    assert failed["message"]["text"].startswith(r"{{0}} \[a\](1): primaryNode: expected")
+    assert {placed(each)[:2] for each in missing} == {("coverage-missing", "note")}
+
+
+def test_findings_and_properties_in_sarif(command, tmp_path):
+    shutil.copytree(EXAMPLES / "db-migration", tmp_path / "db")
+    findings = command("check", "--sarif", "out.sarif", *JSON).json["findings"]
+    assert [each["ruleId"] for each in sarif_results()] == [each["code"] for each in findings] != []
+    command("-m", "../db/provider.yaml", "verify", "../db/questions.yaml", "--sarif", "out.sarif")
+    (result,) = sarif_results()
+    assert placed(result) == ("property-violated", "error", "../db/questions.yaml", 7)
+    assert result["properties"]["state"]["outcomes"] == {"migrate/lint": "failed"}
+
+
+def test_junit_names_are_distinct_and_paths_relative(command):
+    shutil.copy(CASE, "tests/8-again.yaml")
+    command("test", "--junit", "out.xml")
+    names = {case.get("file"): case.get("name") for case in junit_cases()}
+    assert len(set(names.values())) == 8
+    assert names[CASE] == f"an approved draft is published ({CASE})"
+
+
+def test_properties_that_share_a_name_and_a_file_are_distinct(command):
+    same = {"name": "x", "possible": {"offered": "report/draft"}}
+    written = {"schema": "agent-graph.properties.v1", "graph": "report", "properties": [same] * 3}
+    Path("p.json").write_text(json.dumps(written))
+    assert command("verify", "p.json", "--junit", "out.xml").status == 0
+    assert len({case.get("name") for case in junit_cases()}) == 3
+
+
+def test_a_case_that_cannot_be_parsed_replaces_the_earlier_report(command):
+    command("test", "--junit", "out.xml")
+    Path(CASE).write_text("name: [")
+    assert command("test", "--junit", "out.xml", *JSON).error["code"] == "parse-failed"
+    (case,) = junit_cases()
+    assert (case.get("file"), case[0].tag) == (CASE, "error")
+    assert ElementTree.parse("out.xml").getroot().get("errors") == "1"
+
+
+def test_an_interrupt_replaces_the_earlier_report(command, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    command("test", "--junit", "out.xml")
+    monkeypatch.setattr(agent_graph.Provider, "test", interrupt)
+    assert command("test", "--junit", "out.xml").status == 130
+    assert [case.get("name") for case in junit_cases()] == ["interrupted"]
+
+
+def test_a_new_provider_tells_an_editor_its_schemas(tmp_path):
+    agent_graph.init_provider(tmp_path / "new", "new")
+    moved = (tmp_path / "new").rename(tmp_path / "moved")
+    files = list(moved.rglob("*.yaml"))
+    assert len(files) == 5
+    for file in files:
+        text = file.read_text()
+        path = re.match(r"# yaml-language-server: \$schema=(\..*)", text)[1]
+        assert yaml.safe_load(text)["schema"] in (file.parent / path).read_text()
+
+
+def test_the_hooks_pass_on_an_example(command, monkeypatch):
+    for hook in yaml.safe_load((EXAMPLES.parent / ".pre-commit-hooks.yaml").read_text()):
+        _, name, *flags = hook["entry"].split()
+        monkeypatch.chdir(EXAMPLES / ("db-migration" if name == "verify" else "weekly-report"))
+        assert command(name, *flags).status == 0
+
+
+def test_the_workflow_in_the_manual(tmp_path, command, monkeypatch):
+    page = (EXAMPLES.parent / "docs/testing.md").read_text()
+    workflow = yaml.safe_load(re.search(r"```yaml\n(# .github.*?)```", page, re.S)[1])
+    steps = [step.get("run", "") for step in workflow["jobs"]["provider"]["steps"]]
+    script = "\n".join(step for step in steps if "pip install" not in step)
+    monkeypatch.chdir(shutil.copytree(EXAMPLES / "db-migration", tmp_path / "origin"))
+    command("test", "--generate", "tests")
+    commit = "git init -qb main; git add .; git -c user.name=a -c user.email=a@b commit -qm a"
+    script = f"{commit}\ngit clone -q . ../clone\ncd ../clone\n{script}"
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    settings = os.environ | {"PATH": path, "RUNNER_TEMP": str(tmp_path)}
+    assert b"proved equivalent" in subprocess.check_output(["bash", "-ec", script], env=settings)
+    assert (tmp_path / "clone/dist/provider/manifest.json").exists()
