@@ -98,7 +98,7 @@ def test_a_home_path(text):
     ],
 )
 def test_what_only_looks_like_one(text):
-    assert list(lines_with({**CREDENTIALS, **HOME_PATHS}, text)) == []
+    assert [*lines_with(CREDENTIALS, text), *lines_with(HOME_PATHS, text)] == []
 
 
 @pytest.mark.parametrize(

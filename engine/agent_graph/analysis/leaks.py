@@ -6,8 +6,6 @@ Only shapes that are unmistakable are listed. Guessing from entropy would flag e
 import re
 from collections.abc import Iterator, Mapping
 
-Patterns = Mapping[str, re.Pattern[str]]  # by what a match is, in words
-
 # A token or a path starts a word, or follows an escape such as \n in JSON.
 _AFTER_ESCAPE = r"(?<=\\[nrt])"
 _TOKENS = {
@@ -30,54 +28,55 @@ _TOKENS = {
     "a JSON Web Token": r"(?<![_-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}",
 }
 
-CREDENTIALS: Patterns = {
-    "a private key": re.compile(
-        r"BEGIN (?:[A-Z0-9]+ ){0,3}PRIVATE KEY(?: BLOCK)? ?----"
-        r"|PuTTY-User-Key-File-\d|AGE-SECRET-KEY-1\w{58}"
-    ),
-    "a password in a URL": re.compile(
-        r"""://[^\s/?#@"'`]*:
-        (?!\$(?:\w+@|\()|%(?:s|\w+%|\(\w+\)s)@|[*.]+@)  # not $NAME, %s, %NAME% or ****
-        (?!\d+[?#,;|])                                  # nor a port, with an @ further on
-        [^\s/:@"`<>{}]+                                 # nor <password> or ${NAME}
-        @(?!sha256:)                                    # nor an image's tag and digest""",
-        re.VERBOSE,
-    ),
-    **{
-        kind: re.compile(rf"(?:(?<![A-Za-z0-9])|{_AFTER_ESCAPE})(?:{shape})", re.ASCII)
-        for kind, shape in _TOKENS.items()
-    },
-}
+_PRIVATE_KEY = (
+    r"BEGIN (?:[A-Z0-9]+ ){0,3}PRIVATE KEY(?: BLOCK)? ?----"
+    r"|PuTTY-User-Key-File-\d|AGE-SECRET-KEY-1\w{58}"
+)
+_URL_PASSWORD = r"""(?x:
+    ://[^\s/?#@"'`]*:
+    (?!\$(?:\w+@|\()|%(?:s|\w+%|\(\w+\)s)@|[*.]+@)  # not $NAME, %s, %NAME% or ****
+    (?!\d+[?#,;|])                                  # nor a port, with an @ further on
+    [^\s/:@"`<>{}]+                                 # nor <password> or ${NAME}
+    @(?!sha256:)                                    # nor an image's tag and digest
+)"""
 
 # Not the middle of a longer path or of a URL, though a flag such as -I may come just before.
 _PATH_START = rf"(?:(?<![\w.~*#%)}}\]\\])(?<!:/)|{_AFTER_ESCAPE}|(?<=\s-[A-Za-z]))"
 _SLASH = r"\\?/"  # JSON may escape it
 _SOMEONE = rf"(?!(?:Shared|Public|Default)\b)[^\W\d](?:[\w.@-]*{_SLASH}|[\w-]*+(?!\.\w))"
 
-HOME_PATHS: Patterns = {
-    "a path in a home folder": re.compile(
-        rf"{_PATH_START}(?:/var|/usr|/export|(?:/mnt|/cygdrive)?/[a-z](?=/Users))?"
-        rf"{_SLASH}(?:(?:home|Users){_SLASH}{_SOMEONE}|root{_SLASH}[\w.])"
-    ),
-    "a path in a Windows home folder": re.compile(
-        r"[A-Z]:[\\/]+(?:Users|Documents and Settings)[\\/]+(?!(?:Public|Default)\b)\w",
-        re.IGNORECASE,
-    ),
-}
+_POSIX_HOME = (
+    rf"(?=[/\\]){_PATH_START}(?:/var|/usr|/export|(?:/mnt|/cygdrive)?/[a-z](?=/Users))?"
+    rf"{_SLASH}(?:(?:home|Users){_SLASH}{_SOMEONE}|root{_SLASH}[\w.])"
+)
+_WINDOWS_HOME = r"(?i:[A-Z]:[\\/]+(?:Users|Documents and Settings)[\\/]+(?!(?:Public|Default)\b)\w)"
 
 
-def lines_with(patterns: Patterns, text: str) -> Iterator[tuple[int, str]]:
+def _one_of(shapes: Mapping[str, str]) -> str:
+    """One pattern, so that a file is read once. Each group is named for what it matches."""
+    return "|".join(f"(?P<{kind.replace(' ', '_')}>{shape})" for kind, shape in shapes.items())
+
+
+CREDENTIALS = re.compile(
+    _one_of({"a private key": _PRIVATE_KEY, "a password in a URL": _URL_PASSWORD})
+    + rf"|(?=[A-Za-z])(?:(?<![A-Za-z0-9])|{_AFTER_ESCAPE})(?:{_one_of(_TOKENS)})",
+    re.ASCII,
+)
+HOME_PATHS = re.compile(
+    _one_of({"a path in a home folder": _POSIX_HOME, "a Windows home path": _WINDOWS_HOME})
+)
+
+
+def lines_with(pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, str]]:
     """The number of each line that has a match, and what its first match is."""
-    matches = ((m.start(), kind) for kind, each in patterns.items() for m in each.finditer(text))
-    line, position = 0, 0
-    for start, kind in sorted(matches):
-        if further := text.count("\n", position, start) + (line == 0):
-            line += further
-            yield line, kind
-        position = start
+    line, position, reported = 1, 0, 0
+    for match in pattern.finditer(text):
+        line += text.count("\n", position, match.start())
+        position = match.start()
+        if line > reported:
+            reported = line
+            yield line, str(match.lastgroup).replace("_", " ")
 
 
 def redacted(text: str) -> str:
-    for pattern in CREDENTIALS.values():
-        text = pattern.sub("<credential>", text)
-    return text
+    return CREDENTIALS.sub("<credential>", text)
