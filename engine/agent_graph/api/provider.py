@@ -5,7 +5,7 @@ Whatever a plain evaluation does not need is imported late, since agents run one
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agent_graph.api.graph import Graph
 from agent_graph.core.errors import AgentGraphError, require_type
@@ -32,9 +32,6 @@ from agent_graph.records.testing import TestReport
 from agent_graph.records.verification import VerifyReport
 from agent_graph.records.views import ActionView, GraphView
 from agent_graph.search.budget import DEFAULT_SECONDS, Budget
-
-if TYPE_CHECKING:
-    from agent_graph.testing.cases import Case
 
 
 class Provider:
@@ -100,15 +97,10 @@ class Provider:
 
         require_type(str | None, "text", matching=matching)
         paths = [absolute(each) for each in (path, *more_paths)]
-        if generate is not None:
-            if matching is not None:
-                message = "cases cannot be generated from a selection: they would repeat the others"
-                raise AgentGraphError("option-invalid", message)
-            folder = absolute(generate)
-            # The folder is read too, or a second run would write its cases again.
-            return self._cover(read_cases(*paths, folder, allow_none=True), folder, budget)
-        cases = select_cases(read_cases(*paths), matching)
-        return self._cover(cases, None, budget) if coverage else run_cases(cases, self.graph)
+        if coverage or generate is not None:
+            folder = None if generate is None else absolute(generate)
+            return self._cover(paths, matching, folder, budget)
+        return run_cases(select_cases(read_cases(*paths), matching), self.graph)
 
     def check(
         self, graph: str | None = None, *, release: bool = False, budget: float = DEFAULT_SECONDS
@@ -185,7 +177,9 @@ class Provider:
             raise AgentGraphError("graph-selection-missing", message)
         return AgentGraphProgram(self._definitions, graph, entry, cache)
 
-    def _cover(self, cases: "list[Case]", generate: Path | None, budget: float) -> TestReport:
+    def _cover(
+        self, paths: list[Path], matching: str | None, generate: Path | None, budget: float
+    ) -> TestReport:
         from agent_graph.testing.suite import run_with_coverage
 
-        return run_with_coverage(self._definitions, self.graph, cases, generate, budget)
+        return run_with_coverage(self._definitions, self.graph, paths, matching, generate, budget)

@@ -4,11 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent_graph.analysis.coverage import CoverageMeter
+from agent_graph.core.errors import AgentGraphError
 from agent_graph.evaluator.agent_graphs.program import programs_of
 from agent_graph.providers.definitions.model import Definitions
 from agent_graph.records.testing import TestReport
 from agent_graph.search.budget import Budget
-from agent_graph.testing.cases import Case, read_cases
+from agent_graph.testing.cases import Case, read_cases, select_cases
 from agent_graph.testing.generation import generate_cases
 from agent_graph.testing.runner import GraphOf, run_cases
 
@@ -16,10 +17,18 @@ from agent_graph.testing.runner import GraphOf, run_cases
 def run_with_coverage(
     definitions: Definitions,
     graph_of: GraphOf,
-    cases: list[Case],
+    paths: list[Path],
+    matching: str | None,
     generate: Path | None,
     seconds: float,
 ) -> TestReport:
+    if generate is None:
+        cases = select_cases(read_cases(*paths), matching)
+    elif matching is None:  # its own cases are read too, or a second run would write them again
+        cases = read_cases(*paths, generate, allow_none=True)
+    else:
+        message = "cases cannot be generated from a selection: they would repeat those left out"
+        raise AgentGraphError("option-invalid", message)
     meter = CoverageMeter(
         programs_of(definitions, definitions.graphs.values()), Budget.given(seconds)
     )
@@ -29,7 +38,7 @@ def run_with_coverage(
         written = tuple(generate_cases(meter, generate))
         new_cases = read_cases(*written)
         _measure(meter, new_cases)
-        cases = [*cases, *new_cases]
+        cases += new_cases
     return replace(run_cases(cases, graph_of), coverage=meter.report(), generated=written)
 
 
