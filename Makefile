@@ -46,7 +46,7 @@ wheel: .venv/installed-dev
 
 # dist may also hold the wheels of other versions, so the newest is taken.
 standalone: wheel
-	$(BIN)/python -m tools.standalone "$$(ls -t dist/*.whl | head -n 1)" dist/agent-graph.pyz
+	$(BIN)/python -m cli.standalone.pack "$$(ls -t dist/*.whl | head -n 1)" dist/agent-graph.pyz
 
 schemas: .venv/installed
 	$(BIN)/python -m agent_graph.formats.schemas.json_schema engine/agent_graph/formats/schemas/published

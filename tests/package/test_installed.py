@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import agent_graph
-from tools.notices import notices
+from cli.standalone.notices import notices
 
 pytestmark = pytest.mark.package
 OLDEST, NEWEST = "3.11", "3.14"

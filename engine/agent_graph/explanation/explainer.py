@@ -69,8 +69,10 @@ class Explainer:
 
     def _advice(self, program: AgentGraphProgram, key: str | None) -> Advice:
         from agent_graph.search import goals
-        from agent_graph.search.finder import Answer, remedy_for
+        from agent_graph.search.finder import Answer, has_solver, remedy_for
 
+        if not has_solver():
+            return Advice(lack="There is no remedy here: to look for one, install python-sat.")
         search = remedy_for(program, self._state, key, self._budget)
         if search.answer is Answer.IMPOSSIBLE:
             return Advice(lack=f"There is no remedy: no state {'offers it' if key else 'moves'}.")

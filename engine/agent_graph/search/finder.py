@@ -153,8 +153,6 @@ def finder_of(program: AgentGraphProgram) -> StateFinder:
 
 def remedy_for(program: AgentGraphProgram, state: State, key: str | None, budget: Budget) -> Search:
     """Changes after which the node is offered or, with no key, the Graph is not stuck."""
-    if not has_solver():
-        return Search(Answer.UNKNOWN)
     stuck = goals.status_is(Status.BLOCKED, Status.ERROR)
     return finder_of(program).find(
         goals.offered(key) if key else goals.negated(stuck), budget, state

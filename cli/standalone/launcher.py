@@ -3,7 +3,7 @@
 import platform
 import sys
 
-NEEDED = None  # `standalone.py` puts here the Python that built the file
+NEEDED = None  # `pack.py` puts here the Python that built the file
 
 
 def this_python():

@@ -1,4 +1,4 @@
-"""Packs a wheel and what it needs into one file: `python -m tools.standalone WHEEL OUTPUT`."""
+"""Packs a wheel and what it needs into one file: `python -m cli.standalone.pack WHEEL OUTPUT`."""
 
 import shutil
 import subprocess
@@ -8,23 +8,21 @@ import tomllib
 import zipfile
 from pathlib import Path
 
-from tools import launcher
-from tools.notices import notices
+from cli.standalone import launcher
+from cli.standalone.notices import notices
 
 # Its one extension holds every solver, and Lingeling's terms forbid commercial use.
 _LEFT_OUT = "python-sat"
 
 
 def pack(wheel: str, output: Path) -> None:
-    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     needed = [each for each in project["dependencies"] if not each.startswith(_LEFT_OUT)]
     with tempfile.TemporaryDirectory() as scratch:
         site, packed = Path(scratch, "site"), Path(scratch, "packed.pyz")
         for wanted in (["--no-deps", wheel], needed):
             _run("pip", "install", "--quiet", "--no-compile", "--target", site, *wanted)
-            shutil.rmtree(
-                site / "bin", ignore_errors=True
-            )  # scripts that name this machine's Python
+            shutil.rmtree(site / "bin", ignore_errors=True)  # its scripts name the builder's Python
         for origin in site.glob("*.dist-info/direct_url.json"):  # it names the wheel's folder
             origin.unlink()
         settings = "--reproducible", "--compile-pyc", "--entry-point", "agent_graph_cli.main:main"
