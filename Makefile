@@ -34,7 +34,7 @@ test-package: standalone
 	$(BIN)/pytest -q -m package
 
 # An installed wheel has its bytecode compiled, so the source is given the same before it is timed.
-bench: .venv/installed
+bench: .venv/installed-dev
 	$(BIN)/python -m compileall -q rulesets engine cli
 	$(BIN)/python -m benchmarks $(PARTS) \
 		$(if $(MANIFEST),--manifest "$(MANIFEST)") $(if $(STATES),--states "$(STATES)") \

@@ -6,12 +6,13 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import batch, growth, history, insight, peer, plot, proofs, workloads
+from benchmarks import batch, growth, history, insight, peer, plot, proofs, tables, workloads
 
 PARTS = {
     "speed": batch.speed,
     "workers": batch.workers,
     "memory": batch.memory,
+    "tables": tables.tables,
     "single": batch.single,
     "start": batch.start_up,
     "growth": growth.growth,

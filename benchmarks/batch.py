@@ -9,6 +9,7 @@ from agent_graph import State
 from benchmarks.timing import Row, best_times, peak_megabytes, process
 
 STATES = 100_000
+_OPTIONS = {"--routes": "2 at most", "--summary": "1 at most"}
 BASELINE = [sys.executable, Path(__file__).with_name("baseline.py")]
 LIMITS = "0.7", "1.5", "2.0", "2.5"  # over the baseline, in the order of the workloads
 
@@ -26,15 +27,16 @@ def microseconds_a_state(bench, workload, *commands, count=STATES, rounds=5):
 def speed(bench):
     for workload, limit in zip(bench.workloads, LIMITS, strict=True):
         batch = workload.command("batch", "--workers", 1)
-        commands = BASELINE, [*batch, "--input"], [*batch, "--routes", "--input"]
-        baseline, plain, routes = microseconds_a_state(bench, workload, *commands)
+        commands = BASELINE, [*batch, "--input"], *([*batch, o, "--input"] for o in _OPTIONS)
+        baseline, plain, *others = microseconds_a_state(bench, workload, *commands)
         bench.microseconds[workload.name] = {"batch": plain, "baseline": baseline}
         measured = f"{plain:.1f} µs a state; the baseline takes {baseline:.1f}"
         yield Row(
             f"{workload.name}: batch", measured, f"{plain / baseline:.2f}", f"{limit} at most"
         )
-        name, ratio = f"{workload.name}: batch --routes", f"{routes / plain:.2f} of batch"
-        yield Row(name, f"{routes:.1f} µs a state", ratio, "2 at most")
+        for (option, aim), time in zip(_OPTIONS.items(), others, strict=True):
+            name, ratio = f"{workload.name}: batch {option}", f"{time / plain:.2f} of batch"
+            yield Row(name, f"{time:.1f} µs a state", ratio, aim)
 
 
 def workers(bench):

@@ -63,3 +63,15 @@ def test_a_malformed_address_is_one_clear_error(weekly, address):
     with start("--format", "json", "batch", "report", "--scheduler", address) as process:
         (line,) = process.communicate()[1].splitlines()
     assert json.loads(line)["error"]["code"] == "scheduler-unavailable"
+
+
+def test_counts_conditions_and_tables_are_the_same_on_a_cluster(cluster, weekly, report):
+    (weekly / "many.jsonl").write_bytes((weekly / "states.jsonl").read_bytes() * 1000)
+    options = {"where": {"not": {"status": "complete"}}, "keep": ["tenant"]}
+    here = report.batch("many.jsonl", "here.csv", workers=1, **options)
+    for _ in range(2):
+        there = report.batch(
+            "many.jsonl", "there.csv", scheduler=cluster.scheduler_address, **options
+        )
+        assert here.stuck and there == here
+        assert (weekly / "there.csv").read_bytes() == (weekly / "here.csv").read_bytes()

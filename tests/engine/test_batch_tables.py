@@ -115,6 +115,7 @@ def test_csv_as_people_save_it(migrate, tmp_path, text):
         (b'a,"{}, ""id"": 3"', "json-invalid", "the column facts"),
         (b'a,{"m": 1, "n": 2}', "state-invalid", "must be quoted"),
         (b"caf\xe9,", "json-invalid", "UTF-8"),
+        (b"12 rows", "state-invalid", "footer"),
         (b"a,3", "state-invalid", "facts must be a JSON object"),
     ],
 )

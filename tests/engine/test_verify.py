@@ -185,3 +185,16 @@ def test_a_search_obeys_sigterm(provider, tmp_path):
         eventually(lambda: psutil.Process(process.pid).cpu_times().user > 3)
         process.terminate()
         assert process.wait(timeout=60) == 130
+
+
+def test_a_file_that_links_reach_twice_counts_once(migration, weekly):
+    """As in a mounted ConfigMap, where each name is a link into a hidden folder."""
+    for root, name, count in ((migration, "properties", 4), (weekly, "tests", 7)):
+        (folder := root / name).rename(root / "moved")
+        folder.mkdir()
+        (root / "moved").rename(folder / "..version")
+        (folder / "..data").symlink_to("..version")
+        for file in (folder / "..version").iterdir():
+            (folder / file.name).symlink_to(f"..data/{file.name}")
+        provider = agent_graph.load(root / "provider.yaml")
+        assert len((provider.test if name == "tests" else provider.verify)(folder).results) == count

@@ -1,6 +1,7 @@
 """One batch, from its input to its output."""
 
 import logging
+import os
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
@@ -58,6 +59,8 @@ def run_batch(
             stray_keys.notice(each.outcome_keys)
             if progress:
                 progress(totals.lines, read["bytes"])
+    if not totals.lines and isinstance(source, str | os.PathLike):
+        log(logging.WARNING, "the input holds no state", input=str(source))
     summary = summarise(job, totals)
     log(logging.INFO, "batch finished", states=summary.states, errors=summary.errors)
     return summary

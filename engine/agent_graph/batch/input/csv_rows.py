@@ -74,6 +74,9 @@ def _header(lines: Iterator[str], name: str) -> tuple[str, list[str]] | None:
 def _item(columns: list[str], row: list[str]) -> Item:
     if not (text := "".join(row)).isascii() and _NOT_UTF8.search(text):
         return AgentGraphError("json-invalid", "this row is not UTF-8; save the file as UTF-8")
+    if len(row) == 1 < len(columns):
+        message = f"this row has one cell, and the header has {len(columns)}; is it a footer?"
+        return AgentGraphError("state-invalid", message)
     cells = list(zip_longest(columns, row, fillvalue=""))[columns[0] in _INDEX :]
     if any(cell.strip() and not column for column, cell in cells):
         return AgentGraphError("state-invalid", f"this row has a cell with no column; {_QUOTING}")

@@ -74,22 +74,17 @@ class SourceReader:
             yield from utf8_blocks(file, str(path), self.on_read, self.nodes)
 
     def _folder_items(self, folder: Path) -> Iterator[tuple[Item, str]]:
-        (files, others), count = folder_files(folder), 0
+        files, others = folder_files(folder)
         if others:
             event = "files of other kinds in the folder are passed over"
             log(logging.WARNING, event, count=len(others), first=str(others[0]))
         for file in files:
             try:
-                for item in self._items(file):
-                    count += 1
-                    yield item, str(file)
+                yield from ((item, str(file)) for item in self._items(file))
             except AgentGraphError as error:
                 if error.code in ("tables-missing", "option-invalid"):  # no fault of this file
                     raise
-                count += 1
                 yield error, str(file)
-        if not count:
-            log(logging.WARNING, "the folder holds no state", folder=str(folder))
 
     def _items(self, path: Path) -> Iterator[Item]:
         if _is(_PARQUET, path):
