@@ -3,6 +3,9 @@
 import datetime
 import enum
 import hashlib
+import json
+import os
+import random
 
 import pytest
 
@@ -10,6 +13,7 @@ import agent_graph
 from agent_graph import State
 from agent_graph.formats.identity.canonical import canonical_json, stringify
 from agent_graph.formats.identity.collation import collated, in_code_unit_order
+from tests.support.command import start
 from tests.support.providers import edit, graph, refused, terminal
 
 
@@ -45,10 +49,35 @@ def test_canonical_json(value, text):
         ["_", "-", ".", "1", "a", "A", "a_b", "a-b", "a1", "aB", "Ab", "b"],
         ["🫠", "😀", "$", "1", "a", "á", "Á", "ab", "äc", "z", "ω", "я", "中"],
         ["é_", "é-", "é.", "é@", "é#", "é`", "é^", "é+", "é~", "é$", "é1"],
+        ["最新", "名称", "状态", "视频", "设计", "章节"],
+        ["ー", "あ", "か", "カ", "ｶ", "が", "亜", "日本"],
+        ["“", "”", "«"],
+        ["\x7fa", "A", "a\tb", "a\nb", "a b", "a\x01b", "ac"],
+        ["a" + "\u0f71" * 50_000 + end for end in "ab"],
     ],
 )
 def test_collation(ordered):
     assert collated(reversed(ordered)) == ordered
+
+
+def test_ascii_is_ordered_as_icu_orders_it():
+    rng = random.Random(0)
+    texts = ["".join(map(chr, rng.choices(range(128), k=rng.randint(0, 3)))) for _ in range(5000)]
+    assert collated([*texts, "中"]) == [*collated(texts), "中"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_keys_that_differ_only_in_composition_keep_their_order(order):
+    equal = ["a\u0301\u0316", "a\u0316\u0301", "á\u0316"][::order]
+    assert collated(equal) == equal
+
+
+@pytest.mark.parametrize("locale", ["zh_CN.UTF-8", "sv_SE.UTF-8"])
+def test_the_order_does_not_follow_the_locale(report, locale):
+    facts = {"名称": 1, "最新": 2, "z": 3, "ä": 4}
+    arguments = "evaluate", "report", "--format", "json", "--facts", json.dumps(facts)
+    printed, _ = start(*arguments, env=os.environ | {"LC_ALL": locale}).communicate()
+    assert json.loads(printed)["revision"] == report.evaluate(State(facts)).revision
 
 
 def test_code_unit_order_puts_astral_characters_before_the_top_of_the_plane():

@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
-_SYMBOLS = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
+_SYMBOLS = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 _ALPHABET = "\0" + _SYMBOLS + digits + ascii_lowercase
 _RANKS = bytes(_ALPHABET.find(chr(code).lower()) % 256 for code in range(256))
-_EMOJI = re.compile("[\U0001f300-\U0001faff]")
-_NEWEST_KNOWN_EMOJI = "\U0001f9e6"
+_IGNORED = bytes([*range(9), *range(14, 32), 127])  # the control characters that are not spaces
+_MOST_MARKS = 64
 
 
 def collated(items: Iterable[Item], text: Callable[[Item], str] | None = None) -> list[Item]:
@@ -21,9 +21,9 @@ def collated(items: Iterable[Item], text: Callable[[Item], str] | None = None) -
     if len(items) < 2:
         return items
     joined = "".join(map(text, items) if text else items)  # type: ignore[arg-type]
-    key: Any = _unicode_key
-    if joined.isascii() and joined.isprintable():
-        key = _short_ascii_key if len(joined) < 2048 else _ascii_key
+    key: Any = _short_ascii_key if len(joined) < 2048 else _ascii_key
+    if not joined.isascii():
+        key = _unicode_key()
     return sorted(items, key=(lambda item: key(text(item))) if text else key)
 
 
@@ -36,25 +36,27 @@ def in_code_unit_order(texts: Iterable[str]) -> list[str]:
 
 def _ascii_key(text: str) -> bytes:
     # Case only breaks ties, with lower case first: the reverse of ASCII.
-    encoded = text.encode()
+    encoded = text.encode().translate(None, _IGNORED)
     return encoded.translate(_RANKS) + b"\0" + encoded.swapcase()
 
 
 _short_ascii_key = lru_cache(maxsize=1024)(_ascii_key)
 
 
-def _unicode_key(text: str) -> Any:
-    # Emoji that are newer than the collator's table belong by its newest, not after all text.
-    return _collator().sort_key(_EMOJI.sub(_placed, text))
-
-
-def _placed(emoji: re.Match[str]) -> str:
-    is_known = _collator().table.find_prefix([ord(emoji[0])])[1]
-    return emoji[0] if is_known else _NEWEST_KNOWN_EMOJI + emoji[0]
-
-
 @cache
-def _collator() -> Any:
-    from pyuca.collator import Collator_10_0_0  # reads a large table
+def _unicode_key() -> Callable[[str], bytes]:
+    import icu  # loads a large library
 
-    return Collator_10_0_0()
+    collator = icu.Collator.createInstance(icu.Locale.getRoot())
+    collator.setAttribute(icu.UCollAttribute.NORMALIZATION_MODE, icu.UCollAttributeValue.ON)
+    sort_key: Callable[[str], bytes] = collator.getSortKey
+    # All that lies past U+FFFF is taken for a mark, since `re` would try those one by one.
+    marks = "".join(mark for mark in icu.UnicodeSet("[:^lccc=0:]") if mark <= "\uffff")
+    long_run = re.compile(f"[{marks}\U00010000-\U0010ffff]{{{_MOST_MARKS}}}")
+
+    def key(text: str) -> bytes:
+        # ICU takes quadratic time over a run of combining marks. A grapheme joiner ends the run
+        # and has no weight, as in the Stream-Safe Text Format of UAX #15.
+        return sort_key(long_run.sub("\\g<0>\u034f", text) if len(text) > _MOST_MARKS else text)
+
+    return key
