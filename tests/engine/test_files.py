@@ -1,6 +1,7 @@
 """Reading and writing YAML, JSON and front matter."""
 
 import random
+import re
 
 import pytest
 
@@ -111,3 +112,82 @@ def test_written_yaml_reads_back():
         )  # npm's writer, and so ours, loses spaces in blank lines
         value = {key: text, "list": [text, {key: [text]}]}
         assert read(yaml_text(value)).value == value
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "place", "cause"),
+    [
+        ("f.yaml", "a:\n\tb: 1", "2:1", "indented with a tab"),
+        ("f.yaml", "a:\n  b: 1\n  \tc: 2", "3:3", "indented with a tab"),
+        ("f.yaml", "a: 1\r\n\t\r\nb: 2", "2:1", "blank line holds a tab"),
+        ("f.yaml", "a: |\n  x\n\ty", "3:1", "indented with a tab"),
+        ("f.yaml", "```yaml\na: 1\n```", "1:1", "Markdown fence"),
+        ("f.yaml", "Here it is:\n\n```\na: 1\n```", "3:1", "Markdown fence"),
+        ("f.yaml", "Here it is.\n\n```yaml\na: 1\n```", "3:1", "Markdown fence"),
+        ("f.yaml", "~~~yaml\na: 1\n~~~", "1:1", "Markdown fence"),
+        ("f.yaml", "a: 1\nb:\xa02\nc: 3", "2:3", "no-break space"),
+        ("f.yaml", "a:\xa01\nb: 2", "1:3", "no-break space"),
+        ("f.yaml", "a:\n  b: 1\n \u3000c: 2", "3:2", "ideographic space"),
+        ("f.yaml", "a: 1\n\xa0\nb: 2", "2:1", "no-break space"),
+        ("f.yaml", "a: 1\nb:2\n\nc: 3", "2:1", "colon and a space"),
+        ("f.yaml", "a: 1\nb\uff1a2\nc: 3", "2:1", "ASCII colon"),
+        ("f.yaml", "description: Use when: asked", "1:22", "whole value in quotes"),
+        ("f.yaml", "description: Use for:\nb: 1", "1:21", "whole value in quotes"),
+        ("f.yaml", "description: Use\n  when: asked", "2:7", "earlier line"),
+        ("f.yaml", 'a: "C:\\Users"', "1:9", "single quotes"),
+        ("f.yaml", "a: @me", "1:4", "needs quotes"),
+        ("f.yaml", "a: 'x\nb: 1\n", "1:4", "never closed"),
+        ("f.yaml", "a: [::1]", "1:5", "needs quotes"),
+        ("f.yaml", "{\n\ta: 1,\n\ta: 2}", "3:2", "appears twice"),
+        ("f.json", "", "1:1", "empty"),
+        ("f.json", " \n", "1:1", "empty"),
+        ("f.json", '{"a": 1,\n}', "1:8", "no comma after the last"),
+        ("f.json", "[1, ]", "1:3", "no comma after the last"),
+        ("f.json", '{"a": 1 // one\n}', "1:9", "no comments"),
+        ("f.json", "/* a */ {}", "1:1", "no comments"),
+        ("f.json", "Here:\n```json\n{}\n```", "2:1", "Markdown fence"),
+        ("f.json", '{\n\xa0"a": 1}', "2:1", "no-break space"),
+        ("f.json", "{'a': 1}", "1:2", "straight double quotes"),
+        ("f.json", "{a: 1}", "1:2", "key needs double quotes"),
+        ("f.json", '{"a": True}', "1:7", "lower case"),
+        ("f.json", '{"a"\uff1a1}', "1:5", "full-width"),
+        ("f.json", '{"a": [1', "1:9", "ends too soon"),
+        ("f.json", "{}\n{}", "2:1", "in a list"),
+    ],
+)
+def test_a_parse_error_names_its_cause(name, text, place, cause):
+    with refused("parse-failed") as caught:
+        read(text, name)
+    [fault] = caught.value.diagnostics
+    assert cause in fault.message
+    assert fault.place == f"{name}:{place}"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "place", "problem"),
+    [
+        ("f.yaml", "digest: 12e4567", "1:9", "stored as null"),
+        ("f.yaml", "a: [1, .nan, -.inf]", "1:8 and 1:14", "stored as null"),
+        ("f.json", '{"digest":\n 12e4567}', "2:2", "stored as null"),
+        ("f.yaml", "digest: 12345e6", "1:9", "read as a number"),
+        ("f.yaml", "digest: 0123456", "1:9", "read as a number"),
+        ("f.yaml", "a:\n\xa0\xa0b: 1", "2:1", "no-break space"),
+        ("f.yaml", "a:\n\u3000b: 1", "2:1", "ideographic space"),
+        ("f.yaml", "a:\n  b:\xa0secret", "2:3", "no-break space"),
+        ("f.yaml", "a:\n  -\xa0secret", "2:3", "no-break space"),
+        ("f.yaml", "a: true\xa0", "1:4", "no-break space"),
+    ],
+)
+def test_what_is_probably_misread_gets_a_warning_without_its_value(
+    caplog, name, text, place, problem
+):
+    read(text, name).source(())
+    [warning] = caplog.records
+    assert (warning.source, warning.at) == (name, place)
+    assert problem in warning.message
+    assert not re.search("secret|[0-9]{5}|12e", warning.message)
+
+
+def test_what_is_read_as_meant_gets_no_warning(caplog):
+    read("[1e3, 010, 1234567, '12e4567', 88e0a, 10\xa0km, 'a:\xa0b', \"\xa0\", 状态]")
+    assert caplog.records == []

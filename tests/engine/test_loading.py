@@ -148,3 +148,33 @@ def test_spaces_and_other_scripts_in_paths(provider):
     files = {"mes actions/écrire 文.json": action_file("accented")}
     main = provider(graph([action("a", "mes actions/écrire 文"), DONE]), files=files).graph("main")
     assert main.route().action.id == "accented"
+
+
+@pytest.mark.parametrize(
+    ("written", "advice"),
+    [
+        (graph([A, DONE], [edge("a", "done") | {"on": "failure"}]), "outcomes: [failed]"),
+        (graph([A, DONE], [edge("a", "done") | {"when": "x > 1"}]), "requiresFacts"),
+        (graph([action("a", maxAttempts=3), DONE]), "kind: repeat"),
+        (graph([action("a", depends_on=["b"]), DONE]), "the Graph's edges"),
+        (graph([action("a", run="make"), DONE]), "a file of its own"),
+        (graph([A | {"action": action_file("inline")}, DONE]), "move the definition to a file"),
+        (graph([A | {"action": "write"}, DONE]), "is an id; write the path of the file that"),
+        (graph([A | {"action": "write"}, DONE]), 'did you mean "write.json"'),
+    ],
+)
+def test_a_habit_from_another_tool_is_answered_with_ours(provider, written, advice):
+    with pytest.raises(agent_graph.AgentGraphError) as caught:
+        provider(written)
+    assert advice in caught.value.message
+
+
+@pytest.mark.parametrize("text", ["", "# nothing yet\n"])
+def test_an_empty_file_is_called_empty(weekly, command, text):
+    (weekly / "facts.yaml").write_text(text)
+    assert "empty" in command("evaluate", "report", "--facts", "@facts.yaml").err
+    (weekly / "actions/draft.yaml").write_text(text)
+    with refused("schema-invalid") as caught:
+        agent_graph.load()
+    assert "draft.yaml" in caught.value.message
+    assert "empty, and must be an Action" in caught.value.message

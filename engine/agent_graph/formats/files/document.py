@@ -12,7 +12,8 @@ from agent_graph.core.errors import AgentGraphError, Diagnostic, os_errors, requ
 from agent_graph.core.lazy import cached_property
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.json_text import json_marks, parse_json
-from agent_graph.formats.files.marks import Mark, Pointer, TextError, mark_at_offset
+from agent_graph.formats.files.marks import Mark, Pointer, TextError, mark_at_offset, split_lines
+from agent_graph.formats.files.misreadings import Misreadings
 from agent_graph.formats.files.yaml_reader import parse_yaml, yaml_marks
 
 PathLike = str | os.PathLike[str]
@@ -75,7 +76,7 @@ class Document:
 
     @cached_property
     def _lines(self) -> list[str]:
-        return re.split(r"\r\n?|\n", self.text)
+        return split_lines(self.text)
 
 
 def absolute(path: PathLike) -> Path:
@@ -105,12 +106,14 @@ def parse_document(name: str, content: bytes) -> Document:
 
 
 def parse_text(name: str, text: str, code: str, *, is_json: bool) -> Document:
+    parse, misreadings = parse_json if is_json else parse_yaml, Misreadings()
     try:
-        value = parse_json(text, name) if is_json else parse_yaml(text, name)
+        value = parse(text, name, misreadings)
     except TextError as error:
         message = f"this is not valid {'JSON' if is_json else 'YAML'}: {error.problem}"
         fault = Document(name, None, text).fault_at(code, message, error.mark)
         raise AgentGraphError.of(fault) from error
+    misreadings.warn(name)
     return Document(name, value, text, is_json)
 
 

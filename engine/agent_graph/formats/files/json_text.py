@@ -11,25 +11,42 @@ from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.marks import Mark, TextError, mark_at_offset
+from agent_graph.formats.files.misreadings import NOT_FINITE, Misreadings
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _TOKEN = re.compile(rf'{_STRING}|[\[\]{{}}\n]|[^\s,:\[\]{{}}"]+')
 _NEXT_BRACKET = re.compile(rf'(?:[^"\[\]{{}}]++|{_STRING})*+([\[\]{{}}])')
 
 
-def parse_json(text: str, subject: str) -> Json:
+def parse_json(text: str, subject: str, misreadings: Misreadings | None = None) -> Json:
     """Read all that JavaScript's `JSON.parse` reads, and nothing else."""
     check_nesting(text, subject)
 
-    def refuse_constant(name: str) -> Json:
-        offset = next(token.start() for token in _TOKEN.finditer(text) if token[0].startswith(name))
-        raise TextError(f"{name} is not a JSON value", mark_at_offset(text, offset))
+    def mark_of(word: str) -> Mark:
+        tokens = (token for token in _TOKEN.finditer(text) if token[0].startswith(word))
+        return mark_at_offset(text, next(tokens).start())
 
+    def refuse_constant(name: str) -> Json:
+        raise TextError(f"{name} is not a JSON value", mark_of(name))
+
+    def parse_float(digits: str) -> float:
+        if math.isinf(number := float(digits)):
+            too_large.append(digits)
+        return number
+
+    too_large: list[str] = []
     try:
-        return json.loads(text, parse_constant=refuse_constant, parse_int=parse_integer)
+        value = json.loads(
+            text, parse_constant=refuse_constant, parse_int=parse_integer, parse_float=parse_float
+        )
     except json.JSONDecodeError as error:
+        from agent_graph.formats.files.causes import json_cause
+
         problem = error.msg[0].lower() + error.msg[1:].removesuffix(" at")
-        raise TextError(problem, Mark(error.lineno, error.colno)) from error
+        raise json_cause(text, error.pos, problem) from error
+    if too_large and misreadings:
+        misreadings.add(NOT_FINITE, mark_of(too_large[0]))
+    return value
 
 
 def parse_integer(digits: str) -> float:
@@ -103,6 +120,7 @@ def described(value: Json) -> str:
 
 def require_object(part: str, given: Json) -> dict[str, Json]:
     if not isinstance(given, Mapping):
-        message = f"{part} must be a JSON object, not {described(given)}"
+        found = "empty or null; write {} for none" if given is None else described(given)
+        message = f"{part} must be a JSON object, not {found}"
         raise AgentGraphError("json-object-required", message)
     return dict(given)

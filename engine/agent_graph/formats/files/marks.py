@@ -1,5 +1,6 @@
 """Where a value stands in its text."""
 
+import re
 from dataclasses import dataclass, field
 
 Pointer = tuple[str | int, ...]
@@ -37,3 +38,8 @@ class TextError(Exception):
 
 def mark_at_offset(text: str, offset: int) -> Mark:
     return Mark(text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
+
+
+def split_lines(text: str) -> list[str]:
+    """At the breaks that JSON and YAML 1.2 know. `str.splitlines` knows more."""
+    return re.split(r"\r\n?|\n", text)

@@ -12,6 +12,8 @@ ONLY_LIBYAML_REFUSES = (
     "found invalid Unicode character escape code",  # a surrogate pair, as JSON writes an emoji
     "found a tab character where an indentation space is expected",  # a block that starts with one
 )
+# The fault is where the key or the quote starts, which may be many lines before.
+_NOTICED_LATE = ("could not find expected ':'", "found unexpected end of stream")
 
 # PyYAML breaks lines at these, as YAML 1.1 does, so it is shown private characters in their place.
 _OLD_BREAKS, _STAND_INS = "\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2"
@@ -44,7 +46,7 @@ def _events(text: str, loader: Callable[[bytes], Any]) -> Iterator[Any]:
                 event.value = event.value.translate(restore)
             yield event
     except yaml.MarkedYAMLError as error:
-        where = error.problem_mark
+        where = error.context_mark if error.problem in _NOTICED_LATE else error.problem_mark
         mark = Mark(where.line + 1, where.column + 1) if where else Mark(1, 1)
         raise TextError(" ".join(filter(None, (error.problem, error.context))), mark) from error
     except yaml.reader.ReaderError as error:

@@ -9,6 +9,7 @@ import yaml
 from agent_graph.core import limits
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.marks import Mark, TextError
+from agent_graph.formats.files.misreadings import Misreadings, misreading_of
 from agent_graph.formats.files.yaml_events import (
     ONLY_LIBYAML_REFUSES,
     TOO_DEEP,
@@ -34,29 +35,37 @@ class _Built:
     key: "tuple[str, Mark | None] | None" = None
 
 
-def parse_yaml(text: str, subject: str) -> Json:
-    return _build(text, subject, marked=False).value
+def parse_yaml(text: str, subject: str, misreadings: Misreadings | None = None) -> Json:
+    try:
+        return _build(text, subject, misreadings, marked=False).value
+    except TextError as error:
+        if not error.__cause__:  # it is ours, not the parser's, and says why already
+            raise
+        from agent_graph.formats.files.causes import yaml_cause
+
+        raise yaml_cause(text, error) from error
 
 
 def yaml_marks(text: str) -> Mark:
     """The marks of a text that is known to be YAML."""
-    return _build(text, "", marked=True).mark or Mark(1, 1)
+    return _build(text, "", None, marked=True).mark or Mark(1, 1)
 
 
-def _build(text: str, subject: str, *, marked: bool) -> _Built:
+def _build(text: str, subject: str, misreadings: Misreadings | None, *, marked: bool) -> _Built:
     try:
-        return _Builder(subject, marked=marked).build(libyaml_events(text))
+        return _Builder(subject, misreadings, marked=marked).build(libyaml_events(text))
     except TextError as error:
         if error.problem.startswith(TOO_DEEP):
             raise limits.NESTING.exceeded(subject) from error
         if not error.problem.startswith(ONLY_LIBYAML_REFUSES):
             raise
-    return _Builder(subject, marked=marked).build(python_events(text))
+    return _Builder(subject, misreadings, marked=marked).build(python_events(text))
 
 
 class _Builder:
-    def __init__(self, subject: str, *, marked: bool) -> None:
+    def __init__(self, subject: str, misreadings: Misreadings | None, *, marked: bool) -> None:
         self._subject = subject
+        self._misreadings = misreadings
         self._marked = marked
         self._open: list[_Built] = []
         self._anchors: dict[str, _Built] = {}
@@ -67,7 +76,8 @@ class _Builder:
             kind = type(event)
             mark = _mark(event) if self._marked else None
             if kind is yaml.ScalarEvent:
-                self._add(_Built(_scalar(event), mark, event.anchor, 1, len(event.value)), event)
+                value = self._scalar(event)
+                self._add(_Built(value, mark, event.anchor, 1, len(event.value)), event)
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
                 if len(self._open) >= limits.NESTING.most:
                     raise limits.NESTING.exceeded(self._subject)
@@ -81,6 +91,14 @@ class _Builder:
             elif kind is yaml.DocumentStartEvent and self._result:
                 raise TextError("a file holds one document, and this is a second", _mark(event))
         return self._result or _Built(None, None)
+
+    def _scalar(self, event: Any) -> Json:
+        if not (event.tag in _RESOLVED_TAGS if event.tag else event.implicit[0]):
+            return event.value
+        value = resolve_plain(event.value)
+        if self._misreadings and (problem := misreading_of(event.value, value)):
+            self._misreadings.add(problem, _mark(event))
+        return value
 
     def _alias(self, event: Any, mark: Mark | None) -> _Built:
         if not (named := self._anchors.get(event.anchor)):
@@ -121,11 +139,6 @@ class _Builder:
         parent.values += built.values
         if parent.values > limits.YAML_VALUES.most:
             raise limits.YAML_VALUES.exceeded(self._subject)
-
-
-def _scalar(event: Any) -> Json:
-    resolved = event.tag in _RESOLVED_TAGS if event.tag else event.implicit[0]
-    return resolve_plain(event.value) if resolved else event.value
 
 
 def _key_text(key: Json) -> str:

@@ -18,7 +18,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
 from agent_graph.formats.schemas.vocabulary import Rules
-from agent_graph.formats.schemas.wording import complaint, pointer_text
+from agent_graph.formats.schemas.wording import complaint, field_advice, pointer_text
 
 _DESCENDING_RULES = {"schema", "valuesrules", "keysrules", "variants", "allow_unknown", "meta"}
 _MOST_UNKNOWN_FIELDS = 50  # Cerberus sorts its errors anew for each one that it adds
@@ -123,7 +123,10 @@ class _SchemaCheck:
             self.faults.add(self._document.fault(self._code, message, pointer, on_key=True))
         elif error.code == kinds.UNKNOWN_FIELD.code:
             message = f'"{name}" is not a field of {rules["meta"]}'
-            meant = self.faults.nearest(str(name), fields)
+            advice = field_advice(str(name), rules)
+            meant = None if advice else self.faults.nearest(str(name), fields)
+            if advice:
+                message += f"; {advice}"
             at = (*pointer, name)
             self.faults.add(
                 self._document.fault(self._code, message, at, on_key=True, suggestion=meant)
@@ -135,6 +138,8 @@ class _SchemaCheck:
         misspelt = error.code == kinds.UNALLOWED_VALUE.code and isinstance(error.value, str)
         meant = self.faults.nearest(error.value, rules["allowed"]) if misspelt else None
         message = f"{pointer_text(pointer)} {complaint(error, rules)}"
+        if not pointer and error.value is None:
+            message = f"this is empty, and must be {rules.get('meta', 'a map')}"
         self.faults.add(
             self._document.fault(self._code, message, pointer, on_key=on_key, suggestion=meant)
         )

@@ -6,7 +6,7 @@ from cerberus import errors as kinds
 
 from agent_graph.formats.files.json_text import described
 from agent_graph.formats.files.marks import Pointer
-from agent_graph.formats.schemas.vocabulary import Rules
+from agent_graph.formats.schemas.vocabulary import REFERENCE, Rules
 
 _TYPE_NOUNS = {
     "string": "text",
@@ -17,6 +17,45 @@ _TYPE_NOUNS = {
     "list": "a list",
     "dict": "a map",
 }
+
+_CONDITION = (
+    "a condition on facts goes in a node's requiresFacts: [{path: a.b, equals: true}],"
+    " and one on how a node ended in an edge's outcomes: [failed]"
+)
+_OUTCOMES = "an edge says which outcomes it follows, as in {from: a, to: b, outcomes: [failed]}"
+_RETRY = (
+    "to try again, add an edge with kind: repeat and outcomes: [failed];"
+    " the host counts attempts, and gives a fact that requiresFacts can check"
+)
+_ORDER = "order is written under the Graph's edges, as in {from: a, to: b}"
+_ACTION = "an Action is a file of its own, which a node names, as in action: actions/build.yaml"
+_TIME = "a Graph runs nothing, so time limits are the host's"
+_GRAPH_PARTS = ("a Graph", "a node", "an edge", "an Action")
+# What other tools call things, in lower case and without _ or -.
+_FOREIGN_FIELDS = {
+    name: advice
+    for advice, names in {
+        _CONDITION: "when if unless condition conditions guard",
+        _OUTCOMES: "on onsuccess onfailure onerror catch",
+        _RETRY: "maxattempts attempts retry retries maxretries maxiterations",
+        _ORDER: "needs dependson depends dependencies after next then transitions",
+        _ACTION: "run runner command script uses",
+        _TIME: "timeout timeoutms timeoutseconds timeoutminutes",
+    }.items()
+    for name in names.split()
+}
+
+
+def field_advice(name: str, rules: Rules) -> str | None:
+    """What to write for a field that an author has brought from another tool."""
+    advice = _FOREIGN_FIELDS.get(without_case_style(name))
+    if rules["meta"].startswith("an Action") and advice is _ACTION:
+        return None
+    return advice if rules["meta"].startswith(_GRAPH_PARTS) else None
+
+
+def without_case_style(name: str) -> str:
+    return name.lower().replace("_", "").replace("-", "")
 
 
 def pointer_text(pointer: Pointer) -> str:
@@ -29,6 +68,8 @@ def complaint(error: Any, rules: Rules) -> str:
     found = described(error.value)
     unit = "characters" if isinstance(error.value, str) else "items"
     match error.rule:
+        case "type" if rules.get("regex") == REFERENCE["regex"] and isinstance(error.value, dict):
+            return "must be a path, not a map; move the definition to a file, and name that here"
         case "type" | "nullable":
             types = rules["type"] if isinstance(rules["type"], list) else [rules["type"]]
             return f"must be {' or '.join(_TYPE_NOUNS[name] for name in types)}, not {found}"

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from agent_graph.core.errors import AgentGraphError, nearest, os_errors
+from agent_graph.core.lazy import cached_property
 from agent_graph.formats.files.document import Document, parse_document, read_bytes
 from agent_graph.formats.files.marks import Pointer
 from agent_graph.formats.identity.digests import digest_of_bytes, digest_of_file
@@ -40,7 +41,11 @@ class Root:
         if path not in self._checked:
             if problem := outside_root(reference) or self._unusable(path):
                 code, message = problem
-                meant = self._nearest_file(path) if code == "file-missing" else None
+                meant = None
+                if code == "file-missing" and (meant := self._files_by_id.get(reference)):
+                    message = f'"{reference}" is an id; write the path of the file that declares it'
+                elif code == "file-missing":
+                    meant = self._nearest_file(path)
                 raise AgentGraphError.of(document.fault(code, message, pointer, suggestion=meant))
             self._checked.add(path)
         return path
@@ -84,6 +89,12 @@ class Root:
         if not Path(os.path.realpath(file)).is_relative_to(self._real_folder):
             return "path-symlink-outside-provider", f'a link leads "{path}" out of the Provider'
         return None
+
+    @cached_property
+    def _files_by_id(self) -> dict[str, str]:
+        from agent_graph.providers.definitions.ids import files_by_id
+
+        return files_by_id(self.folder)
 
     def _nearest_file(self, path: str) -> str | None:
         folder, name = posixpath.split(path)
