@@ -1,6 +1,7 @@
 """`init` and `import`."""
 
 import os
+import re
 
 import pytest
 
@@ -92,3 +93,89 @@ def test_a_refused_import_leaves_the_provider_as_it_was(home, tmp_path, code, st
     with refused(code):
         agent_graph.import_workflow("w.json", home, graph=name)
     assert snapshot(home) == before
+
+
+def left_out(home, caplog):
+    """What the report and the warnings name, which is the same."""
+    named = [f"{record.what}: {record.why}" for record in caplog.records]
+    assert re.findall(r"- Left out (.*)\.", (home / "IMPORT_REPORT.md").read_text()) == named
+    return named
+
+
+def test_each_field_that_a_workflow_loses_is_named(home, tmp_path, caplog):
+    steps = [step("test") | {"efect": "read"}, step("ship") | {"needs": ["test"], "zone": 1}]
+    write_files(tmp_path, {"w.json": {"env": {}, "steps": steps}})
+    agent_graph.import_workflow("w.json", home)
+    assert [re.findall("`(.*?)`", line) for line in left_out(home, caplog)] == [
+        ["env"],
+        ["steps[0].efect", "effect"],
+        ["steps[1].needs", "dependsOn"],
+        ["steps[1].zone"],
+    ]
+
+
+def test_an_import_that_loses_nothing_says_nothing_of_it(home, tmp_path, caplog):
+    write_files(tmp_path, {"w.json": {"id": "w", "steps": [step("a")]}})
+    agent_graph.import_workflow("w.json", home)
+    assert caplog.records == []
+    assert "left out" not in (home / "IMPORT_REPORT.md").read_text().lower()
+
+
+def import_skill(home, text):
+    write_files(home.parent, {"tidy/SKILL.md": text})
+    agent_graph.import_skill("tidy/SKILL.md", home)
+    assert agent_graph.load_skill(home / "skills/tidy/SKILL.md").graph == "tidy"
+    return (home / "skills/tidy/SKILL.md").read_bytes().decode()
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "",
+        "notes: |+\n  é\n\n# last\n",
+        "metadata:\n    build: 007 # mine\n    deep:\n    - 1.0\nafter: 1\n",
+        "metadata: &m\n  build: >\n    007\n",
+        "metadata:\nafter: 1\n",
+        "metadata: # none yet\n",
+        "metadata:\n  agent-graph.entry: default\n",
+    ],
+)
+def test_a_skill_keeps_its_lines_and_gains_the_binding(home, caplog, rest, newline):
+    text = f"---\n# 注\nname: tidy\ndescription: As #12 asks\nversion: 1.10\n{rest}--- \nBody.\n"
+    lines = text.replace("\n", newline).splitlines(keepends=True)
+    written = import_skill(home, "".join(lines)).splitlines(keepends=True)
+    assert [line for line in written if line in lines] == lines
+    assert {line.endswith("\r\n") for line in written} == {newline == "\r\n"}
+    assert all("agent-graph" in line or "metadata" in line for line in {*written} - {*lines})
+    assert left_out(home, caplog) == []
+
+
+@pytest.mark.parametrize(
+    ("front", "kept", "lost"),
+    [
+        ("metadata: {build: 007} # mine", "{build: 007, ", None),
+        ("metadata: {} # mine", "# mine", None),
+        ("metadata: ~ # mine", "# mine", None),
+        ("{name: tidy, version: 1.10}", "version: 1.10, ", None),
+        ("metadata:\n  agent-graph.graph: old # mine", "# mine", '`agent-graph.graph: "old"`'),
+        ("metadata: notes # mine", "# mine", '`metadata: "notes"`'),
+        ("a: &a {b: 1}\nmetadata: *a", "b: 1", "the comments and layout"),
+    ],
+)
+def test_what_the_binding_displaces_is_named(home, caplog, front, kept, lost):
+    assert kept in import_skill(home, f"---\n{front}\n---\nBody.")
+    assert [line.startswith(lost) for line in left_out(home, caplog)] == ([True] if lost else [])
+
+
+def test_each_file_that_a_skill_loses_is_named(home, tmp_path, caplog):
+    folder = tmp_path / "tidy"
+    write_files(folder, {".git/HEAD": "", "vendor/.git": "", "vendor/a": "", ".gitignore": ""})
+    (folder / "empty").mkdir()
+    (folder / "link").symlink_to("vendor")
+    os.mkfifo(folder / "pipe")
+    import_skill(home, "Tidy.")
+    named = {line.split("`")[1] for line in left_out(home, caplog)}
+    assert named == {".git", "vendor/.git", "empty", "link", "pipe"}
+    copied = set(map(str, snapshot(home / "skills/tidy")))
+    assert copied == {"SKILL.md", ".gitignore", "vendor", "vendor/a"}

@@ -1,5 +1,6 @@
 """Importing by copying: a Skill's folder, or a list of scripts."""
 
+import os
 import stat
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from agent_graph.api.skills import BINDING_FIELDS
 from agent_graph.authoring.draft import Draft
+from agent_graph.authoring.editing import newline_of, with_added
 from agent_graph.authoring.slugs import slug
 from agent_graph.core.errors import AgentGraphError, os_errors
 from agent_graph.formats.files.document import (
@@ -16,14 +18,15 @@ from agent_graph.formats.files.document import (
     parse_front_matter,
     read_bytes,
 )
+from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.formats.files.yaml_writer import yaml_text
-from agent_graph.providers.definitions.root import Root
 
 _RUNTIMES = {
     **dict.fromkeys((".js", ".mjs", ".cjs"), "node"),
     **dict.fromkeys((".ts", ".mts", ".cts"), "bun"),
     ".py": "python",
 }
+_VERSION_CONTROL = {".git", ".hg", ".svn", ".bzr", ".jj", ".sl", ".pijul", "_darcs", "CVS"}
 
 
 def import_skill(skill: PathLike, into: PathLike, *, graph: str | None = None) -> Path:
@@ -33,10 +36,8 @@ def import_skill(skill: PathLike, into: PathLike, *, graph: str | None = None) -
     draft = Draft(into, slug(source.parent.name if graph is None else graph))
     folder = f"skills/{draft.id}"
     draft.changes.reserve(folder)
-    for path in sorted(Root(source.parent).files_under(".")):
-        if (file := source.parent / path) != source:
-            _copy(draft, file, f"{folder}/{path}")
-    draft.changes.create(f"{folder}/{source.name}", _bound(source, content, draft.id))
+    _copy_beside(draft, source, folder)
+    draft.changes.create(f"{folder}/{source.name}", _bound(draft, source, content))
     action = {"id": f"skill.{draft.id}", "runner": "agent", "effect": "write"}
     action["skill"] = f"{folder}/{source.name}"
     draft.add_step("use-skill", f"Use the Skill {draft.id}", draft.id, action)
@@ -75,16 +76,50 @@ def _copy(draft: Draft, source: Path, path: str) -> None:
         draft.changes.create(path, source.read_bytes(), stat.S_IMODE(source.stat().st_mode))
 
 
-def _bound(source: Path, content: bytes, graph: str) -> bytes:
+def _copy_beside(draft: Draft, skill: Path, target: str) -> None:
+    """Copy the rest of the Skill's folder."""
+    for folder in (folders := [skill.parent]):
+        with os_errors("file-read-failed", f"read {folder}"), os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+        if not entries:
+            draft.leave_out(f"`{folder.relative_to(skill.parent)}`", "it is an empty folder")
+        for entry in entries:
+            if (file := Path(entry)) == skill:
+                continue
+            path = file.relative_to(skill.parent).as_posix()
+            if entry.name in _VERSION_CONTROL:
+                draft.leave_out(f"`{path}`", "it belongs to version control")
+            elif entry.is_symlink():
+                draft.leave_out(
+                    f"`{path}`", "it is a link; copy what it leads to, if that is needed"
+                )
+            elif entry.is_dir():
+                folders.append(file)
+            elif entry.is_file():
+                _copy(draft, file, f"{target}/{path}")
+            else:
+                draft.leave_out(f"`{path}`", "it is not a regular file")
+
+
+def _bound(draft: Draft, source: Path, content: bytes) -> bytes:
     """The Skill's file, with its front matter binding it to the new Graph."""
+    values = "path:../../provider.yaml", draft.id, "default"
+    binding = dict(zip(BINDING_FIELDS, values, strict=True))
     try:
         matter, body = parse_front_matter(str(source), content)
-        fields = matter.value
     except AgentGraphError as error:
         if error.code != "frontmatter-missing":
             raise
-        fields, body = {"name": graph}, "\n" + decode(str(source), content, "parse-failed")
-    metadata = fields["metadata"] if isinstance(fields.get("metadata"), dict) else {}
-    binding = zip(BINDING_FIELDS, ("path:../../provider.yaml", graph, "default"), strict=True)
-    front = yaml_text({**fields, "metadata": metadata | dict(binding)})
-    return f"---\n{front}---{body}".encode(errors="surrogateescape")
+        text = decode(str(source), content, "parse-failed")
+        front = f"---\n{yaml_text({'name': draft.id, 'metadata': binding})}---\n"
+        return (front.replace("\n", newline_of(text)) + text).encode()
+    metadata = matter.value.get("metadata")
+    if isinstance(metadata, dict):
+        lost = {k: v for k, v in metadata.items() if k in binding and v != binding[k]}
+    else:
+        lost = {} if metadata is None else {"metadata": metadata}
+    for name, value in lost.items():
+        what = f"`{name}: {json_bytes(value).decode()}` of {source.name}"
+        draft.leave_out(what, "the binding to the new Graph takes its place")
+    front = with_added(matter, "metadata", binding, draft.leave_out)
+    return f"{front}---{body}".encode(errors="surrogateescape")

@@ -8,7 +8,7 @@ from agent_graph.core.errors import AgentGraphError, nearest
 from agent_graph.core.serialisation import Json
 from agent_graph.core.walks import cycle_text, find_cycle
 from agent_graph.formats.files.document import Document, PathLike, read_document
-from agent_graph.formats.schemas.validation import check_schema
+from agent_graph.formats.schemas.validation import check_schema, unknown_fields
 from agent_graph.formats.schemas.vocabulary import (
     DESCRIPTION,
     EFFECT,
@@ -17,6 +17,7 @@ from agent_graph.formats.schemas.vocabulary import (
     list_of,
     record,
 )
+from agent_graph.formats.schemas.wording import pointer_text, without_case_style
 
 _STEP = record(
     "a step",
@@ -27,6 +28,15 @@ _STEP = record(
 _WORKFLOW = record(
     "a workflow", {"steps": list_of(_STEP, minlength=1)}, {"id": TEXT}, allow_unknown=True
 )
+# What other tools call our fields, where the spelling is no guide.
+_SYNONYMS = {
+    **dict.fromkeys(
+        ("needs", "requires", "after", "deps", "dependencies", "runafter"), "dependsOn"
+    ),
+    **dict.fromkeys(("run", "cmd", "script", "args"), "command"),
+    **dict.fromkeys(("name", "title", "summary", "label"), "description"),
+    **dict.fromkeys(("jobs", "tasks", "stages"), "steps"),
+}
 
 
 def import_workflow(workflow: PathLike, into: PathLike, *, graph: str | None = None) -> Path:
@@ -37,6 +47,7 @@ def import_workflow(workflow: PathLike, into: PathLike, *, graph: str | None = N
     _check_dependencies(document, nodes)
     name = document.value.get("id", Path(workflow).stem) if graph is None else graph
     draft = Draft(into, slug(name))
+    _name_unknown_fields(draft, document)
     _add(draft, "start", {"id": "Start", "command": "true", "effect": "read"})
     for step in steps:
         _add(draft, nodes[step["id"]], step)
@@ -49,7 +60,7 @@ def import_workflow(workflow: PathLike, into: PathLike, *, graph: str | None = N
         if step not in depended_on:
             draft.add_edge(node, "done")
     to_review = [
-        "A step with no `effect` was given `write`. Fields that the format lacks were left out.",
+        "A step with no `effect` was given `write`.",
         "`start` only runs `true`: it is there because a Graph is entered at one node.",
     ]
     return draft.commit("a workflow", to_review)
@@ -59,6 +70,18 @@ def _add(draft: Draft, node: str, step: Json) -> None:
     action = {"id": f"{draft.id}.{node}", "runner": "command"}
     action |= {"effect": step.get("effect", "write"), "command": step["command"]}
     draft.add_step(node, step.get("description", step["id"]), f"{draft.id}-{node}", action)
+
+
+def _name_unknown_fields(draft: Draft, document: Document) -> None:
+    for pointer, name, rules in unknown_fields(document.value, _WORKFLOW):
+        fields = rules["schema"]
+        meant = _SYNONYMS.get(without_case_style(name))
+        meant = meant if meant in fields else nearest(name, fields)
+        why = f"{rules['meta']} has only {', '.join(fields)}"
+        if meant:
+            why += f", of which the nearest is `{meant}`"
+        at = (*pointer, name)
+        draft.leave_out(f"`{pointer_text(at)}` ({document.source(at)})", why)
 
 
 def _node_ids(document: Document) -> dict[str, str]:

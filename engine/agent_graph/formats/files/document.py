@@ -18,7 +18,7 @@ from agent_graph.formats.files.yaml_reader import parse_yaml, yaml_marks
 
 PathLike = str | os.PathLike[str]
 
-_FRONT_MATTER_FENCE = re.compile(r"^---[ \t]*\r?$", re.MULTILINE)
+_FRONT_MATTER_FENCE = re.compile(r"^---(?=[ \t]*\r?$)", re.MULTILINE)
 _EXCERPT_WIDTH = 100
 
 
@@ -118,7 +118,7 @@ def parse_text(name: str, text: str, code: str, *, is_json: bool) -> Document:
 
 
 def parse_front_matter(name: str, content: bytes) -> tuple[Document, str]:
-    """The front matter of a Markdown file, and the text that follows it."""
+    """The front matter of a Markdown file, and all that follows its closing dashes."""
     text = decode(name, content, "frontmatter-invalid", errors="surrogateescape")
     whole = Document(name, None, text)
     if not (opening := _FRONT_MATTER_FENCE.match(text)):

@@ -31,6 +31,22 @@ def check_schema(document: Document, schema: Rules, code: str = "schema-invalid"
     check.faults.raise_any()
 
 
+def unknown_fields(
+    value: Json, rules: Rules, pointer: Pointer = ()
+) -> Iterator[tuple[Pointer, str, Rules]]:
+    """Those that a valid value has: the record's place, the field's name, the record's rules."""
+    while "variants" in rules:
+        rules = rules["variants"].pick(value)
+    if isinstance(value, dict) and _is_record(rules):
+        for name, item in value.items():
+            if name not in rules["schema"]:
+                yield pointer, name, rules
+            else:
+                yield from unknown_fields(item, rules["schema"][name], (*pointer, name))
+    for step, item, item_rules, _ in _items(value, rules):
+        yield from unknown_fields(item, item_rules, (*pointer, step))
+
+
 class _Validator(cerberus.Validator):  # type: ignore[misc]
     types_mapping = {  # noqa: RUF012
         **cerberus.Validator.types_mapping,
