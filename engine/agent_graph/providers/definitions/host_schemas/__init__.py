@@ -1,0 +1,1 @@
+"""The JSON Schemas of a host Action, which their authors write for Ajv."""
