@@ -23,12 +23,20 @@ def read_manifest(path: Path) -> Document:
     if not os.path.exists(path) or os.path.isdir(path):
         problem = "is a folder, not a manifest" if os.path.isdir(path) else "does not exist"
         raise AgentGraphError("file-missing", f"{path} {problem}")
+    if _is_pack(path):
+        from agent_graph.evaluator.execution_graphs.pack import read_pack
+
+        return read_pack(path)
     return read_document(path)
+
+
+def _is_pack(path: Path) -> bool:
+    return path.suffix.lower() == ".gtpack"
 
 
 def _provider_of(manifest: Document, path: Path) -> Provider:
     fields = manifest.value if isinstance(manifest.value, dict) else {}
-    if "nodes" in fields and "schema" not in fields:
+    if _is_pack(path) or ("nodes" in fields and "schema" not in fields):
         from agent_graph.api.execution_provider import ExecutionProvider
 
         return ExecutionProvider(manifest, path)

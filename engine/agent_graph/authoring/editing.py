@@ -60,7 +60,7 @@ def _edited(document: Document, field: str, added: Json) -> str:
 
 
 def _node_at(text: str, *keys: str) -> Any:
-    node = yaml.compose(text, yaml.CBaseLoader)
+    node: Any = yaml.compose(text, yaml.CBaseLoader)
     for name in keys:
         node = next(value for key, value in node.value if key.value == name)
     return node

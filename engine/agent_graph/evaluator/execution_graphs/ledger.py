@@ -1,15 +1,19 @@
 """The ledger of an execution: the results of each node's visits, oldest first."""
 
+import logging
 from collections import Counter
 from typing import NamedTuple
 
+from agent_graph.core.errors import nearest
+from agent_graph.core.logs import log
 from agent_graph.core.serialisation import Json
-from agent_graph.evaluator.execution_graphs.model import ExecutionNode
+from agent_graph.evaluator.execution_graphs.model import ExecutionNode, Topology
 from agent_graph.formats.files.json_text import described
 from agent_graph.records.state import State
 from agent_graph_rulesets.checks import ABSENT
 
 _LABEL_FIELDS = {"supervisor": "branch", "approval": "decision"}
+_MOST_WARNINGS = 20
 
 
 class Visit(NamedTuple):
@@ -45,6 +49,28 @@ class Ledger:
         self._used[node.id] = number
         self.taken += 1
         return _read(node.kind, number, results[number - 1])
+
+
+class LedgerWarnings:
+    """Of facts that the replay would ignore. Each is given once."""
+
+    def __init__(self, topology: Topology) -> None:
+        self._nodes = topology.positions
+        self._given: set[str | None] = set()
+
+    def notice(self, state: State) -> None:
+        if state.facts and "visits" not in state.facts and None not in self._given:
+            self._given.add(None)
+            advice = "visits maps each node's id to the list of its results"
+            if "visits_json" in state.facts:
+                advice = f"a GraphRunRecord holds only counts, and {advice}"
+            log(logging.WARNING, "the facts have no visits, so nothing has run", advice=advice)
+        visits = state.facts.get("visits")
+        for key in visits if isinstance(visits, dict) else ():
+            if not (key in self._nodes or key in self._given or len(self._given) >= _MOST_WARNINGS):
+                self._given.add(key)
+                meant = nearest(str(key), self._nodes)
+                log(logging.WARNING, "a key of visits names no node", key=key, nearest=meant)
 
 
 def _read(kind: str, number: int, result: Json) -> Visit:

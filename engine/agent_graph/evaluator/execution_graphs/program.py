@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from agent_graph.core.lazy import cached_property
-from agent_graph.evaluator.execution_graphs.ledger import Ledger
+from agent_graph.evaluator.execution_graphs.ledger import Ledger, LedgerWarnings
 from agent_graph.evaluator.execution_graphs.model import Topology
 from agent_graph.evaluator.execution_graphs.replay import (
     ONLY_ENTRY,
@@ -48,6 +48,7 @@ class ExecutionProgram:
         session = Session(self.ruleset)
         deciders = {table: Decider(session, table) for table in self.ruleset.tables}
         self._compiled = CompiledExecution(name, topology, document, deciders)
+        self._warnings = LedgerWarnings(topology)
 
     def __reduce__(self) -> tuple[Any, ...]:
         name, topology, document, _ = self._compiled
@@ -69,7 +70,7 @@ class ExecutionProgram:
         return outline
 
     def decide(self, state: State) -> Decision:
-        return Replay(self._compiled, Ledger(state), None).run(self.entry)
+        return self._replay(state, None)
 
     def decide_many(self, states: Iterable[State]) -> list[Decision]:
         """A ledger is replayed step by step, so states do not flow as sets."""
@@ -77,7 +78,7 @@ class ExecutionProgram:
 
     def trace(self, state: State) -> tuple[Decision, Trace]:
         trace = Trace()
-        return Replay(self._compiled, Ledger(state), trace).run(self.entry), trace
+        return self._replay(state, trace), trace
 
     def plan(self, candidate: Candidate, context: RouteContext) -> Plan:
         node = self._compiled.topology.node(candidate.node)
@@ -87,3 +88,7 @@ class ExecutionProgram:
             return Plan(gate=RouteGate(node.id, prompt, None, None, candidate.resolution))
         call = PlannedCommand(None, node.kind, "external", "workspace", context.workspace)
         return Plan(RouteAction(node.id, "host", "external", node.kind), (call,))
+
+    def _replay(self, state: State, trace: Trace | None) -> Decision:
+        self._warnings.notice(state)
+        return Replay(self._compiled, Ledger(state), trace).run(self.entry)
