@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -32,7 +33,7 @@ def with_added(
         if parse_yaml(edited, document.name) == wanted:
             return edited
     leave_out(
-        f"the comments and layout of {document.name}",
+        f"the comments and layout of {Path(document.name).name}",
         f"its {field} could not be edited in place, so its YAML was written anew from its values",
     )
     return ("---\n" if document.text.startswith("---") else "") + yaml_text(wanted)

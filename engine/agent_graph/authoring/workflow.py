@@ -81,7 +81,7 @@ def _name_unknown_fields(draft: Draft, document: Document) -> None:
         if meant:
             why += f", of which the nearest is `{meant}`"
         at = (*pointer, name)
-        draft.leave_out(f"`{pointer_text(at)}` ({document.source(at)})", why)
+        draft.leave_out(f"`{pointer_text(at)}` ({Path(document.source(at)).name})", why)
 
 
 def _node_ids(document: Document) -> dict[str, str]:
