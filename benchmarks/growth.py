@@ -1,4 +1,4 @@
-"""How time grows with the size of a Graph, and of a ledger. In this process."""
+"""How time grows with the size of a Graph, a ledger and a state. In this process."""
 
 import io
 import json
@@ -37,6 +37,11 @@ def growth(bench):
         graph = agent_graph.load(write_execution_chain(bench.scratch, 1)).graph()
         return partial(graph.evaluate, agent_graph.State({"visits": {"a0": [{}] * size}}))
 
+    def keys(size):
+        graph = agent_graph.load(write_chain(bench.scratch, 1)).graph("main")
+        facts = dict.fromkeys(["é", *(f"key{n}" for n in range(size * 100))], True)
+        return partial(graph.evaluate, agent_graph.State(facts))
+
     def validation(size):
         return partial(agent_graph.load, write_execution_chain(bench.scratch, size))
 
@@ -45,6 +50,7 @@ def growth(bench):
         ("a batch of 250 states on lanes of 1,000 and 10,000 nodes", wide_batch, "linear"),
         ("a batch of 100 states on a chain of 1,000 and 10,000 nodes", long_batch, "linear"),
         ("replay a ledger of 1,000 and 10,000 visits", ledger, "linear"),
+        ("evaluate one accented key among 100,000 and 1,000,000", keys, "n log n"),
         ("validate an execution graph of 1,000 and 10,000 nodes", validation, "linear"),
     ):
         small, large = best_times(*map(prepare, SIZES), rounds=5)

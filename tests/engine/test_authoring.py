@@ -155,6 +155,7 @@ def test_a_skill_keeps_its_lines_and_gains_the_binding(home, caplog, rest, newli
     ("front", "kept", "lost"),
     [
         ("metadata: {build: 007} # mine", "{build: 007, ", None),
+        ("metadata:\n  \u2028a: 1.10", "a: 1.10", None),
         ("metadata: {} # mine", "# mine", None),
         ("metadata: ~ # mine", "# mine", None),
         ("{name: tidy, version: 1.10}", "version: 1.10, ", None),

@@ -152,6 +152,13 @@ def test_of_two_loops_the_long_one_is_named():
     assert [note.node for note in notes(with_most(text, router1=2, router=30))] == ["g/router"]
 
 
+def test_long_loops_that_share_a_node_are_each_named():
+    lane = "supervisor>agent{0}:{1} agent{0}>router{0} router{0}>respond:resolved"
+    text = " ".join(f"{lane} router{{0}}>supervisor:loop".format(*each) for each in ("1a", "2b"))
+    found = notes(with_most(text, router1=30, router2=30))
+    assert sorted(note.node for note in found) == ["g/router1", "g/router2"]
+
+
 def test_a_cycle_that_does_no_work_is_not_also_called_long():
     assert notes(document("router>router:loop router>respond:resolved")) == []
 

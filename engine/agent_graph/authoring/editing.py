@@ -1,6 +1,7 @@
 """Adding to a file that someone wrote, and leaving their lines and comments as they are."""
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -61,7 +62,8 @@ def _edited(document: Document, field: str, added: Json) -> str:
 
 
 def _node_at(text: str, *keys: str) -> Any:
-    node: Any = yaml.compose(text, yaml.CBaseLoader)
+    # PyYAML would break lines at these, as YAML 1.1 does.
+    node: Any = yaml.compose(re.sub("[\x85\u2028\u2029]", "_", text), yaml.CBaseLoader)
     for name in keys:
         node = next(value for key, value in node.value if key.value == name)
     return node

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from agent_graph.evaluator.execution_graphs.model import WORK_KINDS, Topology
 
 MOST_VISITS = 64
+_MOST_FOUND = 20  # each one may cost a whole search
 
 
 class _Walk(NamedTuple):
@@ -30,10 +31,11 @@ def long_loops(topology: Topology, entry: str) -> dict[str, int]:
     `maxIterations` governs is not followed.
     """
     found: dict[str, int] = {}
-    stack, seen = [_Walk(entry)], set()
-    while stack:
+    stack, seen = [_Walk(entry)], set[tuple[str, int, int]]()
+    while stack and len(found) < _MOST_FOUND:
         walk = stack.pop()
-        if (key := (walk.node, walk.iterations, walk.visits)) in seen:
+        key = walk.node, walk.iterations, walk.visits
+        if key in seen or not found.keys().isdisjoint(walk.loops):
             continue
         seen.add(key)
         if walk.node in walk.lap or walk.node in walk.idle:
@@ -42,7 +44,8 @@ def long_loops(topology: Topology, entry: str) -> dict[str, int]:
             stack += _onward(topology, walk)
         elif walk.loops:
             [(router, laps)] = Counter(walk.loops).most_common(1)
-            found[router] = min(laps, found.get(router, laps))
+            found[router] = laps
+            seen.clear()  # another router may lead to the same places
     return found
 
 

@@ -27,7 +27,7 @@ def parse_json(text: str, subject: str, misreadings: Misreadings | None = None) 
         return mark_at_offset(text, next(tokens).start())
 
     def refuse_constant(name: str) -> Json:
-        raise TextError(f"{name} is not a JSON value", mark_of(name))
+        raise TextError(f"{name} is not a JSON value; write null, or text in quotes", mark_of(name))
 
     def parse_float(digits: str) -> float:
         if math.isinf(number := float(digits)):

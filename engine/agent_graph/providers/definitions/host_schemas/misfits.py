@@ -36,10 +36,14 @@ def misfits(schema: Document, value: Json, dialect: Dialect) -> list[tuple[Point
         if isinstance(adapted, dict):
             _adapt(adapted, set(_keys_in(value)), dialect)
         validator = jsonschema_rs.Draft202012Validator(
-            adapted, formats, validate_formats=True, keywords={"pattern": Pattern}, offline=True
+            adapted,
+            formats,
+            validate_formats=True,
+            keywords={"pattern": Pattern},
+            offline=True,
         )
         return [(tuple(e.instance_path), e.message[:300]) for e in validator.iter_errors(value)]
-    except (ValueError, jsonschema_rs.ReferencingError) as error:
+    except (ValueError, TypeError, jsonschema_rs.ReferencingError) as error:
         problem = getattr(error, "message", str(error)).rpartition("ValueError: ")[2]
         message = f"this is not a usable JSON Schema: {problem[:300]}"
         at = tuple(getattr(error, "instance_path", ()))
@@ -57,26 +61,29 @@ def _adapt(schema: dict[str, Json], keys: set[str], dialect: Dialect) -> None:
         if isinstance(uri := schema.get(keyword), str):  # Ajv takes any character in one
             uri = uri.replace("/patternProperties/", f"/{_AS_WRITTEN}/")
             schema[keyword] = quote(unquote(uri), safe="/#:?@$&'()*+,;=!")
-    # No keyword of ours can say which keys are additional. So each of these patterns becomes a
-    # list of the value's keys that it matches, which any engine reads alike.
-    if isinstance(written := schema.get("patternProperties"), dict):
-        schema[_AS_WRITTEN] = written
-        schema["patternProperties"] = {
-            _any_of(filter(_compiled(pattern, dialect), keys), number): part
-            for number, (pattern, part) in enumerate(written.items())
-        }
+    if isinstance(schema.get("patternProperties"), dict):
+        _name_the_matching_keys(schema, keys, dialect)
+
+
+def _name_the_matching_keys(schema: dict[str, Json], keys: set[str], dialect: Dialect) -> None:
+    """Turn `patternProperties` into `properties`, for those keys that the value has anywhere.
+
+    A keyword of our own could match them, but could not tell `additionalProperties` so.
+    """
+    schema[_AS_WRITTEN] = schema.pop("patternProperties")  # for the references that lead into it
+    for pattern, part in schema[_AS_WRITTEN].items():
+        matching = sorted(filter(_compiled(pattern, dialect), keys))
+        held: dict[str, Json] = {"allOf": [part]}
+        held["$anchor"] = anchor = f"pattern{id(held)}"
+        named = {key: {"$ref": f"#{anchor}"} for key in matching}
+        schema["allOf"] = [*schema.get("allOf", ()), {"$defs": {anchor: held}, "properties": named}]
+        schema["properties"] = dict.fromkeys(matching, True) | schema.get("properties", {})
 
 
 def _compiled(pattern: str, dialect: Dialect) -> Test:
     if not (matches := dialect.compiled(pattern)):
         raise ValueError(f"/{pattern}/ is not a regular expression")
     return matches
-
-
-def _any_of(keys: Iterator[str], number: int) -> str:
-    """The first alternative matches nothing, and keeps equal lists apart."""
-    literals = ("".join(f"\\u{{{ord(each):x}}}" for each in key) for key in keys)
-    return f"^(?:{'|'.join([f'{number}^', *literals])})$"
 
 
 def _strictly(test: Test) -> Test:
