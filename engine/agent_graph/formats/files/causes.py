@@ -3,10 +3,10 @@
 import re
 
 from agent_graph.formats.files.marks import Mark, TextError, mark_at_offset, split_lines
-from agent_graph.formats.files.misreadings import FALSE_SPACE, false_space
+from agent_graph.formats.files.misreadings import FALSE_SPACES, false_space
 
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
-_STRUCTURAL_SPACE = re.compile(rf"[ -]*+(?:[^\s:]++:)?({FALSE_SPACE.pattern})")
+_STRUCTURAL_SPACE = re.compile(rf"[ -]*+(?:[^\s:]++:)?([{''.join(FALSE_SPACES)}])")
 _UNFENCE = "this line is a Markdown fence; remove both fences, and any text outside them"
 
 # Each is matched where the parser stopped.
@@ -42,7 +42,7 @@ def json_cause(text: str, offset: int, problem: str) -> TextError:
         return TextError("it is empty; write {} for an object with nothing in it", Mark(1, 1))
     if fence := _FENCE.search(text):
         return TextError(_UNFENCE, mark_at_offset(text, fence.start()))
-    if FALSE_SPACE.match(text, offset):
+    if text[offset : offset + 1] in FALSE_SPACES:
         return TextError(false_space(text[offset]), mark)
     # From Python 3.13 the parser stops at the comma, and before that after it.
     comma = len(before) - 1 if before.endswith(",") else offset

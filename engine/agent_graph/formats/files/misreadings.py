@@ -9,7 +9,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed
 from agent_graph.formats.files.marks import Mark
 
-FALSE_SPACE = re.compile("[\xa0\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff]")
+FALSE_SPACES = {*"\xa0\u202f\u205f\u2060\u3000\ufeff", *map(chr, range(0x2000, 0x200C))}
 NOT_FINITE = "this is a number that JSON cannot hold, and is stored as null; put text in quotes"
 
 
@@ -36,7 +36,7 @@ def misreading_of(text: str, value: Json) -> str | None:
             return None
         # Where a space would have been indentation, or would have set a key or a dash apart.
         for at in (0, -1, text.startswith("-"), text.partition(" ")[0].find(":") + 1):
-            if FALSE_SPACE.match(character := text[at : at + 1 or None]):
+            if (character := text[at : at + 1 or None]) in FALSE_SPACES:
                 return false_space(character)
     elif isinstance(value, float) and not math.isfinite(value):
         return NOT_FINITE
