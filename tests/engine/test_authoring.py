@@ -8,6 +8,7 @@ import pytest
 import agent_graph
 from agent_graph import State
 from agent_graph.authoring.slugs import slug
+from tests.support.logs import warnings_in
 from tests.support.providers import edit, refused, snapshot, write_files
 
 
@@ -97,7 +98,7 @@ def test_a_refused_import_leaves_the_provider_as_it_was(home, tmp_path, code, st
 
 def left_out(home, caplog):
     """What the report and the warnings name, which is the same."""
-    named = [f"{record.what}: {record.why}" for record in caplog.records]
+    named = [f"{record.what}: {record.why}" for record in warnings_in(caplog)]
     assert re.findall(r"- Left out (.*)\.", (home / "IMPORT_REPORT.md").read_text()) == named
     return named
 
@@ -117,7 +118,7 @@ def test_each_field_that_a_workflow_loses_is_named(home, tmp_path, caplog):
 def test_an_import_that_loses_nothing_says_nothing_of_it(home, tmp_path, caplog):
     write_files(tmp_path, {"w.json": {"id": "w", "steps": [step("a")]}})
     agent_graph.import_workflow("w.json", home)
-    assert caplog.records == []
+    assert warnings_in(caplog) == []
     assert "left out" not in (home / "IMPORT_REPORT.md").read_text().lower()
 
 

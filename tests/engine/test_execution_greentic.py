@@ -10,6 +10,7 @@ from agent_graph import ExecutionGraph, State
 from agent_graph.core import limits
 from agent_graph.evaluator.execution_graphs.findings import findings_of
 from tests.support.execution import FORK, document
+from tests.support.logs import warnings_in
 from tests.support.providers import refused
 
 LOOP = "agent>tool tool>router router>agent:loop router>respond:resolved"
@@ -77,9 +78,9 @@ def test_the_record_of_a_run_gets_one_warning_without_its_values(desk, caplog):
     record = State({"run_id": "secret", "status": "succeeded", "visits_json": '{"agent": 1}'})
     for state in (State(), State({"visits": {}, "other": 1})):
         desk.evaluate(state)
-    assert caplog.records == []
+    assert warnings_in(caplog) == []
     assert desk.evaluate(record).primary_route.node == desk.route(record).node == "agent"
-    [warning] = caplog.records
+    [warning] = warnings_in(caplog)
     assert "no visits" in warning.message
     assert "GraphRunRecord" in warning.advice
     assert "secret" not in str(vars(warning))
@@ -87,7 +88,7 @@ def test_the_record_of_a_run_gets_one_warning_without_its_values(desk, caplog):
 
 def test_results_of_no_node_get_a_warning(desk, caplog):
     desk.evaluate(State({"visits": {"agnet": [{}], "tool": []}}))
-    assert [(each.key, each.nearest) for each in caplog.records] == [("agnet", "agent")]
+    assert [(each.key, each.nearest) for each in warnings_in(caplog)] == [("agnet", "agent")]
 
 
 def notes(written):

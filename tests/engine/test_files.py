@@ -7,6 +7,7 @@ import pytest
 
 from agent_graph.formats.files.document import parse_document, parse_front_matter
 from agent_graph.formats.files.yaml_writer import yaml_text
+from tests.support.logs import warnings_in
 from tests.support.providers import refused
 
 
@@ -182,7 +183,7 @@ def test_what_is_probably_misread_gets_a_warning_without_its_value(
     caplog, name, text, place, problem
 ):
     read(text, name).source(())
-    [warning] = caplog.records
+    [warning] = warnings_in(caplog)
     assert (warning.source, warning.at) == (name, place)
     assert problem in warning.message
     assert not re.search("secret|[0-9]{5}|12e", warning.message)
@@ -190,4 +191,4 @@ def test_what_is_probably_misread_gets_a_warning_without_its_value(
 
 def test_what_is_read_as_meant_gets_no_warning(caplog):
     read("[1e3, 010, 1234567, '12e4567', 88e0a, 10\xa0km, 'a:\xa0b', \"\xa0\", 状态]")
-    assert caplog.records == []
+    assert warnings_in(caplog) == []

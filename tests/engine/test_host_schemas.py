@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.logs import warnings_in
 from tests.support.providers import action, action_file, graph, refused, terminal
 
 
@@ -93,7 +94,7 @@ def load(provider):
 @pytest.mark.parametrize(("schema", "given"), ACCEPTED)
 def test_what_ajv_accepts(load, caplog, schema, given):
     assert load(schema, given).materialize["input"]["value"] == given
-    assert caplog.records == []
+    assert warnings_in(caplog) == []
 
 
 @pytest.mark.parametrize(("schema", "given"), REFUSED)
@@ -106,7 +107,7 @@ def test_an_input_that_does_not_fit(load, schema, given):
 @pytest.mark.parametrize(("schema", "given", "problem"), WARNED)
 def test_what_only_ajv_refuses_loads_with_a_warning(load, caplog, schema, given, problem):
     load(schema, given)
-    [warning] = caplog.records
+    [warning] = warnings_in(caplog)
     assert problem in warning.problem
     assert ".json:" in warning.source
 
