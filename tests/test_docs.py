@@ -25,6 +25,7 @@ def commands_of(page):
             yield from re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if any(commands_of(p))], ids=lambda p: p.name)
 def test_commands_work_as_shown(page, tmp_path):
     shutil.copytree(EXAMPLES, tmp_path / "examples")

@@ -1,5 +1,6 @@
 """The third-party notices of a folder of installed distributions, from their own metadata."""
 
+import json
 import re
 import sys
 from collections.abc import Iterator
@@ -38,5 +39,20 @@ def _notice(distribution: Distribution) -> Iterator[str]:
     if not files:
         print(f"warning: {distribution.name} comes with no licence text", file=sys.stderr)
         yield "\nIts package has no licence text. The text is with its source.\n"
+    yield from _built_in(distribution)
     for file in files:
         yield f"\n--- {file.as_posix()}\n\n{file.read_binary().decode(errors='replace')}"
+
+
+def _built_in(distribution: Distribution) -> Iterator[str]:
+    """Others' code inside it: bundled libraries, and what its bill of materials lists."""
+    for file in distribution.files or ():
+        if file.parts[0].endswith(".libs"):
+            stated = re.search(rb"Copyright \(C\) [ -~]{10,200}", file.read_binary())
+            yield f"Bundled: {file.name}. {stated[0].decode().strip() if stated else ''}"
+        elif file.name.endswith(".cyclonedx.json"):
+            for part in json.loads(file.read_text()).get("components", ()):
+                terms = (
+                    e.get("expression") or e["license"].get("id") for e in part.get("licenses", ())
+                )
+                yield f"Built in: {part['name']} {part['version']} ({', '.join(map(str, terms))})"

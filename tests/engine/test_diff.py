@@ -10,7 +10,7 @@ import pytest
 import agent_graph
 from agent_graph import State
 from tests.support import model
-from tests.support.every_state import LISTED_OUTCOMES, every_state, small_graphs
+from tests.support.every_state import LISTED_OUTCOMES, every_state, seeds, small_graphs
 from tests.support.providers import (
     action,
     action_file,
@@ -61,7 +61,7 @@ def differing(old, new):
     return {subject for subject in old | new if old.get(subject) != new.get(subject)}
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", seeds(40))
 def test_it_agrees_with_trying_every_state(provider, seed):
     graphs, rng = small_graphs(seed), random.Random(seed)
     before, states = provider(*graphs.values()).graph("main"), list(every_state(graphs))

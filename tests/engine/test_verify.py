@@ -14,7 +14,7 @@ import agent_graph
 from agent_graph.formats.files.document import read_document
 from tests.support import model
 from tests.support.command import eventually, start
-from tests.support.every_state import every_state, small_graphs
+from tests.support.every_state import every_state, seeds, small_graphs
 from tests.support.providers import (
     EXAMPLES,
     action,
@@ -48,7 +48,7 @@ def sought(claim):
     )
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", seeds(40))
 def test_it_agrees_with_trying_every_state(provider, seed):
     graphs, rng = small_graphs(seed), random.Random(seed)
     keys, forms = list(state_keys(graphs)), [["never"], ["possible"], ["when", "then"]] * 10

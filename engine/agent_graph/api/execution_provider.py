@@ -7,15 +7,15 @@ from typing import Any, NoReturn
 from agent_graph.api.graph import unsupported
 from agent_graph.api.provider import Provider
 from agent_graph.core.errors import AgentGraphError
+from agent_graph.evaluator.execution_graphs.findings import findings_of
 from agent_graph.evaluator.execution_graphs.graph import read_execution_graph
-from agent_graph.evaluator.execution_graphs.lints import runtime_lints
 from agent_graph.evaluator.execution_graphs.model import WORK_KINDS
 from agent_graph.evaluator.execution_graphs.program import ExecutionProgram
 from agent_graph.evaluator.execution_graphs.replay import ONLY_ENTRY
 from agent_graph.evaluator.program.interface import Program
 from agent_graph.formats.files.document import Document
 from agent_graph.records.checks import FactCheck
-from agent_graph.records.findings import CheckReport, Finding
+from agent_graph.records.findings import CheckReport
 from agent_graph.records.inspection import (
     Counts,
     GraphSummary,
@@ -76,12 +76,7 @@ class ExecutionProvider(Provider):
         if release:
             raise unsupported(str(self.manifest), "the release check")
         self._select(graph)
-        topology, findings = self._graph._topology, []
-        for code, node, message, edge in runtime_lints(topology, self._graph.entry):
-            at = ("nodes", topology.positions[node]) if edge is None else ("edges", edge)
-            source = self._document.source(at)
-            findings.append(Finding(code, "warning", f"{self.id}/{node}", message, source))
-        return CheckReport(tuple(findings))
+        return CheckReport(tuple(findings_of(self.id, self._graph._topology, self._document)))
 
     def _compile(self, graph: str | None, entry: str, cache: bool) -> Program:
         self._select(graph)

@@ -15,7 +15,6 @@ from agent_graph.formats.files.document import (
     read_bytes,
     read_document,
 )
-from agent_graph.providers.bundles.bindings import BINDING_FIELDS as BINDING_FIELDS
 from agent_graph.providers.bundles.bindings import Binding
 from agent_graph.providers.bundles.manifest import enclosing_bundle
 

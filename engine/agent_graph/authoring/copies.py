@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from agent_graph.api.skills import BINDING_FIELDS
 from agent_graph.authoring.draft import Draft
 from agent_graph.authoring.editing import newline_of, with_added
 from agent_graph.authoring.slugs import slug
@@ -20,6 +19,7 @@ from agent_graph.formats.files.document import (
 )
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.formats.files.yaml_writer import yaml_text
+from agent_graph.providers.bundles.bindings import BINDING_FIELDS
 
 _RUNTIMES = {
     **dict.fromkeys((".js", ".mjs", ".cjs"), "node"),

@@ -31,7 +31,7 @@ def is_text(stream: object) -> bool:
 
 def utf8_blocks(stream: BinaryIO, name: str, on_read: Callable[[int], None], nodes: int) -> Blocks:
     # A big Graph has long lines, and a chunk needs enough of them to share the cost of the flow.
-    size = BLOCK_BYTES * min(1 + nodes // 1000, 10)
+    size = BLOCK_BYTES * min(1 + nodes // 500, 20)
     head, blocks = peek(_read(stream, name, on_read, size), _shows_encoding)
     if head.startswith(_GZIP):
         head, blocks = peek(_gunzipped(blocks, name, size), _shows_encoding)
