@@ -59,7 +59,10 @@ def run_batch(
             stray_keys.notice(each.outcome_keys)
             if progress:
                 progress(totals.lines, read["bytes"])
-    if not totals.lines and isinstance(source, str | os.PathLike):
+    is_stored = isinstance(source, str | os.PathLike) and (
+        os.path.isfile(source) or os.path.isdir(source)
+    )
+    if is_stored and not totals.lines:
         log(logging.WARNING, "the input holds no state", input=str(source))
     summary = summarise(job, totals)
     log(logging.INFO, "batch finished", states=summary.states, errors=summary.errors)
