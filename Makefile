@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXAMPLE := $(BIN)/agent-graph -m examples/weekly-report/provider.yaml
+MIGRATION := examples/db-migration
+EXAMPLE := $(BIN)/agent-graph -m $(MIGRATION)/provider.yaml
 MERMAID := .venv/node_modules/mermaid/dist/mermaid.min.js
 
 # Installing compiles these, so it is done again when one changes.
@@ -12,10 +13,9 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 .PHONY: demo test test-slow test-browser test-package bench wheel standalone schemas
 
 demo: .venv/installed
-	$(EXAMPLE) validate
-	$(EXAMPLE) test examples/weekly-report/tests
-	$(EXAMPLE) batch report --input examples/weekly-report/states.jsonl --summary
-	$(EXAMPLE) explain report --node report/publish --facts '{"report": {"digest": "88e0", "approved": "true"}}'
+	$(EXAMPLE) batch migrate --input $(MIGRATION)/fleet.jsonl --summary
+	$(EXAMPLE) explain migrate --facts '{"migration": {"digest": "5d1e"}, "lint": {"problems": 0}}'
+	$(EXAMPLE) verify $(MIGRATION)/properties
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .

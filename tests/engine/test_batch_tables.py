@@ -244,3 +244,8 @@ def test_a_formula_stays_text(migrate):
     )
     rows = csv.DictReader(io.StringIO(out.getvalue()))
     assert [row["id"] for row in rows] == ["'=1+1", "'@x", "'-1", "-1"]
+
+
+def test_many_bad_lines_at_the_start_do_not_hide_a_state(migrate):
+    summary = migrate.batch(io.StringIO("started\n" * 20 + "{}\n"))
+    assert (summary.errors, summary.states) == (20, 1)

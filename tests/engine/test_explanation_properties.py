@@ -7,13 +7,13 @@ import pytest
 
 from agent_graph import State
 from tests.support import model
-from tests.support.random_graphs import honest_states, random_graphs, state_keys
+from tests.support.random_graphs import honest_states, random_graphs, random_states, state_keys
 
 
 @pytest.fixture(params=range(40))
 def world(provider, request):
     graphs = random_graphs(request.param)
-    states = list(honest_states(graphs, request.param, 40))
+    states = list(random_states(graphs, request.param, 40))
     return graphs, provider(*graphs.values()).graph("main"), states
 
 
@@ -42,7 +42,8 @@ def changed(state, changes):
 
 def test_every_remedy_works_and_has_no_needless_change(world):
     graphs, graph, states = world
-    offered_somewhere = {key for s in states for key in model.evaluate(graphs, s).candidates}
+    honest = honest_states(graphs, 0, 40)
+    offered_somewhere = {key for s in honest for key in model.evaluate(graphs, s).candidates}
     for state in states[:4]:
         untouched = copy.deepcopy(state)
         for key in state_keys(graphs):
@@ -52,6 +53,7 @@ def test_every_remedy_works_and_has_no_needless_change(world):
                 assert explanation.offered or key not in offered_somewhere
                 continue
             result = remedy.state.to_dict()
+            assert not any(c.op == "set" and "/end" in c.name for c in remedy.changes)
             assert key in model.evaluate(graphs, result).candidates
             assert result == changed(state, remedy.changes)
             for needless in remedy.changes:

@@ -224,3 +224,11 @@ def test_the_solver_agrees_that_no_two_of_a_strand_are_offered(provider, seed):
     for first in set(strands.values()):
         members = (goals.offered(key) for key in strands if strands[key] == first)
         assert find_state(program, goals.several(*members)).answer is Answer.IMPOSSIBLE
+
+
+def test_a_remedy_may_take_back_a_forged_terminal(provider):
+    child = graph([action("a"), terminal()], id="child")
+    main = provider(graph([call("x", "child"), action("b"), terminal()]), child).graph("main")
+    state = State({}, {"main/x>child/a": "completed", "main/x>child/done": "failed"})
+    changes = main.explain(state, "main/b").remedy.changes
+    assert list(map(str, changes)) == ["remove the recorded outcome of main/x>child/done"]

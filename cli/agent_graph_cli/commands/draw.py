@@ -51,6 +51,8 @@ def _draw(options: Namespace) -> int:
             source_of(options.input), where=where_of(options), **reading_of(options)
         )
         show(bad_lines(summary), sys.stderr)
+    elif options.where is not None or any(reading_of(options).values()):
+        raise AgentGraphError("usage-invalid", "--where and the options for exports need --input")
     picture = graph.draw(state if has_state else summary, format=language)
     if options.output in ("-", ""):
         emit(options, {"as": language, "picture": picture}, lambda: [picture])

@@ -1,7 +1,7 @@
 """The search itself: a goal goes in, and a state, a proof that there is none, or neither."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
@@ -25,7 +25,7 @@ from agent_graph.search.formulas import MOST_FORMULAS, Circuit
 from agent_graph.search.schedule import schedule_of
 from agent_graph.search.solver import IS_INSTALLED, Solver
 from agent_graph.search.unknowns import Unknowns
-from agent_graph_rulesets.words import Status
+from agent_graph_rulesets.words import Outcome, Status
 
 
 def has_solver() -> bool:
@@ -76,10 +76,16 @@ class _Encoding:
 class StateFinder:
     """The searches of one program, or of two versions. Threads and forked children may share it.
 
-    A goal takes the top frame of each program, and may also make the fact `checks`.
+    A goal takes the top frame of each program, and may also make the fact `checks`. `forged` are
+    outcomes that a given state records for terminals. They may stay or go, but none is added.
     """
 
-    def __init__(self, *programs: AgentGraphProgram, checks: Iterable[CompiledCheck] = ()) -> None:
+    def __init__(
+        self,
+        *programs: AgentGraphProgram,
+        checks: Iterable[CompiledCheck] = (),
+        forged: Mapping[str, Outcome] = {},
+    ) -> None:
         if not has_solver():
             message = (
                 "a search of every state needs python-sat, which is not part of the single file."
@@ -89,7 +95,10 @@ class StateFinder:
         self._starts = [(program.compiled, program.entry) for program in programs]
         own = (check for program in programs for check in program.compiled.checks.values())
         self._paths = FactPath([*own, *checks])
-        self._recordable = {key for program in programs for key in program.outline.offerable}
+        self._recordable: dict[str, Iterable[Outcome]] = {
+            key: [word] for key, word in forged.items()
+        }
+        self._recordable |= {key: Outcome for each in programs for key in each.outline.offerable}
         self._encoding: _Encoding | None = None
         self._is_too_big = False
 
@@ -154,6 +163,9 @@ def finder_of(program: AgentGraphProgram) -> StateFinder:
 def remedy_for(program: AgentGraphProgram, state: State, key: str | None, budget: Budget) -> Search:
     """Changes after which the node is offered or, with no key, the Graph is not stuck."""
     stuck = goals.status_is(Status.BLOCKED, Status.ERROR)
-    return finder_of(program).find(
-        goals.offered(key) if key else goals.negated(stuck), budget, state
-    )
+    nodes = program.outline.nodes
+    forged = {
+        k: word for k, word in state.outcomes.items() if k in nodes and nodes[k].role == "end"
+    }
+    finder = StateFinder(program, forged=forged) if forged else finder_of(program)
+    return finder.find(goals.offered(key) if key else goals.negated(stuck), budget, state)

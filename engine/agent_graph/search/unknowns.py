@@ -1,6 +1,6 @@
 """All states at once: each part that the flow asks about becomes a variable."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -34,12 +34,14 @@ class FactSlot:
 
 
 class Unknowns:
-    """The states that a host can produce: it records outcomes only under the `recordable` keys.
+    """The states that a host can produce: it records only the `recordable` outcomes, by key.
 
     Variables are made in the order of the work, since the flow asks in that order.
     """
 
-    def __init__(self, paths: FactPath, recordable: Collection[str], circuit: Circuit) -> None:
+    def __init__(
+        self, paths: FactPath, recordable: Mapping[str, Iterable[Outcome]], circuit: Circuit
+    ) -> None:
         self._paths = paths
         self._recordable = recordable
         self.circuit = circuit
@@ -60,7 +62,9 @@ class Unknowns:
         if key not in self._recordable:
             return {None: EVERY}
         if key not in self.outcomes:
-            self.outcomes[key] = dict(zip(Outcome, self._alternatives(EVERY), strict=False))
+            self.outcomes[key] = dict(
+                zip(self._recordable[key], self._alternatives(EVERY), strict=False)
+            )
         variables = self.outcomes[key]
         return grouped([(None, ~union(variables.values())), *variables.items()])
 

@@ -20,7 +20,9 @@ _OTHER_FORMATS = {
     "a zip file or a workbook; save it as CSV": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
     "compressed, and not with gzip; unpack it": rb"\x28\xb5\x2f\xfd|BZh[1-9]1AY|\xfd7zXZ",
     "Arrow, Avro, ORC or SQLite; export it as Parquet": rb"ARROW1|Obj\x01|ORC[^ -~]|SQLite format",
-    "other text: none of its first lines is an object": rb"(?:\s*+[^{\[][^\n]*+\n){10}",
+    "other text: none of its first lines is an object": (
+        rb"(?:\s*+[^{\[][^\n]*+\n){10}(?!(?s:.*)(?m:^) *\{)"
+    ),
 }
 
 
