@@ -180,3 +180,9 @@ def test_a_run_of_any_name_reads_back(report, name):
     assert file.update_facts({}).facts == file.read().facts == {"a": "\x7f\x93\u2028", "b": 1e21}
     file.path.write_text(yaml_text({**file.read().to_dict(), "facts": {}}))
     assert len(RunFile(file.path.rename("by-hand.yaml")).read().events) == 2
+
+
+def test_several_lines_are_not_one_state(weekly):
+    with refused("parse-failed") as caught:
+        agent_graph.load_state("states.jsonl")
+    assert "more follows the first value" in caught.value.message

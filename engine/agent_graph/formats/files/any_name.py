@@ -17,6 +17,12 @@ from agent_graph.formats.files.document import (
 def read_json_or_yaml(path: PathLike) -> Document:
     """JSON is tried first, since YAML refuses some characters that JSON text may hold."""
     name, content = str(absolute(path)), read_bytes(path)
-    with suppress(AgentGraphError):
-        return parse_text(name, decode(name, content, "parse-failed"), "parse-failed", is_json=True)
-    return parse_document(name, content)
+    text = decode(name, content, "parse-failed")
+    try:
+        return parse_text(name, text, "parse-failed", is_json=True)
+    except AgentGraphError:
+        if not text.lstrip().startswith("{"):
+            return parse_document(name, content)
+        with suppress(AgentGraphError):
+            return parse_document(name, content)
+        raise  # it was meant as JSON, so that error says more
