@@ -15,7 +15,7 @@ cdef class Answerer:
     cdef object _job, _decide, _projection, _layouts
     cdef Templates _templates
     cdef bytes _workspace
-    cdef bint _writes_lines, _writes_rows, _adds_routes, _is_plain
+    cdef bint _writes_lines, _writes_rows, _needs_revisions, _adds_routes, _is_plain
 
     cdef _parse(self, Answer answer, chunk)
     cdef _finish(self, Answer answer, decision, tally)

@@ -51,6 +51,7 @@ class Answerer:
         self._templates = Templates(self._projection)
         self._workspace = _inside_quotes(str(job.workspace))
         self._writes_lines, self._writes_rows = job.writes == "lines", job.writes == "rows"
+        self._needs_revisions = job.writes is not None
         self._adds_routes, self._is_plain = job.routes, job.reading == Reading()
         reads_values = job.explain or job.where or self._writes_rows or not self._is_plain
         compared = job.program.compared_values if job.program.cache and not reads_values else None
@@ -123,7 +124,7 @@ class Answerer:
         if answer.row is not None:
             answer.row = answer.row._replace(id=value.get("id"), kept=kept)
         state = state_of(value, self._job.program)
-        if self._writes_lines or self._writes_rows:
+        if self._needs_revisions:
             answer.revision = self._projection.revision(state)
         if value.get("workspace") is not None:
             folder = os.path.abspath(self._job.workspace / value["workspace"])
@@ -164,6 +165,10 @@ class Answerer:
                     )
                 if answer.parts is not None:
                     self._layouts.notice(answer.parts, decision)
+        if self._job.writes is None:  # counts need them only for ties, but parsing twice is dear
+            self._needs_revisions = 2 * sum(each.has_tie for each in decided.decisions) > len(
+                flowing
+            )
         if null := decided.first_null():
             answer = flowing[null[0]]
             totals.null = answer.number, null[1]
