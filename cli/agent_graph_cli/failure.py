@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 
 from agent_graph import AgentGraphError, Diagnostic
+from agent_graph.core.errors import faults_of
 from agent_graph.core.text import printable
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.output import Line, nearby, show, write
@@ -18,10 +19,6 @@ def as_error(cause: BaseException) -> AgentGraphError:
         return AgentGraphError("interrupted", "stopped by a signal")
     message = f"{type(cause).__name__}: {cause}; --log-level debug shows where"
     return AgentGraphError("internal-error", message)
-
-
-def faults_of(error: AgentGraphError) -> tuple[Diagnostic, ...]:
-    return error.diagnostics or (Diagnostic(error.code, "error", error.message),)
 
 
 def report_failure(error: AgentGraphError, *, as_json: bool) -> None:

@@ -6,10 +6,10 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from agent_graph import AgentGraphError, Diagnostic
-from agent_graph.core.errors import did_you_mean
+from agent_graph.core.errors import did_you_mean, faults_of
 from agent_graph.formats.files.document import absolute
 from agent_graph.formats.files.writing import write_file
-from agent_graph_cli.failure import as_error, faults_of
+from agent_graph_cli.failure import as_error
 
 
 def add_reports(parser: ArgumentParser, *, junit: bool = False) -> None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent_graph.analysis.leaks import CREDENTIALS, HOME_PATHS, lines_with, redacted
-from agent_graph.core.errors import AgentGraphError, Diagnostic, did_you_mean, os_errors
+from agent_graph.core.errors import AgentGraphError, did_you_mean, faults_of, os_errors
 from agent_graph.formats.files.document import (
     decode,
     parse_front_matter,
@@ -73,7 +73,7 @@ def _broken_binding(definitions: Definitions, path: str) -> Iterator[Finding]:
             _resolve_in_bundle(definitions, Binding.read(matter))
     except AgentGraphError as error:
         if error.code != "frontmatter-missing":
-            fault, *_ = *error.diagnostics, Diagnostic(error.code, "error", error.message)
+            fault = faults_of(error)[0]
             line = (fault.detail or {}).get("line", 1)
             message = fault.message + did_you_mean(fault.suggestion)
             yield _finding("skill-binding-broken", definitions.root, path, line, message)

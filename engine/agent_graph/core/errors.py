@@ -63,6 +63,10 @@ class AgentGraphError(Exception):
         return type(self), (self.code, self.message, self.diagnostics)
 
 
+def faults_of(error: AgentGraphError) -> tuple[Diagnostic, ...]:
+    return error.diagnostics or (Diagnostic(error.code, "error", error.message),)
+
+
 class Faults:
     """Gathers the faults of one stage, so that they are reported together."""
 
@@ -83,7 +87,7 @@ class Faults:
         try:
             yield
         except AgentGraphError as error:
-            for fault in error.diagnostics or [Diagnostic(error.code, "error", error.message)]:
+            for fault in faults_of(error):
                 self.add(fault)
 
     def raise_any(self, code: str | None = None) -> None:

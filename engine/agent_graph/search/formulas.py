@@ -9,7 +9,7 @@ from agent_graph.search.budget import Budget, OutOfBudgetError
 
 Connective = Literal["not", "and", "or"]
 
-MOST_FORMULAS = 10_000_000  # about 700 MB
+MOST_FORMULAS = 10_000_000
 
 
 class Circuit:
