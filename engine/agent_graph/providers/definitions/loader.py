@@ -11,14 +11,15 @@ from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.providers.definitions.calls import check_call, expanded_sizes
 from agent_graph.providers.definitions.graphs import read_graph
 from agent_graph.providers.definitions.materializers import check_materializer
-from agent_graph.providers.definitions.model import Definitions, GraphDefinition, Node
+from agent_graph.providers.definitions.model import Definitions, GraphDefinition, Node, Policy
+from agent_graph.providers.definitions.policy import read_policy
 from agent_graph.providers.definitions.references import DefinitionCache, read_action, read_resource
 from agent_graph.providers.definitions.root import Root
 
 
-def load_definitions(manifest: Document) -> Definitions:
+def load_definitions(manifest: Document, *, with_policy: bool = True) -> Definitions:
     check_schema(manifest, schemas.PROVIDER)
-    return _Loader(manifest).load()
+    return _Loader(manifest).load(with_policy)
 
 
 class _Loader:
@@ -33,7 +34,7 @@ class _Loader:
         self._codes: dict[str, Json] = {}
         self._faults = Faults()
 
-    def load(self) -> Definitions:
+    def load(self, with_policy: bool) -> Definitions:
         self._root.include(Path(self._manifest.name).name)
         for stage in (
             self._read_catalog,
@@ -45,6 +46,8 @@ class _Loader:
         ):
             stage()
             self._faults.raise_any()
+        policy = read_policy(self._root, self._graphs, self._faults) if with_policy else Policy()
+        self._faults.raise_any()
         return Definitions(
             id=self._manifest.value["id"],
             version=self._manifest.value["version"],
@@ -56,6 +59,7 @@ class _Loader:
             catalog=self._catalog,
             codes=self._codes,
             digests=self._root.digests,
+            policy=policy,
         )
 
     def _read_catalog(self) -> None:

@@ -153,6 +153,22 @@ class Resource:
     contract: HostContract | None = None
 
 
+class NodePolicy(NamedTuple):
+    attempts: int | None = None
+    then: Outcome = Outcome.FAILED  # its outcome once a Run gives up on it
+    keep: bool = False
+    evidence_may_change: bool = False
+
+
+@dataclass(frozen=True)
+class Policy:
+    """`nodes` are by state key. `facts` is the path of a JSON Schema for the facts."""
+
+    nodes: Mapping[str, NodePolicy] = field(default_factory=dict)
+    facts: str | None = None
+    document: Document | None = field(default=None, compare=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Definitions:
     """`actions` and `resources` are keyed by path, and `digests` has every reachable file."""
@@ -167,6 +183,7 @@ class Definitions:
     catalog: str | None
     codes: Mapping[str, Mapping[str, str]]
     digests: Mapping[str, str]
+    policy: Policy
 
     @property
     def root(self) -> Path:

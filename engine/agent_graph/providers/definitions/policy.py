@@ -1,0 +1,84 @@
+"""Reading `provider.policy.yaml`, which says what the format cannot: limits, and what laps keep."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from agent_graph.core.errors import Faults
+from agent_graph.core.serialisation import Json
+from agent_graph.formats.files.document import Document
+from agent_graph.formats.schemas.policy import POLICY
+from agent_graph.formats.schemas.validation import check_schema
+from agent_graph.providers.definitions.model import GraphDefinition, Node, NodePolicy, Policy
+from agent_graph.providers.definitions.root import Root
+from agent_graph_rulesets.words import Outcome
+
+POLICY_FILE = "provider.policy.yaml"
+
+Graphs = Mapping[str, GraphDefinition]
+
+
+def read_policy(root: Root, graphs: Graphs, faults: Faults) -> Policy:
+    if not os.path.lexists(root.folder / POLICY_FILE):
+        _refuse_misnamed(root, faults)
+        return Policy()
+    document = root.document(root.resolve(Document(str(root.folder), POLICY_FILE), ()))
+    check_schema(document, POLICY)
+    nodes = {key: _node_policy(written) for key, written in document.value.get("nodes", {}).items()}
+    for key, policy in nodes.items():
+        _check_node(document, key, policy, graphs, faults)
+    facts = root.include(root.resolve(document, ("facts",))) if "facts" in document.value else None
+    return Policy(nodes, facts, document)
+
+
+def _refuse_misnamed(root: Root, faults: Faults) -> None:
+    """To pass over such a file would drop every limit in silence."""
+    for name in ("provider.policy.yml", "provider.policy.json"):
+        if os.path.lexists(path := root.folder / name):
+            message = f"a policy is read only from {POLICY_FILE}; rename this file"
+            faults.add(Document(str(path), None).fault("policy-invalid", message))
+
+
+def _node_policy(written: Json) -> NodePolicy:
+    return NodePolicy(
+        attempts=int(written["attempts"]) if "attempts" in written else None,
+        then=Outcome(written.get("then", Outcome.FAILED)),
+        keep=written.get("keep", False),
+        evidence_may_change=written.get("evidenceMayChange", False),
+    )
+
+
+def _check_node(
+    document: Document, key: str, policy: NodePolicy, graphs: Graphs, faults: Faults
+) -> None:
+    def refuse(field: str, message: str) -> None:
+        faults.add(document.fault("policy-invalid", message, ("nodes", key, field), on_key=True))
+
+    found = next((each for each in _nodes_along(key, graphs) if each[0] == key), None)
+    if not found:
+        keys = [each[0] for each in _nodes_along(key, graphs)]
+        meant = next((each for each in keys if each.endswith(f"/{key}")), None)
+        message, meant = f'no node has the key "{key}"', meant or faults.nearest(key, keys)
+        at = ("nodes", key)
+        faults.add(document.fault("node-missing", message, at, on_key=True, suggestion=meant))
+        return
+    _, graph, node = found
+    if policy.attempts is None:
+        return
+    if node.kind not in ("action", "gate"):
+        refuse("attempts", f"{key} is a {node.kind}, which is never offered and makes no attempts")
+    elif any(
+        edge.repeats and edge.source == edge.target == node.id and policy.then in edge.outcomes
+        for edge in graph.edges
+    ):
+        message = f"{key} repeats itself on {policy.then}, so giving up would offer it again"
+        refuse("attempts", f"{message}; set then to an outcome that its repeat edge does not list")
+
+
+def _nodes_along(key: str, graphs: Graphs) -> Iterator[tuple[str, GraphDefinition, Node]]:
+    """With their state keys: the nodes of every Graph, and of each call that the key goes into."""
+    frames = [(f"{graph.id}/", graph) for graph in graphs.values()]
+    for prefix, graph in frames:
+        for node in graph.nodes.values():
+            yield prefix + node.id, graph, node
+            if node.calls and key.startswith(f"{prefix}{node.id}>"):
+                frames.append((f"{prefix}{node.id}>{node.calls[0]}/", graphs[node.calls[0]]))
