@@ -1,15 +1,19 @@
 """The files that CI reads, `--sarif` and `--junit`. They are written even if the command fails."""
 
+import os
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
 from agent_graph import AgentGraphError, Diagnostic
-from agent_graph.core.errors import did_you_mean, faults_of
+from agent_graph.core.errors import did_you_mean, faults_of, os_errors
 from agent_graph.formats.files.document import absolute
 from agent_graph.formats.files.writing import write_file
 from agent_graph_cli.failure import as_error
+
+_REPORT = re.compile(rb'\s*(?:\Z|<\?xml|<testsuite|\{.*(?:"runs"|sarif-))', re.DOTALL)
 
 
 def add_reports(parser: ArgumentParser, *, junit: bool = False) -> None:
@@ -33,8 +37,18 @@ def errors_reported(options: Namespace, command: str) -> Iterator[None]:
         faults = faults_of(as_error(cause))
         for file, text in ((options.sarif, faults_as_sarif), (options.junit, _faults_as_junit)):
             with suppress(AgentGraphError):  # the first error is the one to show
-                save(file, partial(text, options, command, faults))
+                if file and _may_be_report(file):
+                    save(file, partial(text, options, command, faults))
         raise
+
+
+def _may_be_report(path: str) -> bool:
+    """A command that failed early has not read all its inputs, and this file may be one of them."""
+    if not os.path.isfile(path):
+        return True
+    with os_errors("file-read-failed", f"read {path}"), open(path, "rb") as file:
+        start = file.read(1024)
+    return bool(_REPORT.match(start))
 
 
 def faults_as_sarif(options: Namespace, command: str, faults: Iterable[Diagnostic]) -> str:

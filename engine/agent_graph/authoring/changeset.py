@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
-from agent_graph.formats.files.writing import write_errors, write_file
+from agent_graph.formats.files.writing import update_file, write_errors
 from agent_graph.formats.files.yaml_writer import yaml_text
 
 
@@ -47,7 +47,7 @@ class Changeset:
             for path, content in self._contents.items():
                 with write_errors(path):
                     earlier[path] = path.read_bytes() if path.exists() else None
-                    write_file(path, content)
+                    update_file(path, content)
                     if path in self._modes:
                         path.chmod(self._modes[path])
             verify()
@@ -64,7 +64,7 @@ def _restore(earlier: dict[Path, bytes | None], new_folders: set[Path]) -> None:
                 path.unlink()
     for path, content in earlier.items():
         if content is not None and path.read_bytes() != content:
-            write_file(path, content)
+            update_file(path, content)
     for folder in sorted(new_folders, reverse=True):
         with suppress(OSError, ValueError):
             folder.rmdir()

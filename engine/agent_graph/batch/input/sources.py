@@ -17,6 +17,7 @@ from agent_graph.batch.input.json_lines import json_lines
 from agent_graph.batch.input.parquet_rows import parquet_items
 from agent_graph.batch.input.streams import Blocks, peek, utf8_blocks
 from agent_graph.core.errors import AgentGraphError, os_errors
+from agent_graph.core.inputs import note_input
 from agent_graph.core.logs import log
 from agent_graph.formats.files.document import PathLike, absolute
 from agent_graph.formats.files.folders import files_in_order
@@ -53,10 +54,11 @@ class SourceReader:
 
     def chunks(self, source: Source) -> Iterator[Chunk]:
         most_lines = min(_MOST_LINES, 1 + _MOST_CELLS // self.nodes)
+        note_input(source, holds_states=True)
         if hasattr(source, "read"):
             return line_chunks(self._stream_lines(source), most_lines)
         if (path := absolute(source)).is_dir():
-            return item_chunks(self._folder_items(path), most_lines)
+            return item_chunks(self._folder_items(_noted_files(path)), most_lines)
         if _is(_PARQUET + _CSV, path):
             return item_chunks(((item, None) for item in self._items(path)), most_lines)
         return line_chunks(self._file_lines(path), most_lines)
@@ -73,11 +75,7 @@ class SourceReader:
         with os_errors("file-read-failed", f"read {path}"), open(path, "rb", buffering=0) as file:
             yield from utf8_blocks(file, str(path), self.on_read, self.nodes)
 
-    def _folder_items(self, folder: Path) -> Iterator[tuple[Item, str]]:
-        files, others = folder_files(folder)
-        if others:
-            event = "files of other kinds in the folder are passed over"
-            log(logging.WARNING, event, count=len(others), first=str(others[0]))
+    def _folder_items(self, files: list[Path]) -> Iterator[tuple[Item, str]]:
         for file in files:
             try:
                 yield from ((item, str(file)) for item in self._items(file))
@@ -105,6 +103,16 @@ class SourceReader:
                     if chunk.refusal
                     else filter(bytes.strip, chunk.lines.split(b"\n"))
                 )
+
+
+def _noted_files(folder: Path) -> list[Path]:
+    files, others = folder_files(folder)
+    if others:
+        event = "files of other kinds in the folder are passed over"
+        log(logging.WARNING, event, count=len(others), first=str(others[0]))
+    for file in files:
+        note_input(file, holds_states=True)
+    return files
 
 
 def _is(kind: tuple[str, ...], path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Reading a file whose name does not say whether it is JSON or YAML."""
+"""Reading a Run or a state, whose name does not say whether it is JSON or YAML."""
 
 from contextlib import suppress
 
@@ -16,7 +16,7 @@ from agent_graph.formats.files.document import (
 
 def read_json_or_yaml(path: PathLike) -> Document:
     """JSON is tried first, since YAML refuses some characters that JSON text may hold."""
-    name, content = str(absolute(path)), read_bytes(path)
+    name, content = str(absolute(path)), read_bytes(path, holds_states=True)
     text = decode(name, content, "parse-failed")
     try:
         return parse_text(name, text, "parse-failed", is_json=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError, Diagnostic, os_errors, require_type
+from agent_graph.core.inputs import note_input
 from agent_graph.core.lazy import cached_property
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.json_text import json_marks, parse_json
@@ -85,8 +86,9 @@ def absolute(path: PathLike) -> Path:
     return Path(os.path.abspath(path))
 
 
-def read_bytes(path: PathLike) -> bytes:
+def read_bytes(path: PathLike, *, holds_states: bool = False) -> bytes:
     with os_errors("file-read-failed", f"read {path}"), open(path, "rb") as file:
+        note_input(file, holds_states=holds_states)
         content = file.read(64 * 1024)  # asking for the limit at once would allocate all of it
         if len(content) == 64 * 1024:
             content += file.read(limits.DOCUMENT_BYTES.most)
@@ -95,8 +97,8 @@ def read_bytes(path: PathLike) -> bytes:
     return content
 
 
-def read_document(path: PathLike) -> Document:
-    return parse_document(str(absolute(path)), read_bytes(path))
+def read_document(path: PathLike, *, holds_states: bool = False) -> Document:
+    return parse_document(str(absolute(path)), read_bytes(path, holds_states=holds_states))
 
 
 def parse_document(name: str, content: bytes) -> Document:

@@ -1,14 +1,15 @@
-"""Writing a file so that it appears whole or not at all."""
+"""Writing a file so that it appears whole or not at all, and to no more readers than it should."""
 
 import os
-import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from agent_graph.core.errors import os_errors
+from agent_graph.core.inputs import Access, access_to_states, claim_output, require_not_input
 
 
 def write_errors(path: Path) -> AbstractContextManager[None]:
@@ -22,31 +23,104 @@ def write_file(path: Path, content: bytes) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path`, flushed to disk, if the block ends without error."""
+    """An output, which takes the place of `path` if the block ends without error.
+
+    Under `guarding_inputs` it replaces no input, and is as private as the states that were read.
+    """
     with write_errors(path):
         if path.exists() and not stat.S_ISREG(path.stat().st_mode):
             with open(path, "wb") as device:  # renaming would destroy a pipe or a device
                 yield device
             return
-        target = Path(os.path.realpath(path))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = hidden_sibling(target, "tmp")
-        try:
-            with open(draft, "xb") as file:
-                with suppress(FileNotFoundError):
-                    shutil.copymode(target, draft)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(draft, target)
-            _flush_folder(target.parent)
-        finally:
-            draft.unlink(missing_ok=True)
+        claim_output(path)
+        target = _real(path)
+        with _drafting(target, hidden_sibling(target, "tmp"), access_to_states()) as file:
+            yield file
+            require_not_input(path)  # the block may have read more
+
+
+def update_file(path: Path, content: bytes) -> None:
+    """Write a file that the command is meant to change, and so may have read."""
+    with write_errors(path), _drafting(real := _real(path), hidden_sibling(real, "tmp")) as file:
+        file.write(content)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other holders of this lock out, and remove the draft of one that was killed."""
+    from filelock import FileLock
+
+    with write_errors(path):
+        real = _real(path)
+        real.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(real.with_name(f".{real.name}.lock")):
+            _locked_draft(real).unlink(missing_ok=True)
+            yield
+
+
+def write_locked(path: Path, content: bytes, *, like: Path | None = None) -> None:
+    """Write a file whose lock is held. A new one is as private as `like`, and as any state read."""
+    with write_errors(path):
+        real = _real(path)
+        sources = [*access_to_states(), *([Access.of(like.stat())] if like else [])]
+        with _drafting(real, _locked_draft(real), () if real.exists() else sources) as file:
+            file.write(content)
 
 
 def hidden_sibling(path: Path, suffix: str) -> Path:
     """An unused name beside `path`, so that a rename stays within one file system."""
     return path.with_name(f".{path.name[:50]}.{os.urandom(6).hex()}.{suffix}")
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _locked_draft(target: Path) -> Path:
+    """One writer holds the lock, so one name is enough, and no folder has to be searched."""
+    return target.with_name(f".{target.name}.tmp")
+
+
+@contextmanager
+def _drafting(target: Path, draft: Path, sources: Iterable[Access] = ()) -> Iterator[BinaryIO]:
+    """Write `draft`, flush it to disk, and rename it to `target`, whose permissions it keeps.
+
+    Until then only its owner can open it, since the block may add to `sources`.
+    """
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        usual = Access.of(target.stat()) if target.exists() else _access_of_new(draft)
+        with open(draft, "xb", opener=partial(os.open, mode=0o600)) as file:
+            yield file
+            file.flush()
+            _permit(draft, usual, [each for each in sources if not each.mode & stat.S_IROTH])
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+        _flush_folder(target.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _access_of_new(path: Path) -> Access:
+    """What the umask and the folder give to a new file. Only making one tells."""
+    path.touch(exist_ok=False)
+    access = Access.of(path.stat())
+    path.unlink()
+    return access
+
+
+def _permit(path: Path, usual: Access, private: list[Access]) -> None:
+    """Give the `usual` access, less what any `private` file denies to its group or to others."""
+    if (wanted := (private or [usual])[0].group) != path.stat().st_gid:
+        with suppress(OSError):  # only a member may give a file to a group
+            os.chown(path, -1, wanted)
+    now, mode = Access.of(path.stat()), usual.mode
+    for bound in (usual, *private):
+        others = bound.mode & stat.S_IRWXO
+        group = bound.mode & stat.S_IRWXG if bound.group == now.group else others << 3
+        mode &= stat.S_IRWXU | group | others
+    if mode != now.mode:  # some file systems give every file one mode, and refuse to set any
+        path.chmod(mode)
 
 
 def _flush_folder(folder: Path) -> None:

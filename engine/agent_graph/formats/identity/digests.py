@@ -5,6 +5,7 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 
 from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.inputs import note_input
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.identity.canonical import canonical_json
 
@@ -17,6 +18,7 @@ def digest_of_bytes(content: bytes) -> str:
 
 def digest_of_file(path: Path) -> str:
     with open(path, "rb") as file:
+        note_input(file)
         return "sha256:" + file_digest(file, "sha256").hexdigest()
 
 

@@ -12,7 +12,7 @@ from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.logs import log
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.json_text import json_bytes
-from agent_graph.formats.files.writing import write_file
+from agent_graph.formats.files.writing import update_file
 from agent_graph.formats.identity.canonical import stringify
 from agent_graph.formats.identity.digests import check_revision, digest_of_bytes
 from agent_graph.providers.definitions.model import Definitions, Resource
@@ -64,8 +64,8 @@ def materialize(definitions: Definitions, resource: Resource, request: Request) 
         "mediaType": resource.media_type,
         "file": str(file),
     }
-    write_file(file, content)
-    write_file(file.with_suffix(".receipt.json"), json_bytes(receipt, indent=True) + b"\n")
+    update_file(file, content)
+    update_file(file.with_suffix(".receipt.json"), json_bytes(receipt, indent=True) + b"\n")
     log(logging.INFO, "resource materialized", resource=resource.id, bytes=len(content))
     location = locate(definitions, resource, request.revision)
     return replace(location, digest=digest, file_path=file, materialize=None)
