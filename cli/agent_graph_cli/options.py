@@ -151,7 +151,7 @@ def _stored(given: str | None) -> Run | State:
 def json_argument(text: str, flag: str) -> Document:
     """JSON text, or `@FILE` in JSON or YAML."""
     if text.startswith("@"):
-        return read_document(text[1:])
+        return read_document(text[1:], holds_states=True)
     if any("\udc80" <= character <= "\udcff" for character in text):
         raise AgentGraphError("json-invalid", f"the value of {flag} is not UTF-8")
     return parse_text(flag, text, "json-invalid", is_json=True)

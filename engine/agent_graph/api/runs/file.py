@@ -1,8 +1,7 @@
 """A Run's file. Every change is locked, validated, atomic and flushed to disk."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.any_name import read_json_or_yaml
 from agent_graph.formats.files.document import Document, PathLike, absolute
 from agent_graph.formats.files.json_text import json_bytes
-from agent_graph.formats.files.writing import write_errors, write_file
+from agent_graph.formats.files.writing import locked, write_locked
 from agent_graph.formats.identity.canonical import canonical_json
 from agent_graph.formats.schemas.exchange import RUN
 from agent_graph.formats.schemas.validation import check_schema
@@ -54,7 +53,8 @@ class RunFile:
 
     def resume(self, checkpoint: PathLike) -> Run:
         """Create this Run from a checkpoint. Authorities do not carry over."""
-        return self._create(RunFile(checkpoint).read().resume(Path(checkpoint).name))
+        source = RunFile(checkpoint)
+        return self._create(source.read().resume(source.path.name), source.path)
 
     def record(self, key: str, outcome: str, detail: Json = ABSENT) -> Run:
         """Record a node's outcome under its state key, with any JSON `detail`."""
@@ -87,7 +87,7 @@ class RunFile:
 
         def change(run: Run) -> Run:
             run, copy = run.checkpoint(target.path.name)
-            target._create(copy)  # first, so the log never claims too much
+            target._create(copy, self.path)  # first, so the log never claims too much
             return run
 
         self.change(change)
@@ -98,40 +98,30 @@ class RunFile:
         require_type(Callable, "a function", change=change)
         if not os.path.isfile(self.path):
             self.read()  # fails with the cause, before a lock file is made
-        with self._locked():
+        with locked(self.path):
             changed = change(run := self.read())
             require_type(Run, "a Run", result=changed)
             return run if changed is run else self._write(changed)
 
-    def _create(self, run: Run) -> Run:
+    def _create(self, run: Run, like: Path | None = None) -> Run:
         self._require_absent()
-        with self._locked():
+        with locked(self.path):
             self._require_absent()
-            return self._write(run)
+            return self._write(run, like)
 
     def _require_absent(self) -> None:
         if os.path.lexists(self.path):
             raise AgentGraphError("run-target-exists", f"{self.path} exists, and is not replaced")
 
-    def _write(self, run: Run) -> Run:
+    def _write(self, run: Run, like: Path | None = None) -> Run:
         value = run.to_dict()
         check_schema(Document("the Run", value), RUN)
         canonical_json(value)  # refuses what is not JSON, or is too deep to be read again
         content = json_bytes(value, indent=True) + b"\n"
         if len(content) > limits.DOCUMENT_BYTES.most:
             raise limits.DOCUMENT_BYTES.exceeded(f"with this change, {self.path}")
-        write_file(self.path, content)
+        write_locked(self.path, content, like=like)
         return run
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        from filelock import FileLock
-
-        real = Path(os.path.realpath(self.path))
-        with write_errors(self.path):
-            real.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(real.with_name(f".{real.name}.lock")):
-                yield
 
 
 def load_state(path: PathLike) -> Run | State:
