@@ -1,6 +1,5 @@
 """JavaScript's two orders for text: `localeCompare` and the default sort."""
 
-import re
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from string import ascii_lowercase, digits
@@ -12,7 +11,6 @@ _SYMBOLS = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 _ALPHABET = "\0" + _SYMBOLS + digits + ascii_lowercase
 _RANKS = bytes(_ALPHABET.find(chr(code).lower()) % 256 for code in range(256))
 _IGNORED = bytes([*range(9), *range(14, 32), 127])  # the control characters that are not spaces
-_MOST_MARKS = 64
 
 
 def collated(items: Iterable[Item], text: Callable[[Item], str] | None = None) -> list[Item]:
@@ -25,6 +23,11 @@ def collated(items: Iterable[Item], text: Callable[[Item], str] | None = None) -
     if not joined.isascii():
         key = _unicode_key()
     return sorted(items, key=(lambda item: key(text(item))) if text else key)
+
+
+def sort_key(text: str) -> bytes:
+    """For any text. Keys compare as their texts collate, and are equal if those collate equal."""
+    return _unicode_key()(text)
 
 
 def in_code_unit_order(texts: Iterable[str]) -> list[str]:
@@ -45,18 +48,6 @@ _short_ascii_key = lru_cache(maxsize=1024)(_ascii_key)
 
 @cache
 def _unicode_key() -> Callable[[str], bytes]:
-    import icu  # loads a large library
+    from agent_graph.formats.identity.unicode_collation import Collator  # it reads a large table
 
-    collator = icu.Collator.createInstance(icu.Locale.getRoot())
-    collator.setAttribute(icu.UCollAttribute.NORMALIZATION_MODE, icu.UCollAttributeValue.ON)
-    sort_key: Callable[[str], bytes] = collator.getSortKey
-    # All that lies past U+FFFF is taken for a mark, since `re` would try those one by one.
-    marks = "".join(mark for mark in icu.UnicodeSet("[:^lccc=0:]") if mark <= "\uffff")
-    long_run = re.compile(f"[{marks}\U00010000-\U0010ffff]{{{_MOST_MARKS}}}")
-
-    def key(text: str) -> bytes:
-        # ICU takes quadratic time over a run of combining marks. A grapheme joiner ends the run
-        # and has no weight, as in the Stream-Safe Text Format of UAX #15.
-        return sort_key(long_run.sub("\\g<0>\u034f", text) if len(text) > _MOST_MARKS else text)
-
-    return key
+    return Collator().sort_key
