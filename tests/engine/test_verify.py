@@ -18,9 +18,11 @@ from tests.support.every_state import every_state, seeds, small_graphs
 from tests.support.providers import (
     EXAMPLES,
     action,
+    call,
     edit,
     equals,
     exists,
+    gate,
     graph,
     proven_chain,
     refused,
@@ -35,8 +37,8 @@ def properties_file(*properties, graph="main", **more):
     return {"schema": "agent-graph.properties.v1", "graph": graph, "properties": named, **more}
 
 
-def verified(loaded, *properties, **options):
-    write_files(folder := loaded.manifest.parent, {"p.json": properties_file(*properties)})
+def verified(loaded, *properties, file={}, **options):  # noqa: B006
+    write_files(folder := loaded.manifest.parent, {"p.json": properties_file(*properties, **file)})
     return loaded.verify(folder / "p.json", **options).results
 
 
@@ -51,21 +53,33 @@ def sought(claim):
 @pytest.mark.parametrize("seed", seeds(40))
 def test_it_agrees_with_trying_every_state(provider, seed):
     graphs, rng = small_graphs(seed), random.Random(seed)
-    keys, forms = list(state_keys(graphs)), [["never"], ["possible"], ["when", "then"]] * 10
-    claims = [{field: random_condition(rng, keys) for field in form} for form in forms]
-    world = [(state, model.evaluate(graphs, state)) for state in every_state(graphs)]
+    names = list(state_keys(graphs)), ["ship"] if "'authority'" in str(graphs) else []
+    forms = [["never"], ["possible"], ["when", "then"]] * 10
+    claims = [{field: random_condition(rng, *names) for field in form} for form in forms]
+    graphs["main"]["entrypoints"]["side"] = rng.choice(graphs["main"]["nodes"])["id"]
+    file = rng.choice([{}, {}, {"entry": "side"}])
+    file |= rng.choice([{}, {"assume": random_condition(rng, *names, 1)}])
+    assumed = file.get("assume", {})
+    world = [
+        (state, model.evaluate(graphs, state, entry=entry))
+        for state in every_state(graphs)
+        for entry in (["side"] if "entry" in file else ["default", "side"])
+    ]
+    world = [each for each in world if model.meets(assumed, *each)]
 
     def happens(condition):
         return any(model.meets(condition, *each) for each in world)
 
-    for claim, result in zip(claims, verified(provider(*graphs.values()), *claims), strict=True):
+    results = verified(provider(*graphs.values()), *claims, file=file)
+    for claim, result in zip(claims, results, strict=True):
         is_found = happens(sought(claim))
         expected = "proved" if is_found == ("possible" in claim) else "violated"
         assert result.result == (expected if happens(claim.get("when", {})) else "vacuous"), claim
         assert (result.state is not None) == is_found
         if is_found:
             state = result.state.to_dict()
-            assert model.meets(sought(claim), state, model.evaluate(graphs, state))
+            seen = model.evaluate(graphs, state, entry=result.entry)
+            assert model.meets({"all": [assumed, sought(claim)]}, state, seen)
 
 
 @pytest.fixture
@@ -123,6 +137,11 @@ def test_out_of_budget_nothing_is_proved(provider):
         ),
         (properties_file({"never": {"status": ["bloked"]}}), "schema-invalid", '"blocked"?'),
         (properties_file({"never": {"fact": {"path": "a"}}}), "schema-invalid", "equals"),
+        (properties_file({"never": {"offered": "main/done"}}), "condition-invalid", "terminal"),
+        (properties_file({"never": {"immediate": "main/c"}}), "condition-invalid", "no action"),
+        (properties_file({"never": {"authority": "shipp"}}), "condition-invalid", '"ship"?'),
+        (properties_file({"never": {}}, assume={"authority": "x"}), "condition-invalid", "p.json:"),
+        (properties_file({"never": {}}, assume=[]), "schema-invalid", "must be a map"),
         (properties_file({"never": None}), "schema-invalid", "must be a map"),
         (properties_file({"when": {}}), "schema-invalid", 'needs the field "then"'),
         (properties_file({"never": {}, "possible": {}}), "schema-invalid", '"possible" is not'),
@@ -133,8 +152,9 @@ def test_out_of_budget_nothing_is_proved(provider):
 )
 def test_a_faulty_file_is_refused(provider, tmp_path, written, code, says):
     write_files(tmp_path, {"properties/p.json": written})
+    main = graph([action("a"), gate("g", "ship"), call("c", "empty"), terminal()])
     with refused(code) as caught:
-        provider(graph([action("a"), terminal()])).verify(tmp_path / "properties")
+        provider(main, graph([terminal()], id="empty")).verify(tmp_path / "properties")
     assert says in caught.value.message
 
 
@@ -152,6 +172,20 @@ def test_the_command_explains_a_counterexample(migration, command):
         )
 
 
+def test_the_command_says_what_it_covered_and_assumed(migration, command):
+    edit(
+        migration / "graphs/migrate.yaml", "default: write", "default: write\n  hotfix: production"
+    )
+    edit(migration / "questions.yaml", "properties:", "assume: {status: actionable}\nproperties:")
+    lines = command("verify", "questions.yaml").out.splitlines()
+    assert lines[0].startswith("migrate, from entries default and hotfix, in every state that")
+    assert lines[0].endswith('meets {"status":"actionable"}:')
+    assert lines[3] == "  from entry hotfix, in the state {}"
+    first = command("verify", "questions.yaml", "--format", "json").json["results"][0]
+    assert (first["entry"], first["entries"]) == ("hotfix", ["default", "hotfix"])
+    assert first["assumed"] == {"status": "actionable"}
+
+
 def test_the_published_schema_takes_what_we_take(migration):
     validator = Draft202012Validator(json.loads(agent_graph.schema_path("properties").read_text()))
     assert validator.is_valid(read_document("properties/safety.yaml").value)
@@ -161,7 +195,10 @@ def test_the_published_schema_takes_what_we_take(migration):
 
 def pigeonholes(holes):
     """One pigeon too many: no state meets it, and a solver needs ages to prove that."""
-    sits = [[{"authority": f"{bird}.{hole}"} for hole in range(holes)] for bird in range(holes + 1)]
+    sits = [
+        [{"fact": exists(f"{bird}-{hole}")[0]} for hole in range(holes)]
+        for bird in range(holes + 1)
+    ]
     apart = (
         {"not": {"all": list(two)}}
         for hole in zip(*sits, strict=True)

@@ -99,9 +99,12 @@ def meets(condition, state, result):
     def words(given):
         return [given] if isinstance(given, str) else given
 
+    def offers(key):
+        return [how for each, how in result.candidates.items() if f"{each}>".startswith(f"{key}>")]
+
     tests = {
-        "offered": lambda key: key in result.candidates,
-        "immediate": lambda key: result.candidates.get(key) == "immediate",
+        "offered": lambda key: bool(offers(key)),
+        "immediate": lambda key: "immediate" in offers(key),
         "reached": lambda key: key in result.reached,
         "outcome": lambda by: all(result.reached.get(key) in words(by[key]) for key in by),
         "status": lambda given: result.status in words(given),

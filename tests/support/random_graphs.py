@@ -94,9 +94,11 @@ def honest_states(graphs, seed, count):
         yield {**state, "outcomes": {k: v for k, v in state["outcomes"].items() if "/end" not in k}}
 
 
-def random_condition(rng, keys, depth=2):
+def random_condition(rng, keys, authorities=(), depth=2):
+    offerable = [key for key in keys if not key.rpartition("/")[2].startswith("end")]
     leaves = [
-        *({name: rng.choice(keys)} for name in ("offered", "immediate", "reached")),
+        *({name: rng.choice(offerable)} for name in ("offered", "immediate")),
+        {"reached": rng.choice(keys)},
         {
             "outcome": {
                 rng.choice(keys): rng.choice(["completed", "failed", ["completed", "failed"]])
@@ -104,9 +106,9 @@ def random_condition(rng, keys, depth=2):
         },
         {"status": rng.sample(["actionable", "waiting-user", "blocked", "complete", "error"], 2)},
         {"fact": {"path": "a", **rng.choice([{"exists": False}, {"equals": rng.choice(VALUES)}])}},
-        {"authority": "ship"},
+        *({"authority": each} for each in authorities),
     ]
     if not depth or rng.random() < 0.5:
         return rng.choice(leaves)
-    one, other = (random_condition(rng, keys, depth - 1) for _ in range(2))
+    one, other = (random_condition(rng, keys, authorities, depth - 1) for _ in range(2))
     return rng.choice([{"all": [one, other]}, {"any": [one, other]}, {"not": one}, one | other])

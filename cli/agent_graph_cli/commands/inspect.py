@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import agent_graph
 from agent_graph import Inspection
 from agent_graph.core.text import counted
+from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import provider_of
 from agent_graph_cli.output import Line, Span, columns, emit, nearby
@@ -18,6 +19,9 @@ def declare(commands: Commands) -> None:
     group.add("provider", "list Graphs, Actions and Resources", _provider)
     facts = group.add("facts", "list the fact paths that are checked", _facts)
     facts.add_argument("graph", nargs="?", metavar="GRAPH", help="default: every Graph")
+    facts.add_argument(
+        "--as-schema", action="store_true", help="write a first JSON Schema for them"
+    )
     group.add("skill", "resolve a Skill's binding", _skill).add_argument("file", metavar="SKILL")
 
 
@@ -36,6 +40,10 @@ def _provider(options: Namespace) -> None:
 
 def _facts(options: Namespace) -> None:
     provider = provider_of(options)
+    if options.as_schema:
+        schema = provider.draft_facts_schema(options.graph)
+        emit(options, schema, lambda: json_bytes(schema, indent=True).decode().split("\n"))
+        return
     paths = provider.fact_paths(options.graph)
     checks = [check.to_dict() for each in paths.values() for check in each]
     rows: list[list[Span]] = [

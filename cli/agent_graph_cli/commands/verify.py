@@ -2,8 +2,11 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import chain, groupby
 
-from agent_graph import VerifyReport
+from agent_graph import PropertyResult, VerifyReport
+from agent_graph.core.text import listed
+from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_budget, budget_of, provider_of
 from agent_graph_cli.output import Line, emit, nearby
@@ -34,17 +37,30 @@ def _verify(options: Namespace) -> int:
 
 
 def _lines(report: VerifyReport) -> Iterator[Line]:
-    for each in report.results:
-        if each.result == "proved":
-            yield [("proved    ", "green"), each.name]
-            continue
-        verdict = each.result.upper().ljust(10)
-        yield [(verdict, "bold red"), (each.name, "bold"), f" ({nearby(each.source)})"]
-        yield f"  {each.reason}"
-        if each.state:
-            yield f"  in the state {state_text(each.state)}"
-        yield from (f"    {line}" for line in each.explanation.splitlines())
+    for scope, results in groupby(report.results, _scope):
+        yield [(scope, "dim")]
+        yield from chain.from_iterable(map(_result_lines, results))
     proved = sum(each.result == "proved" for each in report.results)
     noun = "property" if len(report.results) == 1 else "properties"
     style = "bold green" if report.passed else "bold red"
     yield [(f"{proved:,} of {len(report.results):,} {noun} proved", style)]
+
+
+def _scope(result: PropertyResult) -> str:
+    """What was covered and assumed, since a proof is worth no more than that."""
+    entries = f"{'entry' if len(result.entries) == 1 else 'entries'} {listed(list(result.entries))}"
+    assumed = f" that meets {json_bytes(result.assumed).decode()}" if result.assumed else ""
+    return f"{result.graph}, from {entries}, in every state{assumed}:"
+
+
+def _result_lines(result: PropertyResult) -> Iterator[Line]:
+    if result.result == "proved":
+        yield [("proved    ", "green"), result.name]
+        return
+    verdict = result.result.upper().ljust(10)
+    yield [(verdict, "bold red"), (result.name, "bold"), f" ({nearby(result.source)})"]
+    yield f"  {result.reason}"
+    if result.state:
+        entry = f"from entry {result.entry}, " if len(result.entries) > 1 else ""
+        yield f"  {entry}in the state {state_text(result.state)}"
+    yield from (f"    {line}" for line in result.explanation.splitlines())

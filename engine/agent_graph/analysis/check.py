@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import get_args
 
-from agent_graph.analysis.lints import Lint, finding_at, lints, shared_facts
+from agent_graph.analysis.lints import Lint, finding_at, lints, ruled_out_checks, shared_facts
 from agent_graph.core.errors import Severity
 from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.keys import frame_prefix
@@ -28,6 +28,7 @@ def check_definitions(definitions: Definitions, graph: str | None, budget: Budge
         for each in graphs
         for finding in _Checker(definitions, each, budget).findings(is_called=each.id in called)
     ]
+    findings += (finding for each in graphs for finding in ruled_out_checks(definitions, each))
     return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
 
 

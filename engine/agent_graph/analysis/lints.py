@@ -7,7 +7,7 @@ from itertools import accumulate
 from operator import or_
 from typing import NamedTuple
 
-from agent_graph.core.errors import Severity
+from agent_graph.core.errors import Severity, did_you_mean
 from agent_graph.core.text import listed
 from agent_graph.core.walks import reachable
 from agent_graph.evaluator.agent_graphs.keys import frame_prefix
@@ -15,7 +15,7 @@ from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.program.outline import Outline
 from agent_graph.evaluator.session.sets import NONE, StateSet, union
-from agent_graph.providers.definitions.model import Node
+from agent_graph.providers.definitions.model import Definitions, GraphDefinition, Node
 from agent_graph.records.findings import Finding, FindingCode
 from agent_graph.records.state import State
 from agent_graph.search import goals
@@ -65,6 +65,20 @@ def shared_facts(program: AgentGraphProgram) -> Iterator[Finding]:
             paths = listed([check.path for check in node.satisfied_by])
             message = f"the facts that complete {first} ({paths}) complete {listed(others)} too"
             yield finding_at(program, others[0], "subgraph-facts-shared", "info", message)
+
+
+def ruled_out_checks(definitions: Definitions, graph: GraphDefinition) -> Iterator[Finding]:
+    """The Graph's fact checks that the schema of the facts rules out."""
+    if not (schema := definitions.policy.facts):
+        return
+    for node in graph.nodes.values():
+        for part, checks in (("requiresFacts", node.requires), ("satisfiedBy", node.satisfied_by)):
+            for index, check in enumerate(checks):
+                if objection := schema.objection(check):
+                    code, field, message, meant = objection
+                    key = frame_prefix(None, graph.id) + node.id
+                    source = graph.document.source((*node.pointer, part, index, field))
+                    yield Finding(code, "error", key, message + did_you_mean(meant), source)
 
 
 def finding_at(

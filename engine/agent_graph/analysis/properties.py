@@ -22,11 +22,14 @@ from agent_graph.search.goals import Goal
 
 @dataclass(frozen=True)
 class Property:
-    """`goals` are by their field: `when` and `then`, `never`, or `possible`."""
+    """`goals` are by their field: `when` and `then`, `never`, or `possible`; and any `assume`.
+
+    `programs` has one for each entry that the property covers.
+    """
 
     name: str
     place: Place
-    program: AgentGraphProgram
+    programs: list[AgentGraphProgram]
     conditions: Conditions
     goals: dict[str, Goal]
 
@@ -41,11 +44,11 @@ def read_properties(definitions: Definitions, path: Path) -> list[Property]:
             if (document := read_document(file)).value is None:
                 continue
             check_schema(document, PROPERTIES)
-            program = _program(document, compiled)
+            programs = _programs(definitions, document, compiled)
             for index, written in enumerate(document.value["properties"]):
                 with faults.gathering():
                     properties.append(
-                        _property(program, Place(document, ("properties", index)), written)
+                        _property(programs, Place(document, ("properties", index)), written)
                     )
     faults.raise_any()
     if not properties:
@@ -53,21 +56,25 @@ def read_properties(definitions: Definitions, path: Path) -> list[Property]:
     return properties
 
 
-def _program(
-    document: Document, compiled: Callable[[str, str], AgentGraphProgram]
-) -> AgentGraphProgram:
-    field = "graph"
+def _programs(
+    definitions: Definitions, document: Document, compiled: Callable[[str, str], AgentGraphProgram]
+) -> list[AgentGraphProgram]:
+    written, field = document.value, "graph"
     try:
-        program = compiled(document.value["graph"], document.value.get("entry", "default"))
-        field = "entry"
-        require_entry(program)
+        graph = definitions.graph(written["graph"])
+        entries = [written["entry"]] if "entry" in written else graph.entrypoints
+        programs, field = [compiled(graph.id, entry) for entry in entries], "entry"
+        require_entry(programs[0])
     except AgentGraphError as error:
         raise AgentGraphError.of(document.fault(error.code, error.message, (field,))) from error
-    return program
+    return programs
 
 
-def _property(program: AgentGraphProgram, place: Place, written: Json) -> Property:
-    conditions = Conditions(program, place.document)
+def _property(programs: list[AgentGraphProgram], place: Place, written: Json) -> Property:
+    document, facts = place.document, programs[0].definitions.policy.facts
+    conditions = Conditions(programs[0], document, facts)
     fields = (field for field in ("when", "then", "never", "possible") if field in written)
     goals = {field: conditions.goal(written[field], (*place.pointer, field)) for field in fields}
-    return Property(written["name"], place, program, conditions, goals)
+    if "assume" in document.value:
+        goals["assume"] = conditions.goal(document.value["assume"], ("assume",))
+    return Property(written["name"], place, programs, conditions, goals)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache
 from pathlib import Path
 
 from agent_graph.analysis.properties import Property
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.projection import Projection
 from agent_graph.explanation.explainer import Explainer
 from agent_graph.formats.files.json_text import described
@@ -14,7 +15,8 @@ from agent_graph.records.verification import PropertyResult, VerifyReport
 from agent_graph.search import goals
 from agent_graph.search.budget import Budget
 from agent_graph.search.conditions import Conditions
-from agent_graph.search.finder import Answer, StateFinder, finder_of
+from agent_graph.search.finder import Answer, Search, StateFinder, finder_of
+from agent_graph.search.goals import Goal
 from agent_graph_rulesets.checks import ABSENT, find
 
 
@@ -24,52 +26,96 @@ def verify(properties: list[Property], budget: Budget) -> VerifyReport:
     return VerifyReport("passed" if is_proved else "failed", results)
 
 
+class _Seeker:
+    """Searches the states that meet a property's assumption, from each entry that it covers."""
+
+    def __init__(self, claim: Property, budget: Budget, *, is_last: bool) -> None:
+        self._claim, self._budget, self._is_last = claim, budget, is_last
+        self._finder = cache(self._new_finder)
+
+    def seek(self, *wanted: Goal) -> tuple[Search, AgentGraphProgram]:
+        """The state of the first entry that has one. It is impossible only if it is from all."""
+        assumed = self._claim.goals.get("assume", goals.every())
+        goal, answer = goals.every(assumed, *wanted), Answer.IMPOSSIBLE
+        for program in (programs := self._claim.programs):
+            is_last = self._is_last and program is programs[-1]
+            search = self._finder(program).find(goal, self._budget, is_one_of_many=not is_last)
+            if search.answer is Answer.FOUND:
+                return search, program
+            if search.answer is Answer.UNKNOWN:
+                answer = Answer.UNKNOWN
+        return Search(answer), programs[0]
+
+    def _new_finder(self, program: AgentGraphProgram) -> StateFinder:
+        # Facts that only this property reads get unknowns of their own, so that they do not alter
+        # another property's counterexample.
+        conditions = self._claim.conditions
+        reads_more = conditions.checks or conditions.authorities
+        return StateFinder(program, checks=conditions.checks) if reads_more else finder_of(program)
+
+
 def _result(claim: Property, budget: Budget, *, is_last: bool) -> PropertyResult:
-    program, conditions, written = claim.program, claim.conditions, claim.goals
-    # What only this property reads gets unknowns of its own, so that it sways no other's state.
-    reads_more = conditions.checks or conditions.authorities
-    finder = StateFinder(program, checks=conditions.checks) if reads_more else finder_of(program)
-    seek = partial(finder.find, budget=budget, is_one_of_many=not is_last)
-    place = str(claim.place), program.graph, program.entry, Path(claim.place.document.name)
-    proved = PropertyResult(claim.name, "proved", *place)
-    if "possible" in written:
-        search = seek(written["possible"])
-        if search.answer is Answer.FOUND:
-            return replace(proved, state=search.state)
-        if search.answer is Answer.IMPOSSIBLE:
-            return replace(proved, result="violated", reason="no state meets the condition")
-        return _unknown(proved)
-    search = seek(
-        written.get("never") or goals.every(written["when"], goals.negated(written["then"]))
+    seek, written, proved = (
+        _Seeker(claim, budget, is_last=is_last).seek,
+        claim.goals,
+        _proved(claim),
     )
+    if "when" in written:
+        search, program = seek(written["when"], goals.negated(written["then"]))
+    else:
+        search, program = seek(written.get("never") or written["possible"])
     if search.answer is Answer.FOUND:
-        return _refuted(proved, claim, search.state)
+        found = replace(proved, state=search.state, entry=program.entry)
+        return found if "possible" in written else _refuted(found, claim, program, search.state)
     if search.answer is Answer.UNKNOWN:
         return _unknown(proved)
-    premise = seek(written["when"]).answer if "when" in written else Answer.FOUND
-    if premise is Answer.IMPOSSIBLE:
-        return replace(proved, result="vacuous", reason='no state meets "when", so it says nothing')
-    return proved if premise is Answer.FOUND else _unknown(proved)
+    for field in filter(written.__contains__, ("assume", "when")):
+        if (answer := seek(written[field])[0].answer) is Answer.UNKNOWN:
+            return _unknown(proved)
+        if answer is Answer.IMPOSSIBLE:
+            reason = f'no state meets "{field}", so the property says nothing'
+            return replace(proved, result="vacuous", reason=reason)
+    if "possible" in written:
+        return replace(proved, result="violated", reason="no state meets the condition")
+    return proved
+
+
+def _proved(claim: Property) -> PropertyResult:
+    document, entries = claim.place.document, tuple(each.entry for each in claim.programs)
+    return PropertyResult(
+        name=claim.name,
+        result="proved",
+        source=str(claim.place),
+        graph=claim.programs[0].graph,
+        entry=entries[0] if len(entries) == 1 else None,
+        path=Path(document.name),
+        entries=entries,
+        assumed=document.value.get("assume"),
+    )
 
 
 def _unknown(result: PropertyResult) -> PropertyResult:
     return replace(result, result="unknown", reason="the search ran out of budget")
 
 
-def _refuted(result: PropertyResult, claim: Property, state: State) -> PropertyResult:
-    explainer, nodes = Explainer(Projection(claim.program), state), claim.program.outline.nodes
+def _refuted(
+    result: PropertyResult, claim: Property, program: AgentGraphProgram, state: State
+) -> PropertyResult:
+    explainer, nodes = Explainer(Projection(program), state), program.outline.nodes
     reached = (key for key in claim.conditions.keys if explainer.trace.outcome(key))
     subject = next((key for key in reached if nodes[key].role != "end"), None)
     explanation = str(explainer.explain(subject, with_remedy=False))
     reason = "; ".join(dict.fromkeys(_observations(claim.conditions, explainer, state)))
     reason = reason or f"the status is {explainer.evaluation.status_code}"
-    return replace(result, result="violated", state=state, reason=reason, explanation=explanation)
+    return replace(result, result="violated", reason=reason, explanation=explanation)
 
 
 def _observations(conditions: Conditions, explainer: Explainer, state: State) -> Iterator[str]:
     """How each thing that the property names stands in the state."""
     offers = {each.key: f"offered ({each.availability})" for each in explainer.ranked}
     for key in conditions.keys:
+        if inside := next((each for each in offers if each.startswith(f"{key}>")), None):
+            key = inside
         yield f"{key} is {offers.get(key) or explainer.trace.outcome(key) or 'not reached'}"
     for check in conditions.checks:
         found = find(state.facts, check.segments)

@@ -78,6 +78,12 @@ class Provider:
         """
         return checks_by_path(self._definitions.selected(graph))
 
+    def draft_facts_schema(self, graph: str | None = None) -> dict[str, Json]:
+        """A first JSON Schema for the facts, inferred from the checks of `fact_paths`."""
+        from agent_graph.providers.definitions.facts.draft import draft_schema
+
+        return draft_schema(check for each in self.fact_paths(graph).values() for check in each)
+
     def test(
         self,
         path: PathLike = "tests",

@@ -11,6 +11,7 @@ from agent_graph.records.state import State
 FindingCode = Literal[
     "node-unreachable", "terminal-ambiguous", "external-effect-ungated", "repeat-never-exits",
     "terminal-requires-facts", "route-tie", "outcome-unhandled", "subgraph-facts-shared",
+    "entry-never-ends", "node-never-offered", "fact-undeclared", "fact-check-impossible",
     "analysis-incomplete",
     # of the release checklist
     "credential-found", "machine-path", "skill-binding-broken", "stray-file-shipped",

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from agent_graph.core.serialisation import INTERNAL, Record
+from agent_graph.core.serialisation import INTERNAL, Json, Record
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.records.state import State
 
@@ -13,8 +13,9 @@ ProofResult = Literal["proved", "violated", "vacuous", "unknown"]
 
 @dataclass(frozen=True)
 class PropertyResult(Record):
-    """`state` is a counterexample or, for `possible`, a witness.
+    """`state` is a counterexample or, for `possible`, a witness, when evaluated at `entry`.
 
+    The result covers the states that meet the condition `assumed`, from each of the `entries`.
     Unless it is proved, `reason` says why not. A counterexample has an `explanation`.
     """
 
@@ -22,11 +23,13 @@ class PropertyResult(Record):
     result: ProofResult
     source: str
     graph: str
-    entry: str
+    entry: str | None
     path: Path = field(metadata=INTERNAL)
     state: State | None = None
     reason: str | None = None
     explanation: str = field(default="", metadata=INTERNAL)
+    entries: tuple[str, ...] = ()
+    assumed: Json = None
 
 
 @dataclass(frozen=True)
@@ -62,5 +65,6 @@ class VerifyReport(Record):
 def _failure(result: PropertyResult) -> tuple[tuple[str, ...], str]:
     lines = [f"{result.result}: {result.reason}"]
     if result.state:
-        lines.append(f"in the state {json_bytes(result.state.to_dict()).decode()}")
+        state = json_bytes(result.state.to_dict()).decode()
+        lines.append(f"from entry {result.entry}, in the state {state}")
     return tuple(lines) if result.reason else (), result.explanation

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import TYPE_CHECKING, NoReturn
 
-from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.errors import AgentGraphError, nearest
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
-from agent_graph.evaluator.program.interface import Program
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
 from agent_graph.records.checks import FactCheck
@@ -14,11 +15,21 @@ from agent_graph.search import goals
 from agent_graph.search.goals import Goal
 from agent_graph_rulesets.words import Outcome, Status
 
+if TYPE_CHECKING:
+    from agent_graph.providers.definitions.facts.schema import FactsSchema
+
 
 class Conditions:
-    """Reads the conditions of a document that fits its schema, and notes what they name."""
+    """Reads the conditions of a document that fits its schema, and notes what they name.
 
-    def __init__(self, program: Program, document: Document) -> None:
+    A condition that could be false only because of how it is worded is refused. With `facts`, so is
+    a fact check that this schema rules out. The goals serve every entry of the program's Graph.
+    """
+
+    def __init__(
+        self, program: AgentGraphProgram, document: Document, facts: "FactsSchema | None" = None
+    ) -> None:
+        self._facts = facts
         self._program = program
         self._document = document
         self.keys: list[str] = []
@@ -32,9 +43,9 @@ class Conditions:
     def _goals(self, name: str, value: Json, at: Pointer) -> Iterator[Goal]:
         match name:
             case "offered":
-                yield goals.offered(self._key(value, at))
+                yield goals.some(*map(goals.offered, self._offerable(value, at)))
             case "immediate":
-                yield goals.immediate(self._key(value, at))
+                yield goals.some(*map(goals.immediate, self._offerable(value, at)))
             case "reached":
                 yield goals.reached(self._key(value, at))
             case "outcome":
@@ -44,11 +55,9 @@ class Conditions:
             case "status":
                 yield goals.status_is(*map(Status, _listed(value)))
             case "fact":
-                self.checks.append(check := CompiledCheck(FactCheck.from_dict(value)))
-                yield goals.passing(check)
+                yield goals.passing(self._check(FactCheck.from_dict(value), at))
             case "authority":
-                self.authorities.append(value)
-                yield goals.holding(value)
+                yield goals.holding(self._authority(value, at))
             case "all" | "any":
                 each = [self.goal(item, (*at, index)) for index, item in enumerate(value)]
                 yield goals.every(*each) if name == "all" else goals.some(*each)
@@ -61,13 +70,40 @@ class Conditions:
         outline = self._program.outline
         if key not in outline.nodes:
             message = f'no node of {self._program.graph} has the key "{key}"'
-            meant = outline.nearest_key(key)
-            fault = self._document.fault(
-                "node-missing", message, at, on_key=on_key, suggestion=meant
-            )
-            raise AgentGraphError.of(fault)
+            self._refuse("node-missing", message, at, outline.nearest_key(key), on_key=on_key)
         self.keys.append(key)
         return key
+
+    def _offerable(self, key: str, at: Pointer) -> list[str]:
+        """The node itself or, for a Subgraph call, the actions and Gates inside it."""
+        outline = self._program.outline
+        if (node := outline.nodes[self._key(key, at)]).role in ("work", "gate"):
+            return [key]
+        if not (inside := [each for each in outline.offerable if each.startswith(f"{key}>")]):
+            what = "is a terminal" if node.role == "end" else "calls a Graph with no action or Gate"
+            message = f"{key} {what}, so it is never offered; ask whether it is reached"
+            self._refuse("condition-invalid", message, at)
+        return inside
+
+    def _check(self, written: FactCheck, at: Pointer) -> CompiledCheck:
+        if self._facts and (objection := self._facts.objection(written)):
+            code, field, message, meant = objection
+            self._refuse(code, message, (*at, field), meant)
+        self.checks.append(check := CompiledCheck(written))
+        return check
+
+    def _authority(self, name: str, at: Pointer) -> str:
+        if name not in (known := self._program.definitions.authorities):
+            message = f'no Gate has the authority "{name}"'
+            self._refuse("condition-invalid", message, at, nearest(name, known))
+        self.authorities.append(name)
+        return name
+
+    def _refuse(
+        self, code: str, message: str, at: Pointer, meant: str | None = None, on_key: bool = False
+    ) -> NoReturn:
+        fault = self._document.fault(code, message, at, on_key=on_key, suggestion=meant)
+        raise AgentGraphError.of(fault)
 
 
 def _listed(words: str | list[str]) -> list[str]:

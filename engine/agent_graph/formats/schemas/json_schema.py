@@ -6,7 +6,7 @@ from pathlib import Path
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.formats.files.writing import write_file
-from agent_graph.formats.schemas import definitions, exchange, properties, results
+from agent_graph.formats.schemas import definitions, exchange, policy, properties, results
 from agent_graph.formats.schemas.vocabulary import Rules
 
 PUBLISHED = {
@@ -27,7 +27,7 @@ PUBLISHED = {
     "skill-binding": results.SKILL_BINDING,
     "test-case": definitions.TEST_CASE,
 }
-EXTENSIONS = {"properties": properties.PROPERTIES}
+EXTENSIONS = {"policy": policy.POLICY, "properties": properties.PROPERTIES}
 """Ours alone. They have a folder of their own, apart from the format's."""
 SCHEMAS = PUBLISHED | EXTENSIONS
 

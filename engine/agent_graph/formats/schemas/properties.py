@@ -53,5 +53,5 @@ PROPERTIES = record(
         "graph": FILLED_TEXT,
         "properties": list_of(_PROPERTY),
     },
-    {"entry": FILLED_TEXT},
+    {"entry": FILLED_TEXT, "assume": CONDITION},
 )

@@ -8,7 +8,7 @@ from agent_graph.formats.files.json_text import described
 from agent_graph.formats.files.marks import Pointer
 from agent_graph.formats.schemas.vocabulary import REFERENCE, Rules
 
-_TYPE_NOUNS = {
+TYPE_NOUNS = {
     "string": "text",
     "boolean": "true or false",
     "integer": "a whole number",
@@ -72,7 +72,7 @@ def complaint(error: Any, rules: Rules) -> str:
             return "must be a path, not a map; move the definition to a file, and name that here"
         case "type" | "nullable":
             types = rules["type"] if isinstance(rules["type"], list) else [rules["type"]]
-            return f"must be {' or '.join(_TYPE_NOUNS[name] for name in types)}, not {found}"
+            return f"must be {' or '.join(TYPE_NOUNS[name] for name in types)}, not {found}"
         case "allowed":
             choices = ", ".join(map(str, rules["allowed"]))
             return f"must be {'one of ' if len(rules['allowed']) > 1 else ''}{choices}, not {found}"

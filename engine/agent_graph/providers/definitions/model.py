@@ -6,7 +6,7 @@ Every reference is a normalised path, relative to the Provider's root.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from agent_graph.core.errors import require_type, unknown_name
 from agent_graph.core.lazy import cached_property
@@ -27,6 +27,9 @@ from agent_graph.records.words import (
 )
 from agent_graph_rulesets.joins import Join
 from agent_graph_rulesets.words import Outcome, Resolution
+
+if TYPE_CHECKING:
+    from agent_graph.providers.definitions.facts.schema import FactsSchema
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,10 +165,10 @@ class NodePolicy(NamedTuple):
 
 @dataclass(frozen=True)
 class Policy:
-    """`nodes` are by state key. `facts` is the path of a JSON Schema for the facts."""
+    """`nodes` are by state key."""
 
     nodes: Mapping[str, NodePolicy] = field(default_factory=dict)
-    facts: str | None = None
+    facts: "FactsSchema | None" = None
     document: Document | None = field(default=None, compare=False)
 
 
@@ -188,6 +191,12 @@ class Definitions:
     @property
     def root(self) -> Path:
         return Path(self.manifest.name).parent
+
+    @cached_property
+    def authorities(self) -> set[str]:
+        """Every authority that a Gate names."""
+        gates = (node.gate for graph in self.graphs.values() for node in graph.nodes.values())
+        return {gate.authority for gate in gates if gate and gate.authority}
 
     def graph(self, name: str) -> GraphDefinition:
         if name not in self.graphs:

@@ -26,8 +26,12 @@ def read_policy(root: Root, graphs: Graphs, faults: Faults) -> Policy:
     nodes = {key: _node_policy(written) for key, written in document.value.get("nodes", {}).items()}
     for key, policy in nodes.items():
         _check_node(document, key, policy, graphs, faults)
-    facts = root.include(root.resolve(document, ("facts",))) if "facts" in document.value else None
-    return Policy(nodes, facts, document)
+    if "facts" not in document.value:
+        return Policy(nodes, None, document)
+    from agent_graph.providers.definitions.facts.schema import FactsSchema  # slow to import
+
+    path = root.resolve(document, ("facts",))
+    return Policy(nodes, FactsSchema(path, root.document(path)), document)
 
 
 def _refuse_misnamed(root: Root, faults: Faults) -> None:
@@ -66,12 +70,12 @@ def _check_node(
         return
     if node.kind not in ("action", "gate"):
         refuse("attempts", f"{key} is a {node.kind}, which is never offered and makes no attempts")
-    elif any(
-        edge.repeats and edge.source == edge.target == node.id and policy.then in edge.outcomes
-        for edge in graph.edges
-    ):
-        message = f"{key} repeats itself on {policy.then}, so giving up would offer it again"
-        refuse("attempts", f"{message}; set then to an outcome that its repeat edge does not list")
+    elif any(e.repeats and e.source == node.id and policy.then in e.outcomes for e in graph.edges):
+        message = (
+            f"a repeat edge of {key} lists {policy.then}, so giving up would go round the loop"
+            " again; set then to another outcome, or limit the node that the edge leads to"
+        )
+        refuse("attempts", message)
 
 
 def _nodes_along(key: str, graphs: Graphs) -> Iterator[tuple[str, GraphDefinition, Node]]:

@@ -1,0 +1,1 @@
+"""The schema of the facts: a JSON Schema that the policy names."""
