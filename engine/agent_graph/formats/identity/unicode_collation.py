@@ -72,12 +72,12 @@ class Collator(dict[int, str]):
 
     def _normalised(self, text: str) -> list[str]:
         """NFD: decomposed, with each run of marks in the order of their combining classes."""
-        ordered: list[str] = []
-        for are_marks, run in groupby(
-            "".join(map(self._decomposed, text)), self._classes.__contains__
-        ):
-            ordered += sorted(run, key=self._classes.__getitem__) if are_marks else run
-        return ordered
+        runs = groupby("".join(map(self._decomposed, text)), self._classes.__contains__)
+        return [
+            character
+            for _, run in runs
+            for character in sorted(run, key=lambda each: self._classes.get(each, 0))
+        ]
 
     def _decomposed(self, character: str) -> str:
         if ord(character) in HANGUL:
