@@ -15,6 +15,7 @@ _DEFAULTS = {
     "format": "human",
     "log_level": "warning",
 }
+_WITH_A_VALUE = ("-m", *(f"--{name.replace('_', '-')}" for name in _DEFAULTS))
 
 
 def parse(arguments: Sequence[str]) -> Namespace:
@@ -24,13 +25,24 @@ def parse(arguments: Sequence[str]) -> Namespace:
         epilog="Run agent-graph COMMAND --help for the options of a command.",
     )
     declared = Commands(parser)
-    for module in commands.MODULES:
+    for module in commands.modules_for(_command_in(arguments)):
         module.declare(declared)
     options = parser.parse_args(arguments, Namespace(**_DEFAULTS))
     if options.format not in ("human", "json"):
         message = f'--format is human or json, not "{options.format}"'
         raise AgentGraphError("format-invalid", message)
     return options
+
+
+def _command_in(arguments: Sequence[str]) -> str | None:
+    """The first word after the common options, which is read before any command is imported."""
+    words = iter(arguments)
+    for word in words:
+        if word in _WITH_A_VALUE:
+            next(words, None)
+        elif word.partition("=")[0] not in _WITH_A_VALUE:
+            return word
+    return None
 
 
 def wants_json(arguments: Sequence[str]) -> bool:
