@@ -26,12 +26,14 @@ def main() -> int:
 
 def run(arguments: Sequence[str]) -> int:
     # Imported here, so that `main` has tuned the collector by then.
+    from agent_graph.core.inputs import guarding_inputs
     from agent_graph_cli import failure, logs, output, parser
 
     status = 1
     try:
         options = parser.parse(arguments)
-        with logs.sent_to_stderr(options.log_level, as_json=options.format == "json"):
+        as_json = options.format == "json"
+        with logs.sent_to_stderr(options.log_level, as_json=as_json), guarding_inputs():
             return int(options.run(options) or 0)
     except BrokenPipeError:
         output.abandon(sys.stdout)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
 
 from agent_graph.core.errors import AgentGraphError, require_type
+from agent_graph.core.inputs import guarding_inputs
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.decision import Decision
@@ -141,6 +142,7 @@ class Graph:
         """The ruleset that it compiles to."""
         return RuleListing(self._program.ruleset)
 
+    @guarding_inputs("batch-output-is-input")
     def batch(
         self,
         source: PathLike | BinaryIO | TextIO,
@@ -194,11 +196,12 @@ class Graph:
         from agent_graph.explanation.page.scenes import SceneMaker
 
         maker = SceneMaker(self._program, unfold=False)
-        with writing_to(html, source) as write:
+        with writing_to(html) as write:
             scenes = batch_scenes(maker, self._program, summary := run())
             write(page_html(self._program, scenes, scenes[0]).encode())
         return summary
 
+    @guarding_inputs()
     def diff(
         self,
         other: "Graph",
@@ -223,7 +226,7 @@ class Graph:
         before, after, deadline = self._program, other._program, Budget.given(budget)
         if not (isinstance(before, AgentGraphProgram) and isinstance(after, AgentGraphProgram)):
             raise unsupported((self if self.is_execution_graph else other).id, "diff")
-        with writing_to(output, states) as write:
+        with writing_to(output) as write:
             comparison = Comparison(before, after, write)
             if states is None:
                 return comparison.of_all_states(deadline)

@@ -2,27 +2,28 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, cast, get_args
 
-from agent_graph.batch.input.sources import Source, folder_files, is_folder
+from agent_graph.batch.input.sources import Source, is_folder
 from agent_graph.batch.input.streams import is_text
 from agent_graph.batch.job import Answers
 from agent_graph.batch.tables import Table, csv_writer, parquet_writer
 from agent_graph.core.errors import AgentGraphError, os_errors
+from agent_graph.core.inputs import require_not_input
 from agent_graph.formats.files.document import absolute
 from agent_graph.formats.files.writing import replacing
 from agent_graph.records.words import AnswerFormat
 
 
 @contextmanager
-def writing_to(output: Source | None, source: object) -> Iterator[Callable[[bytes], object]]:
-    _require_apart(source, output)
+def writing_to(output: Source | None) -> Iterator[Callable[[bytes], object]]:
     if output is None:
         yield lambda content: None
     elif hasattr(output, "write"):
+        require_not_input(output)  # a batch that appends to its input would never end
         yield partial(_write, output)
     else:
         with replacing(absolute(output)) as file:
@@ -41,7 +42,7 @@ def answers_to(
 ) -> Iterator[Callable[[Answers], object]]:
     if format == "parquet" and is_text(output):
         raise AgentGraphError("option-invalid", "Parquet cannot be written to a text stream")
-    with writing_to(output, source) as write:
+    with writing_to(output) as write:
         if output is None or format == "jsonl":
             yield lambda answers: write(answers.output)
             return
@@ -64,16 +65,3 @@ def format_of(output: object, given: str | None) -> AnswerFormat:
 
 def _extension(output: object) -> str:
     return Path(output).suffix.lower() if isinstance(output, str | os.PathLike) else ""
-
-
-def _require_apart(source: Any, output: Source | None) -> None:
-    if not isinstance(output, str | os.PathLike) or not os.path.isfile(output):
-        return
-    with suppress(OSError, ValueError, AttributeError):  # what has no file is not the output
-        if is_folder(source):
-            files: list[Any] = folder_files(absolute(source))[0]
-        else:
-            files = [source if isinstance(source, str | os.PathLike) else source.fileno()]
-        if any(os.path.samestat(os.stat(file), os.stat(output)) for file in files):
-            message = f"{output} is input to this batch, and is not replaced"
-            raise AgentGraphError("batch-output-is-input", message)
