@@ -32,6 +32,7 @@ from .providers.resources.host_results import validate_host_result as validate_h
 from .records.batch import BatchSummary as BatchSummary
 from .records.batch import EdgeCount as EdgeCount
 from .records.batch import NodeCounts as NodeCounts
+from .records.batch import Pile as Pile
 from .records.batch import Stuck as Stuck
 from .records.bundle import Bundle as Bundle
 from .records.checks import FactCheck as FactCheck
@@ -45,6 +46,7 @@ from .records.diff import Leader as Leader
 from .records.evaluation import Evaluation as Evaluation
 from .records.evaluation import RouteSummary as RouteSummary
 from .records.explanation import AuthorityInput as AuthorityInput
+from .records.explanation import DeadEnd as DeadEnd
 from .records.explanation import Explanation as Explanation
 from .records.explanation import FactInput as FactInput
 from .records.explanation import OutcomeInput as OutcomeInput

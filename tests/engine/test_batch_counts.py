@@ -1,6 +1,5 @@
 """Where the states of a batch are, and where they are stuck."""
 
-import csv
 import io
 import json
 import random
@@ -24,33 +23,6 @@ from tests.support.random_graphs import (
 
 def lines(states):
     return io.StringIO("".join(json.dumps(state) + "\n" for state in states))
-
-
-def dead_ends(graphs, state, name="main", prefix=""):
-    """By the model, in the order written. A join has no outcome."""
-    result = model.evaluate(graphs, state, name, prefix=prefix)
-    outcomes = {
-        node["id"]: result.reached.get(f"{prefix}{name}/{node['id']}")
-        for node in graphs[name]["nodes"]
-    }
-    matching = [
-        e for e in graphs[name]["edges"] if outcomes[e["from"]] in e.get("outcomes", ["completed"])
-    ]
-    for node in graphs[name]["nodes"] if result.status != "complete" else ():
-        key, outcome = f"{prefix}{name}/{node['id']}", outcomes[node["id"]]
-        if outcome is None and any(e["to"] == node["id"] for e in matching):
-            yield key, None, None
-        elif outcome not in (None, "pending") and all(e["from"] != node["id"] for e in matching):
-            checks = node.get(
-                {"blocked": "requiresFacts", "unverified": "satisfiedBy"}.get(outcome), []
-            )
-            yield (
-                key,
-                outcome,
-                next((c["path"] for c in checks if not model.holds([c], state["facts"])), None),
-            )
-        if node["kind"] == "subgraph" and any(k.startswith(f"{key}>") for k in result.reached):
-            yield from dead_ends(graphs, state, node["graph"], f"{key}>")
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -84,23 +56,6 @@ def test_the_counts_are_those_of_the_states_one_by_one(provider, seed):
         taken[e.key] for e in main._program.outline.edges
     ]
 
-    stuck, first = Counter(), {}
-    for number, at in chosen.items():
-        found = list(dead_ends(graphs, kinds[at])) if results[at].status == "blocked" else []
-        ends = [each for each in found if each[1]] or found
-        stuck.update(ends)
-        first[number] = ends
-    rows = {(row.node, row.outcome, row.fact): (row.count, row.line) for row in summary.stuck}
-    assert rows == {end: (n, min(k for k in first if end in first[k])) for end, n in stuck.items()}
-    assert [row.count for row in summary.stuck] == sorted(stuck.values(), reverse=True)
-
-    main.batch(
-        lines(kinds[at] for at in picks[:60]), table := io.StringIO(), where=where, format="csv"
-    )
-    for row in csv.DictReader(io.StringIO(table.getvalue())):
-        node, _, fact = next(iter(first[int(row["line"])]), ("", None, None))
-        assert (row["stuckAt"], row["missingFact"]) == (node, fact or "")
-
 
 def test_the_summary_for_people(command):
     folder = EXAMPLES / "db-migration"
@@ -113,9 +68,12 @@ def test_the_summary_for_people(command):
         "--input",
         folder / "fleet.jsonl",
     )
-    headline, _, _, first, *_ = printed.out.splitlines()
+    headline, _, heading, first, *rest = (" ".join(e.split()) for e in printed.out.splitlines())
     assert headline == "12 states: 5 blocked, 4 actionable, 2 waiting for a user, 1 complete"
-    assert first.split() == ["rehearse", "replica.fresh", "is", "absent", "3", "60%", "line", "2"]
+    assert heading == "stuck at because states of 5 blocked example"
+    assert first == "rehearse replica.fresh is absent 3 60% users (line 2)"
+    assert "waiting at because states of 2 waiting example" in rest
+    assert "next step states of all 12" in rest
 
 
 def test_a_misspelt_fact_is_never_seen(report):

@@ -18,7 +18,6 @@ from tests.support.providers import (
     lanes,
     proven_chain,
     refused,
-    repeat,
     terminal,
 )
 
@@ -131,17 +130,10 @@ def test_an_unknown_key_offers_the_nearest(report, wrong):
     assert 'did you mean "report/publish"?' in caught.value.message
 
 
-@pytest.mark.parametrize(
-    "edges",
-    [
-        [edge("a", "done"), edge("orphan", "done")],
-        [repeat("a", "orphan"), repeat("orphan", "orphan", "blocked")],
-    ],
-)
-def test_a_stuck_graph_has_a_blocker_even_if_every_edge_that_was_tried_is_open(provider, edges):
-    nodes = [action("a"), action("orphan", requiresFacts=exists("key")), terminal()]
-    main = provider(graph(nodes, edges)).graph("main")
-    assert "main/a" in main.explain(State(outcomes={"main/a": "completed"})).blockers
+def test_a_join_whose_other_edge_nothing_leads_to_is_the_blocker(provider):
+    nodes = [action("a"), action("orphan"), terminal()]
+    main = provider(graph(nodes, [edge("a", "done"), edge("orphan", "done")])).graph("main")
+    assert main.explain(State(outcomes={"main/a": "completed"})).blockers == ("main/done",)
 
 
 def test_blockers_come_first_and_are_never_folded(provider):

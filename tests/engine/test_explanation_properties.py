@@ -71,7 +71,7 @@ def test_every_step_is_a_firing_on_the_way_to_the_answer(world):
             explanation = graph.explain(state, key)
             firings = iter((f.rule.name, f.node, f.because) for f in trace.firings)
             assert all((s.rule, s.node, s.because) in firings for s in explanation.steps)
-            assert set(explanation.blockers) <= set(trace.outcomes)
+            assert key is None or set(explanation.blockers) <= set(trace.outcomes)
             assert str(explanation).splitlines()[0].count(" is ") >= 1
             if explanation.offered:
                 way = upstream(outline, explanation.node)

@@ -3,12 +3,13 @@
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 
-from agent_graph import AgentGraphError, BatchSummary, Stuck
-from agent_graph.core.text import counted
+from agent_graph import AgentGraphError, BatchSummary, Pile
+from agent_graph.core.text import counted, percent
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import (
     add_reading,
@@ -107,42 +108,52 @@ def _progress_bar(
 def _summary_lines(summary: BatchSummary, graph: str) -> Iterator[Line]:
     yield [(summary.headline, "bold")]
     yield from bad_lines(summary)
-    if summary.stuck:
-        yield ""
-        yield from _stuck_lines(summary.stuck, summary.by_status["blocked"], graph)
+    for table in summary.piles():
+        yield from ("", *_pile_lines(*table, graph))
     if summary.facts_never_seen and summary.states:
         yield ""
         yield [("facts that no state has", "bold"), " (are they misspelt?)"]
         yield "  " + ", ".join(summary.facts_never_seen[:_MOST_ROWS])
         yield from _more(len(summary.facts_never_seen))
-    if most := max(summary.by_node.values(), default=0):
-        yield from ("", [("next step", "bold")])
-        yield from columns(
-            [
-                key.removeprefix(f"{graph}/"),
-                f"{count:,}".rjust(len(f"{most:,}")),
-                f"{count / summary.states:4.0%}",
-                ("█" * max(1, _BAR_WIDTH * count // most), "cyan"),
-            ]
-            for key, count in islice(summary.by_node.items(), _MOST_ROWS)
-        )
-        yield from _more(len(summary.by_node))
+    if summary.by_node:
+        yield from ("", *_next_step_lines(summary, graph))
 
 
-def _stuck_lines(stuck: tuple[Stuck, ...], blocked: int, graph: str) -> Iterator[Line]:
-    heading: list[Span] = [(each, "bold") for each in ("stuck at", "because", "states", "", "")]
+def _pile_lines(
+    name: str, piles: Sequence[Pile], among: int, kind: str, graph: str
+) -> Iterator[Line]:
+    base = f"of {among:,} {kind}"
     rows: Iterator[list[Span]] = (
         [
-            "  " + row.node.removeprefix(f"{graph}/"),
-            row.because,
-            f"{row.count:6,}",
-            f"{row.count / blocked:4.0%}",
-            (f"line {row.line}" + (f", in {nearby(row.file)}" if row.file else ""), "dim"),
+            "  " + pile.node.removeprefix(f"{graph}/"),
+            pile.because,
+            f"{pile.count:6,}",
+            percent(pile.count, among).rjust(len(base)),
+            (replace(pile, file=pile.file and nearby(pile.file)).example_name, "dim"),
         ]
-        for row in stuck[:_MOST_ROWS]
+        for pile in piles[:_MOST_ROWS]
     )
-    yield from columns([heading, *rows], "")
-    yield from _more(len(stuck))
+    yield from _table([f"{name} at", "because", "states", base, "example"], rows)
+    yield from _more(len(piles))
+
+
+def _next_step_lines(summary: BatchSummary, graph: str) -> Iterator[Line]:
+    base, most = f"of all {summary.states:,}", max(summary.by_node.values())
+    rows: Iterator[list[Span]] = (
+        [
+            "  " + key.removeprefix(f"{graph}/"),
+            f"{count:6,}",
+            percent(count, summary.states).rjust(len(base)),
+            ("█" * max(1, _BAR_WIDTH * count // most), "cyan"),
+        ]
+        for key, count in islice(summary.by_node.items(), _MOST_ROWS)
+    )
+    yield from _table(["next step", "states", base, ""], rows)
+    yield from _more(len(summary.by_node))
+
+
+def _table(headings: list[str], rows: Iterable[list[Span]]) -> Iterator[Line]:
+    return columns([[(each, "bold") for each in headings], *rows], "")
 
 
 def _more(count: int) -> Iterator[Line]:

@@ -1,26 +1,25 @@
 """The states of a chunk, decided together by an Agent Graph. A count is a mask's `bit_count`."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from agent_graph.batch.census import Census, DeadEnd, Example
-from agent_graph.core.lazy import cached_property
+from agent_graph.batch.census import Census, Example
 from agent_graph.core.serialisation import Json
-from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck, CompiledEdge
-from agent_graph.evaluator.agent_graphs.flow import Frame
+from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
+from agent_graph.evaluator.agent_graphs.dead_ends import dead_ends
 from agent_graph.evaluator.agent_graphs.masks import FactPath, MaskReader
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.session.sets import NONE, StateSet, grouped, union
+from agent_graph.evaluator.session.sets import NONE
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.schemas.properties import CONDITION
 from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.records.checks import FactCheck
+from agent_graph.records.explanation import DeadEnd
 from agent_graph.records.state import State
 from agent_graph.search import goals
 from agent_graph.search.conditions import Conditions
 from agent_graph_rulesets.checks import Operator
-from agent_graph_rulesets.edges import Passage
-from agent_graph_rulesets.words import Outcome, Status
+from agent_graph_rulesets.words import Status
 
 
 class Questions:
@@ -53,37 +52,21 @@ class Flowed:
         self.selected: Iterable[bool] = reader.flags(self._selection)
 
     def census(self, weights: list[int], examples: Callable[[int], Example]) -> Census:
-        reader, census, exists = self._reader, Census(), self._questions.exists
-        count = self._counter(weights)
-        for scope in self._top.walk():
-            frame = scope.frame
-            for node, (states, by_outcome) in frame.outcomes.items():
-                key, reached = frame.prefix + node.definition.id, states & scope.entered
-                for outcome, part in by_outcome.items():
-                    census.outcomes[key, outcome] = count(reached & part)
-                for edge in node.outgoing + node.repeats:
-                    census.taken[key, edge.definition.index] = count(
-                        reached & _matched(frame, edge)
-                    )
-        for candidate, states in self._program.decisions.offers(self._top):
-            census.offered[candidate.key] += count(states)
-        for dead_end, states in self._dead_ends:
-            census.stuck[dead_end] = count(states)
-            census.examples[dead_end] = examples(reader.first(states))
-            if dead_end.check:
-                census.lacking[dead_end] = count(
-                    states & ~reader.passing(exists[dead_end.check.path])
-                )
-        census.paths_seen = {
-            path for path in exists if self._selection & reader.passing(exists[path])
-        }
-        return census
+        reader, exists = self._reader, self._questions.exists
+        return Census.of_sets(
+            self._top,
+            self._selection,
+            self._counter(weights),
+            lambda states: examples(reader.first(states)),
+            {path: reader.passing(check) for path, check in exists.items()},
+        )
 
     def first_dead_ends(self) -> list[DeadEnd | None]:
         rows = list(range(self._reader.count))
         first: list[DeadEnd | None] = [None] * len(rows)
-        for dead_end, states in reversed(self._dead_ends):
-            for row in self._reader.members(states, rows):
+        blocked = self._top.frame.result.status.get(Status.BLOCKED, NONE)
+        for dead_end, states in reversed(dead_ends(self._top).items()):
+            for row in self._reader.members(states & blocked, rows):
                 first[row] = dead_end
         return first
 
@@ -105,41 +88,3 @@ class Flowed:
         return lambda states: (
             states and sum((states & p).bit_count() << at for at, p in enumerate(planes))
         )
-
-    @cached_property
-    def _dead_ends(self) -> list[tuple[DeadEnd, StateSet]]:
-        """Those of the blocked states, in the order written."""
-        blocked = self._selection & goals.status_is(Status.BLOCKED)(self._top)
-        found = list(_dead_ends(self._top.frame, blocked))
-        with_none = blocked & ~union(states for end, states in found if end.outcome)
-        kept = grouped(
-            (end, states if end.outcome else states & with_none) for end, states in found
-        )
-        return list(kept.items())
-
-
-def _dead_ends(frame: Frame, states: StateSet) -> Iterator[tuple[DeadEnd, StateSet]]:
-    """Reached nodes from which nothing follows, and joins that only some of their edges reach."""
-    for node in frame.graph.nodes.values() if states else ():
-        key, (reached, by_outcome) = (
-            frame.prefix + node.definition.id,
-            frame.outcomes.get(node, (NONE, {})),
-        )
-        arriving = union(_matched(frame, edge) for edge in node.incoming)
-        yield DeadEnd(key, None), states & arriving & ~reached
-        stopped = (
-            states & reached & ~union(_matched(frame, e) for e in node.outgoing + node.repeats)
-        )
-        for outcome, part in by_outcome.items():
-            if outcome is not Outcome.PENDING and (rest := stopped & part):
-                checks = {Outcome.BLOCKED: node.requires, Outcome.UNVERIFIED: node.satisfied_by}
-                for check in checks.get(outcome, ()):
-                    yield DeadEnd(key, outcome, check.definition), rest & ~frame.passing([check])
-                    rest &= frame.passing([check])
-                yield DeadEnd(key, outcome), rest
-        if child := frame.children.get(node):
-            yield from _dead_ends(child, states & frame.calling(node) & child.result.unfinished)
-
-
-def _matched(frame: Frame, edge: CompiledEdge) -> StateSet:
-    return frame.fired(edge, lambda rule: isinstance(rule.then, Passage) and rule.then.outcome)

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable
 from itertools import repeat
 
-from agent_graph.batch.census import Census, DeadEnd, Example
+from agent_graph.batch.census import Census, Example
 from agent_graph.evaluator.program.decision import Decision
 from agent_graph.evaluator.program.interface import Program
 from agent_graph.evaluator.program.outline import Outline
+from agent_graph.records.explanation import DeadEnd
 from agent_graph.records.state import State
 from agent_graph_rulesets.checks import ABSENT, find
 
@@ -30,6 +31,9 @@ class Replayed:
         self.selected: Iterable[bool] = repeat(True, len(self.decisions))
 
     def census(self, weights: list[int], examples: Callable[[int], Example]) -> Census:
+        waiting = self._census.waiting
+        for key, group in waiting.items():  # until now, an example had only its row
+            waiting[key] = group._replace(first=examples(group.first.line))
         return self._census
 
     def first_dead_ends(self) -> list[DeadEnd | None]:
@@ -41,9 +45,7 @@ class Replayed:
     def _count(self, program: Program, state: State) -> Decision:
         decision, trace = program.trace(state)
         census = self._census
-        census.outcomes.update((key, str(trace.outcome(key))) for key in trace.outcomes)
-        census.offered.update(candidate.key for candidate in decision.candidates)
-        census.taken.update(trace.taken)
+        census.add_trace(decision, trace, Example(len(self.decisions), None, b""))
         census.paths_seen.update(
             path for path, way in self._paths.items() if find(state.facts, way) is not ABSENT
         )

@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
-from agent_graph.batch.census import Census, DeadEnd
+from agent_graph.batch.census import Census, Group, merged
 from agent_graph.batch.job import Answers, Job
 from agent_graph.batch.lines import parse_line, state_of
 from agent_graph.evaluator.program.outline import Outline
-from agent_graph.records.batch import BatchSummary, EdgeCount, NodeCounts, Stuck
+from agent_graph.records.batch import BatchSummary, EdgeCount, NodeCounts, Pile, Stuck
+from agent_graph.records.explanation import DeadEnd
 from agent_graph_rulesets.words import Outcome
+
+Row = TypeVar("Row", bound=Pile)
 
 
 def summarise(job: Job, totals: Answers) -> BatchSummary:
@@ -29,7 +32,9 @@ def summarise(job: Job, totals: Answers) -> BatchSummary:
         summary,
         nodes=_node_counts(job.program.outline, census),
         edges=tuple(EdgeCount(edge.source, edge.target, census.taken[edge.key]) for edge in edges),
-        stuck=_stuck(job, census),
+        stuck=_dead_end_rows(job, census.stuck),
+        waiting=_waiting_rows(job, census),
+        stalled=_dead_end_rows(job, census.stalled),
         facts_never_seen=tuple(sorted(job.checked_paths - census.paths_seen)),
     )
 
@@ -48,21 +53,35 @@ def _node_counts(outline: Outline, census: Census) -> dict[str, NodeCounts]:
     }
 
 
-def _stuck(job: Job, census: Census) -> tuple[Stuck, ...]:
+def _dead_end_rows(job: Job, groups: Mapping[DeadEnd, Group]) -> tuple[Stuck, ...]:
     """Dead ends that differ only in which check of one path fails are one row."""
-    rows: dict[tuple[str, Outcome | None, str | None], list[DeadEnd]] = {}
-    for end in sorted(census.stuck, key=lambda end: census.examples[end].line):
-        rows.setdefault((end.node, end.outcome, end.check.path if end.check else None), []).append(
-            end
-        )
-    stuck = []
-    for place, ends in rows.items():
-        count, lacking = (sum(by[end] for end in ends) for by in (census.stuck, census.lacking))
-        line, file, text = census.examples[ends[0]]
-        state = state_of(job.reading.plain(parse_line(text)), job.program)
-        stuck.append(Stuck(*place, count, line, file, _because(ends[-1], lacking == count), state))
-    written = {key: at for at, key in enumerate(job.program.outline.nodes)}
-    return tuple(sorted(stuck, key=lambda row: (-row.count, row.line, written[row.node])))
+    alike: dict[tuple[str, Outcome | None, str | None], list[DeadEnd]] = {}
+    for end in sorted(groups, key=lambda end: groups[end].first.line):
+        alike.setdefault((end.node, end.outcome, end.fact), []).append(end)
+    rows = []
+    for (node, outcome, fact), ends in alike.items():
+        group = merged([groups[end] for end in ends])
+        because = _because(ends[-1], group.lacking == group.states)
+        rows.append(Stuck(**vars(_pile(job, node, group, because)), outcome=outcome, fact=fact))
+    return _commonest_first(job.program.outline, rows)
+
+
+def _waiting_rows(job: Job, census: Census) -> tuple[Pile, ...]:
+    reasons = census.gate_reasons
+    rows = [_pile(job, key, group, reasons[key]) for key, group in census.waiting.items()]
+    return _commonest_first(job.program.outline, rows)
+
+
+def _pile(job: Job, node: str, group: Group, because: str) -> Pile:
+    line, file, text = group.first
+    value = job.reading.plain(parse_line(text))
+    state = state_of(value, job.program)
+    return Pile(node, group.states, line, file, value.get("id"), because, state)
+
+
+def _commonest_first(outline: Outline, rows: list[Row]) -> tuple[Row, ...]:
+    written = {key: at for at, key in enumerate(outline.nodes)}
+    return tuple(sorted(rows, key=lambda row: (-row.count, row.line, written[row.node])))
 
 
 def _because(end: DeadEnd, is_absent: bool) -> str:

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from agent_graph.batch.census import DeadEnd
 from agent_graph.batch.input.parquet_rows import import_pyarrow
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.program.decision import Decision
 from agent_graph.evaluator.program.projection import Ranking
 from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.records.explanation import DeadEnd
 
 Write = Callable[[bytes], object]
 

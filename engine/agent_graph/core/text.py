@@ -24,6 +24,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def percent(count: int, base: int) -> str:
+    """A few are never rounded to none, nor most to all."""
+    text = f"{count / base:.0%}"
+    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 0 < count < base else text
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}..."
+
+
 def listed(items: list[str]) -> str:
     """`a, b and c`. Of a long list, only the start."""
     if len(items) > 4:

@@ -42,6 +42,7 @@ class Explainer:
             tuple(_step(self.trace.firings[position]) for position in narrator.grounds.steps),
             decided_by(self.ranked),
             tuple(narrator.grounds.blockers),
+            tuple(self.trace.dead_ends),
             narrator.advice.remedy,
             narrator,
         )

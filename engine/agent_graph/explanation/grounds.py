@@ -34,13 +34,13 @@ class GroundsFinder:
         trace = self._trace
         if key not in trace.outcomes:
             blockers, obstacles = self._in_the_way_of([key])
-            steps = trace.behind([*obstacles, *self._last_words(blockers)])
+            steps = trace.behind([*obstacles, *self._final_firings(blockers)])
             return Grounds(steps if trace.outcomes else [trace.verdicts[None]], blockers)
         endings = []
         if key in trace.offers and trace.firings[trace.offers[key]].rule.then.availability:
             verdicts = (trace.verdicts[caller] for caller in (*self._outline.callers(key), None))
             endings = [at for at in verdicts if not trace.firings[at].rule.then.keeps_candidates]
-        steps = trace.behind([*self._last_words([key]), *endings[:1]])
+        steps = trace.behind([*self._final_firings([key]), *endings[:1]])
         return Grounds(steps, [key], endings[0] if endings else None)
 
     def of_status(self) -> Grounds:
@@ -49,20 +49,11 @@ class GroundsFinder:
         if status is not Status.BLOCKED:
             ends = [str(trace.firings[cause].node) for cause in trace.firings[verdict].causes]
             return Grounds(trace.behind([verdict]), ends if status is Status.ERROR else [])
-        stuck = [key for key in trace.outcomes if self._is_stuck(key)]
-        half_open = [
-            key
-            for key in trace.waits
-            if self._in_a_blocked_frame(key)
-            and any(trace.is_open(edge.key) for edge in self._outline.incoming[key])
-        ]
-        blockers, obstacles = self._in_the_way_of(half_open)
+        stuck = [end.node for end in trace.dead_ends]
+        _, obstacles = self._in_the_way_of([key for key in stuck if key not in trace.outcomes])
         leaving = (edge.key for key in stuck for edge in self._outline.outgoing[key])
         obstacles += [trace.edges[edge] for edge in leaving if edge in trace.edges]
-        # With neither, the work stops before a join whose other edge nothing leads to.
-        last = [str(trace.firings[cause].node) for cause in trace.firings[verdict].causes]
-        blockers = list(dict.fromkeys(stuck + blockers)) or last
-        return Grounds(trace.behind([verdict, *obstacles]), blockers)
+        return Grounds(trace.behind([verdict, *obstacles]), stuck)
 
     def _in_the_way_of(self, keys: list[str]) -> tuple[list[str], list[int]]:
         """Walk back through unreached nodes to reached ones, noting the firings that said no."""
@@ -88,16 +79,7 @@ class GroundsFinder:
         blockers = [key for key in reachable(keys, before) if key in trace.outcomes]
         return sorted(blockers, key=trace.outcomes.__getitem__), obstacles
 
-    def _is_stuck(self, key: str) -> bool:
-        onward = (edge for edge in self._outline.outgoing[key] if not edge.repeats)
-        goes_on = any(self._trace.is_open(edge.key) for edge in onward)
-        return not goes_on and self._in_a_blocked_frame(key)
-
-    def _in_a_blocked_frame(self, key: str) -> bool:
-        verdicts = (self._trace.verdicts[caller] for caller in self._outline.callers(key))
-        return all(self._trace.firings[at].rule.then.status is Status.BLOCKED for at in verdicts)
-
-    def _last_words(self, keys: list[str]) -> list[int]:
+    def _final_firings(self, keys: list[str]) -> list[int]:
         return [self._trace.offers.get(key, self._trace.outcomes[key]) for key in keys] + [
             self._trace.outcomes[key] for key in keys
         ]

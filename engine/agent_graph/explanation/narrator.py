@@ -50,7 +50,7 @@ class Narrator:
             shown.append(f"and {len(changes) - len(shown):,} more")
         steps = [f"{lead} {shown[0]}"] if len(shown) == 1 else [lead, *(f"  {s}" for s in shown)]
         rows = self.rows(cites_all=unfold)
-        closing = filter(None, [*self.offers(), *steps, *caveats])
+        closing = filter(None, [*self.offers(), self.stalled(), *steps, *caveats])
         return Story(
             self.headline(),
             tuple(self.intro()),
@@ -129,6 +129,13 @@ class Narrator:
             case _:
                 yield f"The primary Route is {rival}: the Route id broke their tie."
 
+    def stalled(self) -> str | None:
+        """Beside the primary Route: the dead ends that the other work hides."""
+        if not (self.ranked and self._candidate is self.ranked[0] and self.trace.dead_ends):
+            return None
+        ends = self._outcomes([end.node for end in self.trace.dead_ends])
+        return f"Stalled: {ends}, and nothing follows."
+
     def remedy(self) -> tuple[str, list[str], list[str]]:
         """What leads in to the changes, the changes, and what must be said beside them."""
         remedy, undone, lack = self.advice
@@ -154,6 +161,8 @@ class Narrator:
     def _obstacles(self) -> list[str]:
         """The blockers, with what holds up those that are Subgraphs. Setbacks come first."""
         blockers, firings = self.grounds.blockers, self.trace.firings
+        if self.key is None:
+            return blockers
         calls = tuple(f"{key}>" for key in blockers if self.trace.outcome(key) in UNDECIDED)
         told = (key for step in self.grounds.steps if (key := firings[step].node))
         inner = (key for key in told if key.startswith(calls) and self._goes_no_further(key))
@@ -203,7 +212,7 @@ class Narrator:
         return f"{stopped}, and {waiting}" if stopped else waiting, causes[0]
 
     def _status(self) -> tuple[str, str | None]:
-        graph, outcome, causes = self.evaluation.graph, self.evaluation.outcome, self._innermost()
+        graph, outcome, causes = self.evaluation.graph, self.evaluation.outcome, self._obstacles
         first = causes[0] if causes else None
         if self.evaluation.status_code is Status.COMPLETE:
             verdict = self.trace.firings[self.trace.verdicts[None]]
@@ -212,6 +221,9 @@ class Narrator:
                 return f"{graph} is complete: {self._name(end)} ends it as {outcome}", end
             return f"{graph} has ended as {outcome}: the work is over at {self._name(end)}", end
         if self.evaluation.status_code is Status.BLOCKED:
+            if first not in self.trace.outcomes:
+                joins = listed(list(map(self._name, causes)))
+                return f"{graph} is blocked: only some of the edges into {joins} are open", first
             return f"{graph} is blocked: {self._outcomes(causes)}, and nothing follows", first
         return f"{graph} is in error: {self.evaluation.diagnostics[-1].message}", first
 

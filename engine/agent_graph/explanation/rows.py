@@ -9,7 +9,7 @@ from agent_graph.evaluator.program.outline import Outline
 from agent_graph.evaluator.session.trace import EdgeKey, Firing, Trace
 from agent_graph.formats.files.json_text import described
 from agent_graph.records.checks import FactCheck
-from agent_graph.records.explanation import FactInput
+from agent_graph.records.explanation import DeadEnd, FactInput
 from agent_graph.records.story import Row
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.edges import Passage
@@ -97,6 +97,8 @@ class RowWriter:
         failing = [_fact_sentence(fact) for fact in facts if not fact.holds]
         if firing.rule.then is Arrival.WAITING:
             notes = [self._progress(key)]
+            if DeadEnd(key, None) in self._trace.dead_ends:
+                notes.append("it needs them all; with join: any, one would be enough")
         elif not isinstance(firing.rule.then, Settled | Repeated):
             notes = [firing.because]
         elif firing.rule is PROVEN_BY_FACTS:

@@ -1,12 +1,15 @@
 """Counts over a whole batch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from agent_graph.core.serialisation import INTERNAL, NULLABLE, Json, Record
-from agent_graph.core.text import counted
+from agent_graph.core.text import counted, one_line, shortened
+from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.records.state import State
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.words import Outcome, Status
+
+_LONGEST_ID = 80
 
 
 @dataclass(frozen=True)
@@ -32,27 +35,42 @@ class EdgeCount(Record):
 
 
 @dataclass(frozen=True)
-class Stuck(Record):
-    """A dead end of `count` blocked states. The first of them is `example`, on `line`.
-
-    With no `outcome` it is a join that only some of its edges reach.
-    """
+class Pile(Record):
+    """`count` states whose work waits at one node. The first of them is `example`, on `line`."""
 
     node: str
-    outcome: Outcome | None = field(metadata=NULLABLE)
-    fact: str | None
     count: int
     line: int
     file: str | None
+    id: Json
     because: str
     example: State = field(metadata=INTERNAL)
+
+    @property
+    def example_name(self) -> str:
+        """Such as `prices (line 2, in fleet.jsonl)`."""
+        place = f"line {self.line}, in {self.file}" if self.file else f"line {self.line}"
+        if self.id is None:
+            return place
+        name = self.id if isinstance(self.id, str) and self.id else json_bytes(self.id).decode()
+        return f"{shortened(one_line(name), _LONGEST_ID)} ({place})"
+
+
+@dataclass(frozen=True)
+class Stuck(Pile):
+    """The states at one dead end. With no `outcome` it is a join that only some edges reach."""
+
+    outcome: Outcome | None = field(metadata=NULLABLE)
+    fact: str | None
 
 
 @dataclass(frozen=True)
 class BatchSummary(Record):
     """`states` were evaluated and `errors` were bad lines. Each `by_` map has its largest first.
 
-    `first_errors` has an example of each code. The last four are None if they were not counted.
+    `first_errors` has an example of each code. `stuck` has the dead ends of blocked states, and
+    `stalled` those of states that can still move. `waiting` has the Gates at which `waiting-user`
+    states wait. The fields from `nodes` on are None if they were not counted.
     """
 
     states: int
@@ -65,6 +83,8 @@ class BatchSummary(Record):
     nodes: Mapping[str, NodeCounts] | None = None
     edges: tuple[EdgeCount, ...] | None = None
     stuck: tuple[Stuck, ...] | None = None
+    waiting: tuple[Pile, ...] | None = None
+    stalled: tuple[Stuck, ...] | None = None
     facts_never_seen: tuple[str, ...] | None = None
 
     @property
@@ -74,3 +94,19 @@ class BatchSummary(Record):
         counts = (f"{n:,} {words.get(status, status)}" for status, n in self.by_status.items())
         text = ": ".join(filter(None, [counted(self.states, "state"), ", ".join(counts)]))
         return f"{text}; and {counted(self.errors, 'bad line')}" if self.errors else text
+
+    def piles(self) -> list[tuple[str, Sequence[Pile], int, str]]:
+        """`stuck`, `waiting` and `stalled`, if they have rows.
+
+        Each comes as its name, its rows, and the number and the kind of states that they are among.
+        """
+        blocked, waiting, actionable = (
+            self.by_status.get(status, 0)
+            for status in (Status.BLOCKED, Status.WAITING_USER, Status.ACTIONABLE)
+        )
+        tables = [
+            ("stuck", self.stuck, blocked, "blocked"),
+            ("waiting", self.waiting, waiting, "waiting"),
+            ("stalled", self.stalled, waiting + actionable, "that can move"),
+        ]
+        return [(name, rows, base, kind) for name, rows, base, kind in tables if rows]

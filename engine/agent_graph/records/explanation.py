@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent_graph.core.serialisation import INTERNAL, NULLABLE, Json, Record
+from agent_graph.records.checks import FactCheck
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.remedy import Remedy
 from agent_graph.records.story import Story
@@ -55,6 +56,28 @@ class Step(Record):
     source: str
 
 
+@dataclass(frozen=True, slots=True)
+class DeadEnd(Record):
+    """A node from which nothing follows. `check` is the first that fails there.
+
+    With no `outcome` it is a join that only some of its edges reach.
+    """
+
+    node: str
+    outcome: Outcome | None
+    check: FactCheck | None = None
+
+    @property
+    def fact(self) -> str | None:
+        """The path of the check that fails."""
+        return self.check.path if self.check else None
+
+    def to_dict(self) -> dict[str, Json]:
+        """The JSON form, as the command line prints it."""
+        fact = {"fact": self.fact} if self.check else {}
+        return {"node": self.node, "outcome": self.outcome and self.outcome.value, **fact}
+
+
 @dataclass(frozen=True)
 class Explanation(Record):
     """Why the Evaluation is what it is. `str` gives it in words."""
@@ -67,6 +90,7 @@ class Explanation(Record):
     steps: tuple[Step, ...]
     decided_by: DecidedBy | None = field(metadata=NULLABLE)
     blockers: tuple[str, ...]
+    dead_ends: tuple[DeadEnd, ...]
     remedy: Remedy | None = field(metadata=NULLABLE)
     _narrate: Callable[[bool], Story] = field(metadata=INTERNAL, compare=False, repr=False)
 

@@ -15,7 +15,7 @@ from agent_graph.evaluator.agent_graphs.outline import outline_of
 from agent_graph.evaluator.agent_graphs.planner import Planner
 from agent_graph.evaluator.agent_graphs.reader import SingleState, StateReader
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.agent_graphs.tracer import Tracer
+from agent_graph.evaluator.agent_graphs.tracer import trace_of
 from agent_graph.evaluator.agent_graphs.trie import DecisionTrie
 from agent_graph.evaluator.program.decision import Candidate, Decision
 from agent_graph.evaluator.program.interface import Plan, RouteContext
@@ -90,9 +90,8 @@ class AgentGraphProgram:
         return self.decisions.of(self.run(reader), reader.count, reader.members)
 
     def trace(self, state: State) -> tuple[Decision, Trace]:
-        top, trace = self.run(SingleState(state)), Trace()
-        Tracer(trace, state, top.frame).write()
-        return self._only_decision(top), trace
+        top = self.run(SingleState(state))
+        return self._only_decision(top), trace_of(top, state)
 
     def plan(self, candidate: Candidate, context: RouteContext) -> Plan:
         return Planner(self.definitions, context).plan(candidate)

@@ -3,8 +3,10 @@
 from typing import Any
 
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck, CompiledEdge, CompiledNode
+from agent_graph.evaluator.agent_graphs.dead_ends import dead_ends
 from agent_graph.evaluator.agent_graphs.decisions import verdict_fields
 from agent_graph.evaluator.agent_graphs.flow import Frame
+from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.session.trace import EdgeKey, Firing, Place, Trace
 from agent_graph.records.explanation import AuthorityInput, FactInput, Input, OutcomeInput
 from agent_graph.records.state import State
@@ -17,6 +19,13 @@ from agent_graph_rulesets.repeats import Repeated
 from agent_graph_rulesets.settling import PROVEN_BY_FACTS, REQUIRED_FACTS_MISSING, Settled
 from agent_graph_rulesets.verdicts import Verdict
 from agent_graph_rulesets.words import Status
+
+
+def trace_of(top: Scope, state: State) -> Trace:
+    """`top` is the flow of this one state."""
+    trace = Trace(dead_ends=list(dead_ends(top)))
+    Tracer(trace, state, top.frame).write()
+    return trace
 
 
 class Tracer:
@@ -107,18 +116,13 @@ class Tracer:
         if rule.then.keeps_candidates:
             causes = [self._trace.offers[key] for key in candidates]
         else:
-            is_last = self._is_dead_end if rule.then.status is Status.BLOCKED else _is_terminal
-            causes = [self._trace.outcomes[self._key(n)] for n in self._reached_by if is_last(n)]
+            is_blocked = rule.then.status is Status.BLOCKED  # it rests on every reached node
+            nodes = (n for n in self._reached_by if is_blocked or n.definition.terminal_outcome)
+            causes = [self._trace.outcomes[self._key(node)] for node in nodes]
         place = Place(self._frame.graph.definition.document, ("entrypoints",))
         fields = verdict_fields(self._frame, self._frame.result.endings)
         firing = Firing(rule, self._caller, place, tuple(causes), (), fields)
         self._trace.verdicts[self._caller] = self._trace.record(firing)
-
-    def _is_dead_end(self, node: CompiledNode) -> bool:
-        return not any(
-            edge.target in self._reached_by and self._edge_key(edge) in self._trace.taken
-            for edge in node.outgoing
-        )
 
     def _record(
         self, rule: Rule[Any], about: CompiledNode, at: CompiledNode | CompiledEdge, *grounds: Any
@@ -141,7 +145,3 @@ class Tracer:
 
     def _edge_key(self, edge: CompiledEdge) -> EdgeKey:
         return self._key(edge.source), edge.definition.index
-
-
-def _is_terminal(node: CompiledNode) -> bool:
-    return node.definition.terminal_outcome is not None

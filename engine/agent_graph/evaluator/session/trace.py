@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from agent_graph.core.walks import reachable
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
-from agent_graph.records.explanation import Input
+from agent_graph.records.explanation import DeadEnd, Input
 from agent_graph_rulesets.edges import Passage
 from agent_graph_rulesets.language import Rule
 
@@ -49,6 +49,7 @@ class Trace:
     edges: dict[EdgeKey, int] = field(default_factory=dict)
     taken: set[EdgeKey] = field(default_factory=set)  # edges that let the work through
     verdicts: dict[str | None, int] = field(default_factory=dict)  # by the frame's calling node
+    dead_ends: list[DeadEnd] = field(default_factory=list)
 
     def record(self, firing: Firing) -> int:
         self.firings.append(firing)

@@ -1,14 +1,14 @@
 """Marking a picture with where a state stands, or with the counts of a batch."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.evaluator.program.decision import Candidate
 from agent_graph.evaluator.program.outline import Outline
 from agent_graph.evaluator.session.trace import Trace
 from agent_graph.explanation.drawing.picture import Marks
-from agent_graph.records.batch import BatchSummary
+from agent_graph.records.batch import BatchSummary, Pile
 from agent_graph_rulesets.words import Availability, Outcome
 
 _TROUBLE = (Outcome.FAILED, Outcome.BLOCKED, Outcome.UNVERIFIED)
@@ -21,6 +21,8 @@ def state_marks(outline: Outline, trace: Trace, ranked: Sequence[Candidate]) -> 
         outcome = str(trace.outcome(key))
         tone = "trouble" if outcome in _TROUBLE else "plain" if outcome in _UNFINISHED else "done"
         nodes[key] = tone, outcome
+    for end in trace.dead_ends:
+        nodes[end.node] = "trouble", f"{nodes[end.node][1]}, {'stalled' if ranked else 'stuck'}"
     for route in ranked:
         rank = "NEXT" if route is ranked[0] else "offered"
         waits = route.availability is Availability.REQUIRES_USER
@@ -31,13 +33,19 @@ def state_marks(outline: Outline, trace: Trace, ranked: Sequence[Candidate]) -> 
 def batch_marks(outline: Outline, summary: BatchSummary) -> Marks:
     if summary.nodes is None or summary.edges is None or list(summary.nodes) != list(outline.nodes):
         raise AgentGraphError("argument-invalid", "this summary has no counts for this Graph")
-    stuck, nodes = Counter[str](), {}
-    for row in summary.stuck or ():
-        stuck[row.node] += row.count
+    stuck, stalled, waiting = map(_by_node, (summary.stuck, summary.stalled, summary.waiting))
+    nodes = {}
     for key, node in summary.nodes.items():
-        counts = {"reached": node.reached, "offered": node.offered, "stuck": stuck[key]}
+        counts = {
+            "reached": node.reached,
+            "offered": node.offered,
+            "of them waiting": waiting[key],
+            "stuck": stuck[key],
+            "stalled": stalled[key],
+        }
         words = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
-        tone = "trouble" if stuck[key] else "route" if node.offered else "plain"
+        tone = "waiting" if waiting[key] else "route" if node.offered else "plain"
+        tone = "trouble" if stuck[key] or stalled[key] else tone
         nodes[key] = (tone, words) if words else ("unreached", "0 reached")
     taken = {
         edge.key: each.taken
@@ -45,3 +53,10 @@ def batch_marks(outline: Outline, summary: BatchSummary) -> Marks:
         if each.taken
     }
     return Marks(nodes, taken, taken)
+
+
+def _by_node(piles: Iterable[Pile] | None) -> Counter[str]:
+    counts = Counter[str]()
+    for pile in piles or ():
+        counts[pile.node] += pile.count
+    return counts

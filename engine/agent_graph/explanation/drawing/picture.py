@@ -11,6 +11,7 @@ TONES = {
     "unreached": ("#ffffff", "#a3adbb"),
     "done": ("#e2f4e7", "#24783f"),
     "route": ("#dfebff", "#1d5fd1"),
+    "waiting": ("#fff3d6", "#8a5a00"),
     "trouble": ("#fde6e4", "#b9332a"),
 }
 """Fill and outline. A caption always says in words what the tone says in colour."""

@@ -22,6 +22,7 @@ _LINE_LENGTH = 19
 _CORNERS = {"work": 4, "call": 4, "control": 12, "end": 20}
 _OUTLINES = {
     "route": 'stroke-width="3"',
+    "waiting": 'stroke-width="2"',
     "trouble": 'stroke-width="2"',
     "unreached": 'stroke-dasharray="4 3"',
 }

@@ -48,6 +48,8 @@ def _pieces(narrator: Narrator, details: str, cites_all: bool) -> Iterator[str]:
     if narrator.source:
         yield f'<p class="source">{xml_text(narrator.source)}</p>'
     yield from (f'<p class="offers">{markup(line)}</p>' for line in narrator.offers())
+    if stalled := narrator.stalled():
+        yield f'<p class="stalled">{markup(stalled)}</p>'
     rows = folded(narrator.rows(cites_all=cites_all))
     yield from _section("In the way", [row for row in rows if row.blocks], details)
     lead, changes, caveats = narrator.remedy()
