@@ -1,7 +1,7 @@
 """The Explanation record."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agent_graph.core.serialisation import INTERNAL, NULLABLE, Json, Record
@@ -80,7 +80,10 @@ class DeadEnd(Record):
 
 @dataclass(frozen=True)
 class Explanation(Record):
-    """Why the Evaluation is what it is. `str` gives it in words."""
+    """Why the Evaluation is what it is. `str` gives it in words.
+
+    For a Run, `history` has what its events add, such as why a node is offered again.
+    """
 
     SCHEMA = "agent-graph.explanation.v1"
 
@@ -93,10 +96,12 @@ class Explanation(Record):
     dead_ends: tuple[DeadEnd, ...]
     remedy: Remedy | None = field(metadata=NULLABLE)
     _narrate: Callable[[bool], Story] = field(metadata=INTERNAL, compare=False, repr=False)
+    history: tuple[str, ...] = ()
 
     def story(self, *, unfold: bool = False) -> Story:
         """The explanation laid out for people. Long runs of finished nodes are folded."""
-        return self._narrate(bool(unfold))
+        story = self._narrate(bool(unfold))
+        return replace(story, intro=(*self.history, *story.intro))
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy takes the two stories, and not the whole trace that they are told from."""
