@@ -1,5 +1,6 @@
 """`batch --scheduler`, on a real cluster on loopback."""
 
+import io
 import json
 import os
 import threading
@@ -7,7 +8,9 @@ import threading
 import pytest
 from distributed import LocalCluster
 
-from tests.support.command import start
+from agent_graph.batch import executors
+from tests.support.command import eventually, start
+from tests.support.providers import refused
 
 pytestmark = pytest.mark.slow
 
@@ -56,6 +59,20 @@ def test_a_cluster_that_goes_away_is_one_clear_error(cluster, weekly):
         _, errors = process.communicate(b"{}\n")
     assert json.loads(errors.splitlines()[-1])["error"]["code"] == "worker-failed"
     assert b"Traceback" not in errors
+
+
+def test_a_cluster_that_loses_its_last_worker_is_not_waited_on_for_ever(
+    cluster, report, monkeypatch
+):
+    def lose_all(lines, read):
+        monkeypatch.setattr(executors, "_CONNECT_SECONDS", 2)
+        cluster.scale(0)
+        eventually(lambda: not cluster.scheduler.workers)
+
+    states = io.BytesIO(b"{}\n" * 50_000)
+    with refused("worker-failed") as caught:
+        report.batch(states, scheduler=cluster.scheduler_address, progress=lose_all)
+    assert "no worker for 2 seconds" in caught.value.message
 
 
 @pytest.mark.parametrize("address", ["nonsense://127.0.0.1", "127.0.0.1:port"])

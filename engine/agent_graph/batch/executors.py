@@ -4,11 +4,12 @@ import os
 import pickle
 import threading
 import zlib
-from collections.abc import Iterator
-from concurrent.futures import Executor, Future
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager
 from functools import lru_cache
 from queue import SimpleQueue
+from typing import Any, cast
 
 from agent_graph.batch.answerer import Answerer
 from agent_graph.batch.input.chunks import Chunk
@@ -49,10 +50,28 @@ def dask_workers(address: str) -> Iterator[tuple[Executor, int]]:
             problem = "has no workers" if client else f"cannot be reached: {error}"
             message = f"the Dask scheduler at {address} {problem}"
             raise AgentGraphError("scheduler-unavailable", message) from error
-        yield client.get_executor(pure=False), sum(client.nthreads().values())
+        yield _Cluster(client), sum(client.nthreads().values())
     finally:
         if client:
             client.close()
+
+
+class _Cluster(Executor):
+    """A scheduler keeps a task for ever if no worker is left, so whoever waits must look."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._executor = client, client.get_executor(pure=False)
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return cast(Future[Any], self._executor.submit(fn, *args, **kwargs))
+
+    def wait_for(self, future: Future[Answers]) -> None:
+        while not wait([future], timeout=1).done:
+            try:
+                self._client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+            except TimeoutError as error:
+                problem = f"the cluster has had no worker for {_CONNECT_SECONDS} seconds"
+                raise BrokenExecutor(problem) from error
 
 
 def answer_elsewhere(
@@ -80,7 +99,7 @@ def answer_elsewhere(
         while (future := pending.get()) is not None:
             if isinstance(future, AgentGraphError):
                 raise future
-            yield _result(future)
+            yield _result(executor, future)
             room.release()
     finally:
         stopped.set()
@@ -97,10 +116,12 @@ def _answerer(packed_job: bytes) -> Answerer:
     return Answerer(pickle.loads(zlib.decompress(packed_job)))
 
 
-def _result(future: Future[Answers] | BaseException) -> Answers:
+def _result(executor: Executor, future: Future[Answers] | BaseException) -> Answers:
     try:
         if isinstance(future, BaseException):
             raise future
+        if isinstance(executor, _Cluster):
+            executor.wait_for(future)
         return future.result()
     except Exception as error:  # a cluster can fail in any way, far from here
         message = f"the batch was stopped: {type(error).__name__}: {error}".removesuffix(": ")
