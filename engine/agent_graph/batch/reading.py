@@ -1,16 +1,19 @@
 """Reading lines that an export has padded, flattened or added to."""
 
-from collections.abc import Iterable, Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import PurePath
-from urllib.parse import unquote
 
 from agent_graph.batch.input.sources import Source, SourceReader
 from agent_graph.batch.lines import lines_of, parse_line, state_of
 from agent_graph.core.errors import AgentGraphError, require_type
+from agent_graph.core.logs import log
 from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.interface import Program
+from agent_graph.records.checks import FactCheck
 from agent_graph.records.state import RUN_SCHEMA, STATE_KEYS, State
+from agent_graph_rulesets.checks import Operator, find
 
 Labelled = tuple[dict[str, Json], State]
 """A state, after the fields that say which one it is: `line`, and any `file`, `id` and `kept`."""
@@ -38,15 +41,23 @@ class Reading:
             value = {k: v for k, v in value.items() if k in STATE_KEYS or k not in self.keep}
         return {**value, "facts": _without_nulls(value.get("facts"))} if self.drop_nulls else value
 
-    def kept(self, value: dict[str, Json], file: str | None) -> dict[str, Json]:
-        """Spark moves a column that it partitions by into folder names, such as `tenant=acme`."""
-        folders = (part.partition("=") for part in PurePath(file or "").parts[:-1])
-        fields = {name: unquote(text) for name, sign, text in folders if sign} | value
-        return {field: fields[field] for field in self.keep if field in fields}
+    def kept(self, value: dict[str, Json], file: str | None = None) -> dict[str, Json]:
+        return {field: value[field] for field in self.keep if field in value}
 
-    def states(self, source: Source, program: Program) -> Iterator[Labelled]:
-        """For those who want the states themselves. The first bad line is an error."""
-        for chunk in SourceReader(program.size, self.rows_are_facts).chunks(source):
+    def reader(self, program: Program, on_read: Callable[[int], None]) -> SourceReader:
+        texts = {(c.path, c.expected) for c in _checks(program) if isinstance(c.expected, str)}
+        return SourceReader(program.size, self.rows_are_facts, on_read, self.keep, texts)
+
+    def states(self, source: Source, *versions: Program) -> Iterator[Labelled]:
+        """The states themselves, to compare two versions on. The first bad line is an error."""
+        program = versions[0]
+        required = {
+            check.path: check.path.split(".")
+            for version in versions
+            for check in _checks(version)
+            if check.operator is Operator.EXISTS and check.expected
+        }
+        for chunk in self.reader(program, lambda size: None).chunks(source):
             for number, line in lines_of(chunk):
                 file = chunk.file_of(number)
                 try:
@@ -57,9 +68,24 @@ class Reading:
                     raise AgentGraphError(
                         error.code, f"{place_of(number, file)}: {error.message}"
                     ) from error
-                kept = self.kept(value, file) if self.keep else None
+                nulls = (path for path in required if find(state.facts, required[path]) is None)
+                if b"null" in line and (null := next(nulls, None)):
+                    warn_of_null(number, null)
+                    required = {}
+                kept = self.kept(value) if self.keep else None
                 label = {"line": number, "file": file, "id": plain.get("id"), "kept": kept}
                 yield {name: each for name, each in label.items() if each is not None}, state
+
+
+def warn_of_null(line: int, fact: str) -> None:
+    event = "a null satisfies exists: true; if it only fills a gap, give --drop-nulls"
+    log(logging.WARNING, event, line=line, fact=fact)
+
+
+def _checks(program: Program) -> list[FactCheck]:
+    if not isinstance(program, AgentGraphProgram):
+        return []
+    return [check.definition for check in program.compiled.checks.values()]
 
 
 def place_of(line: int, file: str | None) -> str:

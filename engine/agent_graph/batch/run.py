@@ -10,10 +10,11 @@ from itertools import chain
 from agent_graph.batch.answerer import Answerer
 from agent_graph.batch.executors import answer_elsewhere, dask_workers, local_workers, usable_cores
 from agent_graph.batch.input.chunks import Chunk
-from agent_graph.batch.input.sources import Source, SourceReader
+from agent_graph.batch.input.sources import Source
 from agent_graph.batch.input.streams import keep_block_memory
 from agent_graph.batch.job import Answers, Job
 from agent_graph.batch.output import answers_to
+from agent_graph.batch.reading import warn_of_null
 from agent_graph.batch.summary import summarise
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.logs import log
@@ -45,16 +46,13 @@ def run_batch(
     require_entry(job.program)
     answerer, totals, read = Answerer(job), Answers(), Counter[str]()
     keep_block_memory()
-    reader = SourceReader(
-        job.program.size, job.reading.rows_are_facts, lambda n: read.update(bytes=n)
-    )
+    reader = job.reading.reader(job.program, lambda size: read.update(bytes=size))
     answers = _answers(job, answerer, reader.chunks(source), workers, scheduler)
     with answers_to(output, source, format, job.reading.keep) as write, closing(answers):
         for each in answers:
             write(each)
             if each.null and not totals.null:
-                event = "a null satisfies exists: true; if it only fills a gap, give --drop-nulls"
-                log(logging.WARNING, event, line=each.null[0], fact=each.null[1])
+                warn_of_null(*each.null)
             totals.add(each)
             stray_keys.notice(each.outcome_keys)
             if progress:

@@ -17,6 +17,8 @@ _MOST_TITLE_LINES = 20
 _INDEX = ("", "Unnamed: 0")  # what pandas calls a first column of row numbers
 _QUOTING = "JSON text in a cell must be quoted, with its own quotes doubled"
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_DOUBLED = re.compile(r'[{\[]\s*""')
+_BACKSLASH, _QUOTE = "\ud800", "\ud801"  # stand-ins that no decoded line has
 
 
 def csv_items(blocks: Blocks, name: str) -> Iterator[Item]:
@@ -27,6 +29,7 @@ def csv_items(blocks: Blocks, name: str) -> Iterator[Item]:
         return
     delimiter, columns = header
     require_distinct(columns, name)
+    lines = _with_doubled_quotes(lines, delimiter)
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
         try:
@@ -53,6 +56,28 @@ def _lines(blocks: Blocks, name: str) -> Iterator[str]:
         if len(rest) > limits.DOCUMENT_BYTES.most:
             raise limits.DOCUMENT_BYTES.exceeded(f"a line of {name}")
     yield rest.decode(errors="surrogateescape")
+
+
+def _with_doubled_quotes(lines: Iterator[str], delimiter: str) -> Iterator[str]:
+    r"""Rewrite Spark's escapes, `\"` and `\\` in a quoted cell, as standard CSV.
+
+    The first quote inside a cell shows which of the two a file has. The `escapechar` of `csv`
+    would also take the backslashes out of cells that are not quoted.
+    """
+    escaped = re.compile(rf'(?:(?:^|{delimiter}) *"|(?P<inside>^))[^"]*\\"[^"{delimiter}\r\n]')
+    is_escaped = is_inside = False
+    for line in lines:
+        if is_escaped and not is_inside and _DOUBLED.search(line):
+            is_escaped = False
+        elif not is_escaped and '\\"' in line and (found := escaped.search(line)):
+            is_escaped, is_inside = True, found["inside"] is not None
+        if is_escaped:
+            pieces = line.replace("\\\\", _BACKSLASH).replace('\\"', _QUOTE).split('"')
+            for at in range(not is_inside, len(pieces), 2):
+                pieces[at] = pieces[at].replace(_BACKSLASH, "\\").replace(_QUOTE, '""')
+            line = '"'.join(pieces).replace(_BACKSLASH, "\\\\").replace(_QUOTE, '\\"')
+            is_inside ^= len(pieces) % 2 == 0
+        yield line
 
 
 def _header(lines: Iterator[str], name: str) -> tuple[str, list[str]] | None:

@@ -1,18 +1,14 @@
 """States from Parquet, through pyarrow."""
 
 import gzip
-import math
 import shutil
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from datetime import date, time
-from decimal import Decimal
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
-from uuid import UUID
 
 import orjson
 
@@ -20,9 +16,7 @@ from agent_graph.batch.input.chunks import Item
 from agent_graph.batch.input.rows import PARTS, column_name, require_distinct, row_item
 from agent_graph.core.errors import AgentGraphError, os_errors
 from agent_graph.core.serialisation import Json
-from agent_graph_rulesets.checks import ABSENT
 
-_Reader = Callable[[Any], Json]
 _ROWS_AT_ONCE = 512
 
 
@@ -36,6 +30,47 @@ def import_pyarrow() -> Any:
 
 
 def parquet_items(path: Path, rows_are_facts: bool) -> Iterator[Item]:
+    with _opened(path) as reader:
+        from agent_graph.batch.input.arrow_values import has_variant, is_text, json_values
+
+        table = reader(coerce_int96_timestamp_unit="us")
+        # pandas stores its row numbers as a column.
+        fields = [each for each in table.schema_arrow if not each.name.startswith("__index_level_")]
+        columns = [each.name if rows_are_facts else column_name(each.name) for each in fields]
+        require_distinct(columns, str(path))
+        as_text = set()
+        for column, field in zip(columns, fields, strict=True):
+            if has_variant(field.type):
+                message = f"the column {column} of {path} is a VARIANT; export it as JSON text"
+                raise AgentGraphError("parse-failed", message)
+            if column in PARTS and not rows_are_facts and is_text(field.type):
+                as_text.add(column)
+        # Spark's INT96 timestamps need two readings: one has their range, one their last digits.
+        has_int96 = any(each.physical_type == "INT96" for each in table.schema)
+        in_nanoseconds = _batches(reader()) if has_int96 else iter(())
+        for batch in _batches(table):
+            fine = next(in_nanoseconds, batch)
+            values = [json_values(f, batch.column(f.name), fine.column(f.name)) for f in fields]
+            for row in zip(*values, strict=True) if fields else [()] * batch.num_rows:
+                cells = zip(columns, row, strict=True)
+                yield _item([cell for cell in cells if cell[1] is not None], as_text)
+
+
+def declared_text_columns(path: Path) -> set[str]:
+    """pandas records every column's type, even of those that it moves into folder names."""
+    with suppress(AgentGraphError, LookupError, TypeError, ValueError), _opened(path) as reader:
+        columns = reader().schema_arrow.pandas_metadata["columns"]
+        return {
+            each["name"]
+            for each in columns
+            if each["pandas_type"] == "unicode" or each["numpy_type"] in ("str", "string")
+        }
+    return set()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    """Gives what makes a `ParquetFile` of it."""
     arrow = import_pyarrow()
     with os_errors("file-read-failed", f"read {path}"), ExitStack() as stack:
         file: IO[bytes] = stack.enter_context(open(path, "rb"))
@@ -43,88 +78,25 @@ def parquet_items(path: Path, rows_are_facts: bool) -> Iterator[Item]:
             if path.name.lower().endswith(".gz") and file.read(4) != b"PAR1":
                 file = stack.enter_context(tempfile.TemporaryFile())  # Parquet is read out of order
                 shutil.copyfileobj(stack.enter_context(gzip.open(path)), file)
-            table = arrow.parquet.ParquetFile(file, buffer_size=1024 * 1024, pre_buffer=False)
-            yield from _items(table, arrow.types, str(path), rows_are_facts)
-        except (arrow.ArrowException, EOFError, zlib.error) as error:
-            raise AgentGraphError(
-                "parse-failed", f"{path} is not readable Parquet: {error}"
-            ) from error
+            source = arrow.PythonFile(file, "r")
+            yield partial(arrow.parquet.ParquetFile, source, buffer_size=2**20, pre_buffer=False)
+        except (arrow.ArrowException, EOFError, UnicodeError, zlib.error) as error:
+            message = f"{path} is not readable Parquet: {error}"
+            raise AgentGraphError("parse-failed", message) from error
 
 
-def _items(table: Any, types: Any, name: str, rows_are_facts: bool) -> Iterator[Item]:
-    # pandas stores its row numbers as a column.
-    fields = [each for each in table.schema_arrow if not each.name.startswith("__index_level_")]
-    columns = [each.name if rows_are_facts else column_name(each.name) for each in fields]
-    require_distinct(columns, name)
-    readers = [_reader(each.type, types) for each in fields]
-    as_text = {
-        column
-        for column, each in zip(columns, fields, strict=True)
-        if column in PARTS and not rows_are_facts and _is_text(each.type, types)
-    }
-    for batch in table.iter_batches(_ROWS_AT_ONCE, use_threads=False):
-        values = [batch.column(each.name).to_pylist() for each in fields]
-        for row in zip(*values, strict=True) if fields else [()] * batch.num_rows:
-            try:
-                cells = ((c, read(v)) for c, read, v in zip(columns, readers, row, strict=True))
-                yield row_item(
-                    ((column, cell) for column, cell in cells if cell is not ABSENT), as_text
-                )
-            except (ValueError, TypeError) as error:
-                yield AgentGraphError("state-invalid", f"this row has no JSON form: {error}")
+def _batches(table: Any) -> Iterator[Any]:
+    yield from (table.iter_batches(_ROWS_AT_ONCE, use_threads=False))
 
 
-def _is_text(kind: Any, types: Any) -> bool:
-    kind = kind.value_type if types.is_dictionary(kind) else kind
-    return str(kind).endswith(("string", "string_view", "binary"))
-
-
-def _reader(kind: Any, types: Any) -> _Reader:
-    """What turns a value of this type into JSON, and a null into `ABSENT`."""
-    read: _Reader = _scalar
-    if types.is_struct(kind):
-        read = partial(_struct, {each.name: _reader(each.type, types) for each in kind})
-    elif types.is_map(kind):
-        read = partial(_map, _reader(kind.item_type, types))
-    elif types.is_nested(kind):
-        read = partial(_list, _reader(kind.value_type, types))
-    elif getattr(kind, "extension_name", None) == "arrow.json":
-        read = orjson.loads
-    return lambda value: ABSENT if value is None else read(value)
-
-
-def _struct(readers: dict[str, _Reader], value: dict[str, Any]) -> Json:
-    """Every row has every field, so a null only fills a gap."""
-    fields = ((name, readers[name](item)) for name, item in value.items())
-    return {name: item for name, item in fields if item is not ABSENT}
-
-
-def _map(read: _Reader, pairs: list[tuple[Any, Any]]) -> Json:
-    return dict(
-        zip(
-            (str(_scalar(key)) for key, _ in pairs), _list(read, [v for _, v in pairs]), strict=True
-        )
-    )
-
-
-def _list(read: _Reader, items: list[Any]) -> Json:
-    return [None if item is ABSENT else item for item in map(read, items)]
-
-
-def _scalar(value: Any) -> Json:
-    match value:
-        case str() | int():
-            return value
-        case float() if not math.isinf(value):
-            return ABSENT if math.isnan(value) else value  # NaN is how pandas writes a gap
-        case Decimal():
-            return int(value) if value == int(value) else float(value)
-        case date() | time():
-            return value.isoformat()
-        case UUID():
-            return str(value)
-        case bytes():
-            return value.decode()
-    raise TypeError(
-        f"JSON has no {'infinity' if isinstance(value, float) else type(value).__name__}"
-    )
+def _item(cells: list[tuple[str, Json]], as_text: Collection[str]) -> Item:
+    try:
+        return row_item(cells, as_text)
+    except (TypeError, AttributeError):
+        for column, cell in cells:
+            unreadable: list[Any] = []
+            orjson.dumps(cell, default=unreadable.append)
+            if unreadable:
+                message = f"the column {column} has {unreadable[0]}; export it as text"
+                return AgentGraphError("state-invalid", message)
+        raise

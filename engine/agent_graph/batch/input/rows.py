@@ -34,13 +34,13 @@ def row_item(cells: Iterable[tuple[str, Json]], as_text: Collection[str]) -> Ite
         if column not in as_text:
             members.append(json_bytes(column) + b":" + json_bytes(cell))
         elif text := cell.strip():
-            if fault := _fault_in(column, text):
+            if fault := json_fault(column, text):
                 return fault
             members.append(b'"%b":%b' % (column.encode(), text.encode().replace(b"\n", b" ")))
     return b"{" + b",".join(members) + b"}"
 
 
-def _fault_in(column: str, text: str) -> AgentGraphError | None:
+def json_fault(column: str, text: str) -> AgentGraphError | None:
     with suppress(orjson.JSONDecodeError):  # it also refuses some things that JavaScript reads
         orjson.loads(text)
         return None

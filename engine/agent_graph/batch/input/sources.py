@@ -1,11 +1,10 @@
 """Choosing how a stream, a file or a folder is read."""
 
-import logging
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
@@ -13,44 +12,40 @@ import orjson
 
 from agent_graph.batch.input.chunks import Chunk, Item, item_chunks, line_chunks
 from agent_graph.batch.input.csv_rows import csv_items
+from agent_graph.batch.input.folders import CSV, PARQUET, is_of, partition_columns, table_files
 from agent_graph.batch.input.json_lines import json_lines
-from agent_graph.batch.input.parquet_rows import parquet_items
+from agent_graph.batch.input.parquet_rows import declared_text_columns, parquet_items
+from agent_graph.batch.input.rows import PARTS, column_name, row_item
 from agent_graph.batch.input.streams import Blocks, peek, utf8_blocks
 from agent_graph.core.errors import AgentGraphError, os_errors
 from agent_graph.core.inputs import note_input
-from agent_graph.core.logs import log
+from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import PathLike, absolute
-from agent_graph.formats.files.folders import files_in_order
 
 Source = PathLike | BinaryIO | TextIO
 
 _MOST_LINES = 2048  # an answer is long however short its line is
 _MOST_CELLS = 10_000_000  # states times nodes, since any node may be a candidate in any state
 _SMALL_FILE = 256 * 1024  # it may be one state, with its lines broken anywhere
-*_, _PARQUET, _CSV = _KINDS = [
-    tuple(suffix + packed for suffix in suffixes for packed in ("", ".gz"))
-    for suffixes in ([".json"], [".jsonl", ".ndjson"], [".parquet"], [".csv", ".tsv"])
-]
+_EMPTY_OBJECT = re.compile(rb"\s*\{\s*\}")
 
 
 def is_folder(source: object) -> bool:
     return isinstance(source, str | os.PathLike) and os.path.isdir(source)
 
 
-def folder_files(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The files of the first kind that the folder has, and those of the other kinds."""
-    files = files_in_order(folder, tuple(chain(*_KINDS)))
-    kind = next((kind for kind in _KINDS if any(_is(kind, file) for file in files)), ())
-    return [f for f in files if _is(kind, f)], [f for f in files if not _is(kind, f)]
-
-
 @dataclass(frozen=True)
 class SourceReader:
-    """The more `nodes` the Graph has, the fewer lines a chunk has."""
+    """The more `nodes` the Graph has, the fewer lines a chunk has.
+
+    `compared_texts` has the path and the text of each check that compares a fact with text.
+    """
 
     nodes: int
     rows_are_facts: bool
     on_read: Callable[[int], None] = lambda size: None
+    keep: Collection[str] = ()
+    compared_texts: Collection[tuple[str, str]] = ()
 
     def chunks(self, source: Source) -> Iterator[Chunk]:
         most_lines = min(_MOST_LINES, 1 + _MOST_CELLS // self.nodes)
@@ -58,8 +53,10 @@ class SourceReader:
         if hasattr(source, "read"):
             return line_chunks(self._stream_lines(source), most_lines)
         if (path := absolute(source)).is_dir():
-            return item_chunks(self._folder_items(_noted_files(path)), most_lines)
-        if _is(_PARQUET + _CSV, path):
+            for file in (files := table_files(path)):
+                note_input(file, holds_states=True)
+            return item_chunks(self._folder_items(path, files), most_lines)
+        if is_of(PARQUET + CSV, path):
             return item_chunks(((item, None) for item in self._items(path)), most_lines)
         return line_chunks(self._file_lines(path), most_lines)
 
@@ -75,19 +72,49 @@ class SourceReader:
         with os_errors("file-read-failed", f"read {path}"), open(path, "rb", buffering=0) as file:
             yield from utf8_blocks(file, str(path), self.on_read, self.nodes)
 
-    def _folder_items(self, files: list[Path]) -> Iterator[tuple[Item, str]]:
+    def _folder_items(self, folder: Path, files: list[Path]) -> Iterator[tuple[Item, str]]:
+        def is_text(column: str, values: set[str]) -> bool:
+            return (
+                any((column, value) in self.compared_texts for value in values)
+                or (column_name(column) in PARTS and not self.rows_are_facts)
+                or (is_of(PARQUET, files[0]) and column in declared_text_columns(files[0]))
+            )
+
+        partitions = partition_columns(folder, {file.parent for file in files}, is_text)
         for file in files:
             try:
-                yield from ((item, str(file)) for item in self._items(file))
+                items = self._with_cells(partitions[file.parent], self._items(file))
+                yield from ((item, str(file)) for item in items)
             except AgentGraphError as error:
                 if error.code in ("tables-missing", "option-invalid"):  # no fault of this file
                     raise
                 yield error, str(file)
 
+    def _with_cells(self, cells: dict[str, Json], items: Iterator[Item]) -> Iterator[Item]:
+        """Add a partition's columns to its rows. A row's own comes later in the line, and wins.
+
+        A column that is neither part of a state nor kept is no fault: it may only sort the files.
+        """
+        if not self.rows_are_facts:
+            named = ((column_name(column), cell) for column, cell in cells.items())
+            cells = {name: cell for name, cell in named if name in ("id", *PARTS, *self.keep)}
+        if not cells:
+            yield from items
+            return
+        shared = row_item(cells.items(), () if self.rows_are_facts else PARTS)
+        for item in items:
+            if not (isinstance(item, bytes) and item.lstrip().startswith(b"{")):
+                yield item
+            elif isinstance(shared, bytes):
+                comma = b"" if _EMPTY_OBJECT.match(item) else b","
+                yield shared[:-1] + comma + item.lstrip()[1:]
+            else:
+                yield shared
+
     def _items(self, path: Path) -> Iterator[Item]:
-        if _is(_PARQUET, path):
+        if is_of(PARQUET, path):
             yield from parquet_items(path, self.rows_are_facts)
-        elif _is(_CSV, path):
+        elif is_of(CSV, path):
             if self.rows_are_facts:
                 message = f"the rows of {path} cannot be facts, since CSV does not say their types"
                 raise AgentGraphError("option-invalid", message)
@@ -103,20 +130,6 @@ class SourceReader:
                     if chunk.refusal
                     else filter(bytes.strip, chunk.lines.split(b"\n"))
                 )
-
-
-def _noted_files(folder: Path) -> list[Path]:
-    files, others = folder_files(folder)
-    if others:
-        event = "files of other kinds in the folder are passed over"
-        log(logging.WARNING, event, count=len(others), first=str(others[0]))
-    for file in files:
-        note_input(file, holds_states=True)
-    return files
-
-
-def _is(kind: tuple[str, ...], path: Path) -> bool:
-    return path.name.lower().endswith(kind)
 
 
 def _is_one_object(text: bytes) -> bool:

@@ -1,7 +1,9 @@
 """From what people have (a file, a pipe, gzip, UTF-16) to blocks of UTF-8."""
 
 import codecs
+import gzip
 import io
+import re
 import select
 import zlib
 from collections.abc import Callable, Iterator
@@ -15,6 +17,7 @@ Blocks = Iterator[bytes]
 
 BLOCK_BYTES = 896 * 1024  # with its job, a chunk fits in a worker's pipe
 _GZIP = b"\x1f\x8b"
+_UNMARKED_UTF16 = re.compile(rb"(?:[^\0]\0){2}|(?:\0[^\0]){2}")
 
 
 def keep_block_memory() -> None:
@@ -37,7 +40,7 @@ def utf8_blocks(stream: BinaryIO, name: str, on_read: Callable[[int], None], nod
         head, blocks = peek(_gunzipped(blocks, name, size), _shows_encoding)
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return _transcoded(blocks, "utf-16", name)
-    if len(head) > 1 and head[:2].count(0) == 1 and head[2:4].count(0) == 1:  # UTF-16, unmarked
+    if _UNMARKED_UTF16.match(head):
         return _transcoded(blocks, "utf-16-le" if head[0] else "utf-16-be", name)
     return chain([next(blocks).removeprefix(codecs.BOM_UTF8)], blocks)
 
@@ -82,20 +85,28 @@ def _has_more(stream: BinaryIO) -> bool:
         return False
 
 
+class _BlockFile(io.RawIOBase):
+    """Blocks as a file to read."""
+
+    def __init__(self, blocks: Blocks) -> None:
+        self._blocks, self._block = blocks, io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not (size := self._block.readinto(buffer)) and (block := next(self._blocks, b"")):
+            self._block = io.BytesIO(block)
+        return size
+
+
 def _gunzipped(blocks: Blocks, name: str, size: int) -> Blocks:
-    inflater = zlib.decompressobj(wbits=31)
     try:
-        for block in blocks:
-            while block:
-                if inflater.eof:  # files that were joined with cat
-                    inflater = zlib.decompressobj(wbits=31)
-                yield inflater.decompress(block, size)
-                block = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
-        yield inflater.flush()
-    except zlib.error as error:
-        raise AgentGraphError("file-read-failed", f"{name} is damaged gzip: {error}") from error
-    if not inflater.eof:
-        raise AgentGraphError("file-read-failed", f"{name} is gzip, and is cut short")
+        with gzip.open(io.BufferedReader(_BlockFile(blocks))) as file:
+            yield from iter(partial(file.read, size), b"")
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        message = f"{name} is gzip, and is damaged or cut short: {error}"
+        raise AgentGraphError("file-read-failed", message) from error
 
 
 def _transcoded(blocks: Blocks, encoding: str, name: str) -> Blocks:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from agent_graph.core.errors import os_errors
@@ -9,7 +10,9 @@ from agent_graph.core.logs import log
 from agent_graph.formats.identity.collation import collated
 
 
-def files_in_order(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+def files_in_order(
+    folder: Path, suffixes: tuple[str, ...], names_in: Callable[[Path], list[str]] = os.listdir
+) -> list[Path]:
     """At any depth, each folder's entries in collation order. A file that links repeat counts once.
 
     Links to folders are not followed.
@@ -20,7 +23,7 @@ def files_in_order(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
         path = stack.pop()
         with os_errors("file-read-failed", f"read {path}"):
             if path is folder or (path.is_dir() and not path.is_symlink()):
-                stack += [path / name for name in reversed(collated(sorted(os.listdir(path))))]
+                stack += [path / name for name in reversed(collated(sorted(names_in(path))))]
             elif path.is_dir() and not path.resolve().is_relative_to(folder.resolve()):
                 log(logging.WARNING, "a link to a folder is not followed", link=str(path))
             elif path.name.lower().endswith(suffixes) and path.is_file():
