@@ -5,8 +5,9 @@ EXAMPLE := $(BIN)/agent-graph -m $(MIGRATION)/provider.yaml
 MERMAID := .venv/node_modules/mermaid/dist/mermaid.min.js
 
 # Installing compiles these, so it is done again when one changes.
-COMPILED := engine/build_hook.py $(shell grep -rlF --include='*.py' 'This module is compiled' engine) \
-	$(shell find engine -name '*.pxd')
+COMPILED := engine/build_hook.py $(wildcard engine/agent_graph/kernel/*.[ch])
+# An extension that an earlier checkout built would hide a Python module of the same name.
+FORGET_COMPILED := find engine -name '*.so' -delete
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
@@ -55,10 +56,12 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml $(COMPILED) | $(BIN)/python
+	$(FORGET_COMPILED)
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
 .venv/installed-dev: pyproject.toml $(COMPILED) | $(BIN)/python
+	$(FORGET_COMPILED)
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/installed
 

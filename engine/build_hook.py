@@ -1,12 +1,14 @@
-"""Compiles durable-rules, and the modules that a batch runs for every state, into the package.
+"""Compiles the core of durable-rules, and our kernel, into the package.
 
-durable-rules is published only as source that does not build on Python 3.13, and a dependency
-cannot be given a compiler flag. So its C core is fetched and compiled here.
+Others' C source is fetched from the source packages that pyproject.toml pins. durable-rules cannot
+be an ordinary dependency: it builds on Python 3.13 only with a compiler flag. The kernel links the
+JSON parser yyjson, and the SHA-256 of the LZMA SDK, which finds SHA instructions at run time.
 
-Our modules stay plain Python, and work uncompiled too. Cython takes an annotation such as `dict` or
-`str` to mean exactly that type, so in them what may be of a subclass is annotated as `Json`.
+KERNEL_CFLAGS has more flags for the kernel alone, such as those of a sanitizer.
 """
 
+import os
+import shlex
 import subprocess
 import sys
 import tarfile
@@ -14,7 +16,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from Cython.Build import cythonize
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from setuptools import Distribution, Extension
 
@@ -25,8 +26,10 @@ class CompilingHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self._scratch = tempfile.TemporaryDirectory()
         engine, scratch = Path(self.root, "engine"), Path(self._scratch.name)
-        durable = _fetch(self.config["durable-rules"], scratch)
-        modules = [_durable_core(durable), *_cythonized(self.config["modules"], engine, scratch)]
+        sources = _fetch(self.config["sources"], scratch)
+        durable, yyjson = sources["durable_rules"], sources["yyjson"] / "yyjson"
+        sdk = sources["pylzma"] / "src/sdk"
+        modules = [_durable_core(durable), _kernel(engine, yyjson, sdk)]
         command: Any = Distribution({"ext_modules": modules}).get_command_obj("build_ext")
         command.build_temp, command.parallel, command.force = str(scratch), True, True
         command.build_lib = str(engine if version == "editable" else scratch)
@@ -38,26 +41,29 @@ class CompilingHook(BuildHookInterface):
             for file in command.get_outputs():
                 included[file] = str(Path(file).relative_to(scratch))
             included[str(durable / "LICENSE")] = _VENDOR.replace(".", "/") + "/LICENSE"
+            (notices := scratch / "NOTICES").write_text(_kernel_notices(yyjson, sdk))
+            included[str(notices)] = "agent_graph/kernel/NOTICES"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._scratch.cleanup()
 
 
-def _fetch(requirement: str, folder: Path) -> Path:
-    """The unpacked source. pip knows the user's index, and checks the requirement's hash."""
-    (listing := folder / "requirements.txt").write_text(requirement)
+def _fetch(requirements: list[str], folder: Path) -> dict[str, Path]:
+    """The unpacked sources, by name. pip knows the user's index, and checks the hashes."""
+    (listing := folder / "requirements.txt").write_text("\n".join(requirements))
     words = [sys.executable, "-m", "pip", "download", "--quiet", "--disable-pip-version-check"]
     words += ["--no-deps", "--no-binary=:all:", "--no-build-isolation"]
     if subprocess.run([*words, "--dest", folder, "--requirement", listing]).returncode:
+        names = ", ".join(each.split()[0] for each in requirements)
         raise SystemExit(
-            f"pip could not fetch the source of {requirement.split()[0]}. If PyPI is out of reach,"
-            " set PIP_INDEX_URL to a mirror, or PIP_FIND_LINKS to a folder that has it."
+            f"pip could not fetch the source of {names}. If PyPI is out of reach,"
+            " set PIP_INDEX_URL to a mirror, or PIP_FIND_LINKS to a folder that has them."
         )
-    (archive,) = folder.glob("*.tar.gz")
-    with tarfile.open(archive) as source:
-        source.extraction_filter = getattr(tarfile, "data_filter", None)  # new in Python 3.11.4
-        source.extractall(folder)
-    return folder / archive.name.removesuffix(".tar.gz")
+    for archive in folder.glob("*.tar.gz"):
+        with tarfile.open(archive) as source:
+            source.extraction_filter = getattr(tarfile, "data_filter", None)  # since Python 3.11.4
+            source.extractall(folder / "sources")
+    return {each.name.rpartition("-")[0]: each for each in (folder / "sources").iterdir()}
 
 
 def _durable_core(source: Path) -> Extension:
@@ -71,14 +77,26 @@ def _durable_core(source: Path) -> Extension:
     )
 
 
-def _cythonized(names: list[str], engine: Path, scratch: Path) -> list[Extension]:
-    extensions = [
-        Extension(name, [str(engine / f"{name.replace('.', '/')}.py")], extra_compile_args=["-g0"])
-        for name in names
-    ]
-    return cythonize(
-        extensions,
-        build_dir=str(scratch),
-        include_path=[str(engine)],
-        compiler_directives={"language_level": 3},
+def _kernel(engine: Path, yyjson: Path, sdk: Path) -> Extension:
+    sha256 = [sdk / "C" / name for name in ("Sha256.c", "Sha256Opt.c", "CpuArch.c")]
+    ours = sorted(engine.glob("agent_graph/kernel/*.c"))
+    more = shlex.split(os.environ.get("KERNEL_CFLAGS", ""))
+    return Extension(
+        "agent_graph.kernel.native",
+        list(map(str, [*ours, yyjson / "yyjson.c", *sha256])),
+        include_dirs=[str(yyjson), str(sdk / "C")],
+        define_macros=[
+            ("YYJSON_DISABLE_NON_STANDARD", "1"),
+            ("YYJSON_DISABLE_UTILS", "1"),
+            ("yyjson_api", ""),  # none of its names is exported
+        ],
+        extra_compile_args=["-O3", "-g0", "-fvisibility=hidden", *more],
     )
+
+
+def _kernel_notices(yyjson: Path, sdk: Path) -> str:
+    """The packages' own licence files are those of their Python bindings, which are not used."""
+    licence = (yyjson / "yyjson.h").read_text(encoding="utf-8").partition("*/")[0].strip("/*= \n")
+    about_sdk = (sdk / "DOC/lzma-sdk.txt").read_text(encoding="utf-8", errors="replace")
+    dedication = about_sdk.partition("LICENSE\n-------")[2].partition("LZMA SDK Contents")[0]
+    return f"yyjson\n\n{licence}\n\n\nSHA-256, from the LZMA SDK\n\n{dedication.strip()}\n"

@@ -12,7 +12,7 @@ import pytest
 
 import agent_graph
 from agent_graph import State
-from agent_graph.batch import layouts, run
+from agent_graph.batch import run
 from agent_graph.batch.input import sources, streams
 from tests.support.providers import action, equals, graph, refused, terminal, write_files
 from tests.support.random_graphs import random_graphs, random_states
@@ -39,7 +39,7 @@ def test_a_batch_gives_what_single_calls_give(provider, monkeypatch, seed):
         provider(*graphs.values()).graph("main"),
         list(random_states(graphs, seed, 15)) * 4,
     )
-    monkeypatch.setattr(sources, "_MOST_LINES", 20)  # so that later chunks have known layouts
+    monkeypatch.setattr(sources, "_MOST_LINES", 20)
     states = [
         {**s, "id": n, "facts": {**s["facts"], "n": f"100% {n}"}} for n, s in enumerate(states)
     ]
@@ -113,7 +113,6 @@ def test_lines_of_one_layout_are_answered_as_if_each_were_parsed(provider, monke
     lines = "\n".join(
         rng.choice(forms) % tuple(rng.choices(VALUES, k=2)) for _ in range(12_000)
     ).encode()
-    monkeypatch.setattr(layouts, "_RESTING_LINES", 0)
     assert written(loaded.graph("main"), lines) == written(loaded.graph("main", cache=False), lines)
 
 
@@ -147,7 +146,6 @@ TEXT = "\n".join(json.dumps(state, ensure_ascii=False) for state in STATES)
     [
         TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
         TEXT.encode("utf-16"),
-        TEXT.encode("utf-16-le"),
         gzip.compress(TEXT.encode()),
         gzip.compress(TEXT.encode()[:30]) + gzip.compress(TEXT.encode()[30:]),
         json.dumps(STATES).encode() + b"\n",
@@ -158,7 +156,6 @@ TEXT = "\n".join(json.dumps(state, ensure_ascii=False) for state in STATES)
     ids=[
         "bom-crlf",
         "utf16",
-        "utf16-unmarked",
         "gzip",
         "gzips",
         "array",

@@ -45,7 +45,7 @@ def declare(commands: Commands) -> None:
     add("--explain", action="store_true", help="add each state's explanation")
     add("--summary", action="store_true", help="print counts; the lines go only to --output")
     add("--html", metavar="FILE", help="write the counts as an offline page; - for stdout")
-    add("--no-cache", action="store_true", help="parse every line, for measuring")
+    add("--no-cache", action="store_true", help="read every line in Python, without the kernel")
     where = parser.add_mutually_exclusive_group().add_argument
     where("--workers", metavar="N", help="processes (default: all cores, for large input)")
     where("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")

@@ -169,25 +169,27 @@ class Graph:
         `counts`, the summary leaves out nodes, edges and dead ends. `html` gets a page of them.
         """
         from agent_graph.batch.job import Job
-        from agent_graph.batch.output import format_of, writing_to
+        from agent_graph.batch.output import table_of, writing_to
         from agent_graph.batch.reading import Reading
         from agent_graph.batch.run import run_batch
 
         if where is not None and self.is_execution_graph:
             raise unsupported(self.id, "a condition")
-        chosen = format_of(output, format)
+        uses_kernel = self._program.cache or self.is_execution_graph
+        reading = Reading.given(keep, drop_nulls, rows_are_facts, uses_kernel)
         job = Job(
             self._program,
             absolute("."),
-            Reading.given(keep, drop_nulls, rows_are_facts),
+            reading,
             None if where is None else Document.given("the condition", where),
-            None if output is None else "lines" if chosen == "jsonl" else "rows",
+            output is not None,
+            table_of(output, format, source, reading.keep),
             routes,
             explain and output is not None,
             counts or html is not None,
         )
         run = partial(
-            run_batch, job, source, output, chosen, workers, scheduler, progress, self._stray_keys
+            run_batch, job, source, output, workers, scheduler, progress, self._stray_keys
         )
         if html is None:
             return run()
@@ -232,7 +234,7 @@ class Graph:
                 return comparison.of_all_states(deadline)
             if isinstance(states, str | os.PathLike) or hasattr(states, "read"):
                 reading = Reading.given(keep, drop_nulls, rows_are_facts)
-                return comparison.of_given_states(reading.states(cast(Any, states), before))
+                return comparison.of_given_states(reading.states(cast(Any, states), before, after))
             return comparison.of_given_states(self._labelled(states))
 
     def _labelled(self, states: Iterable[StateLike]) -> Iterator[tuple[dict[str, Json], State]]:

@@ -1,9 +1,9 @@
 """Counts of where states are, which add up over the chunks of a batch."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, TypeVar
 
 from agent_graph.evaluator.agent_graphs.dead_ends import dead_ends, taken
 from agent_graph.evaluator.agent_graphs.scope import Scope
@@ -109,18 +109,3 @@ def _add(groups: dict[Key, Group], place: Key, group: Group) -> None:
 def merged(groups: list[Group]) -> Group:
     first = min((group.first for group in groups), key=lambda example: example.line)
     return Group(sum(g.states for g in groups), first, sum(g.lacking for g in groups))
-
-
-class Decided(Protocol):
-    """The states of a chunk, once they have been through the rules. Each has a row."""
-
-    decisions: list[Decision]
-    selected: Iterable[bool]
-
-    def census(self, weights: list[int], examples: Callable[[int], Example]) -> Census:
-        """A row stands for as many states as its weight."""
-
-    def first_dead_ends(self) -> list[DeadEnd | None]: ...
-
-    def first_null(self) -> tuple[int, str] | None:
-        """The row and the path of a null that satisfies `exists: true`."""

@@ -2,35 +2,40 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import NamedTuple
 
-from agent_graph.batch.census import Census, Decided
-from agent_graph.batch.flowed import Flowed, Questions
+from agent_graph.batch.census import Census
 from agent_graph.batch.reading import Reading
-from agent_graph.batch.replayed import Replayed, ledger_paths
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.interface import Program
 from agent_graph.formats.files.document import Document
-from agent_graph.records.state import State
+
+
+class Table(NamedTuple):
+    """How answers are written, if not as JSON lines. It `has_files` if the input is a folder."""
+
+    keep: tuple[str, ...]
+    has_files: bool
+    delimiter: str
+    is_parquet: bool
 
 
 @dataclass(frozen=True)
 class Job:
     """All that a worker needs: it does not have to see the Provider's folder.
 
-    `writes` is JSON lines, the rows of a table, or nothing. `id` keeps a worker that outlives a
-    batch from taking another for it.
+    Unless it `writes`, it only counts. `id` keeps a worker that outlives a batch from taking
+    another for it.
     """
 
     program: Program
     workspace: Path
     reading: Reading
     where: Document | None
-    writes: Literal["lines", "rows"] | None
+    writes: bool
+    table: Table | None
     routes: bool
     explain: bool
     counts: bool
@@ -40,37 +45,32 @@ class Job:
     def checked_paths(self) -> set[str]:
         if isinstance(self.program, AgentGraphProgram):
             return {check.definition.path for check in self.program.compiled.checks.values()}
-        return set(ledger_paths(self.program.outline))
-
-    def decider(self) -> Callable[[Iterable[State]], Decided]:
-        """What puts the states of a chunk through the rules. It refuses a faulty `where`."""
-        if isinstance(self.program, AgentGraphProgram):
-            return partial(Flowed, Questions(self.program, self.where))
-        return partial(Replayed, self.program, is_counted=self.counts)
+        outline = self.program.outline
+        return {f"visits.{outline.nodes[key].id}" for key in outline.offerable}
 
 
-Tally = Counter[tuple[str, str | None, tuple[str, ...]]]
-"""States by status, primary node and diagnostic codes."""
-
-
+@dataclass
 class Answers:
-    """Those of one chunk or, without their output, of all so far."""
+    """The answers to one chunk or, without their output, to all so far."""
 
-    def __init__(self) -> None:
-        self.output = b""
-        self.rows: list[Any] = []
-        self.lines = 0
-        self.tally = Tally()
-        self.errors = Counter[str]()
-        self.first_errors: dict[str, str] = {}
-        self.census = Census()
-        self.outcome_keys: dict[str, object] = {}  # those that the states used, in order
-        self.null: tuple[int, str] | None = None  # the line and path of one that counts as a fact
+    output: bytes = b""
+    lines: int = 0
+    by_status: Counter[str] = field(default_factory=Counter)
+    by_node: Counter[str] = field(default_factory=Counter)
+    by_diagnostic: Counter[str] = field(default_factory=Counter)
+    by_error: Counter[str] = field(default_factory=Counter)
+    first_errors: dict[str, str] = field(default_factory=dict)
+    census: Census = field(default_factory=Census)
+    outcome_keys: dict[str, object] = field(default_factory=dict)  # any that may name no node
+    column_kinds: set[tuple[int, str]] = field(default_factory=set)  # what Parquet has to hold
+    null: tuple[int, str] | None = None  # the line and path of one that counts as a fact
 
     def add(self, later: "Answers") -> None:
         self.lines += later.lines
-        self.tally.update(later.tally)
-        self.errors.update(later.errors)
+        self.by_status += later.by_status
+        self.by_node += later.by_node
+        self.by_diagnostic += later.by_diagnostic
+        self.by_error += later.by_error
         self.first_errors = later.first_errors | self.first_errors
         self.census.add(later.census)
         self.null = self.null or later.null

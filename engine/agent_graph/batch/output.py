@@ -1,16 +1,16 @@
 """Where results go: to a stream as they come, to a file that appears when whole, or nowhere."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 from agent_graph.batch.input.sources import Source, is_folder
 from agent_graph.batch.input.streams import is_text
-from agent_graph.batch.job import Answers
-from agent_graph.batch.tables import Table, csv_writer, parquet_writer
+from agent_graph.batch.job import Answers, Table
+from agent_graph.batch.tables import TableRows, parquet_writer
 from agent_graph.core.errors import AgentGraphError, os_errors
 from agent_graph.core.inputs import require_not_input
 from agent_graph.formats.files.document import absolute
@@ -37,30 +37,31 @@ def _write(file: Any, content: bytes) -> None:
 
 
 @contextmanager
-def answers_to(
-    output: Source | None, source: Source, format: AnswerFormat, keep: Sequence[str]
-) -> Iterator[Callable[[Answers], object]]:
-    if format == "parquet" and is_text(output):
+def answers_to(output: Source | None, table: Table | None) -> Iterator[Callable[[Answers], object]]:
+    if table and table.is_parquet and is_text(output):
         raise AgentGraphError("option-invalid", "Parquet cannot be written to a text stream")
     with writing_to(output) as write:
-        if output is None or format == "jsonl":
-            yield lambda answers: write(answers.output)
+        if table and table.is_parquet:
+            with parquet_writer(table, write) as add:
+                yield add
             return
-        table, delimiter = (
-            Table(keep, has_files=is_folder(source)),
-            "\t" if _extension(output) == ".tsv" else ",",
-        )
-        is_csv = format == "csv"
-        with csv_writer(table, write, delimiter) if is_csv else parquet_writer(table, write) as add:
-            yield lambda answers: add(answers.rows)
+        if table:
+            write(TableRows(table).header())
+        yield lambda answers: write(answers.output)
 
 
-def format_of(output: object, given: str | None) -> AnswerFormat:
+def table_of(
+    output: object, given: str | None, source: Source, keep: tuple[str, ...]
+) -> Table | None:
+    """None for JSON lines, and for no output."""
     by_extension = {".csv": "csv", ".tsv": "csv", ".parquet": "parquet"}
-    chosen: Any = by_extension.get(_extension(output), "jsonl") if given is None else given
-    if chosen not in get_args(AnswerFormat):
+    format = by_extension.get(_extension(output), "jsonl") if given is None else given
+    if format not in get_args(AnswerFormat):
         raise AgentGraphError("option-invalid", f'answers are jsonl, csv or parquet, not "{given}"')
-    return cast(AnswerFormat, chosen)
+    if output is None or format == "jsonl":
+        return None
+    delimiter = "\t" if format == "csv" and _extension(output) == ".tsv" else ","
+    return Table(keep, is_folder(source), delimiter, format == "parquet")
 
 
 def _extension(output: object) -> str:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from agent_graph.batch.input.sources import Source, SourceReader
-from agent_graph.batch.lines import lines_of, parse_line, state_of
+from agent_graph.batch.lines import is_blank, parse_line, state_of
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.logs import log
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.interface import Program
+from agent_graph.formats.schemas.exchange import RUN
 from agent_graph.records.checks import FactCheck
 from agent_graph.records.state import RUN_SCHEMA, STATE_KEYS, State
 from agent_graph_rulesets.checks import Operator, find
@@ -24,24 +25,30 @@ class Reading:
     keep: tuple[str, ...] = ()
     drop_nulls: bool = False
     rows_are_facts: bool = False
+    uses_kernel: bool = True
 
     @classmethod
-    def given(cls, keep: Iterable[str], drop_nulls: bool, rows_are_facts: bool) -> "Reading":
+    def given(
+        cls, keep: Iterable[str], drop_nulls: bool, rows_are_facts: bool, uses_kernel: bool = True
+    ) -> "Reading":
         require_type(Iterable, "a list of field names", keep=keep)
         fields = [keep] if isinstance(keep, str) else list(keep)
         for field in fields:
             require_type(str, "a list of field names", keep=field)
-        return cls(tuple(dict.fromkeys(fields)), bool(drop_nulls), bool(rows_are_facts))
+        return cls(
+            tuple(dict.fromkeys(fields)), bool(drop_nulls), bool(rows_are_facts), uses_kernel
+        )
 
     def plain(self, value: dict[str, Json]) -> dict[str, Json]:
         """The line as it would be with none of these options."""
         if self.rows_are_facts:
             value = {"facts": value}
-        elif self.keep and value.get("schema") != RUN_SCHEMA:
-            value = {k: v for k, v in value.items() if k in STATE_KEYS or k not in self.keep}
+        elif self.keep:
+            own = RUN["schema"] if value.get("schema") == RUN_SCHEMA else STATE_KEYS
+            value = {k: v for k, v in value.items() if k in own or k not in self.keep}
         return {**value, "facts": _without_nulls(value.get("facts"))} if self.drop_nulls else value
 
-    def kept(self, value: dict[str, Json], file: str | None = None) -> dict[str, Json]:
+    def kept(self, value: dict[str, Json]) -> dict[str, Json]:
         return {field: value[field] for field in self.keep if field in value}
 
     def reader(self, program: Program, on_read: Callable[[int], None]) -> SourceReader:
@@ -58,7 +65,9 @@ class Reading:
             if check.operator is Operator.EXISTS and check.expected
         }
         for chunk in self.reader(program, lambda size: None).chunks(source):
-            for number, line in lines_of(chunk):
+            for number, line in enumerate(chunk.each_line(), chunk.first_line):
+                if is_blank(line) and not chunk.refusal:
+                    continue
                 file = chunk.file_of(number)
                 try:
                     if chunk.refusal:

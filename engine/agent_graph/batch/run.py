@@ -21,7 +21,6 @@ from agent_graph.core.logs import log
 from agent_graph.evaluator.program.interface import require_entry
 from agent_graph.evaluator.program.stray_keys import StrayKeys
 from agent_graph.records.batch import BatchSummary
-from agent_graph.records.words import AnswerFormat
 
 _WORTH_A_POOL = 16 * 1024 * 1024  # bytes that one core answers in the time a pool takes to start
 
@@ -30,7 +29,6 @@ def run_batch(
     job: Job,
     source: Source,
     output: Source | None,
-    format: AnswerFormat,
     workers: int | None,
     scheduler: str | None,
     progress: Callable[[int, int], None] | None,
@@ -40,7 +38,7 @@ def run_batch(
         raise AgentGraphError("option-invalid", f"workers must be 1 to 1,024, not {workers}")
     require_type(str | None, "an address", scheduler=scheduler)
     require_type(Callable | None, "a function", progress=progress)
-    if job.writes == "rows" and (job.routes or job.explain):
+    if job.table and (job.routes or job.explain):
         message = "a table has no column for Routes or explanations; write JSON lines for those"
         raise AgentGraphError("option-invalid", message)
     require_entry(job.program)
@@ -48,7 +46,7 @@ def run_batch(
     keep_block_memory()
     reader = job.reading.reader(job.program, lambda size: read.update(bytes=size))
     answers = _answers(job, answerer, reader.chunks(source), workers, scheduler)
-    with answers_to(output, source, format, job.reading.keep) as write, closing(answers):
+    with answers_to(output, job.table) as write, closing(answers):
         for each in answers:
             write(each)
             if each.null and not totals.null:

@@ -1,6 +1,5 @@
 """From the totals of a batch to its summary."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -17,13 +16,9 @@ Row = TypeVar("Row", bound=Pile)
 
 
 def summarise(job: Job, totals: Answers) -> BatchSummary:
-    statuses, nodes, diagnostics = Counter[str](), Counter[str](), Counter[str]()
-    for (status, node, codes), count in totals.tally.items():
-        statuses[str(status)] += count
-        nodes.update({node: count} if node else {})
-        diagnostics.update(dict.fromkeys(codes, count))
-    counts: list[Any] = list(map(_largest_first, (statuses, nodes, diagnostics, totals.errors)))
-    summary = BatchSummary(totals.tally.total(), totals.errors.total(), *counts)
+    tallies = totals.by_status, totals.by_node, totals.by_diagnostic, totals.by_error
+    counts: list[Any] = list(map(_largest_first, tallies))
+    summary = BatchSummary(totals.by_status.total(), totals.by_error.total(), *counts)
     summary = replace(summary, first_errors=totals.first_errors)
     if not job.counts:
         return summary

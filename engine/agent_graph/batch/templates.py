@@ -1,4 +1,4 @@
-"""Answers as JSON text, without building their records. This module is compiled.
+"""Answers as JSON lines, without building their records.
 
 A template is a real record with gaps in place of what varies, so there is one way to write each.
 """
@@ -6,90 +6,131 @@ A template is a real record with gaps in place of what varies, so there is one w
 import os
 import re
 from dataclasses import replace
+from enum import StrEnum
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from agent_graph.core.errors import Diagnostic
+from agent_graph.batch.flow import Decided, Mask
+from agent_graph.batch.job import Answers, Job
+from agent_graph.batch.read import Rows
+from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Record
 from agent_graph.evaluator.program.decision import Candidate, Decision
 from agent_graph.evaluator.program.interface import RouteContext
-from agent_graph.evaluator.program.projection import Projection, route_summary
+from agent_graph.evaluator.program.projection import Projection, route_summary, truncation
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.records.receipts import Receipts
+from agent_graph_rulesets.ranking import LISTED
+from agent_graph_rulesets.words import Outcome, Status
 
-MARK = os.urandom(12).hex()  # no user's text has it
-_VALUE: Any = f"{MARK}value"  # stands for any JSON value
-_TEXT = f"{MARK}text"  # stands for text that needs no escapes
-_NAMED = re.compile(f"{MARK}<([a-z]+)>".encode())
-_MOST_TEMPLATES = 4096
+_MARK = os.urandom(12).hex()  # no user's text has it
 
 
-class Templates:
-    """Each template is made when it is first needed, and is filled in with `%`."""
+class Gap(StrEnum):
+    """What the kernel fills in, by the letter that kernel/write.c knows. A digit is a column."""
 
-    def __init__(self, projection: Projection) -> None:
-        self._projection = projection
-        self._evaluations: dict[object, bytes] = {}
-        self._summaries: dict[object, bytes] = {}
-        self._routes: dict[object, bytes] = {}
-        self._diagnostics: dict[str, bytes] = {}
+    REVISION = "0"
+    LABEL = "1"
+    WORKSPACE = "2"
+    EXPLANATION = "3"
+    LINE = "L"
+    ROUTE_ID = "I"
+    ROUTE = "R"
+    PRIMARY = "P"
+    ALTERNATIVES = "A"
+    COUNT_OF_ALTERNATIVES = "C"
+    NOTES = "N"
 
-    def evaluation(
-        self, decision: Decision, revision: str, ranked: list[tuple[str, Candidate]]
-    ) -> bytes:
-        diagnostics = decision.diagnostics
-        form = decision.status, decision.outcome, len(decision.candidates), len(diagnostics)
-        template = self._evaluations.get(form) or self._new_evaluation(form, decision, ranked)
-        gaps = [revision.encode()]
-        for route_id, candidate in ranked:
-            offer = candidate.key, candidate.availability
-            summary = self._summaries.get(offer) or self._new_summary(offer, candidate)
-            gaps.append(summary % route_id.encode())
-        for each in diagnostics:
-            gaps.append(self._diagnostics.get(each.message) or self._new_diagnostic(each))
-        return template % tuple(gaps)
+    def __bytes__(self) -> bytes:
+        return b"\xff" + self.encode()
 
-    def route(self, route_id: str, candidate: Candidate, revision: str, workspace: bytes) -> bytes:
-        """`workspace` is the inside of a JSON string."""
-        offer = candidate.key, candidate.availability
-        if offer not in self._routes:
-            folder = Path(f"{MARK}<workspace>")
-            context = RouteContext(f"{MARK}<revision>", folder, Receipts())
-            route = self._projection.route(f"{MARK}<id>", candidate, context)
-            self._routes[offer] = _NAMED.sub(rb"%(\1)b", _template(route))
-        gaps = {b"id": route_id.encode(), b"revision": revision.encode(), b"workspace": workspace}
-        return self._routes[offer] % gaps
+    @property
+    def mark(self) -> Any:
+        """What stands for it in a record."""
+        return _MARK + self
 
-    def _new_evaluation(
-        self, form: object, decision: Decision, ranked: list[tuple[str, Candidate]]
-    ) -> bytes:
-        evaluation = self._projection.evaluation(decision, _TEXT, ranked)
-        added = evaluation.diagnostics[len(decision.diagnostics) :]
-        gapped = replace(
-            evaluation,
-            primary_route=evaluation.primary_route and _VALUE,
-            alternative_routes=(_VALUE,) * len(evaluation.alternative_routes),
-            diagnostics=(_VALUE,) * len(decision.diagnostics) + added,
-        )
-        return _kept(self._evaluations, form, _template(gapped))
 
-    def _new_summary(self, offer: object, candidate: Candidate) -> bytes:
-        return _kept(self._summaries, offer, _template(route_summary(_TEXT, candidate)))
+_WHOLE_VALUES = Gap.PRIMARY + Gap.ALTERNATIVES + Gap.COUNT_OF_ALTERNATIVES + Gap.NOTES
+_MARKED = re.compile(f'"{_MARK}([{_WHOLE_VALUES}])"|{_MARK}(.)'.encode())
+TRUNCATION = truncation(Gap.COUNT_OF_ALTERNATIVES.mark)
 
-    def _new_diagnostic(self, diagnostic: Diagnostic) -> bytes:
-        return _kept(self._diagnostics, diagnostic.message, json_bytes(diagnostic.to_dict()))
+
+class JsonLines:
+    """The `Format` of a line for each state."""
+
+    most_listed = LISTED
+
+    def __init__(self, job: Job, projection: Projection) -> None:
+        self._job, self._projection = job, projection
+        self._candidates: dict[object, tuple[bytes, bytes]] = {}
+        self._forms: dict[object, bytes] = {}
+
+    def form(self, status: Status, outcome: Outcome | None, has_route: bool) -> bytes:
+        if (key := (status, outcome, has_route)) not in self._forms:
+            evaluation = replace(
+                self._projection.evaluation(
+                    Decision(status, outcome, [], []), Gap.REVISION.mark, []
+                ),
+                primary_route=Gap.PRIMARY.mark if has_route else None,
+                alternative_routes=(Gap.ALTERNATIVES.mark,),
+                diagnostics=(Gap.NOTES.mark,),
+            )
+            form = b'{"line":%b%b,"evaluation":%b' % (
+                bytes(Gap.LINE),
+                bytes(Gap.LABEL),
+                _template(evaluation),
+            )
+            if has_route and self._job.routes:
+                form += b',"route":%b' % bytes(Gap.ROUTE)
+            if self._job.explain:
+                form += b',"explanation":%b' % bytes(Gap.EXPLANATION)
+            self._forms[key] = form + b"}\n"
+        return self._forms[key]
+
+    def candidate(self, candidate: Candidate) -> tuple[bytes, bytes]:
+        if (key := (candidate.key, candidate.availability)) not in self._candidates:
+            route_id, route = Gap.ROUTE_ID.mark, b""
+            if self._job.routes:
+                context = RouteContext(Gap.REVISION.mark, Path(Gap.WORKSPACE.mark), Receipts())
+                route = _template(self._projection.route(route_id, candidate, context))
+            self._candidates[key] = _template(route_summary(route_id, candidate)), route
+        return self._candidates[key]
+
+    def notes(self, decided: Decided) -> list[tuple[Mask, bytes]]:
+        return [(mask, _template(each)) for each, mask in decided.diagnostics]
+
+    def columns(self, rows: Rows, decided: Decided, answers: Answers) -> list[list[bytes]]:
+        labels = rows.labels
+        if files := rows.chunk.files:
+            members = {file: b',"file":' + json_bytes(file) for file in set(files)}
+            labels = [members[file] + label for file, label in zip(files, labels, strict=True)]
+        return [labels, self._workspaces(rows), self._explanations(rows, decided.selected)]
+
+    def refusal(self, number: int, label: bytes, error: AgentGraphError) -> bytes:
+        fault = json_bytes({"code": error.code, "message": error.message})
+        return b'{"line":%d%b,"error":%b}\n' % (number, label, fault)
+
+    def _workspaces(self, rows: Rows) -> list[bytes]:
+        @cache
+        def inside_quotes(folder: str) -> bytes:
+            return json_bytes(os.path.abspath(self._job.workspace / folder))[1:-1]
+
+        column = [inside_quotes(".")] * rows.count
+        for row, folder in rows.workspaces.items() if self._job.routes else ():
+            column[row] = inside_quotes(folder)
+        return column
+
+    def _explanations(self, rows: Rows, selected: Mask) -> list[bytes]:
+        column = [b""] * rows.count
+        if self._job.explain:
+            from agent_graph.explanation.explainer import Explainer
+
+            for row in rows.among(selected):
+                explanation = Explainer(self._projection, rows.state(row)).explain()
+                column[row] = json_bytes(explanation.to_dict())
+        return column
 
 
 def _template(record: Record) -> bytes:
-    text = json_bytes(record.to_dict()).replace(b"%", b"%%")
-    return text.replace(f'"{_VALUE}"'.encode(), b"%b").replace(_TEXT.encode(), b"%b")
-
-
-Kept = TypeVar("Kept")
-
-
-def _kept(templates: dict[Any, Kept], key: object, template: Kept) -> Kept:
-    if len(templates) >= _MOST_TEMPLATES:
-        templates.clear()
-    templates[key] = template
-    return template
+    return _MARKED.sub(b"\xff\\1\\2", json_bytes(record.to_dict()))

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError, unknown_name
 from agent_graph.core.serialisation import Json, Record
 from agent_graph.formats.files.json_text import described, require_object
+from agent_graph.formats.identity.canonical import kernel_input
 from agent_graph.formats.identity.collation import in_code_unit_order
+from agent_graph.kernel import native
 from agent_graph_rulesets.words import Outcome
 
 RUN_SCHEMA = "agent-graph.run.v1"
@@ -40,16 +43,20 @@ class State(Record):
 
     @classmethod
     def from_dict(cls, value: Mapping[str, Json]) -> "State":
-        """Read what `to_dict` wrote. As in a batch, it may also have an `id`, or be a whole Run."""
+        """Read what `to_dict` wrote. It may also have an `id`, or be a whole Run.
+
+        A part that is null is absent, and so is an outcome that is null.
+        """
         written = value if type(value) is dict else require_object("a state", value)
-        if not STATE_KEYS.issuperset(written) and written.get("schema") != RUN_SCHEMA:
-            key = next(str(key) for key in written if key not in STATE_KEYS)
-            message = f'"{key}" is not a part of a state'
-            raise unknown_name("state-invalid", message, key, STATE_KEYS)
-        outcomes, authorities = written.get("outcomes"), written.get("authorities")
-        if isinstance(outcomes, Mapping):
+        if not STATE_KEYS.issuperset(written):
+            if not is_run(written):
+                raise unknown_part(written)
+            _check_run(written)
+        facts, outcomes = _map_in(written, "facts"), _map_in(written, "outcomes")
+        if outcomes and None in outcomes.values():
             outcomes = {key: word for key, word in outcomes.items() if word is not None}
-        return cls(written.get("facts"), outcomes, () if authorities is None else authorities)
+        authorities = written.get("authorities")
+        return cls(facts, outcomes, () if authorities is None else authorities)
 
     def extended(
         self,
@@ -71,6 +78,34 @@ StateLike = State | Mapping[str, Json]
 
 def as_state(given: StateLike) -> State:
     return given if isinstance(given, State) else State.from_dict(given)
+
+
+def is_run(written: Mapping[str, Json]) -> bool:
+    """Whether it is meant as a Run, valid or not."""
+    return written.get("schema") == RUN_SCHEMA or ("events" in written and "provider" in written)
+
+
+def unknown_part(written: Mapping[str, Json], advice: str = "") -> AgentGraphError:
+    key = next(str(key) for key in written if key not in STATE_KEYS)
+    message = f'"{key}" is not a part of a state{advice}'
+    return unknown_name("state-invalid", message, key, STATE_KEYS)
+
+
+def _check_run(written: Mapping[str, Json]) -> None:
+    """Cerberus takes milliseconds, so it is asked only about a Run that the kernel doubts."""
+    if not native.is_run(kernel_input(written), limits.NESTING.most):
+        from agent_graph.formats.files.document import Document
+        from agent_graph.formats.schemas.exchange import RUN
+        from agent_graph.formats.schemas.validation import check_schema
+
+        check_schema(Document.given("the Run", written), RUN)
+
+
+def _map_in(written: Mapping[str, Json], part: str) -> Mapping[str, Json] | None:
+    given = written.get(part)
+    if type(given) is dict or given is None or isinstance(given, Mapping):
+        return given
+    raise AgentGraphError("state-invalid", f"{part} must be a JSON object, not {described(given)}")
 
 
 def outcome_word(key: str, given: Json) -> Outcome:

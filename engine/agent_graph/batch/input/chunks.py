@@ -1,5 +1,6 @@
 """Gathering input into chunks of whole lines, one state to a line, without parsing any."""
 
+import io
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -20,6 +21,10 @@ class Chunk(NamedTuple):
     lines: bytes
     refusal: AgentGraphError | None = None
     files: tuple[str, ...] = ()
+
+    def each_line(self) -> tuple[bytes, ...]:
+        """There is at least one, and they keep their line breaks."""
+        return tuple(io.BytesIO(self.lines)) or (b"",)
 
     def file_of(self, line: int) -> str | None:
         return self.files[line - self.first_line] if self.files else None

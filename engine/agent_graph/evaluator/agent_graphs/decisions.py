@@ -35,7 +35,7 @@ class Decisions:
         for candidate, states in self.offers(top):
             for decision in members(states, decisions):
                 decision.candidates.append(candidate)
-        for diagnostic, states in _diagnostics(top.frame, EVERY):
+        for diagnostic, states in diagnostics_of(top.frame, EVERY):
             for decision in members(states, decisions):
                 decision.diagnostics.append(diagnostic)
         return decisions
@@ -70,7 +70,7 @@ class Decisions:
         return self._candidates[key, rule]
 
 
-def _diagnostics(frame: Frame, within: StateSet) -> Iterator[tuple[Diagnostic, StateSet]]:
+def diagnostics_of(frame: Frame, within: StateSet) -> Iterator[tuple[Diagnostic, StateSet]]:
     """A frame's own, in the order of settling; its unfinished children's; then its verdict's."""
     path = frame.graph.definition.document.name
     for node, code, states in frame.faults:
@@ -83,7 +83,7 @@ def _diagnostics(frame: Frame, within: StateSet) -> Iterator[tuple[Diagnostic, S
                 unexplained &= ~failing
     for child, states in frame.calls:
         if called := states & within & child.result.unfinished:
-            yield from _diagnostics(child, called)
+            yield from diagnostics_of(child, called)
     for rule, states in frame.result.verdicts.items():
         if rule.then.diagnostic:
             for endings, part in _by_endings(frame, states & within):

@@ -1,23 +1,23 @@
-"""Many states as bit masks. This module is compiled, since it reads every fact of a batch.
+"""Many states as bit masks.
 
-A mask is an integer with a bit for each state. The first state has the sign bit (two's complement),
-so the set of all the states is -1, and `~` needs no mask of its own.
+A mask is an integer with a bit for each row, and the first row has the lowest. In the flow, the
+last row's bit is the sign (two's complement), so the set of all the states is -1, and `~` is exact.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import compress
 from typing import Any, TypeVar
 
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
-from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, grouped, union
+from agent_graph.evaluator.session.sets import Partition, StateSet, grouped, union
 from agent_graph.records.state import State
-from agent_graph_rulesets.checks import ABSENT, find, json_identity
+from agent_graph_rulesets.checks import ABSENT, find
 from agent_graph_rulesets.words import Outcome
 
 Item = TypeVar("Item")
 
-_OUTCOMES = tuple(Outcome)
 _DIGIT_VALUES = bytes.maketrans(b"01", bytes([0, 1]))
 
 
@@ -34,103 +34,65 @@ class FactPath:
             path.checks.append(check)
 
 
-class Column:
-    """The rows that have something at one path, grouped by the checks that hold for it."""
-
-    def __init__(self, path: FactPath) -> None:
-        self.path = path
-        self.children: dict[str, Column] = {}
-        self.by_checks: dict[frozenset[CompiledCheck], list[int]] = {}
-        self.by_value: dict[object, list[int]] = {}  # the same lists, to test a value only once
-
-    def add(self, value: Json, row: Any) -> None:
-        if self.path.checks:
-            self.rows_like(value).append(row)
-        if type(value) is dict:
-            members: dict[Json, Json] = value
-        elif self.path.children:
-            found = [(segment, find(value, [segment])) for segment in self.path.children]
-            members = {segment: item for segment, item in found if item is not ABSENT}
-        else:
-            return
-        for segment, item in members.items():
-            child = self.child(segment)
-            if child is not None:
-                child.add(item, row)
-
-    def child(self, segment: Any) -> "Column | None":
-        child = self.children.get(segment)
-        if child is None and segment in self.path.children:
-            child = self.children[segment] = Column(self.path.children[segment])
-        return child
-
-    def rows_like(self, value: Json) -> list[int]:
-        is_own_identity = value is True or value is False or type(value) is str
-        identity = value if is_own_identity else json_identity(value)
-        rows = self.by_value.get(identity)
-        if rows is None:
-            holding = frozenset([check for check in self.path.checks if check.holds(value)])
-            rows = self.by_checks.setdefault(holding, [])
-            if identity is not ABSENT:  # maps and lists have none
-                self.by_value[identity] = rows
-        return rows
-
-
 class MaskReader:
-    """Each state is read once, as it comes, so that none has to be kept."""
+    """Reads states in Python. In a batch, the kernel fills in the same masks for most rows.
 
-    def __init__(self, paths: FactPath, states: Iterable[State]) -> None:
-        self.count = 0
-        self._facts = Column(paths)
-        self._outcomes: dict[tuple[str, Outcome], list[int]] = {}
-        self._authorities: dict[str, list[int]] = {}
+    `unlike_absent` has the rows in which a check gives another result than for an absent fact.
+    """
+
+    def __init__(self, paths: FactPath, states: Iterable[State] = (), *, count: int = 0) -> None:
+        self.count = count
+        self.unlike_absent = defaultdict[CompiledCheck, int](int)
+        self.outcomes = defaultdict[str, dict[Outcome, int]](dict)
+        self.authorities = defaultdict[str, int](int)
+        self._paths = paths
         for state in states:
-            self._facts.add(state.facts, self.count)
-            for recorded in state.outcomes.items():
-                self._outcomes.setdefault(recorded, []).append(self.count)
-            for authority in state.authorities:
-                self._authorities.setdefault(authority, []).append(self.count)
+            self.add(self.count, state)
             self.count += 1
 
+    def add(self, row: int, state: State) -> None:
+        bit = 1 << row
+        self._add_fact(self._paths, state.facts, bit)
+        for key, outcome in state.outcomes.items():
+            self.outcomes[key][outcome] = self.outcomes[key].get(outcome, 0) | bit
+        for authority in state.authorities:
+            self.authorities[authority] |= bit
+
+    def _add_fact(self, path: FactPath, value: Json, bit: int) -> None:
+        for check in path.checks:
+            if check.holds(value) != check.holds(ABSENT):
+                self.unlike_absent[check] |= bit
+        for segment in value if isinstance(value, dict) else path.children:
+            if (child := path.children.get(segment)) and (
+                item := find(value, [segment])
+            ) is not ABSENT:
+                self._add_fact(child, item, bit)
+
     def passing(self, check: CompiledCheck) -> StateSet:
-        column: Column = self._facts
-        if_absent = check.holds(ABSENT)
-        for segment in check.segments:
-            if segment not in column.children:
-                return EVERY if if_absent else NONE
-            column = column.children[segment]
-        groups = column.by_checks.items()
-        unlike_absent = self.mask([rows for held, rows in groups if (check in held) != if_absent])
-        return ~unlike_absent if if_absent else unlike_absent
+        unlike_absent = self._signed(self.unlike_absent.get(check, 0))
+        return ~unlike_absent if check.holds(ABSENT) else unlike_absent
 
     def recorded(self, key: str) -> Partition[Outcome | None]:
-        rows = [(outcome, self._outcomes.get((key, outcome))) for outcome in _OUTCOMES]
-        parts = {outcome: self.mask([each]) for outcome, each in rows if each}
+        rows = self.outcomes.get(key, {})
+        parts = {outcome: self._signed(rows[outcome]) for outcome in sorted(rows)}
         return grouped([(None, ~union(parts.values())), *parts.items()])
 
     def holding(self, authority: str) -> StateSet:
-        return self.mask([self._authorities.get(authority, [])])
+        return self._signed(self.authorities.get(authority, 0))
 
-    def members(self, mask: Any, items: list[Item]) -> Iterator[Item]:
-        """Of one item for each state, those whose state is in the set."""
-        return compress(items, self.flags(mask))
+    def members(self, states: Any, items: list[Item]) -> Iterator[Item]:
+        """Of one item for each row, those whose row is in the set."""
+        return members(states % (1 << self.count), items)
 
-    def flags(self, mask: Any) -> Any:
-        """A byte for each state, which is 1 if the state is in the set."""
-        return format(self.unsigned(mask), f"0{self.count}b").encode().translate(_DIGIT_VALUES)
+    def _signed(self, rows: int) -> int:
+        return rows - (1 << self.count) if rows and rows.bit_length() == self.count else rows
 
-    def first(self, mask: Any) -> int:
-        """The row of the first state in a set that is not empty."""
-        return self.count - self.unsigned(mask).bit_length()
 
-    def unsigned(self, mask: Any) -> int:
-        bits: int = mask % (1 << self.count)
-        return bits
+def members(rows: int, items: Iterable[Item]) -> Iterator[Item]:
+    """Of one item for each row, those whose row is in a mask that has no sign."""
+    return compress(items, f"{rows:b}"[::-1].encode().translate(_DIGIT_VALUES))
 
-    def mask(self, groups: list[Any]) -> StateSet:
-        digits = bytearray(b"0" * self.count)
-        rows: list[Any]
-        for rows in groups:
-            for row in rows:
-                digits[row] = 49  # "1"
-        return int(digits, 2) - (int(digits[:1]) << self.count)
+
+def first_row(rows: int) -> int:
+    """The mask must not be empty."""
+    return (rows & -rows).bit_length() - 1

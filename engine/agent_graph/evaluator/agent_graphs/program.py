@@ -6,7 +6,6 @@ from typing import Any
 
 from agent_graph.core.lazy import cached_property
 from agent_graph.core.logs import log
-from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.compiler import Compiled, CompiledNode
 from agent_graph.evaluator.agent_graphs.decisions import Decisions
 from agent_graph.evaluator.agent_graphs.flow import Flow
@@ -59,10 +58,11 @@ class AgentGraphProgram:
         return FactPath(self.compiled.checks.values())
 
     @property
-    def compared_values(self) -> list[Json] | None:
-        predicates = [check.predicate for check in self.compiled.checks.values()]
-        values = [value for each in predicates for value in each.examples]
-        return values if all(each.is_discrete for each in predicates) else None
+    def authorities(self) -> set[str]:
+        """Those to which some Gate can be delegated."""
+        nodes = (node for graph in self.compiled.graphs.values() for node in graph.nodes.values())
+        gates = (node.definition.gate for node in nodes)
+        return {gate.delegated_by for gate in gates if gate and gate.delegated_by}
 
     def node(self, key: str) -> Node:
         """The definition of the node with this state key."""

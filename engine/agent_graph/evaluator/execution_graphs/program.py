@@ -40,7 +40,7 @@ class ExecutionProgram:
         self.provider = self.graph = name
         self.entry = entry
         self.digest = digest(document.value)
-        self.cache, self.compared_values = False, None  # its messages quote what the ledger holds
+        self.cache = False  # its messages quote what the ledger holds
         self.root = Path(document.name).parent
         self.size = len(topology.nodes)
         self.entries: Mapping[str, str] = {ONLY_ENTRY: document.value["entry"]}

@@ -27,10 +27,10 @@ class Candidate:
     def __post_init__(self) -> None:
         # The canonical JSON of what a Route id is the digest of, up to the revision.
         place = {"callPath": self.call_path, "graph": self.graph, "node": self.node, "revision": ""}
-        self._identity = canonical_json(place).decode().removesuffix('"}')
+        self.identity_start = canonical_json(place).decode().removesuffix('"}')
 
     def route_id(self, revision: str) -> str:
-        return "route:" + sha256(f'{self._identity}{revision}"}}'.encode()).hexdigest()[:20]
+        return "route:" + sha256(f'{self.identity_start}{revision}"}}'.encode()).hexdigest()[:20]
 
     @property
     def status(self) -> Status:
@@ -46,13 +46,6 @@ class Decision:
     outcome: Outcome | None
     candidates: list[Candidate]
     diagnostics: list[Diagnostic]
-
-    @property
-    def has_tie(self) -> bool:
-        """Only Route ids decide which candidate is the primary Route."""
-        return (
-            len(self.candidates) > 1 and self.candidates[0].standing == self.candidates[1].standing
-        )
 
     @property
     def leaders(self) -> list[Candidate]:

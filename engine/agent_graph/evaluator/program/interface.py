@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from agent_graph.core.errors import AgentGraphError, did_you_mean, unknown_name
-from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.program.decision import Candidate, Decision
 from agent_graph.evaluator.program.outline import Outline
 from agent_graph.evaluator.session.encoding import Ruleset
@@ -47,10 +46,6 @@ class Program(Protocol):
 
     @property
     def outline(self) -> Outline: ...
-
-    @property
-    def compared_values(self) -> list[Json] | None:
-        """The only text and numbers in facts that can change a Decision. None if any can."""
 
     def decide(self, state: State) -> Decision: ...
 

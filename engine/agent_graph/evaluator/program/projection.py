@@ -12,9 +12,6 @@ from agent_graph.records.route import AfterAction, Route
 from agent_graph.records.state import State
 from agent_graph_rulesets.ranking import LISTED
 
-_IDENTITY = b'{"authorities":%b,"entry":%b,"facts":%b,"graphId":%b,"outcomes":%b,"provider":%b}'
-_TRUNCATED = "route-alternatives-truncated"
-
 Ranking = Sequence[tuple[str, Candidate]]
 """Candidates, best first, each after its Route id."""
 
@@ -22,8 +19,12 @@ Ranking = Sequence[tuple[str, Candidate]]
 class Projection:
     def __init__(self, program: Program) -> None:
         self.program = program
-        self._entry, self._graph, self._digest = map(
-            canonical_json, (program.entry, program.graph, program.digest)
+        entry, graph, digest = map(canonical_json, (program.entry, program.graph, program.digest))
+        self.around_identity = (
+            b'{"authorities":',
+            b',"entry":%b,"facts":' % entry,
+            b',"graphId":%b,"outcomes":' % graph,
+            b',"provider":%b}' % digest,
         )
 
     def revision(self, state: State) -> str:
@@ -31,23 +32,17 @@ class Projection:
 
     def identity(self, state: State) -> bytes:
         """The canonical JSON that a revision is the digest of."""
-        return _IDENTITY % (
-            canonical_json(state.authorities) if state.authorities else b"[]",
-            self._entry,
-            canonical_json(state.facts),
-            self._graph,
-            canonical_json(state.outcomes) if state.outcomes else b"{}",
-            self._digest,
-        )
+        start, before_facts, before_outcomes, end = self.around_identity
+        authorities = canonical_json(state.authorities) if state.authorities else b"[]"
+        facts = canonical_json(state.facts)
+        outcomes = canonical_json(state.outcomes) if state.outcomes else b"{}"
+        return b"".join((start, authorities, before_facts, facts, before_outcomes, outcomes, end))
 
     def evaluation(self, decision: Decision, revision: str, ranked: Ranking) -> Evaluation:
         listed = [route_summary(*each) for each in ranked[:LISTED]]
         diagnostics = tuple(decision.diagnostics)
         if len(decision.candidates) > LISTED:
-            available, returned = len(decision.candidates) - 1, LISTED - 1
-            message = f"{returned} of {available} alternative Routes are listed"
-            detail = {"available": available, "returned": returned}
-            diagnostics += (Diagnostic(_TRUNCATED, "info", message, detail=detail),)
+            diagnostics += (truncation(len(decision.candidates) - 1),)
         return Evaluation(
             provider=self.program.provider,
             graph=self.program.graph,
@@ -78,12 +73,11 @@ class Projection:
         )
 
 
-def diagnostic_codes(decision: Decision) -> tuple[str, ...]:
-    """Those of its Evaluation, each once."""
-    added = (_TRUNCATED,) if len(decision.candidates) > LISTED else ()
-    if not decision.diagnostics:
-        return added
-    return (*dict.fromkeys(each.code for each in decision.diagnostics), *added)
+def truncation(alternatives: int | str) -> Diagnostic:
+    """What an Evaluation says if it has more candidates than it lists."""
+    message = f"{LISTED - 1} of {alternatives} alternative Routes are listed"
+    detail = {"available": alternatives, "returned": LISTED - 1}
+    return Diagnostic("route-alternatives-truncated", "info", message, detail=detail)
 
 
 def route_summary(route_id: str, candidate: Candidate) -> RouteSummary:

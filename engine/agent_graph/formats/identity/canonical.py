@@ -1,54 +1,71 @@
-# cython: auto_cpdef=True
-"""JSON as `JSON.stringify` writes it. This module is compiled, since every revision needs it.
+"""JSON as `JSON.stringify` writes it.
 
-orjson does the writing, with keys sorted by code point. It is given ready-made text for what it
-would write otherwise: other orders of keys, very large and small numbers, lone surrogates.
+The kernel writes nearly every value. The plain writer here does the rest, such as lone surrogates
+and subclasses of `dict`, and refuses what is not JSON.
 """
 
 import json
 import math
 import re
+from collections.abc import Callable
 from decimal import Decimal
-from itertools import repeat
 
-from orjson import OPT_SORT_KEYS, Fragment, dumps
+import orjson
 
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
-from agent_graph.formats.identity.collation import collated
+from agent_graph.formats.identity.collation import collated, sort_key
+from agent_graph.kernel import native
 from agent_graph_rulesets.checks import as_double
+from agent_graph_rulesets.words import Outcome
 
 _ARRAY_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_SAFE_INTEGER = 2**53
 _DEEPEST = limits.NESTING.most
 
-# For an object's keys: each with its JSON, in canonical order. Empty if orjson's order is that too.
-_Members = list[tuple[str, bytes]]
-_known_members: dict[tuple[str, ...], _Members] = {}
-_known_size = 0
-_CAPACITY = 4 * 1024 * 1024  # bytes, roughly
+
+class _SortKeys(dict[str, bytes]):
+    """A cache that the kernel reads at the speed of a plain dict."""
+
+    def __missing__(self, text: str) -> bytes:
+        if len(self) >= 8192:
+            self.clear()
+        return self.setdefault(text, sort_key(text)) if len(text) < 200 else sort_key(text)
+
+
+def _ascii_ranks() -> bytes:
+    """By byte: a printable character's place in the collation, whatever its case, and else 0."""
+    order = "".join(collated({chr(code).lower() for code in range(32, 127)}))
+    return bytes(order.find(chr(code).lower()) + 1 for code in range(128)).ljust(256, b"\0")
+
+
+KERNEL_COLLATION = _ascii_ranks(), _SortKeys()
 
 
 def canonical_json(value: Json) -> bytes:
     """With keys in collation order."""
-    return dumps(_exact(value, 0), None, OPT_SORT_KEYS)
+    text = kernel_input(value)
+    return native.canonical(text, KERNEL_COLLATION, _DEEPEST) or plain_canonical_json(value)
+
+
+def kernel_input(value: Json) -> bytes:
+    """The value as JSON text for the kernel, or nothing if orjson would not write it faithfully."""
+    if native.is_plain(value, _DEEPEST, Outcome):
+        try:
+            return orjson.dumps(value)
+        except TypeError:  # a lone surrogate, or an integer past 64 bits
+            pass
+    return b""
+
+
+def plain_canonical_json(value: Json) -> bytes:
+    return _written(value, collated, 0).encode()
 
 
 def stringify(value: Json) -> str:
     """With keys as a JavaScript object holds them: array indexes first, the rest as written."""
-    canonical_json(value)  # refuses what is not JSON
-    return _as_written(value)
-
-
-def _as_written(value: Json) -> str:
-    if isinstance(value, dict):
-        keys = _indexes_first(list(value))
-        return "{" + ",".join([f"{_quoted(key)}:{_as_written(value[key])}" for key in keys]) + "}"
-    if isinstance(value, (list, tuple)):
-        return "[" + ",".join(map(_as_written, value)) + "]"
-    return canonical_json(value).decode()
+    return _written(value, list, 0)
 
 
 def number_text(number: Json) -> str:
@@ -66,76 +83,27 @@ def number_text(number: Json) -> str:
     return f"{mantissa}e{int(exponent):+d}"
 
 
-def _exact(value: Json, depth: int) -> Json:
-    """What needs no change is not copied, which halves the memory that a huge state takes."""
+def _written(value: Json, order: Callable[[Json], list[str]], depth: int) -> str:
     if isinstance(value, str):
-        return Fragment(_quoted(value)) if _has_surrogate(value) else value
-    if isinstance(value, (dict, list, tuple)):
-        if depth >= _DEEPEST:
-            raise limits.NESTING.exceeded("a JSON value")
-        if isinstance(value, dict):
-            return _exact_object(value if type(value) is dict else dict(value), depth + 1)
-        return _exact_array(value if type(value) is list else list(value), depth + 1)
-    if value is None or (isinstance(value, int) and abs(value) < _SAFE_INTEGER):
-        return value
-    if type(value) is float and 1e-4 <= abs(value) < 1e15 and not value.is_integer():
-        return value
-    if isinstance(value, (int, float)):
-        return Fragment(number_text(value))
-    raise AgentGraphError("state-invalid", f"a {type(value).__name__} is not a JSON value")
-
-
-def _exact_array(value: list[Json], depth: int) -> Json:
-    items = value
-    for index, item in enumerate(value):
-        exact = _exact(item, depth)
-        if exact is not item:
-            items = value.copy() if items is value else items
-            items[index] = exact
-    return items
-
-
-def _exact_object(value: dict[Json, Json], depth: int) -> Json:
-    items, has_plain_keys = value, True
-    key: Json = ""
-    for key, item in value.items():
-        if type(key) is not str:
-            has_plain_keys = False
-        if item is not True and item is not False:
-            exact = _exact(item, depth)
-            if exact is not item:
-                items = value.copy() if items is value else items
-                items[key] = exact
-    if has_plain_keys and len(value) < 2 and not _has_surrogate(key):
-        return items
-    keys = tuple(list(value))  # noqa: C414 (twice as fast, once compiled)
-    members = _known_members.get(keys)
-    if members is None or not (members or has_plain_keys):
-        members = _members(keys, has_plain_keys)
-    if not members:
-        return items
-    written = [text + dumps(items[key], None, OPT_SORT_KEYS) for key, text in members]
-    return Fragment(b"{" + b",".join(written) + b"}")
-
-
-def _members(keys: tuple[Json, ...], are_plain: bool) -> _Members:
-    global _known_size
-    if not (are_plain or all(map(isinstance, keys, repeat(str)))):
+        return _quoted(value)
+    if value is None or isinstance(value, bool):
+        return json.dumps(value)
+    if isinstance(value, int | float):
+        return number_text(value)
+    if not isinstance(value, dict | list | tuple):
+        raise AgentGraphError("state-invalid", f"a {type(value).__name__} is not a JSON value")
+    if depth >= _DEEPEST:
+        raise limits.NESTING.exceeded("a JSON value")
+    if not isinstance(value, dict):
+        return "[" + ",".join([_written(item, order, depth + 1) for item in value]) + "]"
+    if not all(isinstance(key, str) for key in value):
         raise AgentGraphError("state-invalid", "the keys of a JSON object must be text")
-    names, ordered = "".join(keys), _indexes_first(collated(keys))
-    is_as_orjson = are_plain and ordered == sorted(keys) and not _has_surrogate(names)
-    members = [] if is_as_orjson else [(key, f"{_quoted(key)}:".encode()) for key in ordered]
-    size = 200 + 100 * len(keys) + 2 * len(names)
-    if _known_size + size > _CAPACITY:
-        _known_members.clear()
-        _known_size = 0
-    if size <= _CAPACITY:
-        _known_members[keys] = members
-        _known_size += size
-    return members
+    keys = _indexes_first(order(value))
+    members = [f"{_quoted(key)}:{_written(value[key], order, depth + 1)}" for key in keys]
+    return "{" + ",".join(members) + "}"
 
 
-def _indexes_first(keys: list[Json]) -> list[Json]:
+def _indexes_first(keys: list[str]) -> list[str]:
     indexes = {
         key
         for key in keys
@@ -146,13 +114,9 @@ def _indexes_first(keys: list[Json]) -> list[Json]:
     )
 
 
-def _has_surrogate(text: Json) -> bool:
-    return not text.isascii() and _SURROGATE.search(text) is not None
-
-
-def _quoted(text: Json) -> str:
-    if not _has_surrogate(text):
-        return dumps(text).decode()
+def _quoted(text: str) -> str:
+    if text.isascii() or not _SURROGATE.search(text):
+        return orjson.dumps(text).decode()
     paired = text.encode("utf-16-be", "surrogatepass").decode("utf-16-be", "surrogatepass")
     quoted = json.dumps(paired, ensure_ascii=False)
     return _SURROGATE.sub(lambda lone: f"\\u{ord(lone[0]):04x}", quoted)

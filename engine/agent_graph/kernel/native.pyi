@@ -1,0 +1,64 @@
+# A mask here is little-endian bytes, with a bit for each row. `deepest` limits the nesting.
+
+from collections.abc import Mapping
+from typing import NewType
+
+_Trie = NewType("_Trie", object)
+_Collation = tuple[bytes, Mapping[str, bytes]]
+"""The rank of each byte, or 0; and the sort keys of any keys that have a byte without a rank."""
+
+FACTS: int
+OUTCOMES: int
+AUTHORITIES: int
+UNDERSTOOD: int
+FIRST_FREE_SLOT: int
+OUTCOME_WORDS: tuple[str, ...]
+
+def trie(branches: tuple[tuple[int, bytes, int], ...], slots: int, /) -> _Trie:
+    """What to look for in states. A branch is a parent's slot, some text, and a slot of its own.
+
+    Below `FACTS` the text is a key or an index or, if the parent is written `~slot`, a scalar's
+    canonical JSON. Below `AUTHORITIES` it is a name. Below `OUTCOMES` it is a state key, whose slot
+    is the first of one for each of `OUTCOME_WORDS`.
+    """
+
+def read(
+    lines: tuple[bytes, ...],
+    trie: _Trie,
+    collation: _Collation,
+    deepest: int,
+    around_identity: tuple[bytes, ...],
+    provider_graph_entry: tuple[bytes, ...],
+    keep: tuple[bytes, ...],
+    drop_nulls: bool,
+    rows_are_facts: bool,
+    /,
+) -> tuple[dict[int, bytes], list[bytes], list[bytes], dict[int, str], dict[str, object]]:
+    """Masks by slot; labels, revisions and Runs' workspaces by row; outcome keys with no slot.
+
+    What it gives for a row that is not in the mask of `UNDERSTOOD` means nothing.
+    """
+
+def write(
+    first_line: int,
+    columns: tuple[tuple[bytes, ...], ...],
+    forms: tuple[tuple[bytes, bytes], ...],
+    candidates: tuple[tuple[bytes, bytes, bytes, int, bytes], ...],
+    notes: tuple[tuple[bytes, bytes], ...],
+    most_listed: int,
+    /,
+) -> tuple[list[bytes], list[int]]:
+    """Each row's form, filled in; and how often each candidate is the primary Route.
+
+    A form or a note is a mask and a template. A candidate is a mask, the templates of its summary
+    and its Route, its standing, and the start of its identity. The first column has the revisions.
+    """
+
+def canonical(text: bytes, collation: _Collation, deepest: int, /) -> bytes | None:
+    """The canonical JSON of some JSON text, or None if it is not understood."""
+
+def is_plain(value: object, deepest: int, word_type: type[str], /) -> bool:
+    """Whether it is made only of the built-in types of JSON values, and of `word_type`."""
+
+def is_run(text: bytes, deepest: int, /) -> bool:
+    """True only for a valid Run, and for nearly every one."""

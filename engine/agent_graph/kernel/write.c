@@ -1,0 +1,195 @@
+/* Writing answers: ranking each row's candidates, and filling in the templates that Python made. */
+#include "kernel.h"
+
+#define GAP '\xff' /* no UTF-8 has it; a letter follows, which says what goes there */
+#define MOST_LISTED 8
+#define ROUTE_ID_BYTES 10
+
+/* A template, and the rows that have it. The rest is for a candidate, whose template is its summary. */
+typedef struct {
+    const uint8_t *mask;
+    PyObject *template, *route;
+    Py_ssize_t standing;
+    CSha256 identity; /* what its Route id is the digest of, up to the revision */
+    size_t times_primary;
+} Piece;
+
+typedef struct {
+    Piece *each;
+    size_t count;
+} Pieces;
+
+typedef struct {
+    Piece *candidate;
+    uint8_t id[SHA256_DIGEST_SIZE];
+} Route;
+
+typedef struct {
+    Buffer out;
+    Pieces forms, candidates, notes;
+    PyObject *columns; /* the first has the revisions */
+    size_t first_line, most_listed;
+    size_t row, offered, listed;
+    Route routes[MOST_LISTED + 1];
+} Answer;
+
+static inline bool has_row(const Piece *piece, size_t row) { return piece->mask[row / 8] >> row % 8 & 1; }
+
+static PyObject *cell(const Answer *answer, Py_ssize_t column) {
+    return PyTuple_GET_ITEM(PyTuple_GET_ITEM(answer->columns, column), answer->row);
+}
+
+static bool is_before(const Route *one, const Route *other) {
+    if (one->candidate->standing != other->candidate->standing)
+        return one->candidate->standing < other->candidate->standing;
+    return memcmp(one->id, other->id, ROUTE_ID_BYTES) < 0;
+}
+
+/* As ranking.py does. Candidates come in the order of their standing. */
+static void rank(Answer *answer) {
+    PyObject *revision = cell(answer, 0);
+    Route *routes = answer->routes;
+    size_t offered = 0, listed = 0;
+    for (size_t next = 0; next < answer->candidates.count; next++) {
+        Route route = {.candidate = &answer->candidates.each[next]};
+        if (!has_row(route.candidate, answer->row)) continue;
+        offered++;
+        if (listed == answer->most_listed && routes[listed - 1].candidate->standing < route.candidate->standing)
+            continue;
+        CSha256 hash = route.candidate->identity;
+        Sha256_Update(&hash, (const Byte *)PyBytes_AS_STRING(revision), (size_t)PyBytes_GET_SIZE(revision));
+        Sha256_Update(&hash, (const Byte *)"\"}", 2);
+        Sha256_Final(&hash, route.id);
+        size_t at = listed;
+        for (; at && is_before(&route, &routes[at - 1]); at--) routes[at] = routes[at - 1];
+        routes[at] = route;
+        listed = Py_MIN(listed + 1, answer->most_listed);
+    }
+    answer->offered = offered, answer->listed = listed;
+    if (listed) routes[0].candidate->times_primary++;
+}
+
+static void fill(Answer *answer, PyObject *template, const Route *route, bool is_form);
+
+/* The gaps that hold other templates. Only a form has them, so templates cannot nest further. */
+static void fill_with_pieces(Answer *answer, char gap) {
+    const Route *routes = answer->routes;
+    if (gap == 'P' && answer->listed) fill(answer, routes->candidate->template, routes, false);
+    if (gap == 'R' && answer->listed) fill(answer, routes->candidate->route, routes, false);
+    for (size_t at = 1; gap == 'A' && at < answer->listed; at++) {
+        if (at > 1) PUT(&answer->out, ",");
+        fill(answer, routes[at].candidate->template, &routes[at], false);
+    }
+    for (size_t at = 0, written = 0; gap == 'N' && at < answer->notes.count; at++) {
+        if (!has_row(&answer->notes.each[at], answer->row)) continue;
+        if (written++) PUT(&answer->out, ",");
+        fill(answer, answer->notes.each[at].template, NULL, false);
+    }
+}
+
+static void fill(Answer *answer, PyObject *template, const Route *route, bool is_form) {
+    Buffer *out = &answer->out;
+    const char *at = PyBytes_AS_STRING(template), *end = at + PyBytes_GET_SIZE(template), *gap;
+    for (; (gap = memchr(at, GAP, (size_t)(end - at))) && gap + 1 < end; at = gap + 2) {
+        put(out, at, (size_t)(gap - at));
+        Py_ssize_t column = gap[1] - '0';
+        if (0 <= column && column < PyTuple_GET_SIZE(answer->columns)) {
+            put_bytes(out, cell(answer, column));
+        } else if (gap[1] == 'L') {
+            put_decimal(out, answer->first_line + answer->row);
+        } else if (gap[1] == 'C') {
+            put_decimal(out, answer->offered - 1);
+        } else if (gap[1] == 'I' && route) {
+            PUT(out, "route:");
+            put_hex(out, route->id, ROUTE_ID_BYTES);
+        } else if (is_form) {
+            fill_with_pieces(answer, gap[1]);
+        }
+    }
+    put(out, at, (size_t)(end - at));
+}
+
+static bool refuse(const char *message) {
+    PyErr_SetString(PyExc_ValueError, message);
+    return false;
+}
+
+static bool take_pieces(Pieces *pieces, PyObject *given, size_t rows) {
+    pieces->count = (size_t)PyTuple_GET_SIZE(given);
+    if (!(pieces->each = PyMem_Calloc(pieces->count, sizeof(Piece)))) return PyErr_NoMemory();
+    for (size_t at = 0; at < pieces->count; at++) {
+        Piece *piece = &pieces->each[at];
+        PyObject *fields = PyTuple_GET_ITEM(given, at);
+        const Byte *identity = NULL;
+        Py_ssize_t mask_size, identity_size = 0;
+        if (!PyArg_ParseTuple(fields, "y#S|Sny#", &piece->mask, &mask_size, &piece->template,
+                              &piece->route, &piece->standing, &identity, &identity_size))
+            return false;
+        if ((size_t)mask_size < (rows + 7) / 8) return refuse("a mask must have a bit for each row");
+        if (!piece->route) piece->route = piece->template;
+        Sha256_Init(&piece->identity);
+        Sha256_Update(&piece->identity, identity, (size_t)identity_size);
+    }
+    return true;
+}
+
+static bool take_columns(Answer *answer, Py_ssize_t *rows) {
+    if (!PyTuple_GET_SIZE(answer->columns)) return refuse("the revisions are missing");
+    for (Py_ssize_t at = 0; at < PyTuple_GET_SIZE(answer->columns); at++) {
+        PyObject *column = PyTuple_GET_ITEM(answer->columns, at);
+        if (!require_bytes(column)) return false;
+        if (at && PyTuple_GET_SIZE(column) != *rows) return refuse("columns must be of one length");
+        *rows = PyTuple_GET_SIZE(column);
+    }
+    return true;
+}
+
+static PyObject *write_rows(Answer *answer, Py_ssize_t rows) {
+    PyObject *lines = PyList_New(rows);
+    for (answer->row = 0; lines && answer->row < (size_t)rows; answer->row++) {
+        for (size_t at = 0; at < answer->forms.count; at++) {
+            if (!has_row(&answer->forms.each[at], answer->row)) continue;
+            rank(answer);
+            fill(answer, answer->forms.each[at].template, answer->listed ? answer->routes : NULL, true);
+            break;
+        }
+        PyObject *line = take_bytes(&answer->out);
+        if (line) PyList_SET_ITEM(lines, answer->row, line);
+        else Py_CLEAR(lines);
+    }
+    return lines;
+}
+
+static PyObject *times_primary(const Pieces *candidates) {
+    PyObject *counts = PyList_New((Py_ssize_t)candidates->count);
+    for (size_t at = 0; counts && at < candidates->count; at++) {
+        PyObject *count = PyLong_FromSize_t(candidates->each[at].times_primary);
+        if (count) PyList_SET_ITEM(counts, at, count);
+        else Py_CLEAR(counts);
+    }
+    return counts;
+}
+
+PyObject *py_write(PyObject *Py_UNUSED(module), PyObject *args) {
+    Answer answer = {0};
+    PyObject *forms, *candidates, *notes, *lines = NULL, *counts = NULL, *result = NULL;
+    Py_ssize_t first_line, most_listed, rows = 0;
+    if (!PyArg_ParseTuple(args, "nO!O!O!O!n", &first_line, &PyTuple_Type, &answer.columns, &PyTuple_Type,
+                          &forms, &PyTuple_Type, &candidates, &PyTuple_Type, &notes, &most_listed))
+        return NULL;
+    if (most_listed < 1 || most_listed > MOST_LISTED)
+        return PyErr_Format(PyExc_ValueError, "1 to %d Routes can be listed", MOST_LISTED);
+    answer.first_line = (size_t)first_line, answer.most_listed = (size_t)most_listed;
+    if (take_columns(&answer, &rows) && take_pieces(&answer.forms, forms, (size_t)rows) &&
+        take_pieces(&answer.candidates, candidates, (size_t)rows) &&
+        take_pieces(&answer.notes, notes, (size_t)rows) && (lines = write_rows(&answer, rows)) &&
+        (counts = times_primary(&answer.candidates)))
+        result = PyTuple_Pack(2, lines, counts);
+    Py_XDECREF(lines);
+    Py_XDECREF(counts);
+    PyMem_Free(answer.forms.each);
+    PyMem_Free(answer.candidates.each);
+    PyMem_Free(answer.notes.each);
+    PyMem_Free(answer.out.bytes);
+    return result;
+}
