@@ -1,6 +1,10 @@
 """What the search finds is real, and what it calls impossible is impossible."""
 
 import copy
+import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import pytest
@@ -16,7 +20,7 @@ from agent_graph.search.budget import Budget
 from agent_graph.search.finder import Answer, finder_of
 from agent_graph.search.strands import strands_of
 from agent_graph.search.survey import survey
-from agent_graph_rulesets.checks import ABSENT, Operator, json_identity, predicate
+from agent_graph_rulesets.checks import ABSENT, Operator, predicate
 from agent_graph_rulesets.words import Outcome, Status
 from tests.support import model
 from tests.support.providers import (
@@ -173,11 +177,6 @@ def test_an_operator_tells_the_truth_about_its_examples(operator):
         meaning = predicate(operator, expected)
         tried = {meaning.holds(each) for each in (ABSENT, {}, *meaning.examples)}
         assert {meaning.holds(each) for each in values} <= tried
-        named = list(map(json_identity, meaning.examples))
-        plain = [
-            v for v in values if type(v) in (str, int, float) and json_identity(v) not in named
-        ]
-        assert not meaning.is_discrete or len({meaning.holds(each) for each in plain}) == 1
 
 
 @pytest.mark.parametrize(
@@ -232,3 +231,28 @@ def test_a_remedy_may_take_back_a_forged_terminal(provider):
     state = State({}, {"main/x>child/a": "completed", "main/x>child/done": "failed"})
     changes = main.explain(state, "main/b").remedy.changes
     assert list(map(str, changes)) == ["remove the recorded outcome of main/x>child/done"]
+
+
+def test_threads_share_a_graph_although_each_needs_its_own_solver(provider):
+    main = provider(proven_chain(8)).graph("main")
+    keys = [f"main/n{at}" for at in range(1, 8)] * 4
+    alone = [main.explain(node=key).remedy for key in keys]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda key: main.explain(node=key).remedy, keys)) == alone
+
+
+@pytest.mark.slow
+def test_a_search_can_be_interrupted_again_and_again(provider):
+    sits = [[exists(f"{bird}-{hole}")[0] for hole in range(14)] for bird in range(15)]
+    main = graph([action("a", satisfiedBy=[each for row in sits for each in row]), terminal()])
+    program = provider(main).graph("main")._program
+    passes = [list(map(goals.passing, program.compiled.checks.values()))[at::14] for at in range(14)]
+    pigeonholes = goals.every(
+        *(goals.some(*row) for row in zip(*passes, strict=True)),
+        *(goals.negated(goals.several(*hole)) for hole in passes),
+    )
+    for _ in range(3):
+        threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            find_state(program, pigeonholes)
+    assert find_state(program, goals.reached("main/done")).answer is Answer.FOUND

@@ -32,7 +32,7 @@ def nearest_state(
 ) -> Remedy | None:
     """None if `wanted` is empty."""
     assumed = [solver.literal(wanted)]
-    if solver.unsat_core(assumed) is not None:
+    if not solver.is_satisfiable(assumed):
         return None
     if arrays := [solver.literal(each) for each in _array_shapes(unknowns, state)]:
         assumed += solver.maximal_subset(arrays, assumed)

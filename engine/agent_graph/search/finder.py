@@ -1,6 +1,6 @@
 """The search itself: a goal goes in, and a state, a proof that there is none, or neither."""
 
-import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ from enum import StrEnum
 from functools import cache
 from weakref import WeakKeyDictionary
 
-from agent_graph.core.errors import AgentGraphError
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.flow import Flow
 from agent_graph.evaluator.agent_graphs.masks import FactPath
@@ -23,13 +22,13 @@ from agent_graph.search.budget import Budget, OutOfBudgetError
 from agent_graph.search.changes import nearest_state
 from agent_graph.search.formulas import MOST_FORMULAS, Circuit
 from agent_graph.search.schedule import schedule_of
-from agent_graph.search.solver import IS_INSTALLED, Solver
+from agent_graph.search.solver import Solver
 from agent_graph.search.unknowns import Unknowns
 from agent_graph_rulesets.words import Outcome, Status
 
 
 def has_solver() -> bool:
-    return IS_INSTALLED
+    return True
 
 
 class Answer(StrEnum):
@@ -52,25 +51,29 @@ class Search:
 
 
 class _Encoding:
-    """The flow of some programs over one set of unknowns, and the solvers that know of it."""
+    """The flow of some programs over one set of unknowns."""
+
+    # A solver belongs to its thread, so each thread keeps its own: the one that it used last.
+    _kept = threading.local()
 
     def __init__(self, unknowns: Unknowns, tops: list[Scope]) -> None:
         self.unknowns = unknowns
         self.tops = tops
         self._size = unknowns.circuit.size
-        self._idle: list[Solver] = []
 
     @contextmanager
     def solver(self, budget: Budget) -> Iterator[Solver]:
-        try:
-            solver = self._idle.pop()
-        except IndexError:
+        circuit, solver = vars(self._kept).pop("last", (None, None))
+        # One that is clogged with earlier goals is slower than a new one.
+        if circuit is not self.unknowns.circuit or solver.size > 2 * self._size + 10_000:
             solver = Solver(budget)
         solver.budget = budget
-        yield solver
-        # A solver is kept unless it was interrupted, or is clogged with earlier goals.
-        if len(solver.numbers) < 2 * self._size + 10_000:
-            self._idle.append(solver)
+        try:
+            yield solver
+        except BaseException:  # it may have only a part of a formula
+            solver.close()
+            raise
+        self._kept.last = self.unknowns.circuit, solver
 
 
 class StateFinder:
@@ -86,12 +89,6 @@ class StateFinder:
         checks: Iterable[CompiledCheck] = (),
         forged: Mapping[str, Outcome] = {},
     ) -> None:
-        if not has_solver():
-            message = (
-                "a search of every state needs python-sat, which is not part of the single file."
-                f" Install it for this Python: {sys.executable} -m pip install python-sat"
-            )
-            raise AgentGraphError("solver-missing", message)
         self._starts = [(program.compiled, program.entry) for program in programs]
         own = (check for program in programs for check in program.compiled.checks.values())
         self._paths = FactPath([*own, *checks])
@@ -129,7 +126,7 @@ class StateFinder:
         try:
             encoding = self._encoded(budget)
             with encoding.solver(budget.half()) as solver:
-                return solver.unsat_core([solver.literal(goal(*encoding.tops))]) is not None
+                return not solver.is_satisfiable([solver.literal(goal(*encoding.tops))])
         except OutOfBudgetError:
             return False
 

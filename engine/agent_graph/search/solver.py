@@ -1,22 +1,35 @@
-"""Putting formulas to a SAT solver. It is given only those that a question depends on."""
+"""Putting formulas to a SAT solver: CaDiCaL, through pindakaas.
 
-from typing import Any
+The solver is given only the formulas that a question depends on. pindakaas lets no thread but the
+one that made a solver use it, or even free it.
+"""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from itertools import islice
+from typing import Any, NamedTuple
+
+from pindakaas import Lit
+from pindakaas.solver import CaDiCaL, Status
 
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
 from agent_graph.search.budget import Budget, OutOfBudgetError
 from agent_graph.search.formulas import Formula
 
-try:
-    import pysolvers
-    from pysat.solvers import Minisat22
-except ImportError:  # the single file leaves python-sat out
-    IS_INSTALLED = False
-else:
-    IS_INSTALLED = True
-
 _MOST_VARIABLES = 1_500_000
-# The solver is run in slices of this much work, between which signals and the budget are heeded.
-_CONFLICTS, _PROPAGATIONS = 5_000, 3_000_000
+# The solver holds the GIL, so it runs in slices. Signals, other threads and the budget get a turn
+# between them. The slices grow, so that one is long enough for a large formula.
+_FIRST_SLICE, _LONGEST_SLICE = timedelta(seconds=0.1), timedelta(seconds=1)
+# Small states are wanted, so variables start false. The questions are many and mostly easy, so the
+# work that CaDiCaL would do before and during each one does not pay.
+_OPTIONS = {"phase": 0, "lucky": 0, "inprocessing": 0}
+
+
+class _Answer(NamedTuple):
+    """`literals` are those of `in_model` that are false, or the first of `in_core` that failed."""
+
+    is_satisfiable: bool
+    literals: list[int]
 
 
 class Solver:
@@ -25,66 +38,96 @@ class Solver:
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self.numbers: dict[StateSet, int] = {EVERY: 1, NONE: -1}
-        self._minisat = Minisat22(bootstrap_with=[[1]])
+        self.size = 1  # the number of its variables
+        self._cadical = CaDiCaL()
+        for option, value in _OPTIONS.items():
+            self._cadical._set_option(option, value)
+        self._cadical.add_clause(self._cadical.new_var_range(1))
+
+    def close(self) -> None:
+        """Free it now, since a traceback may carry this object to another thread."""
+        del self._cadical
 
     def literal(self, formula: StateSet) -> int:
         """Adds the Tseitin encoding of the parts that are new to the solver."""
         if formula in self.numbers:
             return self.numbers[formula]
-        new: list[Formula] = []
+        numbers, new = self.numbers, list[Formula]()
 
         def number(part: Any) -> int:
-            if part not in self.numbers:
+            if part not in numbers:
                 if part.kind == "not":
                     return -number(part.left)
-                self.numbers[part] = len(self.numbers)
                 new.append(part)
-            return self.numbers[part]
+                numbers[part] = self.size + len(new)
+            return numbers[part]
 
-        literal, add = number(formula), self._minisat.add_clause
+        literal, lit, add = number(formula), Lit.from_raw, self._cadical.add_encoding
+        allocated = 0
         for count, part in enumerate(new):
             if not count % 4096 and (count > _MOST_VARIABLES or self.budget.is_spent):
                 raise OutOfBudgetError
-            if part.kind == "variable":
-                add([-number(part), number(part.left)])
-                continue
-            sign = 1 if part.kind == "and" else -1  # by De Morgan's laws
-            both, left, right = (
-                sign * number(part),
-                sign * number(part.left),
-                sign * number(part.right),
-            )
-            add([-both, left])
-            add([-both, right])
-            add([both, -left, -right])
+            whole, left = numbers[part], number(part.left)
+            right = 1 if part.right is None else number(part.right)
+            if len(new) > allocated:
+                self._cadical.new_var_range(len(new) - allocated)
+                allocated = len(new)
+            # One formula costs pindakaas a third of what its clauses would, added one by one.
+            if part.kind == "and":
+                add(lit(whole) == (lit(left) & lit(right)))
+            elif part.kind == "or":
+                add(lit(whole) == (lit(left) | lit(right)))
+            else:
+                add(lit(-whole) | lit(left))
+        self.size += len(new)
         return literal
 
-    def unsat_core(self, assumed: list[int]) -> list[int] | None:
-        """Some of the assumed literals that cannot hold together, or None if they all can."""
-        satisfiable = None
-        while satisfiable is None:
-            self.budget.require_time()
-            self._minisat.conf_budget(_CONFLICTS)
-            self._minisat.prop_budget(_PROPAGATIONS)
-            try:
-                satisfiable = self._minisat.solve_limited(assumed)
-            except pysolvers.error as error:  # how the solver reports Ctrl-C
-                raise KeyboardInterrupt from error
-        return None if satisfiable else list(self._minisat.get_core() or ())
+    def is_satisfiable(self, assumed: list[int]) -> bool:
+        return self._solve(assumed).is_satisfiable
 
     def maximal_subset(self, preferred: list[int], assumed: list[int]) -> list[int]:
         """Each literal of `preferred` that is satisfiable with `assumed` and those kept before it.
 
         Only one subset fits that description, so it does not depend on what the solver has learnt.
         """
-        forced = set(self._minisat.propagate(assumed)[1])
-        rest = [literal for literal in preferred if -literal not in forced]
+        if self.is_satisfiable([*assumed, *preferred]):
+            return preferred
+        forced = set(self._ruled_out(preferred, assumed))
+        rest = [literal for literal in preferred if literal not in forced]
         kept, end = list[int](), len(rest)
         while rest:
-            if (core := self.unsat_core([*assumed, *kept, *rest[:end]])) is None:
+            answer = self._solve([*assumed, *kept, *rest[:end]], in_core=reversed(rest[:end]))
+            if answer.is_satisfiable:
                 kept, rest = kept + rest[:end], rest[end + 1 :]  # the last core rules out rest[end]
                 end = len(rest)
             else:
-                involved = set(core)
-                end = next(at for at in reversed(range(end)) if rest[at] in involved)
+                end = rest.index(answer.literals[0])
         return kept
+
+    def _ruled_out(self, literals: list[int], assumed: list[int]) -> list[int]:
+        """The literals that hold in no model (the backbone). One proof serves for all of them."""
+        false = self._solve(assumed, in_model=literals).literals
+        while false:
+            self._cadical.new_var_range(1)  # it switches the next clause on
+            self.size += 1
+            self._cadical.add_clause(map(Lit.from_raw, [-self.size, *false]))
+            answer = self._solve([*assumed, self.size], in_model=false)
+            self._cadical.add_clause([Lit.from_raw(-self.size)])
+            if not answer.is_satisfiable:
+                break
+            false = answer.literals
+        return false
+
+    def _solve(
+        self, assumed: list[int], *, in_model: Iterable[int] = (), in_core: Iterable[int] = ()
+    ) -> _Answer:
+        lit, time_slice = Lit.from_raw, _FIRST_SLICE
+        while True:
+            self.budget.require_time()
+            with self._cadical.solve(map(lit, assumed), time_slice) as result:
+                if result.status == Status.SATISFIED:
+                    return _Answer(True, [each for each in in_model if not result.value(lit(each))])
+                if result.status == Status.UNSATISFIABLE:
+                    failed = (each for each in in_core if result.failed(lit(each)))
+                    return _Answer(False, list(islice(failed, 1)))
+            time_slice = min(2 * time_slice, _LONGEST_SLICE)
