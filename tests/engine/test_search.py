@@ -246,7 +246,9 @@ def test_a_search_can_be_interrupted_again_and_again(provider):
     sits = [[exists(f"{bird}-{hole}")[0] for hole in range(14)] for bird in range(15)]
     main = graph([action("a", satisfiedBy=[each for row in sits for each in row]), terminal()])
     program = provider(main).graph("main")._program
-    passes = [list(map(goals.passing, program.compiled.checks.values()))[at::14] for at in range(14)]
+    passes = [
+        list(map(goals.passing, program.compiled.checks.values()))[at::14] for at in range(14)
+    ]
     pigeonholes = goals.every(
         *(goals.some(*row) for row in zip(*passes, strict=True)),
         *(goals.negated(goals.several(*hole)) for hole in passes),

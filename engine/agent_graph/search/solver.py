@@ -39,10 +39,11 @@ class Solver:
         self.budget = budget
         self.numbers: dict[StateSet, int] = {EVERY: 1, NONE: -1}
         self.size = 1  # the number of its variables
-        self._cadical = CaDiCaL()
+        # The public `solve` turns a KeyboardInterrupt into a RuntimeError as it cleans up.
+        self._cadical = CaDiCaL()._inner
         for option, value in _OPTIONS.items():
             self._cadical._set_option(option, value)
-        self._cadical.add_clause(self._cadical.new_var_range(1))
+        self._cadical.add_clause(iter(self._cadical.new_var_range(1)))
 
     def close(self) -> None:
         """Free it now, since a traceback may carry this object to another thread."""
@@ -52,18 +53,18 @@ class Solver:
         """Adds the Tseitin encoding of the parts that are new to the solver."""
         if formula in self.numbers:
             return self.numbers[formula]
-        numbers, new = self.numbers, list[Formula]()
+        # `number` must not hold `self`: it is in a reference cycle, which any thread may collect.
+        numbers, size, new = self.numbers, self.size, list[Formula]()
 
         def number(part: Any) -> int:
             if part not in numbers:
                 if part.kind == "not":
                     return -number(part.left)
                 new.append(part)
-                numbers[part] = self.size + len(new)
+                numbers[part] = size + len(new)
             return numbers[part]
 
-        literal, lit, add = number(formula), Lit.from_raw, self._cadical.add_encoding
-        allocated = 0
+        literal, lit, allocated = number(formula), Lit.from_raw, 0
         for count, part in enumerate(new):
             if not count % 4096 and (count > _MOST_VARIABLES or self.budget.is_spent):
                 raise OutOfBudgetError
@@ -74,11 +75,12 @@ class Solver:
                 allocated = len(new)
             # One formula costs pindakaas a third of what its clauses would, added one by one.
             if part.kind == "and":
-                add(lit(whole) == (lit(left) & lit(right)))
+                meaning = lit(whole) == (lit(left) & lit(right))
             elif part.kind == "or":
-                add(lit(whole) == (lit(left) | lit(right)))
+                meaning = lit(whole) == (lit(left) | lit(right))
             else:
-                add(lit(-whole) | lit(left))
+                meaning = lit(-whole) | lit(left)
+            self._cadical.add_encoding(meaning, None, None, {})
         self.size += len(new)
         return literal
 
@@ -112,7 +114,7 @@ class Solver:
             self.size += 1
             self._cadical.add_clause(map(Lit.from_raw, [-self.size, *false]))
             answer = self._solve([*assumed, self.size], in_model=false)
-            self._cadical.add_clause([Lit.from_raw(-self.size)])
+            self._cadical.add_clause(map(Lit.from_raw, [-self.size]))
             if not answer.is_satisfiable:
                 break
             false = answer.literals
@@ -124,7 +126,8 @@ class Solver:
         lit, time_slice = Lit.from_raw, _FIRST_SLICE
         while True:
             self.budget.require_time()
-            with self._cadical.solve(map(lit, assumed), time_slice) as result:
+            self._cadical.set_time_limit(time_slice)
+            with self._cadical.solve_assuming(list(map(lit, assumed))) as result:
                 if result.status == Status.SATISFIED:
                     return _Answer(True, [each for each in in_model if not result.value(lit(each))])
                 if result.status == Status.UNSATISFIABLE:
