@@ -10,6 +10,10 @@ def text(**keywords):
     return {"type": "string", **keywords}
 
 
+def number(**keywords):
+    return {"type": "number", **keywords}
+
+
 def keyed(pattern):
     properties = {pattern: {"type": "integer"}}
     return {"type": "object", "patternProperties": properties, "additionalProperties": False}
@@ -36,6 +40,17 @@ ACCEPTED = [
     ({"type": "object", "properties": {"nullable": text(), "typo": text()}}, {}),
     ({"type": "integer", "anyOf": [{"minimum": 1}]}, 2),
     (text(maxLength=1), "\ud800"),
+    (text(format="time"), "09:30:00+0800"),
+    (text(format="time"), "01:29:60+01:30"),
+    (text(format="iso-time"), "09:30:00"),
+    (text(format="duration"), "P1Y2D"),
+    (text(format="hostname"), "ab--c.example."),
+    (text(format="byte"), "YQ=="),
+    (text(format="regex"), r"a\-b"),
+    (text(format="date", formatMinimum="2026-01-31"), "2026-01-31"),
+    (text(format="date-time", formatMaximum="2026-01-31T09:00:00Z"), "2026-01-31T10:00:00+02:00"),
+    (number(format="int32"), -(2**31)),
+    (number(multipleOf=0.5), 1.5),
 ]
 REFUSED = [
     (text(pattern=r"^\p{L}+$"), "a1"),
@@ -43,6 +58,7 @@ REFUSED = [
     (text(nullable=True, enum=["a"]), None),
     (text(format="date"), "2026-02-30"),
     (text(format="email"), "nobody"),
+    (number(multipleOf=0.1), 0.35),
     (keyed(r"^\p{L}+$"), {"a1": 1}),
     ({"type": "object", "patternProperties": {"^a": keyed("^b")}}, {"a": {"b": "x"}}),
     (keyed(r"^\p{L}+$"), {"状": "a"}),
@@ -59,6 +75,20 @@ WARNED = [
     (text(format="uri"), "no scheme", "uri"),
     (text(format="url"), "no scheme", "url"),
     (text(format="email"), "a@b@", "email"),
+    (text(format="email"), "a@b", "email"),
+    ({"oneOf": [text(format="email"), text(format="uri")]}, "a@b", "oneOf"),
+    (text(format="time"), "09:30:00", "time"),
+    (text(format="iso-date-time"), "2026-01-31", "iso-date-time"),
+    (text(format="duration"), "P1DT", "duration"),
+    (text(format="hostname"), "a_b", "hostname"),
+    (text(format="byte"), "YQ=", "byte"),
+    (text(format="json-pointer-uri-fragment"), "/a", "json-pointer"),
+    (text(format="date", formatMinimum="2026-01-31"), "2026-01-30", "formatMinimum"),
+    (text(format="time", formatExclusiveMaximum="09:00:00Z"), "10:00:00+01:00", "Exclusive"),
+    (text(formatMinimum="a"), "b", "needs format"),
+    (number(format="int32"), 2**31, "format: int32"),
+    (number(format="int64"), 1.5, "format: int64"),
+    (number(multipleOf=0.1), 0.3, "multipleOf"),
     (text(format="iri"), "a b", '"iri"'),
     (text(pattern=r"^(?P<a>x)\Z"), "x", "not an ECMAScript"),
     (text(pattern=r"^a\-b$"), "a-b", "not an ECMAScript"),

@@ -8,7 +8,7 @@ from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.logs import log
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
-from agent_graph.providers.definitions.host_schemas.dialects import AJV, LENIENT
+from agent_graph.providers.definitions.host_schemas.dialects import AJV, LENIENT, STANDARD
 from agent_graph.providers.definitions.host_schemas.misfits import misfits
 from agent_graph.providers.definitions.host_schemas.strict_mode import objections
 
@@ -22,15 +22,16 @@ def check_host_schema(schema: Document) -> None:
 
 
 def check_input(resource: Document, schema: Document) -> None:
-    if not (for_ajv := misfits(schema, resource.value["input"], AJV)):
+    if not (for_ajv := misfits(schema, given := resource.value["input"], AJV)):
         return
-    if faults := [
-        resource.fault(
-            "schema-invalid", f"the input does not fit its schema: {problem}", ("input", *pointer)
+    if misfits(schema, given, STANDARD) and (found := misfits(schema, given, LENIENT)):
+        lead = "the input does not fit its schema"
+        raise AgentGraphError.of(
+            *(
+                resource.fault("schema-invalid", f"{lead}: {why}", ("input", *at))
+                for at, why in found
+            )
         )
-        for pointer, problem in misfits(schema, resource.value["input"], LENIENT)
-    ]:
-        raise AgentGraphError.of(*faults)
     _warn(resource, ("input",), for_ajv)
 
 

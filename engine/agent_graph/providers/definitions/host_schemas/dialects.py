@@ -1,14 +1,13 @@
-"""Two readings of patterns and formats: Ajv's, and a lenient one that stored Providers rely on."""
+"""Readings of patterns and formats: Ajv's, and two others that stored Providers rely on."""
 
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-import jsonschema_rs
 import regress
 
-from agent_graph.formats.schemas.vocabulary import TIMESTAMP
+from agent_graph.providers.definitions.host_schemas import ajv_formats
 
 Test = Callable[[str], object]
 
@@ -21,11 +20,12 @@ FORMATS = {
 
 
 class Dialect(NamedTuple):
-    """`formats` take the place of jsonschema-rs's own, and `ignored` keywords have no effect."""
+    """`formats` and `keywords` replace jsonschema-rs's own; `ignored` keywords have no effect."""
 
     compiled: Callable[[str], Test | None]
     formats: Mapping[str, Test]
-    ignored: tuple[str, ...]
+    ignored: tuple[str, ...] = ()
+    keywords: Mapping[str, ajv_formats.Keyword] = {}
 
 
 @lru_cache(maxsize=256)
@@ -44,25 +44,21 @@ def _as_python(pattern: str) -> Test | None:
         return None
 
 
-def _is_date_time(text: str) -> bool:
-    """Ajv also takes a space for the T, and an offset with no colon."""
-    has_date = jsonschema_rs.is_valid({"format": "date"}, text[:10], validate_formats=True)
-    return has_date and re.fullmatch(TIMESTAMP["regex"], text) is not None
-
-
 _UUID = re.compile("(?i)(?:urn:uuid:)?[0-9a-f]{8}-(?:[0-9a-f]{4}-){3}[0-9a-f]{12}").fullmatch
 _NOT_AJVS = dict.fromkeys(("iri", "iri-reference", "idn-email", "idn-hostname"), lambda _: True)
 
-AJV = Dialect(
+STANDARD = Dialect(
     lambda pattern: as_ecmascript(pattern) or _as_python(pattern),
     {
         **_NOT_AJVS,
-        "date-time": _is_date_time,
+        "date-time": ajv_formats.FORMATS["date-time"],
         "regex": as_ecmascript,
         "url": re.compile(r"(?i)(?:https?|ftp)://\S+").fullmatch,
         "uuid": _UUID,
     },
-    ignored=(),
+)
+AJV = STANDARD._replace(
+    formats={**STANDARD.formats, **ajv_formats.FORMATS}, keywords=ajv_formats.KEYWORDS
 )
 LENIENT = Dialect(
     lambda pattern: _as_python(pattern) or as_ecmascript(pattern),

@@ -13,6 +13,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.json_text import described
 from agent_graph.formats.files.marks import Pointer
+from agent_graph.providers.definitions.host_schemas.ajv_formats import NUMBER_FORMAT, Keyword
 from agent_graph.providers.definitions.host_schemas.dialects import Dialect, Test
 from agent_graph.providers.definitions.host_schemas.subschemas import subschemas, types_of
 
@@ -32,6 +33,7 @@ def misfits(schema: Document, value: Json, dialect: Dialect) -> list[tuple[Point
 
     adapted, value = _plain(schema.value), _plain(value)
     formats: Any = {name: _strictly(test) for name, test in dialect.formats.items()}
+    keywords = {name: _keyword(name, fits) for name, fits in dialect.keywords.items()}
     try:
         if isinstance(adapted, dict):
             _adapt(adapted, set(_keys_in(value)), dialect)
@@ -39,7 +41,7 @@ def misfits(schema: Document, value: Json, dialect: Dialect) -> list[tuple[Point
             adapted,
             formats,
             validate_formats=True,
-            keywords={"pattern": Pattern},
+            keywords={"pattern": Pattern, **keywords},
             offline=True,
         )
         return [(tuple(e.instance_path), e.message[:300]) for e in validator.iter_errors(value)]
@@ -50,11 +52,26 @@ def misfits(schema: Document, value: Json, dialect: Dialect) -> list[tuple[Point
         raise AgentGraphError.of(schema.fault("schema-compile-failed", message, at)) from error
 
 
+def _keyword(name: str, fits: Keyword) -> type:
+    class Custom:
+        def __init__(self, parent: Json, operand: Json, _path: Json) -> None:
+            self._parent, self._operand = parent, operand
+
+        def validate(self, given: Json) -> None:
+            if not fits(self._parent, self._operand, given):
+                shown = "format" if name == NUMBER_FORMAT else name
+                raise ValueError(f"{described(given)} does not fit {shown}: {self._operand}")
+
+    return Custom
+
+
 def _adapt(schema: dict[str, Json], keys: set[str], dialect: Dialect) -> None:
     for _, part in subschemas(schema):
         _adapt(part, keys, dialect)
     for keyword in dialect.ignored:
         schema.pop(keyword, None)
+    if "format" in schema:
+        schema[NUMBER_FORMAT] = schema["format"]
     if schema.get("nullable") is True and (types := types_of(schema)) and "null" not in types:
         schema["type"] = [*types, "null"]
     for keyword in ("$id", "$ref", "$dynamicRef"):

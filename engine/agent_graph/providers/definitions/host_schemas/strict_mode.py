@@ -38,6 +38,7 @@ _COMPANIONS = {
     "nullable": ("type",),
     "minContains": ("contains",),
     "maxContains": ("contains",),
+    **{keyword: ("format",) for keyword in _TYPES if keyword.startswith("format")},
 }
 
 
