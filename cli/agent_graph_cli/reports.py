@@ -28,6 +28,10 @@ def save(file: str | None, text: Callable[[], str]) -> None:
         write_file(absolute(file), text().encode())
 
 
+def save_sarif(options: Namespace, to_sarif: Callable[[str], str]) -> None:
+    save(options.sarif, partial(to_sarif, _subject(options)))
+
+
 @contextmanager
 def errors_reported(options: Namespace, command: str) -> Iterator[None]:
     """An error of the block goes into the files, or CI would read those of an earlier run."""
@@ -59,7 +63,7 @@ def faults_as_sarif(options: Namespace, command: str, faults: Iterable[Diagnosti
         Result(f.code, f.severity, f.message + did_you_mean(f.suggestion), f.place or subject)
         for f in faults
     )
-    return sarif_json(command, results)
+    return sarif_json(command, results, subject)
 
 
 def _faults_as_junit(options: Namespace, command: str, faults: Iterable[Diagnostic]) -> str:
@@ -75,5 +79,5 @@ def _faults_as_junit(options: Namespace, command: str, faults: Iterable[Diagnost
 
 
 def _subject(options: Namespace) -> str:
-    """The file that stands for a fault with no place, since code scanning needs one."""
+    """The file that stands for the Provider: in a category, and for a fault with no place."""
     return str(options.skill or options.manifest or ".")

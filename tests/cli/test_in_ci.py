@@ -13,6 +13,7 @@ import pytest
 import yaml
 
 import agent_graph
+from agent_graph.formats.files.sarif import Result, sarif_json
 from tests.support.providers import EXAMPLES, edit
 
 pytestmark = pytest.mark.usefixtures("weekly")
@@ -32,7 +33,7 @@ def sarif_results():
 
 def placed(result):
     place = result["locations"][0]["physicalLocation"]
-    line = place.get("region", {}).get("startLine")
+    line = place["region"]["startLine"]
     return result["ruleId"], result["level"], place["artifactLocation"]["uri"], line
 
 
@@ -72,7 +73,7 @@ def test_a_bad_choice(command, arguments, code):
 @pytest.mark.parametrize("name", ["validate", "test", "check", "verify"])
 def test_an_error_is_in_the_sarif(weekly, command, name):
     assert command(name, "-m", "absent.yaml", "--sarif", "out.sarif").status == 1
-    assert list(map(placed, sarif_results())) == [("file-missing", "error", "absent.yaml", None)]
+    assert list(map(placed, sarif_results())) == [("file-missing", "error", "absent.yaml", 1)]
     edit(weekly / "graphs/report.yaml", "action: actions/draft", "action: actions/drafr")
     assert command(name, "--sarif", "out.sarif").status == 1
     (result,) = sarif_results()
@@ -106,6 +107,24 @@ def test_findings_and_properties_in_sarif(command, tmp_path):
     (result,) = sarif_results()
     assert placed(result) == ("property-violated", "error", "../db/questions.yaml", 7)
     assert result["properties"]["state"]["outcomes"] == {"migrate/lint": "failed"}
+
+
+def test_a_region_ends_with_its_line(weekly, command):
+    edit(weekly / "graphs/report.yaml", "action: actions/draft", "action: actions/drafr")
+    command("validate", "--sarif", "out.sarif")
+    (result,) = sarif_results()
+    region = result["locations"][0]["physicalLocation"]["region"]
+    line = (weekly / "graphs/report.yaml").read_text().splitlines()[region["endLine"] - 1]
+    assert line[region["startColumn"] - 1 : region["endColumn"] - 1] == "actions/drafr.yaml"
+
+
+def test_github_s_limit_drops_the_least_severe_results_and_says_so(caplog):
+    notes = [Result("route-tie", "info", "a tie", "provider.yaml:1")] * 25_001
+    failure = Result("test-failed", "error", "it failed", "provider.yaml:2")
+    (run,) = json.loads(sarif_json("test", [*notes, failure]))["runs"]
+    assert (len(run["results"]), run["results"][0]["level"]) == (25_000, "error")
+    assert run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"].endswith(": 2")
+    assert caplog.records[-1].count == 2
 
 
 def test_junit_names_are_distinct_and_paths_relative(command):

@@ -1,18 +1,26 @@
 """Results as a SARIF 2.1.0 log, with paths that are relative to the working folder."""
 
+import logging
 import os
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple, get_args
 from urllib.parse import quote
 
 from agent_graph import __version__
-from agent_graph.core.errors import Severity
+from agent_graph.core.errors import AgentGraphError, Severity
+from agent_graph.core.logs import log
 from agent_graph.core.serialisation import Json, Record
 from agent_graph.core.text import printable
+from agent_graph.formats.files.document import PathLike, absolute, decode, read_bytes
 from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.marks import split_lines
 from agent_graph.formats.files.relative import relative_path, with_relative_paths
+from agent_graph.formats.files.sarif_rules import rule_texts
 
+_MOST_RESULTS = 25_000
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
@@ -28,35 +36,74 @@ class Result(NamedTuple):
     state: Record | None = None
 
 
-def sarif_json(command: str, results: Iterable[Result]) -> str:
-    """Code scanning keeps one run for each category, so each `command` is a category."""
-    written = list(map(_result, results))
-    rules = [{"id": rule} for rule in dict.fromkeys(each["ruleId"] for each in written)]
-    run = {
+def sarif_json(
+    command: str, results: Iterable[Result], manifest: PathLike = "provider.yaml"
+) -> str:
+    """Code scanning keeps one run for each category, so each `manifest` and `command` has one."""
+    kept = list(results)
+    run: dict[str, Json] = {}
+    if (excess := len(kept) - _MOST_RESULTS) > 0:
+        kept = sorted(kept, key=lambda each: get_args(Severity).index(each.severity))[:-excess]
+        event = "GitHub refuses a longer SARIF file, so the least severe results are left out"
+        log(logging.WARNING, event, count=excess)
+        notes = [{"level": "warning", "message": {"text": f"{event}: {excess:,}"}}]
+        run["invocations"] = [{"executionSuccessful": True, "toolExecutionNotifications": notes}]
+    rules = [_rule(rule, command) for rule in dict.fromkeys(each.rule for each in kept)]
+    widths = cache(_line_widths)
+    run |= {
         "tool": {"driver": {"name": "agent-graph", "version": __version__, "rules": rules}},
-        "automationDetails": {"id": f"agent-graph/{command}/"},
+        "automationDetails": {"id": f"agent-graph/{command}/{quote(_in_repository(manifest))}/"},
         "columnKind": "unicodeCodePoints",
-        "results": written,
+        "results": [_result(each, widths) for each in kept],
     }
-    log = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
-    return json_bytes(log, indent=True).decode() + "\n"
+    whole = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+    return json_bytes(whole, indent=True).decode() + "\n"
 
 
-def _result(result: Result) -> Json:
+def _in_repository(manifest: PathLike) -> bytes:
+    """The path from the top of its repository, which is the same in every checkout and run.
+
+    The Provider's id would not do: a run that fails to read the manifest has none.
+    """
+    path = absolute(manifest)
+    tops = (folder for folder in path.parents if os.path.exists(folder / ".git"))
+    return os.fsencode(os.path.relpath(path, next(tops, os.pardir)).replace(os.sep, "/"))
+
+
+def _rule(rule: str, command: str) -> Json:
+    summary, advice = rule_texts(rule, command)
+    return {
+        "id": rule,
+        "shortDescription": {"text": summary},
+        "fullDescription": {"text": f"{summary}. {advice}"},
+        "help": {"text": advice},
+    }
+
+
+def _result(result: Result, widths: Callable[[str], list[int]]) -> Json:
+    path, *numbers = re.split(r":(?=\d+(?::\d+)?$)", result.source)
+    line, column, *_ = *map(int, numbers), 1, 1
+    width = widths(path)[line - 1] if line <= len(widths(path)) else 0
+    end = {"endLine": line, "endColumn": max(width, column) + 1}
+    place = {
+        "artifactLocation": {"uri": quote(os.fsencode(relative_path(path)))},
+        "region": {"startLine": line, "startColumn": column, **end},
+    }
     return {
         "ruleId": result.rule,
         "level": "note" if result.severity == "info" else result.severity,
         "message": {"text": _plain(with_relative_paths(result.message))},
-        "locations": [{"physicalLocation": _location(result.source)}],
+        "locations": [{"physicalLocation": place}],
         **({"properties": {"state": result.state.to_dict()}} if result.state else {}),
     }
 
 
-def _location(source: str) -> Json:
-    path, *numbers = re.split(r":(?=\d+(?::\d+)?$)", source)
-    region = dict(zip(("startLine", "startColumn"), map(int, numbers), strict=False))
-    uri = quote(os.fsencode(relative_path(path)))
-    return {"artifactLocation": {"uri": uri}, **({"region": region} if region else {})}
+def _line_widths(path: str) -> list[int]:
+    with suppress(AgentGraphError):
+        if os.path.isfile(path):
+            text = decode(path, read_bytes(path), "parse-failed", errors="replace")
+            return list(map(len, split_lines(text)))
+    return []
 
 
 def _plain(text: str) -> str:
