@@ -105,6 +105,33 @@ def test_a_build_deletes_nothing_but_a_bundle(weekly, code, output):
     assert snapshot(weekly) == before
 
 
+@pytest.mark.parametrize("other", ["run.json", ".git/HEAD", "skills/report/notes.md", "link"])
+def test_a_rebuild_deletes_nothing_that_was_put_in_the_bundle(weekly, bundle, other):
+    if other == "link":
+        (bundle / other).symlink_to(weekly / "tests")
+    else:
+        write_files(bundle, {other: "{}"})
+    before = snapshot(weekly)
+    with refused("build-output-not-bundle") as caught:
+        agent_graph.load().build(bundle)
+    assert other in caught.value.message
+    assert snapshot(weekly) == before
+
+
+def test_a_run_that_starts_during_a_rebuild_is_kept(bundle, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda _: (bundle / "run.json").touch())
+    with refused("build-output-not-bundle"):
+        agent_graph.load().build(bundle)
+    assert (bundle / "run.json").exists()
+
+
+def test_caches_do_not_stop_a_rebuild(bundle):
+    before = snapshot(bundle)
+    write_files(bundle, {"skills/report/__pycache__/a.pyc": "", ".DS_Store": ""})
+    agent_graph.load().build(bundle)
+    assert snapshot(bundle) == before
+
+
 def test_a_failed_build_leaves_the_earlier_bundle_whole(weekly, bundle):
     edit(weekly / "resources/outline.md", "NN", str(weekly))
     before = snapshot(weekly)

@@ -3,11 +3,13 @@
 import logging
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.logs import log
+from agent_graph.core.text import listed
 from agent_graph.formats.files.document import read_document
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.formats.files.writing import hidden_sibling, write_errors
@@ -18,7 +20,10 @@ from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.providers.bundles.manifest import MANIFEST, PROVIDER_MANIFEST, describe
 from agent_graph.providers.bundles.swap import put_in_place
 from agent_graph.providers.definitions.model import Definitions
+from agent_graph.providers.definitions.root import normalised
 from agent_graph.records.bundle import Bundle
+
+_CACHES = {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".DS_Store", "Thumbs.db"}
 
 
 def build(definitions: Definitions, output: Path) -> Bundle:
@@ -30,6 +35,7 @@ def build(definitions: Definitions, output: Path) -> Bundle:
         draft.mkdir(parents=True)
         try:
             bundle = _write(definitions, draft)
+            _check_replaceable(target)  # again, since a host may be using the earlier bundle
             put_in_place(draft, target)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
@@ -49,11 +55,26 @@ def _check_apart(definitions: Definitions, target: Path) -> None:
 def _check_replaceable(target: Path) -> None:
     if not target.exists() or (target.is_dir() and not any(target.iterdir())):
         return
-    with suppress(AgentGraphError):
-        check_schema(read_document(target / MANIFEST), BUNDLE)
-        return
-    message = f"{target} is neither an empty folder nor a bundle, so it is left as it is"
-    raise AgentGraphError("build-output-not-bundle", message)
+    try:
+        check_schema(manifest := read_document(target / MANIFEST), BUNDLE)
+    except AgentGraphError as error:
+        message = f"{target} is neither an empty folder nor a bundle, so it is left as it is"
+        raise AgentGraphError("build-output-not-bundle", message) from error
+    own = {MANIFEST, *(normalised(file["path"]) for file in manifest.value["files"])}
+    if others := sorted({*_all_but_caches(target, target)} - own):
+        message = f"a new bundle would delete {listed(others)} from {target}, so nothing was built"
+        raise AgentGraphError("build-output-not-bundle", f"{message}; move or delete them first")
+
+
+def _all_but_caches(top: Path, folder: Path) -> Iterator[str]:
+    """Files and links, at any depth."""
+    for path in folder.iterdir():
+        if path.name in _CACHES:
+            continue
+        if path.is_dir() and not path.is_symlink():
+            yield from _all_but_caches(top, path)
+        else:
+            yield path.relative_to(top).as_posix()
 
 
 def _write(definitions: Definitions, folder: Path) -> Bundle:
@@ -69,7 +90,7 @@ def _write(definitions: Definitions, folder: Path) -> Bundle:
         if digest_of_bytes(content) != expected:
             raise AgentGraphError("build-source-changed", f"{path} changed since it was loaded")
         _check_no_leak(definitions, path, content)
-        _write_flushed(folder / path, content)
+        _write_flushed(folder / path, content, mode=0o600)  # until it has the mode of its source
         shutil.copymode(definitions.root / path, folder / path)
     _write_flushed(folder / PROVIDER_MANIFEST, manifest)
     bundle = describe(definitions, {**digests, PROVIDER_MANIFEST: digest_of_bytes(manifest)})
@@ -84,9 +105,9 @@ def _check_no_leak(definitions: Definitions, path: str, content: bytes) -> None:
         raise AgentGraphError("build-absolute-path-leak", message)
 
 
-def _write_flushed(path: Path, content: bytes) -> None:
+def _write_flushed(path: Path, content: bytes, mode: int = 0o666) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with open(path, "xb") as file:
+    with open(path, "xb", opener=partial(os.open, mode=mode)) as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
