@@ -9,7 +9,7 @@ import agent_graph
 from agent_graph import State
 from agent_graph.authoring.slugs import slug
 from tests.support.logs import warnings_in
-from tests.support.providers import edit, refused, snapshot, write_files
+from tests.support.providers import EXAMPLES, edit, refused, snapshot, write_files
 
 
 def step(id, *needs):
@@ -168,6 +168,35 @@ def test_a_skill_keeps_its_lines_and_gains_the_binding(home, caplog, rest, newli
 def test_what_the_binding_displaces_is_named(home, caplog, front, kept, lost):
     assert kept in import_skill(home, f"---\n{front}\n---\nBody.")
     assert [line.startswith(lost) for line in left_out(home, caplog)] == ([True] if lost else [])
+
+
+@pytest.mark.parametrize(
+    ("own", "text", "folder", "agrees"),
+    [
+        ("tidy", "---\nname: tidy\n---\n", "tidy", True),
+        ("整理", "---\nname: 整理\n---\n", "整理", True),
+        ("Tidy Up", "No front matter.", "tidy-up", True),
+        ("整理", "No front matter.", "other", True),
+        ("Tidy Up", "---\nname: tidy\n---\n", "tidy-up", False),
+    ],
+)
+def test_a_skill_s_copy_is_named_after_its_own_folder(home, own, text, folder, agrees):
+    write_files(home.parent, {f"{own}/SKILL.md": text})
+    agent_graph.import_skill(f"{own}/SKILL.md", home, graph="other")
+    assert agent_graph.load_skill(skill := home / "skills" / folder / "SKILL.md").graph == "other"
+    assert (f"name: {folder}\n" in skill.read_text()) == agrees
+    assert ("Agent Skills requires" not in (home / "IMPORT_REPORT.md").read_text()) == agrees
+
+
+def test_every_skill_that_we_write_is_named_after_its_folder(home):
+    skills = [*EXAMPLES.glob("*/skills/*/SKILL.md"), *home.glob("skills/*/SKILL.md")]
+    assert len(skills) > 1
+    for skill in skills:
+        assert f"\nname: {skill.parent.name}\n" in skill.read_text()
+
+
+def test_a_new_provider_declares_the_version_of_the_format(home):
+    assert "compatibility:\n  agentGraph: ^0.3.0\n" in (home / "provider.yaml").read_text()
 
 
 def test_each_file_that_a_skill_loses_is_named(home, tmp_path, caplog):

@@ -32,7 +32,7 @@ def fits(name, value):
 def test_an_agent_action_puts_its_skill_first(report):
     route = report.route()
     assert [each.id for each in route.resources.required] == [
-        "skill.weekly-report",
+        "skill.report",
         "report.outline",
     ]
     assert (route.command_plan, route.after_action.record_node) == ((), "report/draft")

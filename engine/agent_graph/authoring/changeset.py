@@ -47,9 +47,7 @@ class Changeset:
             for path, content in self._contents.items():
                 with write_errors(path):
                     earlier[path] = path.read_bytes() if path.exists() else None
-                    update_file(path, content)
-                    if path in self._modes:
-                        path.chmod(self._modes[path])
+                    update_file(path, content, self._modes.get(path))
             verify()
         except BaseException:
             _restore(earlier, folders)

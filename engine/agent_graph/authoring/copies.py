@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from agent_graph.authoring.draft import Draft
 from agent_graph.authoring.editing import newline_of, with_added
 from agent_graph.authoring.slugs import slug
 from agent_graph.core.errors import AgentGraphError, os_errors
+from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import (
     PathLike,
     absolute,
@@ -34,15 +36,20 @@ def import_skill(skill: PathLike, into: PathLike, *, graph: str | None = None) -
     source = absolute(skill)
     content = read_bytes(source)
     draft = Draft(into, slug(source.parent.name if graph is None else graph))
-    folder = f"skills/{draft.id}"
+    declared = _declared_name(source, content)
+    name = _folder_name(source.parent.name, declared, draft.id)
+    folder = f"skills/{name}"
     draft.changes.reserve(folder)
     _copy_beside(draft, source, folder)
-    draft.changes.create(f"{folder}/{source.name}", _bound(draft, source, content))
+    bound, mode = _bound(draft, source, content, name), stat.S_IMODE(source.stat().st_mode)
+    draft.changes.create(f"{folder}/{source.name}", bound, mode | stat.S_IWUSR)
     action = {"id": f"skill.{draft.id}", "runner": "agent", "effect": "write"}
     action["skill"] = f"{folder}/{source.name}"
     draft.add_step("use-skill", f"Use the Skill {draft.id}", draft.id, action)
     draft.add_edge("use-skill", "done")
     to_review = ["The whole Skill is one step, with effect `write`. Split it where it has stages."]
+    if declared not in (None, name):
+        to_review.append(f"Agent Skills requires `name: {name}`, the name of the Skill's folder.")
     return draft.commit("a Skill", to_review)
 
 
@@ -69,6 +76,19 @@ def import_scripts(
         "Only the scripts were copied. List what else they need under `files`.",
     ]
     return draft.commit("scripts", to_review)
+
+
+def _declared_name(source: Path, content: bytes) -> Json:
+    with suppress(AgentGraphError):  # binding the Skill reports a fault in its front matter
+        return parse_front_matter(str(source), content)[0].value.get("name", "")
+    return None
+
+
+def _folder_name(own: str, declared: Json, graph: str) -> str:
+    """Agent Skills requires a Skill's folder and `name` to agree, so a pair that does is kept."""
+    with suppress(AgentGraphError):
+        return own if own == declared else slug(own)
+    return graph  # the folder's name has nothing to make a slug from
 
 
 def _copy(draft: Draft, source: Path, path: str) -> None:
@@ -101,7 +121,7 @@ def _copy_beside(draft: Draft, skill: Path, target: str) -> None:
                 draft.leave_out(f"`{path}`", "it is not a regular file")
 
 
-def _bound(draft: Draft, source: Path, content: bytes) -> bytes:
+def _bound(draft: Draft, source: Path, content: bytes, name: str) -> bytes:
     """The Skill's file, with its front matter binding it to the new Graph."""
     values = "path:../../provider.yaml", draft.id, "default"
     binding = dict(zip(BINDING_FIELDS, values, strict=True))
@@ -111,15 +131,15 @@ def _bound(draft: Draft, source: Path, content: bytes) -> bytes:
         if error.code != "frontmatter-missing":
             raise
         text = decode(str(source), content, "parse-failed")
-        front = f"---\n{yaml_text({'name': draft.id, 'metadata': binding})}---\n"
+        front = f"---\n{yaml_text({'name': name, 'metadata': binding})}---\n"
         return (front.replace("\n", newline_of(text)) + text).encode()
     metadata = matter.value.get("metadata")
     if isinstance(metadata, dict):
         lost = {k: v for k, v in metadata.items() if k in binding and v != binding[k]}
     else:
         lost = {} if metadata is None else {"metadata": metadata}
-    for name, value in lost.items():
-        what = f"`{name}: {json_bytes(value).decode()}` of {source.name}"
+    for field, value in lost.items():
+        what = f"`{field}: {json_bytes(value).decode()}` of {source.name}"
         draft.leave_out(what, "the binding to the new Graph takes its place")
     front = with_added(matter, "metadata", binding, draft.leave_out)
     return f"{front}---{body}".encode(errors="surrogateescape")

@@ -95,6 +95,7 @@ def init_provider(folder: PathLike, id: str) -> Path:
         "schema": "agent-graph.provider.v1",
         "id": slug(id),
         "version": "0.1.0",
+        "compatibility": {"agentGraph": "^0.3.0"},
         "graphs": ["graphs/main.yaml"],
         "catalogs": {"codes": "codes.yaml"},
     }

@@ -5,4 +5,4 @@ entry: default
 expect:
   statusCode: actionable
   primaryNode: draft
-  requiredResources: [skill.weekly-report, report.outline]
+  requiredResources: [skill.report, report.outline]

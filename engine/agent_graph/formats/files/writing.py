@@ -39,10 +39,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             require_not_input(path)  # the block may have read more
 
 
-def update_file(path: Path, content: bytes) -> None:
+def update_file(path: Path, content: bytes, mode: int | None = None) -> None:
     """Write a file that the command is meant to change, and so may have read."""
-    with write_errors(path), _drafting(real := _real(path), hidden_sibling(real, "tmp")) as file:
-        file.write(content)
+    with write_errors(path):
+        real = _real(path)
+        with _drafting(real, hidden_sibling(real, "tmp"), mode=mode) as file:
+            file.write(content)
 
 
 @contextmanager
@@ -82,7 +84,9 @@ def _locked_draft(target: Path) -> Path:
 
 
 @contextmanager
-def _drafting(target: Path, draft: Path, sources: Iterable[Access] = ()) -> Iterator[BinaryIO]:
+def _drafting(
+    target: Path, draft: Path, sources: Iterable[Access] = (), mode: int | None = None
+) -> Iterator[BinaryIO]:
     """Write `draft`, flush it to disk, and rename it to `target`, whose permissions it keeps.
 
     Until then only its owner can open it, since the block may add to `sources`.
@@ -90,6 +94,7 @@ def _drafting(target: Path, draft: Path, sources: Iterable[Access] = ()) -> Iter
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         usual = Access.of(target.stat()) if target.exists() else _access_of_new(draft)
+        usual = usual if mode is None else usual._replace(mode=mode)
         with open(draft, "xb", opener=partial(os.open, mode=0o600)) as file:
             yield file
             file.flush()
