@@ -1,43 +1,45 @@
 """Three tools with which an agent drives a Run. The docstrings of the tools are for the model."""
 
 import inspect
-import threading
+import json
+import logging
+import os
+import re
+import signal
 from collections.abc import Callable
 from typing import Annotated
 
 from mcp.server import MCPServer
-from mcp.types import CallToolResult, TextContent, ToolAnnotations
+from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import Field
 
-from agent_graph import AgentGraphError, Json, Outcome, Provider, Run, RunFile, __version__
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph import AgentGraphError, Json, Outcome, Provider, RunFile, __version__, schema_path
+from agent_graph.api.agent import AgentSession
 
 _INSTRUCTIONS = (
     "These tools guide you through one piece of work. Call next, do what its route says, call"
     " report with how it went, and go on from the route that report returns. Stop when the status"
     " is complete, or when it is waiting-user: then tell the user what is asked."
 )
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class RunTools:
-    def __init__(
-        self, provider: Provider, file: RunFile, observe: Callable[[], dict[str, Json]]
-    ) -> None:
-        self._provider, self._file, self._observe = provider, file, observe
-        self._observed: dict[str, bytes] = {}
-        self._lock = threading.Lock()
+    def __init__(self, session: AgentSession) -> None:
+        self._session = session
 
     def next(self) -> CallToolResult:
         """Say what to do next. Call this first, and again whenever a report is refused.
 
-        It returns `evaluation` and, if there is work, `route`. By `evaluation.statusCode`:
+        It returns `evaluation`, `attempts` and, if there is work, `route`. By
+        `evaluation.statusCode`:
         - actionable: read the files in `route.resources.required`, do `route.action` as
           `route.commandPlan` says (or decide `route.gate`), and then call report.
         - waiting-user: a person must decide `route.gate.prompt`. Ask them, and stop.
         - blocked or error: call why, and tell the user.
         - complete: the work is over, and `evaluation.outcome` says how it ended.
         """
-        return self._answer(self._position)
+        return _answer(lambda: self._session.next().to_dict())
 
     def report(
         self,
@@ -49,19 +51,13 @@ class RunTools:
     ) -> CallToolResult:
         """Record how the node that you worked on went. It returns what next would.
 
-        The outcome is usually completed, failed, or partial if there is more to do. Some nodes
-        count as done only once the host observes it, and are unverified until then.
-
-        route-revision-stale means that the state changed meanwhile, often because the host saw your
-        work: call next, and report only if the node is still offered. gate-requires-user means that
-        only a person can decide that node.
+        The outcome is completed or failed, or another that the Graph handles for this node, such as
+        partial. A refused report changes nothing, and its message says what would be accepted:
+        - evidence-missing: the host has not yet observed the work.
+        - route-revision-stale: the state changed meanwhile. Call next, and go on from there.
+        - gate-requires-user: only a person can decide that node.
         """
-
-        def take_step(run: Run) -> Json:
-            run = self._file.step(self._provider, node, outcome, revision=revision, for_user=False)
-            return self._position(run)
-
-        return self._answer(take_step)
+        return _answer(lambda: self._session.report(node, outcome, revision).to_dict())
 
     def why(
         self, node: Annotated[str | None, Field(description="a key such as graph/node")] = None
@@ -72,52 +68,81 @@ class RunTools:
         can change facts and authorities.
         """
 
-        def explain(run: Run) -> Json:
-            explanation = run.select(self._provider).explain(run.state(), node)
+        def explain() -> Json:
+            explanation = self._session.why(node)
             return {**explanation.to_dict(), "text": str(explanation)}
 
-        return self._answer(explain)
-
-    def _position(self, run: Run) -> Json:
-        graph, state = run.select(self._provider), run.state()
-        answer = {"evaluation": (evaluation := graph.evaluate(state)).to_dict()}
-        if evaluation.primary_route:
-            answer["route"] = graph.route(state, workspace=run.workspace or ".").to_dict()
-        return answer
-
-    def _answer(self, work: Callable[[Run], Json]) -> CallToolResult:
-        try:
-            with self._lock:
-                result, is_error = work(self._with_observations()), False
-        except AgentGraphError as error:
-            result, is_error = error.to_dict(), True
-        text = TextContent(type="text", text=json_bytes(result).decode())
-        return CallToolResult(content=[text], structured_content=result, is_error=is_error)
-
-    def _with_observations(self) -> Run:
-        """Only what changed in the file is stored, so it does not undo another writer's facts."""
-        facts = self._observe()
-        observed = {key: json_bytes(value) for key, value in facts.items()}
-        changed = [key for key in facts if observed[key] != self._observed.get(key)]
-
-        def store(run: Run) -> Run:
-            new = {
-                k: facts[k]
-                for k in changed
-                if k not in run.facts or json_bytes(run.facts[k]) != observed[k]
-            }
-            return run.update_facts(new) if new else run
-
-        run = self._file.change(store) if changed else self._file.read()
-        self._observed = observed
-        return run
+        return _answer(explain)
 
 
-def serve(tools: RunTools) -> None:
-    server: MCPServer[None] = MCPServer(
+class _Server(MCPServer[None]):
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        return [tool.model_copy(update={"output_schema": _output_schema(tool)}) for tool in tools]
+
+
+def serve(file: RunFile, load: Callable[[], Provider], observe: Callable[[], Json]) -> None:
+    # The thread that reads stdin cannot be stopped, so an orderly exit would wait for the client.
+    # A Run is replaced in one step, so it is safe to stop at any moment.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda received, _: os._exit(128 + received))
+    logger = logging.getLogger("agent_graph")
+    logger.propagate = False  # the server gives the root logger a handler of its own
+    logger.addFilter(_first_warnings_only())
+    file.read().check_graph(load())  # a wrong Run fails now, and not in every call
+    server = _Server(
         "agent-graph", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
+    tools = RunTools(AgentSession(file, load, observe))
     hints = ToolAnnotations(destructive_hint=False, open_world_hint=False)
     for tool in (tools.next, tools.report, tools.why):
         server.add_tool(tool, description=inspect.getdoc(tool), annotations=hints)
     server.run("stdio")
+
+
+def _answer(work: Callable[[], Json]) -> CallToolResult:
+    try:
+        result, is_error = work(), False
+    except AgentGraphError as error:
+        result, is_error = error.to_dict(), True
+    # The protocol is UTF-8, which has no form for a lone surrogate.
+    text = _SURROGATE.sub("\ufffd", json.dumps(result, ensure_ascii=False, separators=(",", ":")))
+    content = TextContent(type="text", text=text)
+    return CallToolResult(content=[content], structured_content=json.loads(text), is_error=is_error)
+
+
+def _output_schema(tool: Tool) -> dict[str, Json]:
+    """A refusal fits too, since some clients hold every result to the schema."""
+    evaluation, route, error = (
+        json.loads(schema_path(name).read_bytes()) for name in ("evaluation", "route", "error")
+    )
+    shared: dict[str, Json] = {}
+    for schema in (evaluation, route, error):
+        del schema["$schema"]
+        shared |= schema.pop("$defs", {})
+    fields = {"evaluation": evaluation, "error": error["properties"]["error"]}
+    if tool.name == "why":
+        fields |= {"text": {"type": "string"}, "offered": {"type": "boolean"}}
+        fields |= {"blockers": {"type": "array", "items": {"type": "string"}}}
+    else:
+        counts = {"type": "object", "additionalProperties": {"type": "integer"}}
+        fields |= {"route": route, "attempts": counts}
+    either = [{"required": ["evaluation"]}, {"required": ["error"]}]
+    return {"type": "object", "properties": fields, "oneOf": either, "$defs": shared}
+
+
+def _first_warnings_only() -> Callable[[logging.LogRecord], bool]:
+    """Each call reads the files again, and would repeat what is said of them."""
+    seen: set[str] = set()
+    standard = vars(logging.makeLogRecord({})).keys()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        said = repr(
+            [record.msg, *(item for item in vars(record).items() if item[0] not in standard)]
+        )
+        if record.levelno >= logging.WARNING and said in seen:
+            return False
+        seen.add(said)
+        return True
+
+    return is_new

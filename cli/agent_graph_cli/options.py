@@ -74,12 +74,14 @@ def add_budget(parser: ArgumentParser) -> None:
 
 def budget_of(options: Namespace) -> dict[str, Any]:
     """The keyword argument, if the option is given."""
-    if options.budget is None:
-        return {}
+    return {} if options.budget is None else {"budget": seconds(options.budget, "--budget")}
+
+
+def seconds(text: str, flag: str) -> float:
     try:
-        return {"budget": float(options.budget)}
+        return float(text)
     except ValueError:
-        message = f'--budget must be a number of seconds, not "{options.budget}"'
+        message = f'{flag} must be a number of seconds, not "{text}"'
         raise AgentGraphError("option-invalid", message) from None
 
 
@@ -115,7 +117,8 @@ def _selected(options: Namespace, run: Run | None, *, cache: bool = True) -> tup
     )
 
 
-def situation_of(options: Namespace) -> Situation:
+def situation_of(options: Namespace, *, is_acted_on: bool = False) -> Situation:
+    """A Run whose Graph has changed is refused to a host that acts, and shown to one that looks."""
     stored = _stored(options.state)
     run = None if isinstance(stored, State) else stored
     provider, graph = _selected(options, run)
@@ -134,6 +137,8 @@ def situation_of(options: Namespace) -> Situation:
         logging.getLogger("agent_graph").warning(
             event, extra={"graph": stored.graph, "entry": stored.entry}
         )
+    else:
+        stored.check_graph(provider, refuse=is_acted_on)
     state = stored.state() if options.at is None else stored.state_at(options.at)
     own = stored if is_its_own and not any(given) else None
     return Situation(provider, graph, state.extended(*given), stored.workspace or ".", own)

@@ -1,14 +1,23 @@
 """Records that several commands show to people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 
-from agent_graph import BatchSummary, Evaluation, ResourceLocation, State, Timeline, TimelineStep
+from agent_graph import (
+    BatchSummary,
+    Evaluation,
+    Json,
+    ResourceLocation,
+    Run,
+    State,
+    Timeline,
+    TimelineStep,
+)
 from agent_graph.core.text import counted
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.output import Line, Span, columns, nearby, word
 
-_MOST_STATE_CHARACTERS = 400
+_MOST_CHARACTERS = 400
 
 
 def evaluation_lines(evaluation: Evaluation) -> Iterator[Line]:
@@ -37,10 +46,36 @@ def location_cells(location: ResourceLocation) -> list[Span]:
 
 
 def state_text(state: State) -> str:
-    text = json_bytes({part: value for part, value in state.to_dict().items() if value}).decode()
-    if len(text) > _MOST_STATE_CHARACTERS:
-        return f"{text[:_MOST_STATE_CHARACTERS]}... (--format json has all of it)"
+    filled = {part: value for part, value in state.to_dict().items() if value}
+    return shortened(json_bytes(filled).decode())
+
+
+def shortened(text: str) -> str:
+    if len(text) > _MOST_CHARACTERS:
+        return f"{text[:_MOST_CHARACTERS]}... (--format json has all of it)"
     return text
+
+
+def change_lines(run: Run, events: Iterable[Mapping[str, Json]]) -> Iterator[Line]:
+    """What these events of a Run set aside and why, and what it gave up on."""
+
+    def name(key: str) -> str:
+        return key.removeprefix(f"{run.graph}/")
+
+    for event in events:
+        if event["type"] == "node.outcome-recorded":  # its detail is the host's own
+            continue
+        if event["type"] == "run.gave-up":
+            text = f"gave up on {name(event['node'])}, which has no attempts left"
+            yield [f"{text}: it is ", word(event["outcome"])]
+        stale = event.get("detail", {}).get("stale", {})
+        for because in dict.fromkeys(stale.values()):
+            names = [name(key) for key in stale if stale[key] == because]
+            yield [f"{because}; ", ("now stale: ", "yellow"), shortened(", ".join(names))]
+        if paths := event.get("detail", {}).get("setAside"):
+            yield shortened(
+                f"  set aside, and kept in event {event['sequence']}: {', '.join(paths)}"
+            )
 
 
 def bad_lines(summary: BatchSummary) -> Iterator[Line]:

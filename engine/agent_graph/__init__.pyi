@@ -3,9 +3,9 @@
 from .api.graph import Graph as Graph
 from .api.loading import load as load
 from .api.provider import Provider as Provider
-from .api.runs.file import RunFile as RunFile
-from .api.runs.file import load_state as load_state
-from .api.runs.run import Run as Run
+from .api.run import Run as Run
+from .api.run_file import RunFile as RunFile
+from .api.run_file import load_state as load_state
 from .api.skills import SkillBinding as SkillBinding
 from .api.skills import load_skill as load_skill
 from .authoring.copies import import_scripts as import_scripts
@@ -72,6 +72,8 @@ from .records.route import Route as Route
 from .records.route import RouteAction as RouteAction
 from .records.route import RouteGate as RouteGate
 from .records.route import RouteResources as RouteResources
+from .records.run import Timeline as Timeline
+from .records.run import TimelineStep as TimelineStep
 from .records.state import State as State
 from .records.story import Row as Row
 from .records.story import Story as Story
@@ -81,8 +83,6 @@ from .records.testing import CoverageGoal as CoverageGoal
 from .records.testing import GoalKind as GoalKind
 from .records.testing import Mismatch as Mismatch
 from .records.testing import TestReport as TestReport
-from .records.timeline import Timeline as Timeline
-from .records.timeline import TimelineStep as TimelineStep
 from .records.verification import ProofResult as ProofResult
 from .records.verification import PropertyResult as PropertyResult
 from .records.verification import VerifyReport as VerifyReport
@@ -111,3 +111,5 @@ from .records.words import Runtime as Runtime
 from .records.words import Status as Status
 
 __version__: str
+from .records.run import Claim as Claim
+from .records.run import RunStatus as RunStatus

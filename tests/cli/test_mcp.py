@@ -2,11 +2,14 @@
 
 import asyncio
 import json
+import signal
 
+import jsonschema
+import pytest
 from mcp import Client, StdioServerParameters
 
 from agent_graph import RunFile
-from tests.support.command import COMMAND
+from tests.support.command import COMMAND, start
 
 
 def test_an_agent_drives_a_run_and_cannot_pass_a_users_gate(weekly, report):
@@ -18,32 +21,34 @@ def test_an_agent_drives_a_run_and_cannot_pass_a_users_gate(weekly, report):
         async with Client(
             StdioServerParameters(command=COMMAND[0], args=words, cwd=weekly)
         ) as client:
+            tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+            assert list(tools) == ["next", "report", "why"]
+            assert tools["report"].input_schema["required"] == ["node", "outcome", "revision"]
 
             async def call(tool, **arguments):
                 result = await client.call_tool(tool, arguments)
                 answer = json.loads(result.content[0].text)
                 assert (answer, result.is_error) == (result.structured_content, "error" in answer)
+                jsonschema.validate(answer, tools[tool].output_schema)
                 return answer
 
             async def report_on(answer, outcome):
-                node, revision = (
-                    answer["route"]["afterAction"]["recordNode"],
-                    answer["evaluation"]["revision"],
-                )
+                node = answer["route"]["afterAction"]["recordNode"]
+                revision = answer["evaluation"]["revision"]
                 return await call("report", node=node, outcome=outcome, revision=revision)
 
-            tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-            assert list(tools) == ["next", "report", "why"]
-            assert tools["report"].input_schema["required"] == ["node", "outcome", "revision"]
-
             again = await report_on(await call("next"), "partial")
-            observed.write_text('{"report": {"digest": "d"}}')
-            assert (await report_on(again, "completed"))["error"]["code"] == "route-revision-stale"
-            at_gate = await call("next")
+            assert (await report_on(again, "completed"))["error"]["code"] == "evidence-missing"
+            observed.write_text('{"report": {"digest": "\\ud800"}}')
+            at_gate = await report_on(again, "completed")
+            assert at_gate["attempts"] == {"report/draft": 1}
             for outcome in ("completed", "skipped"):
                 refusal = await report_on(at_gate, outcome)
                 assert refusal["error"]["code"] == "gate-requires-user"
             assert (await call("why", node="report/publish"))["blockers"] == ["report/approve"]
+            explained = await call("why", node="")
+            assert explained["node"] == "report/approve"
+            assert "\ufffd" in json.dumps(explained, ensure_ascii=False)
 
             file.patch_facts({"report": {"approved": True}})  # the file must not undo this
             assert (await call("next"))["route"]["node"] == "publish"
@@ -51,5 +56,24 @@ def test_an_agent_drives_a_run_and_cannot_pass_a_users_gate(weekly, report):
             assert (await call("next"))["error"]["code"] == "parse-failed"
 
     asyncio.run(drive())
-    kinds = [event["type"] for event in file.read().events]
-    assert kinds == ["run.started", "run.stepped", "facts.updated", "facts.updated"]
+    steps = [event for event in file.read().events if event["type"] == "run.stepped"]
+    assert [event["detail"]["by"] for event in steps] == ["agent", "agent"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_it_warns_once_and_ends_on_a_signal_while_its_client_is_still_there(report, number):
+    (file := RunFile("run.json")).start(report)
+    file.record("report/drafty", "completed")
+    client = {"name": "test", "version": "1"}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    requests = [("initialize", hello), *[("tools/call", {"name": "next", "arguments": {}})] * 3]
+    with start("mcp", "--state", "run.json") as server:
+        for at, (method, parameters) in enumerate(requests):
+            request = {"jsonrpc": "2.0", "id": at, "method": method, "params": parameters}
+            server.stdin.write(json.dumps(request).encode() + b"\n")
+            server.stdin.flush()
+            assert "result" in json.loads(server.stdout.readline())
+        server.send_signal(number)
+        assert server.wait(30) == 128 + number
+        assert len(server.stderr.read().splitlines()) == 1

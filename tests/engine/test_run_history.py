@@ -42,9 +42,10 @@ def random_life(rng, provider, history):
             else run.patch_facts(facts())
         )
 
+    work = [key for key in keys if "/end" not in key]
     changes = [
         *(step, step),
-        lambda: run.record(rng.choice(keys), rng.choice(OUTCOMES), {"history": {"digest": 1}}),
+        lambda: run.record(rng.choice(work), rng.choice(OUTCOMES), {"history": {"digest": 1}}),
         lambda: run.update_facts(facts(), replace_all=rng.random() < 0.2),
         lambda: run.patch_facts(facts()),
         lambda: run.set_authorities(rng.sample(["ship", "x"], rng.randint(0, 2))),

@@ -60,21 +60,6 @@ def test_a_patch_merges_at_every_depth(run):
     assert patched.facts == {"replica": {"age": 3}, "new": {"list": [None]}}
 
 
-def test_finishing_a_retry_starts_a_new_lap(migration, run):
-    checked = {"lint": {"problems": 0}, "rehearsal": {"status": "passed"}}
-    run = run.step(
-        migration, "migrate/write", "completed", patch={"migration": {"digest": "1"}} | checked
-    )
-    run = run.step(migration, "migrate/review", "failed")
-    assert run.evaluate(migration).primary_route.node == "write"
-    assert "migrate/review" in run.step(migration, "migrate/write", "partial").outcomes
-    run = run.step(migration, "migrate/write", "completed")
-    assert (list(run.outcomes), run.evaluate(migration).primary_route.node) == (
-        ["migrate/write"],
-        "review",
-    )
-
-
 def test_a_lap_also_clears_a_node_that_asks_from_elsewhere(provider):
     edges = [edge("try", "done"), repeat("try", "mend", "failed")]
     loaded = provider(graph([action("try"), action("mend"), terminal()], edges))

@@ -65,6 +65,40 @@ def test_a_run_and_its_checkpoint_open_whole(tmp_path):
     assert (resumed.facts, resumed.outcomes) == (run.facts, run.outcomes)
 
 
+def test_a_run_from_before_steps_can_be_stepped():
+    provider = agent_graph.load(STORED / "provider/provider.yaml")
+    run = RunFile(STORED / "run.json").read()
+    stepped = run.reset(provider, "main/work").step(provider, "main/work", "completed")
+    assert stepped.evaluate(provider).status_code == "complete"
+    assert stepped.events[: len(run.events)] == run.events
+
+
+def test_a_run_with_steps_and_history_opens_whole_and_goes_on():
+    provider = agent_graph.load(STORED / "stepped/provider.yaml")
+    run = RunFile(STORED / "stepped/run.json").read()
+    assert run.to_dict() == json.loads((STORED / "stepped/run.json").read_bytes())
+    timeline = json.loads((STORED / "stepped/timeline.json").read_bytes())
+    assert run.timeline(provider).to_dict() == timeline
+    assert run.status(provider).attempts == {"main/write": 2, "main/review": 2}
+
+    run = run.step(provider, "main/write", "completed", patch={"sha": "c"})
+    assert run.facts == {"sha": "c", "_laps": 1}
+    assert run.evaluate(provider).primary_route.node == "test"
+    assert run.timeline(provider).to_dict()["steps"][:-1] == timeline["steps"]
+
+
+def test_to_migrate_such_a_run_starts_the_watch_on_its_evidence():
+    provider = agent_graph.load(STORED / "stepped/provider.yaml")
+    run = RunFile(STORED / "stepped/run.json").read().migrate(provider).patch_facts({"sha": "c"})
+    assert run.evaluate(provider).primary_route.node == "test"
+
+
+def test_properties_are_proved_as_they_were():
+    provider = agent_graph.load(STORED / "stepped/provider.yaml")
+    report = provider.verify(STORED / "stepped/properties.yaml")
+    assert [each.result for each in report.results] == ["proved", "proved"]
+
+
 def test_an_execution_graph_opens_whole():
     text = (STORED / "desk.json").read_text()
     assert ExecutionGraph.from_json(text).to_json() == text

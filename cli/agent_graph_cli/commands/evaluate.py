@@ -13,6 +13,6 @@ def declare(commands: Commands) -> None:
 
 
 def _evaluate(options: Namespace) -> None:
-    situation = situation_of(options)
+    situation = situation_of(options, is_acted_on=True)
     evaluation = situation.graph.evaluate(situation.state)
     emit(options, evaluation, lambda: evaluation_lines(evaluation))

@@ -24,7 +24,10 @@ def declare(commands: Commands) -> None:
 
 def _explain(options: Namespace) -> None:
     provider, graph, state, _, run = situation_of(options)
-    explanation = graph.explain(state, options.node)
+    if run:
+        explanation = run.explain(provider, options.node, at=options.at)
+    else:
+        explanation = graph.explain(state, options.node)
     notes = []
     if options.as_test:
         notes.append(f"wrote {nearby(graph.write_test(state, options.as_test))}")

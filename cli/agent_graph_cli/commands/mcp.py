@@ -20,8 +20,10 @@ def declare(commands: Commands) -> None:
 def _mcp(options: Namespace) -> None:
     if not find_spec("mcp"):
         raise AgentGraphError("mcp-missing", "this needs mcp: pip install 'agent-graph-rules[mcp]'")
-    from agent_graph_cli.mcp_server import RunTools, serve
+    from agent_graph_cli.mcp_server import serve
 
-    provider, file = provider_of(options), agent_graph.RunFile(options.state)
-    file.read().select(provider)  # a wrong Run fails now, and not in every call
-    serve(RunTools(provider, file, lambda: json_object(options.facts, "--facts")))
+    serve(
+        agent_graph.RunFile(options.state),
+        lambda: provider_of(options),
+        lambda: None if options.facts is None else json_object(options.facts, "--facts"),
+    )

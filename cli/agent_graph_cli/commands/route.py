@@ -25,7 +25,7 @@ def _route(options: Namespace) -> None:
     if len(ids) > 1:
         takes = "only a ROUTE_ID, beside --skill" if options.skill else "a GRAPH and a ROUTE_ID"
         raise AgentGraphError("route-arguments-invalid", f"route takes {takes}")
-    _, graph, state, workspace, _ = situation_of(options)
+    _, graph, state, workspace, _ = situation_of(options, is_acted_on=True)
     given = options.resource_receipts
     receipts = () if given is None else json_argument(given, "--resource-receipts")
     route = graph.route(

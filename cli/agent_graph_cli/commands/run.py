@@ -1,11 +1,11 @@
 """`run ...`"""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-import agent_graph
-from agent_graph import AgentGraphError, Evaluation, RunFile
-from agent_graph.core.text import counted, listed
+from agent_graph import AgentGraphError, Json, Run, RunFile, RunStatus
+from agent_graph.core.text import counted
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.declaring import Commands, Handler
 from agent_graph_cli.options import (
@@ -15,10 +15,12 @@ from agent_graph_cli.options import (
     graph_of,
     json_argument,
     json_object,
+    positive_integer,
     provider_of,
+    seconds,
 )
-from agent_graph_cli.output import Span, columns, emit, nearby
-from agent_graph_cli.views import evaluation_lines, timeline_lines
+from agent_graph_cli.output import Line, Span, columns, emit, nearby
+from agent_graph_cli.views import change_lines, evaluation_lines, shortened, timeline_lines
 
 
 def declare(commands: Commands) -> None:
@@ -40,8 +42,18 @@ def declare(commands: Commands) -> None:
     step = add("step", "patch the facts and record an offered node's outcome, as one change", _step)
     step.add_argument("--patch", metavar="JSON", help="a JSON Merge Patch for the facts, or @FILE")
     step.add_argument("--revision", metavar="DIGEST", help="refuse if the Run has another")
+    step.add_argument("--claim", metavar="N", help="the number of the claim on the node")
+    step.add_argument("--by", metavar="NAME", help="who did it, for the log")
+    claim = add("claim", "reserve an offered node for one worker", _claim)
+    claim.add_argument("key", nargs="?", metavar="KEY", help="default: the best that is free")
+    claim.add_argument("--by", required=True, metavar="NAME", help="the worker's own name")
+    claim.add_argument("--lease", default="600", metavar="SECONDS", help="default: 600")
+    migrate = add("migrate", "accept a changed Graph", _migrate)
+    migrate.add_argument(
+        "--rename", nargs="+", action="extend", metavar="OLD=NEW", help="move a state key's work"
+    )
     record = add("record", "record a node's outcome", _record)
-    reset = add("reset", "remove a node's outcome", _reset)
+    reset = add("reset", "make a node stale, so that it is done again", _reset)
     for parser in (step, record, reset):
         parser.add_argument("key", metavar="KEY", help="the node's state key")
     for parser in (step, record):
@@ -66,12 +78,12 @@ def declare(commands: Commands) -> None:
 
 
 def _file(options: Namespace) -> RunFile:
-    return agent_graph.RunFile(options.state)
+    return RunFile(options.state)
 
 
-def _emit_run(options: Namespace, run: agent_graph.Run) -> None:
+def _emit_run(options: Namespace, run: Run) -> None:
     latest = f"{run.events[-1]['type']} ({counted(len(run.events), 'event')})"
-    emit(options, run, lambda: [f"{options.state}: {latest}"])
+    emit(options, run, lambda: [f"{options.state}: {latest}", *change_lines(run, run.events[-1:])])
 
 
 def _start(options: Namespace) -> None:
@@ -87,29 +99,61 @@ def _start(options: Namespace) -> None:
 
 def _status(options: Namespace) -> None:
     provider, run = provider_of(options), _file(options).read()
-    state = run.state() if options.at is None else run.state_at(options.at)
-    _emit_status(options, run, run.select(provider).evaluate(state))
+    status = run.status(provider, at=options.at)
+    if not any(event["type"] in ("run.stepped", "node.claimed") for event in run.events):
+        # Until then it is the JavaScript implementation's result, with no field added.
+        _emit_status(options, run, status, [], {"evaluation": status.evaluation.to_dict()})
+    else:
+        _emit_status(options, run, status, [])
 
 
 def _step(options: Namespace) -> None:
-    given = {"patch": json_object(options.patch, "--patch"), "revision": options.revision}
-    detail = (
-        {}
-        if options.detail is None
-        else {"detail": json_argument(options.detail, "--detail").value}
-    )
+    given: dict[str, Json] = {
+        "patch": json_object(options.patch, "--patch"),
+        "revision": options.revision,
+        "claim": None if options.claim is None else positive_integer(options.claim, "--claim"),
+        "by": options.by,
+    }
+    if options.detail is not None:
+        given["detail"] = json_argument(options.detail, "--detail").value
     provider = provider_of(options)
-    run = _file(options).step(provider, options.key, options.outcome, **given, **detail)
-    _emit_status(options, run, run.evaluate(provider))
+    notes: list[Line] = []
+
+    def step(run: Run) -> Run:
+        after = run.step(provider, options.key, options.outcome, **given)
+        notes.extend(change_lines(after, after.events[len(run.events) :]))
+        if after is run:
+            notes.append("this step was recorded before, so nothing changed")
+        return after
+
+    run = _file(options).change(step)
+    _emit_status(options, run, run.status(provider), notes)
+
+
+def _claim(options: Namespace) -> None:
+    provider, lease = provider_of(options), seconds(options.lease, "--lease")
+    run, claim = _file(options).claim(provider, options.key, by=options.by, lease=lease)
+    status = run.status(provider)
+    if not claim:
+        _emit_status(options, run, status, ["there is nothing to claim"])
+        return
+    note = f"claim {claim.number}: {claim.node}, attempt {claim.attempt}, until {claim.expires_at}"
+    fields = {**replace(status, route=claim.route).to_dict(), "claim": claim.to_dict()}
+    _emit_status(options, run, status, [note], fields)
 
 
 def _reset(options: Namespace) -> None:
     run = _file(options).reset(provider_of(options), options.key, downstream=options.downstream)
-    cleared = run.events[-1]["detail"]["cleared"]
-    text = (
-        f"removed the outcome of {listed(cleared)}" if cleared else "there was no outcome to remove"
-    )
-    emit(options, run, lambda: [f"{options.state}: {text}"])
+    _emit_run(options, run)
+
+
+def _migrate(options: Namespace) -> None:
+    pairs = [each.partition("=") for each in options.rename or ()]
+    renames = {old: new for old, _, new in pairs if old and new}
+    if len(renames) < len(pairs):
+        raise AgentGraphError("usage-invalid", "--rename takes OLD=NEW, once for each old key")
+    run = _file(options).migrate(provider := provider_of(options), rename=renames)
+    _emit_status(options, run, run.status(provider), ["today's Graph is accepted"])
 
 
 def _timeline(options: Namespace) -> None:
@@ -118,11 +162,13 @@ def _timeline(options: Namespace) -> None:
     emit(options, timeline, lambda: timeline_lines(timeline, run.graph))
 
 
-def _emit_status(options: Namespace, run: agent_graph.Run, evaluation: Evaluation) -> None:
+def _emit_status(
+    options: Namespace, run: Run, status: RunStatus, notes: Sequence[Line], fields: Json = None
+) -> None:
     about = {"id": run.id, "state": str(_file(options).path), "updatedAt": run.updated_at}
     title = f"Run {run.id}, last changed {run.updated_at}"
-    result = {"run": about, "evaluation": evaluation.to_dict()}
-    emit(options, result, lambda: [title, *evaluation_lines(evaluation)])
+    result = {"run": about, **(fields or status.to_dict())}
+    emit(options, result, lambda: [title, *notes, *evaluation_lines(status.evaluation)])
 
 
 def _record(options: Namespace) -> None:
@@ -166,7 +212,7 @@ def _events(options: Namespace) -> None:
             (event["at"], "dim"),
             event["type"],
             " ".join(event[field] for field in ("node", "outcome") if field in event),
-            json_bytes(event["detail"]).decode() if "detail" in event else "",
+            shortened(json_bytes(event["detail"]).decode()) if "detail" in event else "",
         ]
         for event in run.events
     )

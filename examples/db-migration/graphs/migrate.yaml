@@ -63,3 +63,4 @@ edges:
   - {from: approve, to: abandoned, outcomes: [failed]}
   - {from: production, to: migrated}
   - {from: production, to: abandoned, outcomes: [failed]}
+  - {from: write, to: abandoned, outcomes: [failed]}

@@ -1,11 +1,14 @@
-"""Differences between JSON values: merge patches going forward, and undo lists going back."""
+"""Editing JSON values without changing them: merge patches, undo lists and edits at a path."""
 
+import json
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from hashlib import sha256
 from itertools import takewhile
 
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.json_text import json_bytes
+from agent_graph_rulesets.checks import ABSENT, array_index, find
 
 _Path = list[str | int]
 _MOST_MATCHED = 4_000_000  # pairs of items, since matching is quadratic at worst
@@ -90,3 +93,74 @@ def undone(value: Json, edits: list[dict[str, Json]]) -> Json:
         else:
             del holder[last]
     return top[0]
+
+
+def value_at(facts: Json, path: str) -> Json:
+    """The value at a dotted path, or `ABSENT`."""
+    return find(facts, path.split("."))
+
+
+def has_value(facts: Json, path: str) -> bool:
+    """Null is none, since it is what an array's item leaves behind."""
+    return value_at(facts, path) not in (ABSENT, None)
+
+
+def without(value: Json, segments: list[str], *, null_is_a_gap: bool) -> Json:
+    """A copy with nothing at the path. The other items of an array keep their paths.
+
+    An item in the middle gives way to null. Where null would still pass as evidence, the array
+    becomes a map by index, which fact checks read alike.
+    """
+    if find(value, segments) is ABSENT:
+        return value
+    first, *rest = segments
+    if isinstance(value, dict):
+        if rest:
+            return {**value, first: without(value[first], rest, null_is_a_gap=null_is_a_gap)}
+        return {key: item for key, item in value.items() if key != first}
+    index, items = int(first), list(value)
+    if not rest and index == len(items) - 1:
+        return items[:-1]
+    if not rest and not null_is_a_gap:
+        return {str(at): item for at, item in enumerate(items) if at != index}
+    items[index] = without(items[index], rest, null_is_a_gap=null_is_a_gap) if rest else None
+    return items
+
+
+def fingerprint(value: Json) -> str:
+    """Equal for equal values. Unlike a revision, it tells apart integers too long for a double."""
+    return sha256(json.dumps(_with_whole_numbers(value), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _with_whole_numbers(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _with_whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_with_whole_numbers, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def with_value(holder: Json, segments: list[str], value: Json) -> Json:
+    """A copy with the value at the path. Where no array has room for it, a map is made."""
+    if not segments:
+        return value
+    first, *rest = segments
+    inner = with_value(find(holder, [first]), rest, value)
+    if isinstance(holder, list):
+        if (index := array_index(first)) is not None and index <= len(holder):
+            return [*holder[:index], inner, *holder[index + 1 :]]
+        holder = {str(at): item for at, item in enumerate(holder)}
+    return {**(holder if isinstance(holder, dict) else {}), first: inner}
+
+
+def patch_between(old: Json, new: Json) -> Json:
+    """The merge patch that makes one map of another. A patch cannot give null as a value."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    patch = {key: None for key in old if key not in new}
+    for key, value in new.items():
+        if key not in old or (
+            old[key] is not value and fingerprint(old[key]) != fingerprint(value)
+        ):
+            patch[key] = patch_between(old.get(key), value)
+    return patch

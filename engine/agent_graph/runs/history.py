@@ -6,15 +6,16 @@ as each event that changed them says how, in `detail.history`.
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from agent_graph.api.runs.deltas import undo_list, undone
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import counted
 from agent_graph.formats.identity.digests import digest
 from agent_graph.records.state import State
+from agent_graph.runs.deltas import undo_list, undone
+from agent_graph.runs.memory import GAVE_UP, MIGRATED, RECORDED, STEPPED, Event, detail_of, moved
 from agent_graph_rulesets.words import Outcome
 
-Event = Mapping[str, Json]
+_Outcomes = dict[str, Outcome | None]
 
 
 def history_detail(before: State, after: State) -> dict[str, Json]:
@@ -28,9 +29,9 @@ def history_detail(before: State, after: State) -> dict[str, Json]:
 
 
 def history_of(event: Event) -> Mapping[str, Json] | None:
-    if event["type"] == "node.outcome-recorded":  # its detail is the host's own
+    if event["type"] == RECORDED:  # its detail is the host's own
         return None
-    history = _detail(event).get("history")
+    history = detail_of(event).get("history")
     return history if isinstance(history, dict) and "digest" in history else None
 
 
@@ -39,7 +40,7 @@ class History:
 
     def __init__(self, events: Sequence[Event], present: State, file_name: str | None) -> None:
         self._events, self._present, self._file_name = events, present, file_name
-        self._replaced: list[dict[str, Outcome | None]] = []  # by each event
+        self._replaced: list[_Outcomes] = []  # by each event
         self._first_known = max(self._first_with_outcomes(), self._first_with_facts())
 
     def backwards(self) -> Iterator[tuple[Event, State | None]]:
@@ -67,9 +68,9 @@ class History:
         raise AgentGraphError("run-event-missing", message)
 
     def _first_with_outcomes(self) -> int:
-        outcomes: dict[str, Outcome | None] = {}
+        outcomes: _Outcomes = {}
         for event in self._events:
-            changes = _outcome_changes(event)
+            changes = _outcome_changes(event, outcomes)
             self._replaced.append({key: outcomes.get(key) for key in changes})
             outcomes |= changes
         is_accounted_for = {k: v for k, v in outcomes.items() if v} == self._present.outcomes
@@ -84,7 +85,7 @@ class History:
                 return facts_checked
             facts_checked = at if history else facts_checked
             if event["type"] == "authorities.updated":
-                if _detail(event).get("authorities") != list(state.authorities):
+                if detail_of(event).get("authorities") != list(state.authorities):
                     return authorities_checked
                 authorities_checked = at
             if not history and self._hides_a_change(event):
@@ -97,8 +98,8 @@ class History:
 
     def _hides_a_change(self, event: Event) -> bool:
         if event["type"] == "run.checkpointed":
-            return bool(self._file_name) and _detail(event).get("checkpoint") == self._file_name
-        is_patch = event["type"] == "run.stepped" and "keys" in _detail(event)
+            return bool(self._file_name) and detail_of(event).get("checkpoint") == self._file_name
+        is_patch = event["type"] != RECORDED and bool(detail_of(event).keys() & {"keys", "lap"})
         return is_patch or event["type"].startswith(("facts.", "authorities.", "run.resumed"))
 
 
@@ -109,21 +110,17 @@ def _before(event: Event, state: State) -> State:
     return State(facts, None, history.get("authorities", state.authorities))
 
 
-def _outcome_changes(event: Event) -> dict[str, Outcome | None]:
-    changes: dict[str, Outcome | None] = {}
-    if event["type"] in ("run.stepped", "node.outcome-cleared"):
-        cleared = _detail(event).get("cleared")
-        changes |= dict.fromkeys(map(str, cleared if isinstance(cleared, list) else ()))
-    if (
-        event["type"] in ("run.stepped", "node.outcome-recorded")
-        and {"node", "outcome"} <= event.keys()
-    ):
+def _outcome_changes(event: Event, outcomes: _Outcomes) -> _Outcomes:
+    detail = {} if event["type"] == RECORDED else detail_of(event)
+    cleared, renames = detail.get("cleared"), detail.get("renamed")
+    changes: _Outcomes = dict.fromkeys(map(str, cleared if isinstance(cleared, list) else ()))
+    if event["type"] in (STEPPED, GAVE_UP, RECORDED) and {"node", "outcome"} <= event.keys():
         changes[event["node"]] = Outcome(event["outcome"])
+    if event["type"] == MIGRATED and isinstance(renames, dict):
+        standing = {key: word for key, word in (outcomes | changes).items() if word}
+        new_keys = {old: str(new) for old, new in renames.items()}
+        changes |= dict.fromkeys(standing) | moved(standing, new_keys)
     return changes
-
-
-def _detail(event: Event) -> Mapping[str, Json]:
-    return detail if isinstance(detail := event.get("detail"), dict) else {}
 
 
 def _short_digest(facts: Json) -> str:

@@ -1,38 +1,10 @@
-"""A Run's history, evaluated: as a timeline, and as a page."""
+"""A Run's history, as a page."""
 
-from dataclasses import replace
-from itertools import takewhile
-
-from agent_graph.api.runs.history import Event, History
 from agent_graph.core.text import one_line
 from agent_graph.evaluator.program.interface import Program
 from agent_graph.evaluator.program.projection import Projection
 from agent_graph.records.state import State
-from agent_graph.records.timeline import Timeline, TimelineStep
-from agent_graph_rulesets.ranking import rank
-from agent_graph_rulesets.words import Status
-
-
-def timeline_of(run_id: str, history: History, projection: Projection) -> Timeline:
-    steps = [_step(event, state, projection) for event, state in history.backwards()]
-    stuck = list(takewhile(lambda step: step.status_code in (Status.BLOCKED, Status.ERROR), steps))
-    return Timeline(run_id, tuple(reversed(steps)), stuck[-1].sequence if stuck else None)
-
-
-def _step(event: Event, state: State | None, projection: Projection) -> TimelineStep:
-    step = TimelineStep(
-        event["sequence"],
-        event["at"],
-        event["type"],
-        event.get("node"),
-        event.get("outcome"),
-        known=state is not None,
-    )
-    if state is None:
-        return step
-    revision, decision = projection.revision(state), projection.program.decide(state)
-    primary = next((each.key for _, each in rank(decision.candidates, revision, 1)), None)
-    return replace(step, status_code=decision.status, primary=primary, revision=revision)
+from agent_graph.runs.history import History
 
 
 def history_page(

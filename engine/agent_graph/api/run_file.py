@@ -8,7 +8,7 @@ from typing import Any
 
 from agent_graph.api.graph import Graph
 from agent_graph.api.provider import Provider
-from agent_graph.api.runs.run import Run
+from agent_graph.api.run import Run
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.serialisation import Json
@@ -19,6 +19,7 @@ from agent_graph.formats.files.writing import locked, write_locked
 from agent_graph.formats.identity.canonical import canonical_json
 from agent_graph.formats.schemas.exchange import RUN
 from agent_graph.formats.schemas.validation import check_schema
+from agent_graph.records.run import Claim
 from agent_graph.records.state import State
 from agent_graph_rulesets.checks import ABSENT
 
@@ -76,8 +77,25 @@ class RunFile:
         """Take a step, with the options of `Run.step`."""
         return self.change(lambda run: run.step(provider, key, outcome, **options))
 
+    def claim(
+        self, provider: Provider, key: str | None = None, *, by: str, lease: float = 600
+    ) -> tuple[Run, Claim | None]:
+        """Reserve a node, as `Run.claim` does. Of several workers, only one gets it."""
+        claims: list[Claim | None] = []
+
+        def change(run: Run) -> Run:
+            run, claim = run.claim(provider, key, by=by, lease=lease)
+            claims.append(claim)
+            return run
+
+        return self.change(change), claims[0]
+
+    def migrate(self, provider: Provider, *, rename: Mapping[str, str] | None = None) -> Run:
+        """Accept a changed Graph, as `Run.migrate` does."""
+        return self.change(lambda run: run.migrate(provider, rename=rename))
+
     def reset(self, provider: Provider, key: str, *, downstream: bool = False) -> Run:
-        """Remove a node's outcome, as `Run.reset` does."""
+        """Make a node stale, as `Run.reset` does."""
         return self.change(lambda run: run.reset(provider, key, downstream=downstream))
 
     def checkpoint(self, to: PathLike) -> Path:
@@ -101,7 +119,7 @@ class RunFile:
         with locked(self.path):
             changed = change(run := self.read())
             require_type(Run, "a Run", result=changed)
-            return run if changed is run else self._write(changed)
+            return run if changed is run else self._write(changed, read=run)
 
     def _create(self, run: Run, like: Path | None = None) -> Run:
         self._require_absent()
@@ -113,9 +131,12 @@ class RunFile:
         if os.path.lexists(self.path):
             raise AgentGraphError("run-target-exists", f"{self.path} exists, and is not replaced")
 
-    def _write(self, run: Run, like: Path | None = None) -> Run:
-        value = run.to_dict()
-        check_schema(Document("the Run", value), RUN)
+    def _write(self, run: Run, like: Path | None = None, read: Run | None = None) -> Run:
+        """The events of the Run that was `read` have just been validated."""
+        value, valid = run.to_dict(), set(map(id, read.events if read else ()))
+        pairs = zip(run.events, value["events"], strict=True)
+        new_events = [written for event, written in pairs if id(event) not in valid]
+        check_schema(Document("the Run", {**value, "events": new_events}), RUN)
         canonical_json(value)  # refuses what is not JSON, or is too deep to be read again
         content = json_bytes(value, indent=True) + b"\n"
         if len(content) > limits.DOCUMENT_BYTES.most:

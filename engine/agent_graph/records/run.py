@@ -1,0 +1,56 @@
+"""What is reported of a Run: where it stands, a claim on one of its nodes, and its timeline."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from agent_graph.core.serialisation import INTERNAL, Record
+from agent_graph.records.evaluation import Evaluation
+from agent_graph.records.route import Route
+from agent_graph_rulesets.words import Status
+
+
+@dataclass(frozen=True)
+class RunStatus(Record):
+    """`route` is the primary Route. `attempts` has the count of each stepped node, by state key."""
+
+    evaluation: Evaluation
+    route: Route | None
+    attempts: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Claim(Record):
+    """A node that one worker holds until `expires_at`. Give the `number` to its step.
+
+    `route` says what to do. Only a renewal can lack one, if the node is no longer offered.
+    """
+
+    number: int
+    node: str
+    attempt: int
+    expires_at: str
+    route: Route | None = field(metadata=INTERNAL)
+
+
+@dataclass(frozen=True)
+class TimelineStep(Record):
+    """One event and, if the state after it is `known`, its Evaluation. `primary` is a state key."""
+
+    sequence: int
+    at: str
+    type: str
+    node: str | None
+    outcome: str | None
+    known: bool
+    status_code: Status | None = None
+    primary: str | None = None
+    revision: str | None = None
+
+
+@dataclass(frozen=True)
+class Timeline(Record):
+    """`run` is the Run's id. If it is stuck, it has been so since the event `stuck_since`."""
+
+    run: str
+    steps: tuple[TimelineStep, ...]
+    stuck_since: int | None = None

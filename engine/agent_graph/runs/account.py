@@ -1,0 +1,77 @@
+"""What a Run's events tell: the answer after each one, and why a node is offered again."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from agent_graph.core.text import counted, listed
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.agent_graphs.reader import SingleState
+from agent_graph.evaluator.program.projection import Projection
+from agent_graph.records.run import Timeline, TimelineStep
+from agent_graph.records.state import State
+from agent_graph.runs.changes import local_name
+from agent_graph.runs.graph import RunGraph
+from agent_graph.runs.history import History
+from agent_graph.runs.memory import GAVE_UP, Event, Memory
+from agent_graph.runs.rules import Position
+from agent_graph_rulesets.ranking import rank
+from agent_graph_rulesets.words import Status
+
+
+def past_of(
+    key: str | None, program: AgentGraphProgram, events: Sequence[Event], state: State
+) -> Iterator[str]:
+    """Sentences that the state alone cannot give, of the nodes given up on and of this one."""
+    graph, memory = RunGraph.of(program), Memory().after(events)
+    numbered = {event["sequence"]: event for event in events}
+    for each, number in memory.stepped.items():
+        if numbered[number]["type"] == GAVE_UP and each in state.outcomes:
+            tries = counted(memory.attempts.get(each, 0), "attempt")
+            yield f"The Run gave up on {local_name(graph, each)} at event {number}, after {tries}."
+    if key is None:
+        return
+    node, name = graph.nodes[key], local_name(graph, key)
+    position = Position(program, program.run(SingleState(state)))
+    if key not in position.offered:
+        if key in memory.stale and not (
+            node.checks and all(c.holds_in(state) for c in node.checks)
+        ):
+            yield "{} must be done again: {} at event {}.".format(name, *memory.stale[key])
+        return
+    if askers := [each.key for each in position.askers(node)]:
+        numbers = [memory.stepped[each] for each in askers if each in memory.stepped]
+        when = f" at event {max(numbers)}" if numbers else ""
+        who = listed([local_name(graph, each) for each in askers])
+        yield f"{name} is offered again: {who} sent the work back{when}."
+    elif key in memory.stale:
+        yield "{} is offered again: {} at event {}.".format(name, *memory.stale[key])
+    made, limit = memory.attempts.get(key, 0), node.policy.attempts
+    if limit and made >= limit:
+        yield f"It has no attempts left: only a step as {node.policy.then} is taken."
+    elif limit or made:
+        yield f"This is attempt {made + 1}{f' of {limit}' if limit else ''}."
+    if lease := memory.leases.get(key):
+        yield f"{lease.holder} claimed it at event {lease.numbers[-1]}."
+
+
+def timeline_of(run_id: str, history: History, projection: Projection) -> Timeline:
+    steps = [_step(event, state, projection) for event, state in history.backwards()]
+    stuck = list(takewhile(lambda step: step.status_code in (Status.BLOCKED, Status.ERROR), steps))
+    return Timeline(run_id, tuple(reversed(steps)), stuck[-1].sequence if stuck else None)
+
+
+def _step(event: Event, state: State | None, projection: Projection) -> TimelineStep:
+    step = TimelineStep(
+        event["sequence"],
+        event["at"],
+        event["type"],
+        event.get("node"),
+        event.get("outcome"),
+        known=state is not None,
+    )
+    if state is None:
+        return step
+    revision, decision = projection.revision(state), projection.program.decide(state)
+    primary = next((each.key for _, each in rank(decision.candidates, revision, 1)), None)
+    return replace(step, status_code=decision.status, primary=primary, revision=revision)

@@ -1,0 +1,84 @@
+"""A Graph that has changed under a Run: noticing when that does harm, and accepting it."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+
+from agent_graph.core.errors import AgentGraphError, Diagnostic, unknown_name
+from agent_graph.core.text import listed
+from agent_graph.evaluator.agent_graphs.compiler import Compiled
+from agent_graph.evaluator.agent_graphs.flow import Flow
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.agent_graphs.reader import SingleState
+from agent_graph.evaluator.agent_graphs.scope import Scope
+from agent_graph.evaluator.program.interface import require_entry, require_key
+from agent_graph.runs.changes import changed, stored_graph
+from agent_graph.runs.graph import RunGraph
+from agent_graph.runs.log import Log, RunLog, memory_of, state_of
+from agent_graph.runs.memory import MIGRATED, is_within, moved, renamed
+
+
+def require_same_work(run: RunLog, program: AgentGraphProgram) -> None:
+    """Raise `run-graph-changed` if today's Graph has lost sight of a step that still stands."""
+    standing, graph = _standing(run), RunGraph.of(program)
+    if not standing or memory_of(run).version == graph.version:
+        return
+    lost = {key: "has no node" for key in standing if not _takes_steps(graph, key)}
+    if earlier := stored_graph(run):
+        states = SingleState(state_of(run))
+        definitions = replace(program.definitions, graphs=earlier.graphs)
+        flow = Flow(Compiled(definitions, earlier.graphs[run.graph]), states)
+        dropped = _reached(Scope.of(flow, run.entry)) - _reached(program.run(states))
+        lost = {key: "no longer reaches" for key in standing if key in dropped} | lost
+    if lost:
+        harm = [
+            f"{how} {listed([key for key in lost if lost[key] == how])}"
+            for how in dict.fromkeys(lost.values())
+        ]
+        message = (
+            f"the Graph has changed since this Run stepped, and {' and '.join(harm)}, so finished"
+            " work could be offered again or forgotten; run migrate [--rename OLD=NEW] accepts it"
+        )
+        fault = Diagnostic("run-graph-changed", "error", message, detail={"nodes": list(lost)})
+        raise AgentGraphError.of(fault)
+
+
+def migrated(
+    run: Log, program: AgentGraphProgram, renames: Mapping[str, str], now: datetime | None
+) -> Log:
+    require_entry(program)
+    graph, memory = RunGraph.of(program), memory_of(run)
+    stored = {**memory.leases, **memory.attempts, **run.outcomes}.keys()
+    for old, new in renames.items():
+        if not any(is_within(key, old) for key in stored):
+            message = f'this Run stores nothing under "{old}"'
+            raise unknown_name("node-missing", message, old, stored)
+        require_key(program, new)
+    arrivals = Counter(renamed(key, renames) for key in stored)
+    if crowded := [key for key, count in arrivals.items() if count > 1]:
+        message = f"two nodes' work would be stored under {listed(crowded)}; run reset drops one"
+        raise AgentGraphError("run-rename-conflict", message)
+    keys = (renamed(key, renames) for key in _standing(run))
+    if lost := [key for key in keys if not _takes_steps(graph, key)]:
+        message = (
+            f"{listed(lost)}: stepped, but no action or Gate of today's Graph; give --rename"
+            " OLD=NEW, or drop the outcome with run reset"
+        )
+        raise AgentGraphError("node-missing", message)
+    event = {"type": MIGRATED, "detail": {"renamed": dict(renames)} if renames else {}}
+    after = changed(run, graph, run.facts, event, now)
+    return replace(after, outcomes=moved(after.outcomes, renames))
+
+
+def _standing(run: RunLog) -> list[str]:
+    return [key for key in memory_of(run).stepped if key in run.outcomes]
+
+
+def _takes_steps(graph: RunGraph, key: str) -> bool:
+    return key in graph.nodes and graph.nodes[key].definition.kind in ("action", "gate")
+
+
+def _reached(top: Scope) -> set[str]:
+    frames = (scope.frame for scope in top.walk() if scope.entered)
+    return {frame.prefix + node.definition.id for frame in frames for node in frame.reached}
