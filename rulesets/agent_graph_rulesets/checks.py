@@ -21,27 +21,23 @@ class Predicate(NamedTuple):
 
     `wording` and `demand` follow the path in a sentence: "x is {expected}", "x must be {expected}".
     The search tries only absence, a map and the `examples` of the checks on a path. So whatever
-    results those checks can give together, one of these values must give too. `is_discrete` says
-    that all text and numbers but the `examples` get one result, which lets a batch skip them.
+    results those checks can give together, one of these values must give too.
     """
 
     holds: Callable[[Any], bool]
     wording: str
     demand: str
     examples: tuple[Any, ...]
-    is_discrete: bool
 
 
 def predicate(operator: Operator, expected: Any) -> Predicate:
     match operator:
         case Operator.EXISTS if expected:
-            return Predicate(lambda found: found is not ABSENT, "exists", "exist", (), True)
+            return Predicate(lambda found: found is not ABSENT, "exists", "exist", ())
         case Operator.EXISTS:
-            return Predicate(lambda found: found is ABSENT, "is absent", "be absent", (), True)
+            return Predicate(lambda found: found is ABSENT, "is absent", "be absent", ())
         case Operator.EQUALS:
-            return Predicate(
-                _equal_to(expected), "is {expected}", "be {expected}", (expected,), True
-            )
+            return Predicate(_equal_to(expected), "is {expected}", "be {expected}", (expected,))
 
 
 def _equal_to(expected: Any) -> Callable[[Any], bool]:

@@ -36,10 +36,14 @@ PyObject *take_bytes(Buffer *buffer) {
     return buffer->has_failed ? PyErr_NoMemory() : PyBytes_FromStringAndSize(buffer->bytes, size);
 }
 
+bool refuse(const char *message) {
+    PyErr_SetString(PyExc_ValueError, message);
+    return false;
+}
+
 bool require_bytes(PyObject *tuple) {
     bool fits = PyTuple_Check(tuple);
     for (Py_ssize_t at = 0; fits && at < PyTuple_GET_SIZE(tuple); at++)
         fits = PyBytes_Check(PyTuple_GET_ITEM(tuple, at));
-    if (!fits) PyErr_SetString(PyExc_TypeError, "expected a tuple of bytes");
-    return fits;
+    return fits || refuse("expected a tuple of bytes");
 }

@@ -30,8 +30,7 @@ yyjson_doc *parse(const char *text, size_t size, int deepest) {
 bool start_writer(Writer *writer, PyObject *collation) {
     Py_ssize_t size;
     if (!PyArg_ParseTuple(collation, "y#O", &writer->ranks, &size, &writer->sort_keys)) return false;
-    if (size != 256) PyErr_SetString(PyExc_ValueError, "expected a rank for every byte");
-    return size == 256;
+    return size == 256 || refuse("expected a rank for every byte");
 }
 
 void end_writer(Writer *writer) {

@@ -39,7 +39,8 @@ static inline void put_bytes(Buffer *buffer, PyObject *bytes) {
 
 #define PUT(buffer, literal) put(buffer, "" literal, sizeof literal - 1)
 
-/* Sets a TypeError unless the tuple holds only `bytes`. */
+/* For wrong arguments, which are a defect of the caller. Each sets a ValueError if it fails. */
+bool refuse(const char *message);
 bool require_bytes(PyObject *tuple);
 
 /* trie.c: the things to look for in a state. Each has a slot, which is the number of its mask. */
@@ -130,4 +131,6 @@ int outcome_of(yyjson_val *value);
 
 PyObject *py_trie(PyObject *module, PyObject *args);
 PyObject *py_read(PyObject *module, PyObject *args);
+PyObject *py_csv_row(PyObject *module, PyObject *args);
+PyObject *py_table_row(PyObject *module, PyObject *args);
 PyObject *py_write(PyObject *module, PyObject *args);

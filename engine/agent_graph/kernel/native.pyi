@@ -1,11 +1,14 @@
 # A mask here is little-endian bytes, with a bit for each row. `deepest` limits the nesting.
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NewType
 
 _Trie = NewType("_Trie", object)
 _Collation = tuple[bytes, Mapping[str, bytes]]
 """The rank of each byte, or 0; and the sort keys of any keys that have a byte without a rank."""
+_Columns = tuple[tuple[bytes, ...], bytes, int]
+"""Keys in JSON, kinds, and `deepest`. A kind is j for JSON text, v for a value, - for a column that
+is ignored, or ! for one that must be empty."""
 
 FACTS: int
 OUTCOMES: int
@@ -53,6 +56,14 @@ def write(
     A form or a note is a mask and a template. A candidate is a mask, the templates of its summary
     and its Route, its standing, and the start of its identity. The first column has the revisions.
     """
+
+def csv_row(line: bytes, columns: _Columns, delimiter: bytes, has_escapes: bool, /) -> bytes | None:
+    """A row that is all on this line as a JSON object, or None if anything about it is unusual."""
+
+def table_row(
+    cells: tuple[object, ...], columns: _Columns, dumps: Callable[[object], bytes], /
+) -> bytes | None:
+    """The same for cells that are values. None is absent, and `dumps` writes any but JSON text."""
 
 def canonical(text: bytes, collation: _Collation, deepest: int, /) -> bytes | None:
     """The canonical JSON of some JSON text, or None if it is not understood."""

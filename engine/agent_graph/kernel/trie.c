@@ -51,12 +51,9 @@ static void free_capsule(PyObject *capsule) { free_trie((Trie *)trie_in(capsule)
 static bool add_branch(Trie *trie, PyObject *given) {
     PyObject *text;
     int parent, slot;
-    if (!PyArg_Parse(given, "(iSi)", &parent, &text, &slot)) return false;
+    if (!PyArg_ParseTuple(given, "iSi", &parent, &text, &slot)) return false;
     int holder = parent < 0 ? ~parent : parent;
-    if (!PyTuple_Check(given) || holder >= trie->slots || slot < 0 || slot >= trie->slots) {
-        PyErr_SetString(PyExc_ValueError, "a branch is a tuple whose slots are in range");
-        return false;
-    }
+    if (holder >= trie->slots || slot < 0 || slot >= trie->slots) return refuse("no such slot");
     Branch branch = {PyBytes_AS_STRING(text), (size_t)PyBytes_GET_SIZE(text), parent, slot};
     *place_of(trie, parent, branch.text, branch.size) = branch;
     trie->kinds[holder] |= parent < 0 ? HAS_VALUES : HAS_KEYS;

@@ -109,11 +109,6 @@ static void fill(Answer *answer, PyObject *template, const Route *route, bool is
     put(out, at, (size_t)(end - at));
 }
 
-static bool refuse(const char *message) {
-    PyErr_SetString(PyExc_ValueError, message);
-    return false;
-}
-
 static bool take_pieces(Pieces *pieces, PyObject *given, size_t rows) {
     pieces->count = (size_t)PyTuple_GET_SIZE(given);
     if (!(pieces->each = PyMem_Calloc(pieces->count, sizeof(Piece)))) return PyErr_NoMemory();

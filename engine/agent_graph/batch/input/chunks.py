@@ -4,14 +4,13 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from agent_graph.batch.input import streams
 from agent_graph.batch.input.streams import Blocks
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
 
 Item = bytes | AgentGraphError
 """One state as a line of JSON, or why it cannot be read."""
-
-_MOST_BYTES = 512 * 1024
 
 
 class Chunk(NamedTuple):
@@ -74,7 +73,7 @@ def item_chunks(items: Iterable[tuple[Item, str | None]], most_lines: int) -> It
         if isinstance(item, bytes) and len(item) > limits.DOCUMENT_BYTES.most:
             item = limits.DOCUMENT_BYTES.exceeded("this state")
         if lines and (
-            not isinstance(item, bytes) or size > _MOST_BYTES or len(lines) == most_lines
+            not isinstance(item, bytes) or size > streams.BLOCK_BYTES or len(lines) == most_lines
         ):
             yield Chunk(first, b"\n".join(lines), files=tuple(files))
             lines, files, first, size = [], [], number, 0

@@ -6,11 +6,18 @@ from collections.abc import Iterator
 from itertools import islice, zip_longest
 
 from agent_graph.batch.input.chunks import Item
-from agent_graph.batch.input.rows import PARTS, column_name, require_distinct, row_item
+from agent_graph.batch.input.rows import (
+    PARTS,
+    column_name,
+    kernel_columns,
+    require_distinct,
+    row_item,
+)
 from agent_graph.batch.input.streams import Blocks
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.text import counted
+from agent_graph.kernel import native
 from agent_graph.records.state import STATE_KEYS
 
 _MOST_TITLE_LINES = 20
@@ -25,59 +32,87 @@ def csv_items(blocks: Blocks, name: str) -> Iterator[Item]:
     """Empty rows are passed over, and so is a title above the header."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_BYTES.most))
     lines = _lines(blocks, name)
-    if not (header := _header(lines, name)):
+    if not (header := _header(map(_decoded, lines), name)):
         return
     delimiter, columns = header
     require_distinct(columns, name)
-    lines = _with_doubled_quotes(lines, delimiter)
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    while True:
+    kinds = ["j" if column in PARTS else "v" if column else "!" for column in columns]
+    described = kernel_columns(columns, ["-", *kinds[1:]] if columns[0] in _INDEX else kinds)
+    standard, separator = _StandardLines(lines, delimiter), delimiter.encode()
+    rows = csv.reader(standard, delimiter=delimiter, skipinitialspace=True, strict=True)
+    for count, line in enumerate(lines):
+        if not standard.is_inside and (
+            item := native.csv_row(line, described, separator, standard.is_escaped)
+        ):
+            yield item
+            continue
+        standard.first = line
         try:
-            row = next(rows, None)
+            row = next(rows)
         except csv.Error as error:
             if "expected after" not in str(error):  # then where the next row starts is not known
-                place = f"{counted(rows.line_num, 'line')} below its header"
+                place = f"{counted(count + 1 + standard.taken, 'line')} below its header"
                 raise AgentGraphError(
                     "parse-failed", f"{name} is not valid CSV, {place}: {error}"
                 ) from error
             yield AgentGraphError("state-invalid", f"this row has a stray quote; {_QUOTING}")
             continue
-        if row is None:
-            return
         if any(map(str.strip, row)):
             yield _item(columns, row)
 
 
-def _lines(blocks: Blocks, name: str) -> Iterator[str]:
+def _lines(blocks: Blocks, name: str) -> Iterator[bytes]:
     rest = b""
     for block in blocks:
         *whole, rest = (rest + block).splitlines(keepends=True) or [b""]
-        yield from (line.decode(errors="surrogateescape") for line in whole)
+        yield from whole
         if len(rest) > limits.DOCUMENT_BYTES.most:
             raise limits.DOCUMENT_BYTES.exceeded(f"a line of {name}")
-    yield rest.decode(errors="surrogateescape")
+    yield rest
 
 
-def _with_doubled_quotes(lines: Iterator[str], delimiter: str) -> Iterator[str]:
-    r"""Rewrite Spark's escapes, `\"` and `\\` in a quoted cell, as standard CSV.
+def _decoded(line: bytes) -> str:
+    return line.decode(errors="surrogateescape")
 
-    The first quote inside a cell shows which of the two a file has. The `escapechar` of `csv`
-    would also take the backslashes out of cells that are not quoted.
+
+class _StandardLines:
+    r"""The lines of a row that the kernel left: the `first`, and as many more as `csv` asks for.
+
+    Spark's escapes, `\"` and `\\` in a quoted cell, are rewritten as standard CSV. The first quote
+    inside a cell shows which of the two a file has. The `escapechar` of `csv` would also take the
+    backslashes out of cells that are not quoted.
     """
-    escaped = re.compile(rf'(?:(?:^|{delimiter}) *"|(?P<inside>^))[^"]*\\"[^"{delimiter}\r\n]')
-    is_escaped = is_inside = False
-    for line in lines:
-        if is_escaped and not is_inside and _DOUBLED.search(line):
-            is_escaped = False
-        elif not is_escaped and '\\"' in line and (found := escaped.search(line)):
-            is_escaped, is_inside = True, found["inside"] is not None
-        if is_escaped:
-            pieces = line.replace("\\\\", _BACKSLASH).replace('\\"', _QUOTE).split('"')
-            for at in range(not is_inside, len(pieces), 2):
-                pieces[at] = pieces[at].replace(_BACKSLASH, "\\").replace(_QUOTE, '""')
-            line = '"'.join(pieces).replace(_BACKSLASH, "\\\\").replace(_QUOTE, '\\"')
-            is_inside ^= len(pieces) % 2 == 0
-        yield line
+
+    def __init__(self, lines: Iterator[bytes], delimiter: str) -> None:
+        self.first: bytes | None = None
+        self.taken = 0  # how many lines, other than first ones
+        self.is_escaped = self.is_inside = False
+        self._lines = lines
+        self._escaped = re.compile(
+            rf'(?:(?:^|{delimiter}) *"|(?P<inside>^))[^"]*\\"[^"{delimiter}\r\n]'
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        while True:
+            line, self.first = self.first, None
+            if line is None:
+                if (line := next(self._lines, None)) is None:
+                    return
+                self.taken += 1
+            yield self._rewritten(_decoded(line))
+
+    def _rewritten(self, line: str) -> str:
+        if self.is_escaped and not self.is_inside and _DOUBLED.search(line):
+            self.is_escaped = False
+        elif not self.is_escaped and '\\"' in line and (found := self._escaped.search(line)):
+            self.is_escaped, self.is_inside = True, found["inside"] is not None
+        if not self.is_escaped:
+            return line
+        pieces = line.replace("\\\\", _BACKSLASH).replace('\\"', _QUOTE).split('"')
+        for at in range(not self.is_inside, len(pieces), 2):
+            pieces[at] = pieces[at].replace(_BACKSLASH, "\\").replace(_QUOTE, '""')
+        self.is_inside ^= len(pieces) % 2 == 0
+        return '"'.join(pieces).replace(_BACKSLASH, "\\\\").replace(_QUOTE, '\\"')
 
 
 def _header(lines: Iterator[str], name: str) -> tuple[str, list[str]] | None:

@@ -13,9 +13,16 @@ from typing import IO, Any
 import orjson
 
 from agent_graph.batch.input.chunks import Item
-from agent_graph.batch.input.rows import PARTS, column_name, require_distinct, row_item
+from agent_graph.batch.input.rows import (
+    PARTS,
+    column_name,
+    kernel_columns,
+    require_distinct,
+    row_item,
+)
 from agent_graph.core.errors import AgentGraphError, os_errors
 from agent_graph.core.serialisation import Json
+from agent_graph.kernel import native
 
 _ROWS_AT_ONCE = 512
 
@@ -45,6 +52,7 @@ def parquet_items(path: Path, rows_are_facts: bool) -> Iterator[Item]:
                 raise AgentGraphError("parse-failed", message)
             if column in PARTS and not rows_are_facts and is_text(field.type):
                 as_text.add(column)
+        described = kernel_columns(columns, ("j" if each in as_text else "v" for each in columns))
         # Spark's INT96 timestamps need two readings: one has their range, one their last digits.
         has_int96 = any(each.physical_type == "INT96" for each in table.schema)
         in_nanoseconds = _batches(reader()) if has_int96 else iter(())
@@ -52,8 +60,7 @@ def parquet_items(path: Path, rows_are_facts: bool) -> Iterator[Item]:
             fine = next(in_nanoseconds, batch)
             values = [json_values(f, batch.column(f.name), fine.column(f.name)) for f in fields]
             for row in zip(*values, strict=True) if fields else [()] * batch.num_rows:
-                cells = zip(columns, row, strict=True)
-                yield _item([cell for cell in cells if cell[1] is not None], as_text)
+                yield native.table_row(row, described, orjson.dumps) or _item(columns, row, as_text)
 
 
 def declared_text_columns(path: Path) -> set[str]:
@@ -89,7 +96,8 @@ def _batches(table: Any) -> Iterator[Any]:
     yield from (table.iter_batches(_ROWS_AT_ONCE, use_threads=False))
 
 
-def _item(cells: list[tuple[str, Json]], as_text: Collection[str]) -> Item:
+def _item(columns: list[str], row: tuple[Json, ...], as_text: Collection[str]) -> Item:
+    cells = [cell for cell in zip(columns, row, strict=True) if cell[1] is not None]
     try:
         return row_item(cells, as_text)
     except (TypeError, AttributeError):

@@ -7,6 +7,7 @@ from contextlib import suppress
 import orjson
 
 from agent_graph.batch.input.chunks import Item
+from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.json_text import json_bytes, parse_json
@@ -25,6 +26,13 @@ def require_distinct(columns: list[str], name: str) -> None:
     for column, count in Counter(filter(None, columns)).items():
         if count > 1:
             raise AgentGraphError("parse-failed", f'{name} has {count} columns called "{column}"')
+
+
+def kernel_columns(
+    columns: list[str], kinds: Iterable[str]
+) -> tuple[tuple[bytes, ...], bytes, int]:
+    """For the kernel, which makes the lines of ordinary rows. `native.pyi` lists the kinds."""
+    return tuple(map(json_bytes, columns)), "".join(kinds).encode(), limits.NESTING.most
 
 
 def row_item(cells: Iterable[tuple[str, Json]], as_text: Collection[str]) -> Item:
