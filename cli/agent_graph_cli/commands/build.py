@@ -17,9 +17,22 @@ def declare(commands: Commands) -> None:
         metavar="OUTPUT",
         help="default: dist/provider",
     )
+    parser.add_argument(
+        "--allow",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="CODE@PATH",
+        help="ship a file in spite of this finding of check --release",
+    )
+    parser.add_argument(
+        "--without-policy", action="store_true", help="for the JavaScript implementation"
+    )
 
 
 def _build(options: Namespace) -> None:
-    bundle = provider_of(options).build(options.output)
+    bundle = provider_of(options).build(
+        options.output, allow=options.allow, with_policy=not options.without_policy
+    )
     name, files = " ".join(bundle.provider.values()), counted(len(bundle.files), "file")
     emit(options, bundle, lambda: [f"built {name} in {options.output}: {files}", bundle.digest])

@@ -11,7 +11,7 @@ from agent_graph.core.text import counted
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_budget, budget_of, provider_of
 from agent_graph_cli.output import Line, emit, nearby, word
-from agent_graph_cli.reports import add_reports, errors_reported, save
+from agent_graph_cli.reports import add_reports, errors_reported, save_sarif
 from agent_graph_cli.views import state_text
 
 _MOST_UNFOLDED = 3
@@ -41,7 +41,7 @@ def _check(options: Namespace) -> int:
             options.graph, release=options.release, **budget_of(options)
         )
     report = found.allowing(*options.allow)
-    save(options.sarif, report.to_sarif)
+    save_sarif(options, report.to_sarif)
     emit(options, report, lambda: _lines(report, options.deny))
     return int(not report.passes(strict=options.strict, deny=options.deny))
 

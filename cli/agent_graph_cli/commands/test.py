@@ -9,7 +9,7 @@ from agent_graph.core.text import counted
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_budget, budget_of, provider_of
 from agent_graph_cli.output import Line, columns, emit, nearby
-from agent_graph_cli.reports import add_reports, errors_reported, save
+from agent_graph_cli.reports import add_reports, errors_reported, save, save_sarif
 
 
 def declare(commands: Commands) -> None:
@@ -35,7 +35,7 @@ def _test(options: Namespace) -> int:
             **budget_of(options),
         )
     save(options.junit, report.to_junit)
-    save(options.sarif, report.to_sarif)
+    save_sarif(options, report.to_sarif)
     falls_short = bool(least and report.coverage and not report.coverage.reaches(least))
     shortfall: list[Line] = [[(f"coverage is below {options.fail_under}%", "red")]] * falls_short
     emit(options, report, lambda: [*_lines(report), *shortfall])

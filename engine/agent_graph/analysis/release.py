@@ -5,12 +5,20 @@ A finding's `node` is the file's path in the Provider, so that one file can be a
 
 import posixpath
 import re
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from agent_graph.analysis.leaks import CREDENTIALS, HOME_PATHS, lines_with, redacted
-from agent_graph.core.errors import AgentGraphError, did_you_mean, faults_of, os_errors
+from agent_graph.core.errors import (
+    AgentGraphError,
+    Diagnostic,
+    did_you_mean,
+    faults_of,
+    os_errors,
+    require_type,
+)
 from agent_graph.formats.files.document import (
     decode,
     parse_front_matter,
@@ -23,7 +31,7 @@ from agent_graph.providers.bundles.manifest import MANIFEST, PROVIDER_MANIFEST
 from agent_graph.providers.definitions.loader import load_definitions
 from agent_graph.providers.definitions.model import Definitions
 from agent_graph.providers.definitions.root import normalised
-from agent_graph.records.findings import Finding, FindingCode
+from agent_graph.records.findings import CheckReport, Finding, FindingCode
 
 _STRAY = re.compile(
     r"(?:^|/)(?:(?P<history>\.git|\.hg|\.svn|\.bzr|\.jj|_darcs|CVS)"
@@ -34,6 +42,24 @@ _STRAY = re.compile(
 def with_release_findings(definitions: Definitions, others: list[Finding]) -> list[Finding]:
     """The checklist's findings come first, since all are errors."""
     return [_without_secrets(each) for each in (*_checklist(definitions), *others)]
+
+
+def require_shippable(definitions: Definitions, allow: Iterable[str]) -> None:
+    """Refuse to build a bundle that would hold a credential or a stray file."""
+    require_type(Iterable, "a list of CODE@PATH", allow=allow)
+    root, shipped = definitions.root, sorted(definitions.digests)
+    leaks = (each for path in shipped for each in _leaks(root, path))
+    found = (*_strays(root, shipped), *(each for each in leaks if each.code == "credential-found"))
+    report = CheckReport(tuple(map(_without_secrets, found)))
+    if refused := report.allowing(*([allow] if isinstance(allow, str) else allow)).findings:
+        raise AgentGraphError.of(*map(_refusal, refused))
+
+
+def _refusal(finding: Finding) -> Diagnostic:
+    flag = shlex.quote(f"{finding.code}@{finding.node}")
+    message = f"{finding.message}; to ship it all the same, give --allow {flag}"
+    path, _, line = finding.source.rpartition(":")
+    return Diagnostic(finding.code, "error", message, path, {"line": int(line), "column": 1})
 
 
 def _checklist(definitions: Definitions) -> Iterator[Finding]:

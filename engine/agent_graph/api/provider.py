@@ -3,7 +3,7 @@
 Whatever a plain evaluation does not need is imported late, since agents run one at every step.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from agent_graph.providers.definitions.inspection import (
     graph_view,
     inspect_definitions,
 )
+from agent_graph.providers.definitions.loader import load_definitions
 from agent_graph.providers.definitions.model import Definitions
 from agent_graph.providers.resources.locations import find_resource, list_codes, locate, locate_code
 from agent_graph.records.bundle import Bundle
@@ -133,11 +134,26 @@ class Provider:
 
         return verify(read_properties(self._definitions, absolute(path)), Budget.given(budget))
 
-    def build(self, output: PathLike = "dist/provider") -> Bundle:
-        """Copy the reachable files into a bundle, and return its manifest."""
+    def build(
+        self,
+        output: PathLike = "dist/provider",
+        *,
+        allow: Iterable[str] = (),
+        with_policy: bool = True,
+    ) -> Bundle:
+        """Copy the reachable files into a bundle, and return its manifest.
+
+        A credential or a stray file is refused, unless `allow` names it as `CODE@PATH`. The
+        JavaScript implementation loads only a bundle that has no policy.
+        """
+        from agent_graph.analysis.release import require_shippable
         from agent_graph.providers.bundles.build import build
 
-        return build(self._definitions, absolute(output))
+        definitions = self._definitions
+        if not with_policy:
+            definitions = load_definitions(definitions.manifest, with_policy=False)
+        require_shippable(definitions, allow)
+        return build(definitions, absolute(output))
 
     def locate(self, resource: str, *, revision: str | None = None) -> ResourceLocation:
         """A reachable Resource, by id or by path. A dynamic one is tied to the `revision`."""

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from agent_graph.core.errors import Severity, require_type, unknown_name
 from agent_graph.core.serialisation import Record
+from agent_graph.formats.files.document import PathLike
 from agent_graph.records.state import State
 
 FindingCode = Literal[
@@ -65,13 +66,14 @@ class CheckReport(Record):
         failing = ("error", "warning") if strict else ("error",)
         return not any(each.severity in failing or each.code in denied for each in self.findings)
 
-    def to_sarif(self) -> str:
-        """The findings as SARIF."""
+    def to_sarif(self, manifest: PathLike = "provider.yaml") -> str:
+        """The findings as SARIF, in a category that is named after the `manifest`."""
         from agent_graph.formats.files.sarif import Result, sarif_json
 
         return sarif_json(
             "check",
             (Result(f.code, f.severity, f.message, f.source, f.state) for f in self.findings),
+            manifest,
         )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from agent_graph.core.serialisation import INTERNAL, NULLABLE, Json, Record
+from agent_graph.formats.files.document import PathLike
 from agent_graph.formats.files.json_text import json_bytes
 
 
@@ -98,7 +99,7 @@ class TestReport(Record):
             [Result(r.graph, r.name, r.path, r.failures, r.explanation) for r in self.results]
         )
 
-    def to_sarif(self) -> str:
+    def to_sarif(self, manifest: PathLike = "provider.yaml") -> str:
         """The failed cases as SARIF, with a note for each goal that coverage found missing."""
         from agent_graph.formats.files.sarif import Result, sarif_json
 
@@ -111,4 +112,4 @@ class TestReport(Record):
             Result("coverage-missing", "info", f"no case covers: {goal.description}", goal.source)
             for goal in (self.coverage.missing if self.coverage else ())
         )
-        return sarif_json("test", [*failed, *missing])
+        return sarif_json("test", [*failed, *missing], manifest)

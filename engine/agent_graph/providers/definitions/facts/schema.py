@@ -16,7 +16,7 @@ from agent_graph.formats.files.json_text import described, json_bytes
 from agent_graph.formats.schemas.wording import TYPE_NOUNS
 from agent_graph.providers.definitions.facts.normal_form import DEFINITIONS, normal_form, unusable
 from agent_graph.providers.definitions.facts.paths import Paths, Shape, admits, listed_values
-from agent_graph.providers.definitions.host_schemas.misfits import _plain as plain
+from agent_graph.providers.definitions.host_schemas.misfits import plain
 from agent_graph.providers.definitions.host_schemas.subschemas import types_of
 from agent_graph.records.checks import FactCheck
 from agent_graph_rulesets.checks import Operator

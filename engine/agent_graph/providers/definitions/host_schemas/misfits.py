@@ -31,7 +31,7 @@ def misfits(schema: Document, value: Json, dialect: Dialect) -> list[tuple[Point
             if isinstance(given, str) and not self._matches(given):
                 raise ValueError(f"{described(given)} does not match /{self._pattern}/")
 
-    adapted, value = _plain(schema.value), _plain(value)
+    adapted, value = plain(schema.value), plain(value)
     formats: Any = {name: _strictly(test) for name, test in dialect.formats.items()}
     keywords = {name: _keyword(name, fits) for name, fits in dialect.keywords.items()}
     try:
@@ -115,12 +115,12 @@ def _keys_in(value: Json) -> Iterator[str]:
         yield from _keys_in(item)
 
 
-def _plain(value: Json) -> Json:
+def plain(value: Json) -> Json:
     """A copy with no lone surrogate and no infinity, which Rust's values cannot hold."""
     if isinstance(value, dict):
-        return {_plain(key): _plain(item) for key, item in value.items()}
+        return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(_plain, value))
+        return list(map(plain, value))
     if isinstance(value, float) and math.isinf(value):
         return math.copysign(sys.float_info.max, value)
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
