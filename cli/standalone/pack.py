@@ -4,32 +4,27 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import tomllib
 import zipfile
 from pathlib import Path
 
 from cli.standalone import launcher
-from cli.standalone.notices import notices
-
-# Its one extension holds every solver, and Lingeling's terms forbid commercial use.
-_LEFT_OUT = "python-sat"
+from cli.standalone.notices import LICENCE_TEXTS, notices, standard_texts
 
 
 def pack(wheel: str, output: Path) -> None:
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
-    needed = [each for each in project["dependencies"] if not each.startswith(_LEFT_OUT)]
     with tempfile.TemporaryDirectory() as scratch:
         site, packed = Path(scratch, "site"), Path(scratch, "packed.pyz")
-        for wanted in (["--no-deps", wheel], needed):
-            _run("pip", "install", "--quiet", "--no-compile", "--target", site, *wanted)
-            shutil.rmtree(site / "bin", ignore_errors=True)  # its scripts name the builder's Python
+        _run("pip", "install", "--quiet", "--no-compile", "--target", site, wheel)
+        shutil.rmtree(site / "bin", ignore_errors=True)  # its scripts name the builder's Python
         for origin in site.glob("*.dist-info/direct_url.json"):  # it names the wheel's folder
             origin.unlink()
         settings = "--reproducible", "--compile-pyc", "--entry-point", "agent_graph_cli.main:main"
         _run("shiv", *settings, "--site-packages", site, "--output-file", packed)
         main = Path(launcher.__file__).read_text()
         main = main.replace("NEEDED = None", f"NEEDED = {launcher.this_python()!r}")
-        _repack(packed, output, {"__main__.py": main, "THIRD-PARTY-NOTICES.txt": notices(site)})
+        _run("pip", "download", "--quiet", "--no-deps", "--dest", scratch, LICENCE_TEXTS)
+        third_parties = notices(site, standard_texts(*Path(scratch).glob("*.whl")))
+        _repack(packed, output, {"__main__.py": main, "THIRD-PARTY-NOTICES.txt": third_parties})
 
 
 def _run(module: str, *arguments: str | Path) -> None:

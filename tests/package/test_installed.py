@@ -5,9 +5,11 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
+import pandas
 import pytest
 
 import agent_graph
@@ -40,6 +42,9 @@ def assert_works(words, report):
     assert result(words, "route", "report") == report.route().to_dict()
     batch = "batch", "report", "--input", "states.jsonl", "--workers", "2"
     assert result(words, *batch)["id"] == "week-28"
+    facts = {"名称": 1, "最新": 2, "é": 3}
+    evaluation = result(words, "evaluate", "report", "--facts", json.dumps(facts))
+    assert evaluation["revision"] == report.evaluate({"facts": facts}).revision
     assert result(words, "test")["state"] == "passed"
     assert len(result(words, "schema", "list")["schemas"]) == 16
 
@@ -71,14 +76,18 @@ def test_an_install_from_source(tmp_path, report, python, version, installer, so
     install(installer, inside, source)
     assert_works([inside.with_name("agent-graph")], report)
     assert result([inside.with_name("agent-graph")], *EXPLAIN)["remedy"]
-    where = "import agent_graph.batch.answerer as module; print(module.__file__)"
+    where = "import agent_graph.kernel.native as module; print(module.__file__)"
     assert subprocess.check_output([inside, "-c", where]).endswith(b".so\n")
 
 
-def test_the_wheel_needs_no_compiler_and_no_other_durable_rules(tmp_path, report, monkeypatch):
+def built_wheel():
     tag = f"{agent_graph.__version__}-cp{OURS.replace('.', '')}"
     (wheel,) = CHECKOUT.glob(f"dist/agent_graph_rules-{tag}-*.whl")
-    archive = zipfile.ZipFile(wheel)
+    return wheel
+
+
+def test_the_wheel_needs_no_compiler_and_no_other_durable_rules(tmp_path, report, monkeypatch):
+    archive = zipfile.ZipFile(wheel := built_wheel())
     assert all(name.startswith("agent_graph") for name in archive.namelist())
     assert b"Permission" in archive.read("agent_graph/evaluator/session/vendor/LICENSE")
     inside = new_environment(sys.executable, tmp_path / "env")
@@ -89,15 +98,34 @@ def test_the_wheel_needs_no_compiler_and_no_other_durable_rules(tmp_path, report
     assert_works([inside.with_name("agent-graph")], report)
 
 
-def test_the_single_file_does_all_but_search_until_it_has_a_solver(tmp_path, report):
+@pytest.mark.parametrize("version", [OLDEST, NEWEST])
+@pytest.mark.parametrize("processor", ["x86_64", "aarch64"])
+@pytest.mark.parametrize("system", ["apple-darwin", "manylinux_2_17", "unknown-linux-musl"])
+def test_every_dependency_has_a_wheel(monkeypatch, system, processor, version):
+    monkeypatch.setenv("MACOSX_DEPLOYMENT_TARGET", "13.0")
+    needed = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
+    words = [UV, "pip", "compile", "-", "--only-binary", ":all:", "--python-version", version]
+    words += ["--python-platform", f"{processor}-{system}"]
+    resolved = subprocess.check_output(words, input="\n".join(needed), text=True)
+    assert "cerberus==" in resolved
+
+
+def test_parquet_needs_no_pandas(tmp_path, report):
+    inside = new_environment(sys.executable, tmp_path / "env")
+    install("uv", inside, f"{built_wheel()}[tables]")
+    assert subprocess.run([inside, "-c", "import pandas"], capture_output=True).returncode
+    table = pandas.DataFrame({"at": [pandas.Timestamp(1_769_851_800_123_456_789, tz="UTC")]})
+    table.assign(tier="1").to_parquet("parts", partition_cols=["tier"])
+    words = [inside.with_name("agent-graph"), "batch", "report", "--rows-are-facts", "--input"]
+    facts = {"at": "2026-01-31T09:30:00.123456789+00:00", "tier": "1"}
+    assert result(words, "parts")["evaluation"] == report.evaluate({"facts": facts}).to_dict()
+    subprocess.run([*words, "parts", "--output", "answers.parquet"], check=True)
+    assert list(pandas.read_parquet("answers.parquet")["status"]) == ["actionable"]
+
+
+def test_the_single_file_works_and_searches(tmp_path, report):
     words = [new_environment(sys.executable, tmp_path / "bare"), SINGLE_FILE]
     assert_works(words, report)
-    explanation = result(words, *EXPLAIN)
-    assert explanation["blockers"]
-    assert not explanation.get("remedy")
-    error = result(words, "check")["error"]
-    assert error["code"] == "solver-missing"
-    install("uv", words[0], error["message"].split()[-1])
     assert result(words, "check")["findings"]
     assert result(words, *EXPLAIN)["remedy"]
 
@@ -123,14 +151,22 @@ def test_all_in_the_single_file_has_a_notice_that_allows_commercial_use():
     assert {name for name in names if name.startswith("site-packages/")} <= noticed
     assert "Mozilla Public License" in text
     assert "--- agent_graph/evaluator/session/vendor/LICENSE" in text
-    assert not [name for name in names if "pysolvers" in name]
+    assert "Built in: pindakaas-cadical" in text
+    assert "--- agent_graph/formats/identity/LICENSE-Unicode" in text
+    terms = " ".join(re.findall(r"^Built in: \S+ \S+ \((.*?)\), by", text, re.M))
+    for name in set(re.findall(r"[\w.-]+", terms)) - {"AND", "OR", "WITH"}:
+        assert re.search(rf"^The licence {name}\n\n[^=]{{300}}", text, re.M)
+    assert "The licence Unicode-3.0" in text
     # The GPL speaks of "noncommercial distribution" only as one way to offer the source.
     forbidding = r"non-?commercial(?!\s+distribution)|research\s+purposes|not\s+for\s+commercial"
     assert not re.search(forbidding, text, re.I)
 
 
-def test_a_package_that_states_no_licence_is_not_packed(tmp_path):
-    (tmp_path / "odd-1.dist-info").mkdir()
-    (tmp_path / "odd-1.dist-info/METADATA").write_text("Name: odd\nVersion: 1\nLicense: UNKNOWN\n")
-    with pytest.raises(SystemExit, match="odd states no licence"):
-        notices(tmp_path)
+@pytest.mark.parametrize(
+    ("licence", "says"), [("UNKNOWN", "odd states no licence"), ("Odd-1.0", "no text of")]
+)
+def test_a_package_without_a_known_licence_is_not_packed(tmp_path, licence, says):
+    (folder := tmp_path / "odd-1.dist-info").mkdir()
+    (folder / "METADATA").write_text(f"Name: odd\nVersion: 1\nLicense: {licence}\n")
+    with pytest.raises(SystemExit, match=says):
+        notices(tmp_path, {})
