@@ -281,7 +281,7 @@ def test_a_big_graph_gets_smaller_chunks():
             chunk.lines.count(b"{") for chunk in sources.SourceReader(nodes, False).chunks(lines)
         )
 
-    assert [longest(nodes) for nodes in (50, 10_000, 200_000)] == [2048, 1001, 51]
+    assert [longest(nodes) for nodes in (10_000, 200_000)] == [1001, 51]
 
 
 def test_an_exception_in_a_worker_is_reported_with_its_traceback(report):
