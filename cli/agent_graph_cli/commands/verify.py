@@ -10,7 +10,7 @@ from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_budget, budget_of, provider_of
 from agent_graph_cli.output import Line, emit, nearby
-from agent_graph_cli.reports import add_reports, errors_reported, save
+from agent_graph_cli.reports import add_reports, errors_reported, save, save_sarif
 from agent_graph_cli.views import state_text
 
 
@@ -31,7 +31,7 @@ def _verify(options: Namespace) -> int:
     with errors_reported(options, "verify"):
         report = provider_of(options).verify(options.path, **budget_of(options))
     save(options.junit, report.to_junit)
-    save(options.sarif, report.to_sarif)
+    save_sarif(options, report.to_sarif)
     emit(options, report, lambda: _lines(report))
     return int(not report.passed)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from agent_graph.core.serialisation import INTERNAL, Json, Record
+from agent_graph.formats.files.document import PathLike
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.records.state import State
 
@@ -50,7 +51,7 @@ class VerifyReport(Record):
 
         return junit_xml([Result(r.graph, r.name, r.path, *_failure(r)) for r in self.results])
 
-    def to_sarif(self) -> str:
+    def to_sarif(self, manifest: PathLike = "provider.yaml") -> str:
         """The properties that are not proved, as SARIF."""
         from agent_graph.formats.files.sarif import Result, sarif_json
 
@@ -59,7 +60,7 @@ class VerifyReport(Record):
             for r in self.results
             if r.result != "proved"
         )
-        return sarif_json("verify", unproved)
+        return sarif_json("verify", unproved, manifest)
 
 
 def _failure(result: PropertyResult) -> tuple[tuple[str, ...], str]:
