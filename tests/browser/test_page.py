@@ -1,16 +1,14 @@
-"""The page in Chromium, from a file, on a desktop and on a phone."""
+"""The page of one state, from a file, on a desktop and on a phone."""
 
-import io
 import json
 import re
 
 import pytest
 from playwright.sync_api import expect
 
-import agent_graph
-from agent_graph import Run, State
+from agent_graph import State
 from tests.support.awkward import TEXTS, awkward_execution
-from tests.support.providers import EXAMPLES, lanes, proven_chain
+from tests.support.providers import EXAMPLES, action, graph, lanes, proven_chain, terminal
 
 pytestmark = pytest.mark.browser
 MIGRATION = EXAMPLES / "db-migration"
@@ -20,38 +18,14 @@ FLEET = {
 }
 
 
-@pytest.fixture
-def migrate():
-    return agent_graph.load(MIGRATION / "provider.yaml").graph("migrate")
-
-
-@pytest.fixture(params=[(1280, 800), (768, 1024), (390, 740)], ids=["desktop", "tablet", "phone"])
-def screen(request, page):
-    page.set_viewport_size(dict(zip(("width", "height"), request.param, strict=True)))
-
-
-@pytest.fixture
-def show(page, tmp_path):
-    def show(html, address=""):
-        (tmp_path / "why.html").write_text(html)
-        page.goto((tmp_path / "why.html").as_uri() + address)
-        return page.locator("h1")
-
-    return show
-
-
-def current(page):
-    return page.locator("[aria-current=true]")
-
-
-def test_the_first_screen_has_the_answer_and_its_node(page, screen, show, provider):
+def test_the_first_screen_has_the_answer_and_its_node(page, screen, show, current, provider):
     stuck = State({"ok": {f"n{i}": True for i in range(30)}}, {"main/n30": "failed"})
     headline = show(provider(proven_chain(40)).graph("main").explain_html(stuck))
     expect(headline).to_contain_text("n30 has failed")
     expect(headline).to_be_in_viewport(ratio=1)
-    expect(current(page).locator(".name")).to_have_text("n30")
-    expect(current(page).locator(".shape")).to_be_in_viewport(ratio=0.99)
-    expect(current(page)).to_be_focused()
+    expect(current.locator(".name")).to_have_text("n30")
+    expect(current.locator(".shape")).to_be_in_viewport(ratio=0.99)
+    expect(current).to_be_focused()
 
 
 def test_the_reasons_are_readable_with_subgraphs(page, screen, show, migrate):
@@ -110,21 +84,21 @@ def test_each_node_has_an_address(page, screen, show, migrate):
     expect(page).to_have_url(re.compile("#migrate/review$"))
     page.reload()
     expect(headline).to_have_text("review is not offered: it is completed")
-    page.go_back()
+    page.evaluate("history.back()")
     expect(headline).to_contain_text("staging>rollout/apply is not offered")
     page.keyboard.press("Escape")
     expect(headline).to_have_text("staging>rollout/snapshot is next")
 
 
-def test_a_node_is_chosen_by_mouse_or_keyboard(page, show, report):
+def test_a_node_is_chosen_by_mouse_or_keyboard(page, show, current, report):
     headline = show(report.explain_html(State({"report": {"digest": "d"}})))
     expect(headline).to_contain_text("approve is next")
-    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page.locator(".remedy")).to_contain_text("set report.approved = true")
-    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowDown")
     page.keyboard.press("Space")
-    expect(current(page)).to_contain_text("check-publication")
+    expect(current).to_contain_text("check-publication")
     page.locator("#n0").click()
     expect(headline).to_have_text("draft is not offered: it is completed")
 
@@ -137,7 +111,9 @@ def test_the_answer_needs_no_script(browser, tmp_path, migrate):
         expect(page.get_by_text("set replica.fresh = true")).to_be_visible()
 
 
-def test_the_page_follows_light_and_dark(page, show, report):
+def test_the_page_follows_light_and_dark(browser, page, show, report):
+    if browser.browser_type.name == "firefox":
+        pytest.skip("Firefox's driver cannot set the colour scheme")
     show(report.explain_html())
     for scheme, colour in (("light", "rgb(255, 255, 255)"), ("dark", "rgb(18, 22, 29)")):
         page.emulate_media(color_scheme=scheme)
@@ -152,31 +128,71 @@ def test_text_stays_text(page, show, tmp_path):
         expect(headline).to_contain_text(text)
 
 
-def test_the_page_of_a_batch(page, screen, show, migrate):
-    migrate.batch(MIGRATION / "fleet.jsonl", html=(html := io.StringIO()))
-    headline = show(html.getvalue())
-    expect(headline).to_contain_text("12 states: 5 blocked")
-    expect(current(page)).to_contain_text("3 stuck")
-    page.get_by_role("row", name="replica.fresh is absent").get_by_role(
-        "link", name="line 2"
-    ).click()
-    expect(headline).to_contain_text("rehearse is blocked")
-    expect(current(page)).to_contain_text("action: blocked")
-    page.go_back()
-    page.locator("#panel").get_by_role("link", name="rehearse").first.click()
-    expect(headline).to_have_text("rehearse is reached in 10 of 12 states")
+def test_the_tools_cover_no_node(page, screen, show, migrate):
+    show(migrate.explain_html())
+    tools, view = (page.locator(each).bounding_box() for each in ("#tools", "#view"))
+    assert tools["y"] + tools["height"] <= view["y"] + 0.5
+    expect(page.locator("#n0 .shape")).to_be_in_viewport(ratio=0.99)
 
 
-def test_the_page_steps_through_a_runs_history(page, screen, show, report):
-    run = Run.start(report, history=True).patch_facts({"report": {"digest": "d"}})
-    run = run.patch_facts({"report": {"approved": True}})
-    headline = show(run.explain_html(agent_graph.load()))
-    expect(headline).to_have_text("publish is next")
-    page.get_by_role("button", name="Previous").click()
-    expect(page).to_have_url(re.compile("#event=2$"))
-    expect(current(page)).to_contain_text("waits for a user")
-    page.locator("#panel").get_by_role("link", name="draft").click()
-    page.get_by_role("combobox").select_option(index=0)
-    expect(page).to_have_url(re.compile("#event=1&report/draft$"))
-    page.reload()
-    expect(headline).to_have_text("draft is next")
+def test_a_node_chosen_far_down_the_text_brings_its_headline_into_view(page, screen, show, migrate):
+    headline = show(migrate.explain_html(FLEET["reports"], "migrate/approve", unfold=True))
+    for _ in range(2):  # the second time, the address does not change
+        page.locator(".row > a").get_by_text("review", exact=True).last.click()
+        expect(headline).to_have_text("review is not offered: it is completed")
+        expect(headline).to_be_in_viewport(ratio=1)
+
+
+def test_the_remedy_is_one_tab_from_any_node(page, show, current, provider):
+    main = provider(lanes(12)).graph("main")
+    html = main.explain_html(State({}, {"main/start": "completed"}))
+    for name in ("start", "s0-1", "s11-2", "announce"):
+        show(html, f"#main/{name}")
+        expect(current).to_be_focused()
+        page.keyboard.press("Tab")
+        expect(page.locator(".remedy")).to_be_focused()
+
+
+def test_the_arrow_keys_reach_every_node(page, show, migrate):
+    show(migrate.explain_html())
+    reached, nodes = set(), page.locator(".node").count()
+    for _ in range(nodes):
+        reached.add(page.evaluate("document.activeElement.id"))
+        page.keyboard.press("ArrowRight")
+    assert len(reached) == nodes
+
+
+def test_each_source_line_names_its_node(page, show, report):
+    show(report.explain_html(State({"report": {"digest": "d"}})), "#report/publish")
+    expect(page.locator("#panel .source")).to_have_text(
+        [
+            "publish is defined at graphs/report.yaml:28",
+            "approve is defined at graphs/report.yaml:16",
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    ("address", "unknown"),
+    [("#nope", "nope"), ("#event=9&report/publish", "event=9"), ("#%3Cb%3E%", "%3Cb%3E%")],
+)
+def test_an_unknown_address_gets_a_notice(page, show, report, address, unknown):
+    show(report.explain_html(), address)
+    expect(page.get_by_role("alert")).to_contain_text(f'no "{unknown}"')
+    page.locator("#n1").click()
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+@pytest.mark.parametrize(
+    ("node", "why"), [("staging", "a Subgraph call is never"), ("migrated", "a terminal is never")]
+)
+def test_a_node_that_is_never_offered_says_why_it_has_no_remedy(page, show, migrate, node, why):
+    show(migrate.explain_html(), f"#migrate/{node}")
+    expect(page.locator(".remedy")).to_contain_text(why)
+
+
+def test_the_page_has_what_its_entry_can_reach(page, show, provider):
+    main = provider(graph([action("a"), action("b"), terminal()], late="b")).graph("main", "late")
+    headline = show(main.explain_html(node="main/a"))
+    expect(page.locator(".node .name")).to_have_text(["b", "done"])
+    expect(headline).to_contain_text('cannot be reached from the entry "late"')

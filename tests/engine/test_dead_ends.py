@@ -86,6 +86,7 @@ def test_the_summary_and_the_table_follow_the_model(provider, seed):
 
     states = [{"id": f"s{line}", **kinds[at]} for line, at in enumerate(picks, 1)]
     summary = main.batch(lines(states), where=where)
+    assert summary.stalled_states == sum(map(bool, places["stalled"].values()))
     for name, expected in places.items():
         rows = getattr(summary, name)
         keys = [
@@ -110,7 +111,7 @@ def test_the_explanation_and_the_picture_follow_the_model(provider, seed):
         assert [(end.node, end.outcome, end.fact) for end in explanation.dead_ends] == ends
         nodes = [node for node, _, _ in ends]
         marked = re.findall(
-            r'n(\d+) \[label="[^"]*(?:stuck|stalled)"', main.draw(state, format="dot")
+            r'n(\d+) \[label="[^"]*(?:stuck|stalled)"', main.draw(state, format="dot", whole=True)
         )
         assert [keys[int(at)] for at in marked] == nodes
         if explanation.evaluation.status_code == "blocked":

@@ -8,6 +8,7 @@ import pytest
 
 from agent_graph import State
 from tests.support.awkward import TEXTS, awkward_execution
+from tests.support.providers import action, call, graph, refused, terminal, write_provider
 from tests.support.random_graphs import random_graphs, state_keys
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -64,7 +65,9 @@ def count_apart(boxes):
 @pytest.mark.parametrize("seed", range(40))
 def test_every_node_is_drawn_and_none_overlaps_another(provider, seed):
     graphs = random_graphs(seed)
-    top = ElementTree.fromstring(provider(*graphs.values()).graph("main").draw(format="svg"))
+    top = ElementTree.fromstring(
+        provider(*graphs.values()).graph("main").draw(format="svg", whole=True)
+    )
     assert count_apart(boxes_in(top.find(f"{SVG}g"))) == len(list(state_keys(graphs)))
 
 
@@ -89,3 +92,27 @@ def test_the_format_goes_by_the_extension(weekly, command, name, start):
 def test_the_page_goes_to_a_file_or_to_stdout(weekly, command):
     assert command("explain", "report", "--html", "a.html").out.endswith("wrote a.html\n")
     assert command("explain", "report", "--html", "-").out == (weekly / "a.html").read_text()
+
+
+@pytest.mark.parametrize("format", ["mermaid", "dot", "svg"])
+def test_an_entry_draws_only_what_it_can_reach(tmp_path, command, format):
+    child = graph([action("early"), action("inner"), terminal("out")], id="child", late="inner")
+    nodes = [action("first"), call("second", "child", entry="late"), terminal()]
+    manifest = write_provider(tmp_path, graph(nodes, late="second"), child)
+
+    def drawn(*options):
+        picture = command("-m", manifest, "draw", "main", "--as", format, *options).out
+        return [name for name in ("first", "second", "early", "inner") if name in picture]
+
+    assert drawn() == ["first", "second", "early", "inner"]
+    assert drawn("--entry", "late") == ["second", "inner"]
+    assert drawn("--entry", "default") == drawn("--facts", "{}") == ["first", "second", "inner"]
+
+
+def test_mermaid_that_is_too_long_is_refused_with_advice(provider):
+    nodes = [action(f"{'long-name-' * 12}{at}") for at in range(400)]
+    main = provider(graph([*nodes, terminal()])).graph("main")
+    with refused("limit-exceeded") as caught:
+        main.draw()
+    assert "50,000 characters" in caught.value.message and "svg" in caught.value.message
+    assert main.draw(format="svg").startswith("<svg")

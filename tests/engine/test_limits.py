@@ -94,7 +94,7 @@ def test_nothing_recurses_on_the_length_of_a_chain(provider):
     chain = graph([*(action(f"n{i}") for i in range(3000)), terminal()])
     main = provider(chain).graph("main")
     assert len(main.explain(node="main/n2999").remedy.changes) == 2999
-    assert main.draw().count("-->") == 3000
+    assert main.draw(format="dot").count("->") == 3000
     with refused("limit-exceeded"):
         main.draw(format="svg")
 

@@ -53,7 +53,8 @@ def _draw(options: Namespace) -> int:
         show(bad_lines(summary), sys.stderr)
     elif options.where is not None or any(reading_of(options).values()):
         raise AgentGraphError("usage-invalid", "--where and the options for exports need --input")
-    picture = graph.draw(state if has_state else summary, format=language)
+    marked = state if has_state else summary
+    picture = graph.draw(marked, format=language, whole=marked is None and options.entry is None)
     if options.output in ("-", ""):
         emit(options, {"as": language, "picture": picture}, lambda: [picture])
     else:

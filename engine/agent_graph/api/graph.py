@@ -106,12 +106,11 @@ class Graph:
         self, state: StateLike = _EMPTY, node: str | None = None, *, unfold: bool = False
     ) -> str:
         """One offline page, with the picture and every node's explanation."""
-        from agent_graph.explanation.page.html import page_html
-        from agent_graph.explanation.page.scenes import SceneMaker
+        from agent_graph.explanation.page.state import state_page
 
-        scene = SceneMaker(self._program, unfold=unfold).of_state(state := as_state(state), node)
+        page = state_page(self._program, state := as_state(state), node, unfold=unfold)
         self._stray_keys.notice(state.outcomes)
-        return page_html(self._program, [scene], scene)
+        return page
 
     def write_test(self, state: StateLike, path: PathLike, *, name: str | None = None) -> Path:
         """Write a state and today's answer as a test case, and return the file's absolute path."""
@@ -124,19 +123,28 @@ class Graph:
         return target
 
     def draw(
-        self, state: StateLike | BatchSummary | None = None, *, format: PictureFormat = "mermaid"
+        self,
+        state: StateLike | BatchSummary | None = None,
+        *,
+        format: PictureFormat = "mermaid",
+        whole: bool = False,
     ) -> str:
-        """A picture, marked with where a state stands or with the counts of a batch."""
+        """A picture, marked with where a state stands or with the counts of a batch.
+
+        It has the nodes that the entry can reach or, with `whole`, all of them.
+        """
         from agent_graph.explanation.drawing.formats import draw
         from agent_graph.explanation.drawing.marks import batch_marks
         from agent_graph.explanation.drawing.picture import Marks
 
-        if state is None:
-            return draw(self._program, Marks(), format)
-        require_entry(self._program)
-        if isinstance(state, BatchSummary):
-            return draw(self._program, batch_marks(self._program.outline, state), format)
-        return draw(self._program, self._explainer(state).marks, format)
+        marks = Marks()
+        if state is not None:
+            require_entry(self._program)
+            if isinstance(state, BatchSummary):
+                marks = batch_marks(self._program.outline, state)
+            else:
+                marks = self._explainer(state).marks
+        return draw(self._program, marks, format, whole=whole)
 
     def rules(self) -> RuleListing:
         """The ruleset that it compiles to."""
@@ -193,14 +201,11 @@ class Graph:
         )
         if html is None:
             return run()
-        from agent_graph.explanation.page.html import page_html
-        from agent_graph.explanation.page.overview import batch_scenes
-        from agent_graph.explanation.page.scenes import SceneMaker
+        from agent_graph.explanation.page.batch import BatchPage
 
-        maker = SceneMaker(self._program, unfold=False)
+        page = BatchPage(self._program, source)  # first: it refuses a Graph too large to draw
         with writing_to(html) as write:
-            scenes = batch_scenes(maker, self._program, summary := run())
-            write(page_html(self._program, scenes, scenes[0]).encode())
+            write(page.of(summary := run()).encode())
         return summary
 
     @guarding_inputs()

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from agent_graph.evaluator.agent_graphs.dead_ends import dead_ends, taken
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.program.decision import Decision
-from agent_graph.evaluator.session.sets import NONE, StateSet
+from agent_graph.evaluator.session.sets import NONE, StateSet, union
 from agent_graph.evaluator.session.trace import EdgeKey, Trace
 from agent_graph.records.explanation import DeadEnd
 from agent_graph_rulesets.words import Status
@@ -43,6 +43,7 @@ class Census:
     stalled: dict[DeadEnd, Group] = field(default_factory=dict)
     waiting: dict[str, Group] = field(default_factory=dict)
     gate_reasons: dict[str, str] = field(default_factory=dict)
+    stalled_states: int = 0
     paths_seen: set[str] = field(default_factory=set)
 
     @classmethod
@@ -75,7 +76,9 @@ class Census:
                         _add(census.waiting, key, Group(count(at_gate), example(at_gate)))
                         census.gate_reasons[key] = rule.because.format(authority=gate.delegated_by)
         blocked = status.get(Status.BLOCKED, NONE)
-        for end, states in dead_ends(top).items():
+        ends = dead_ends(top)
+        census.stalled_states = count(union(ends.values()) & ~blocked & selected)
+        for end, states in ends.items():
             for groups, within in ((census.stuck, blocked), (census.stalled, ~blocked)):
                 if here := states & within & selected:
                     lacking = count(here & ~having[end.fact]) if end.fact else 0
@@ -99,6 +102,7 @@ class Census:
         for name in ("stuck", "stalled", "waiting"):
             for place, group in getattr(later, name).items():
                 _add(getattr(self, name), place, group)
+        self.stalled_states += later.stalled_states
         self.gate_reasons = later.gate_reasons | self.gate_reasons
 
 

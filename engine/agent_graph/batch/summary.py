@@ -30,6 +30,7 @@ def summarise(job: Job, totals: Answers) -> BatchSummary:
         stuck=_dead_end_rows(job, census.stuck),
         waiting=_waiting_rows(job, census),
         stalled=_dead_end_rows(job, census.stalled),
+        stalled_states=census.stalled_states,
         facts_never_seen=tuple(sorted(job.checked_paths - census.paths_seen)),
     )
 

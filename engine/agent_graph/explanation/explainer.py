@@ -9,6 +9,7 @@ from agent_graph.explanation.drawing.marks import state_marks
 from agent_graph.explanation.drawing.picture import Marks
 from agent_graph.explanation.grounds import GroundsFinder
 from agent_graph.explanation.narrator import Advice, Narrator
+from agent_graph.explanation.positions import Position
 from agent_graph.records.explanation import Explanation, Step
 from agent_graph.records.state import State
 from agent_graph.search.budget import Budget
@@ -16,6 +17,11 @@ from agent_graph_rulesets.ranking import decided_by, rank
 from agent_graph_rulesets.words import Outcome, Status
 
 _REMEDY_SECONDS = 30  # for all the remedies of one state
+_LEDGER_IS_HISTORY = "There is no remedy: a ledger is history, and is only ever added to."
+_NEVER_OFFERED = {
+    "call": "There is no remedy: a Subgraph call is never offered. Ask about a node inside it.",
+    "end": "There is no remedy: a terminal is never offered. Ask about a node that leads to it.",
+}
 
 
 class Explainer:
@@ -27,14 +33,16 @@ class Explainer:
         decision, self.trace = self.program.trace(state)
         ranked = rank(decision.candidates, revision, len(decision.candidates))
         self.evaluation = projection.evaluation(decision, revision, ranked)
+        self._decision = decision
         self.ranked = [candidate for _, candidate in ranked]
 
     @property
     def marks(self) -> Marks:
-        return state_marks(self.program.outline, self.trace, self.ranked)
+        position = Position.of_trace(self._decision, self.trace)
+        return state_marks(self.program.outline, position, self.ranked)
 
     def explain(self, key: str | None = None, *, with_remedy: bool = True) -> Explanation:
-        narrator = self.narrator(key, with_remedy=with_remedy)
+        narrator = self.narrator(key, None if with_remedy else Advice())
         return Explanation(
             self.evaluation,
             narrator.key,
@@ -47,38 +55,41 @@ class Explainer:
             narrator,
         )
 
-    def narrator(self, key: str | None, *, with_remedy: bool, lack: str | None = None) -> Narrator:
-        """`lack` is said in the place of a remedy that is not looked for."""
+    def narrator(self, key: str | None, unsearched: Advice | None = None) -> Narrator:
+        """Given `unsearched`, it says that in place of searching for a remedy."""
         require_type(str | None, "a state key", node=key)
         outline, primary = self.program.outline, self.ranked[0].key if self.ranked else None
         key = primary if key is None else require_key(self.program, key)
-        finder = GroundsFinder(outline, self.trace)
+        finder, advice = GroundsFinder(outline, self.trace), Advice()
         if key is None:
             grounds = finder.of_status()
-            needs_remedy = self.evaluation.status_code is not Status.COMPLETE
+            if self.evaluation.status_code is not Status.COMPLETE:
+                advice = self._advice(key, unsearched)
         elif any(candidate.key == key for candidate in self.ranked):
-            grounds, needs_remedy = finder.of_offer(key, is_primary=key == primary), False
+            grounds = finder.of_offer(key, is_primary=key == primary)
         else:
-            grounds = finder.of_absence(key)
-            needs_remedy = outline.nodes[key].role in ("work", "gate")
-        advice = Advice()
-        # The ledger of an execution graph is history: it is not changed to get somewhere else.
-        if needs_remedy and isinstance(self.program, AgentGraphProgram):
-            advice = self._advice(self.program, key) if with_remedy else Advice(lack=lack)
+            grounds, advice = finder.of_absence(key), self._advice(key, unsearched)
         about = self.trace, self.evaluation, self.ranked, key, grounds, advice
         return Narrator(self.program.root, outline, *about)
 
-    def _advice(self, program: AgentGraphProgram, key: str | None) -> Advice:
-        from agent_graph.search import goals
-        from agent_graph.search.finder import Answer, has_solver, remedy_for
+    def _advice(self, key: str | None, unsearched: Advice | None) -> Advice:
+        if not isinstance(self.program, AgentGraphProgram):
+            return Advice(no_remedy_message=_LEDGER_IS_HISTORY)
+        if key and (message := _NEVER_OFFERED.get(self.program.outline.nodes[key].role)):
+            return Advice(no_remedy_message=message)
+        return unsearched or self._search(self.program, key)
 
-        if not has_solver():
-            return Advice(lack="There is no remedy here: to look for one, install python-sat.")
+    def _search(self, program: AgentGraphProgram, key: str | None) -> Advice:
+        from agent_graph.search import goals
+        from agent_graph.search.finder import Answer, remedy_for
+
         search = remedy_for(program, self._state, key, self._budget)
         if search.answer is Answer.IMPOSSIBLE:
-            return Advice(lack=f"There is no remedy: no state {'offers it' if key else 'moves'}.")
+            return Advice(
+                no_remedy_message=f"There is no remedy: no state {'offers it' if key else 'moves'}."
+            )
         if not search.seen:
-            return Advice(lack="No remedy was found: the search ran out of budget.")
+            return Advice(no_remedy_message="No remedy was found: the search ran out of budget.")
         finished = (
             k for k in program.outline.offerable if self.trace.outcome(k) == Outcome.COMPLETED
         )

@@ -28,7 +28,7 @@ class Advice(NamedTuple):
 
     remedy: Remedy | None = None
     undone: Sequence[str] = ()
-    lack: str | None = None
+    no_remedy_message: str | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,12 @@ class Narrator:
     @cached_property
     def source(self) -> str | None:
         return self._source(self.outline.nodes[self._answer[1]].place) if self._answer[1] else None
+
+    def sources(self) -> Iterator[str]:
+        """Where the node that was asked about is defined, and the one that the headline blames."""
+        for key in dict.fromkeys(filter(None, [self.key, self._answer[1]])):
+            name = key.removeprefix(f"{self.evaluation.graph}/")
+            yield f"{name} is defined at {self._source(self.outline.nodes[key].place)}"
 
     def intro(self) -> Iterator[str]:
         """The author's own words."""
@@ -138,9 +144,9 @@ class Narrator:
 
     def remedy(self) -> tuple[str, list[str], list[str]]:
         """What leads in to the changes, the changes, and what must be said beside them."""
-        remedy, undone, lack = self.advice
+        remedy, undone, no_remedy_message = self.advice
         if not remedy:
-            return "", [], [lack] if lack else []
+            return "", [], [no_remedy_message] if no_remedy_message else []
         changes = [
             str(
                 replace(each, name=self.link(each.name, each.name))

@@ -69,8 +69,8 @@ class BatchSummary(Record):
     """`states` were evaluated and `errors` were bad lines. Each `by_` map has its largest first.
 
     `first_errors` has an example of each code. `stuck` has the dead ends of blocked states, and
-    `stalled` those of states that can still move. `waiting` has the Gates at which `waiting-user`
-    states wait. The fields from `nodes` on are None if they were not counted.
+    `stalled` those of the `stalled_states`, which can still move. `waiting` has the Gates at which
+    `waiting-user` states wait. The fields from `nodes` on are None if they were not counted.
     """
 
     states: int
@@ -85,6 +85,7 @@ class BatchSummary(Record):
     stuck: tuple[Stuck, ...] | None = None
     waiting: tuple[Pile, ...] | None = None
     stalled: tuple[Stuck, ...] | None = None
+    stalled_states: int | None = None
     facts_never_seen: tuple[str, ...] | None = None
 
     @property
@@ -93,6 +94,8 @@ class BatchSummary(Record):
         words = {"waiting-user": "waiting for a user", "error": "in error"}
         counts = (f"{n:,} {words.get(status, status)}" for status, n in self.by_status.items())
         text = ": ".join(filter(None, [counted(self.states, "state"), ", ".join(counts)]))
+        if self.stalled_states:
+            text += f"; {self.stalled_states:,} with a stalled branch"
         return f"{text}; and {counted(self.errors, 'bad line')}" if self.errors else text
 
     def piles(self) -> list[tuple[str, Sequence[Pile], int, str]]:
@@ -100,13 +103,9 @@ class BatchSummary(Record):
 
         Each comes as its name, its rows, and the number and the kind of states that they are among.
         """
-        blocked, waiting, actionable = (
-            self.by_status.get(status, 0)
-            for status in (Status.BLOCKED, Status.WAITING_USER, Status.ACTIONABLE)
-        )
         tables = [
-            ("stuck", self.stuck, blocked, "blocked"),
-            ("waiting", self.waiting, waiting, "waiting"),
-            ("stalled", self.stalled, waiting + actionable, "that can move"),
+            ("stuck", self.stuck, self.by_status.get(Status.BLOCKED), "blocked"),
+            ("waiting", self.waiting, self.by_status.get(Status.WAITING_USER), "waiting"),
+            ("stalled", self.stalled, self.stalled_states, "stalled"),
         ]
-        return [(name, rows, base, kind) for name, rows, base, kind in tables if rows]
+        return [(name, rows, base, kind) for name, rows, base, kind in tables if rows and base]

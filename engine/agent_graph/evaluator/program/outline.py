@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from agent_graph.core.errors import nearest
+from agent_graph.core.walks import reachable
 from agent_graph.evaluator.session.trace import EdgeKey, Place
 
 Role = Literal["work", "gate", "call", "control", "end"]
@@ -55,6 +56,23 @@ class Outline:
     def offerable(self) -> list[str]:
         """The keys of the nodes that can be a Route, and so can have an outcome recorded."""
         return [key for key, node in self.nodes.items() if node.role in ("work", "gate")]
+
+    def from_entry(self) -> "Outline":
+        """Only what edges and calls lead to from the entry. If the entry is missing, everything."""
+        entries = {node.caller: key for key, node in self.nodes.items() if node.is_entry}
+        if None not in entries:
+            return self
+
+        def onward(key: str) -> list[str]:
+            called = [entries[key]] if key in entries else []
+            return called + [edge.target for edge in self.outgoing[key]]
+
+        part, kept = Outline(), reachable([entries[None]], onward)
+        for node in (node for key, node in self.nodes.items() if key in kept):
+            part.add_node(node)
+        for edge in (edge for edge in self.edges if edge.source in kept):
+            part.add_edge(edge)
+        return part
 
     def callers(self, key: str) -> list[str]:
         """The calling nodes above this one, the nearest first."""

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.evaluator.program.decision import Candidate
 from agent_graph.evaluator.program.outline import Outline
-from agent_graph.evaluator.session.trace import Trace
 from agent_graph.explanation.drawing.picture import Marks
+from agent_graph.explanation.positions import Position
 from agent_graph.records.batch import BatchSummary, Pile
 from agent_graph_rulesets.words import Availability, Outcome
 
@@ -15,19 +16,22 @@ _TROUBLE = (Outcome.FAILED, Outcome.BLOCKED, Outcome.UNVERIFIED)
 _UNFINISHED = (Outcome.PENDING, Outcome.WAITING_USER, Outcome.PARTIAL, Outcome.SKIPPED)
 
 
-def state_marks(outline: Outline, trace: Trace, ranked: Sequence[Candidate]) -> Marks:
+def state_marks(outline: Outline, position: Position, ranked: Sequence[Candidate]) -> Marks:
     nodes = dict.fromkeys(outline.nodes, ("unreached", "not reached"))
-    for key in trace.outcomes:
-        outcome = str(trace.outcome(key))
-        tone = "trouble" if outcome in _TROUBLE else "plain" if outcome in _UNFINISHED else "done"
-        nodes[key] = tone, outcome
-    for end in trace.dead_ends:
+    nodes |= {key: _outcome_mark(outcome) for key, outcome in position.outcomes.items()}
+    for end in position.dead_ends:
         nodes[end.node] = "trouble", f"{nodes[end.node][1]}, {'stalled' if ranked else 'stuck'}"
     for route in ranked:
         rank = "NEXT" if route is ranked[0] else "offered"
         waits = route.availability is Availability.REQUIRES_USER
         nodes[route.key] = "route", f"{rank}, waits for a user" if waits else rank
-    return Marks(nodes, trace.taken)
+    return Marks(nodes, position.taken)
+
+
+@cache
+def _outcome_mark(outcome: str) -> tuple[str, str]:
+    tone = "trouble" if outcome in _TROUBLE else "plain" if outcome in _UNFINISHED else "done"
+    return tone, str(outcome)
 
 
 def batch_marks(outline: Outline, summary: BatchSummary) -> Marks:

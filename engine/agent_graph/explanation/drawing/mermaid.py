@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from agent_graph.core import limits
 from agent_graph.core.text import printable
 from agent_graph.explanation.drawing.picture import TONES, Picture
 
@@ -18,12 +19,19 @@ _UNSAFE = re.compile(r"(?![^\W_]|(?<=[^\W_])(?:[ ,/-]|: )|(?<=[:,]) ).", re.DOTA
 
 
 def mermaid(picture: Picture) -> str:
+    """A picture that Mermaid would refuse, under its default settings, is refused here."""
+    links_into_calls = len(picture.clusters) - 1
+    if len(picture.edges) + links_into_calls > limits.MERMAID_EDGES.most:
+        raise limits.MERMAID_EDGES.exceeded(picture.title)
     lines = ["flowchart TD", *_cluster(picture, None, "  ")]
     for tone, (fill, outline) in TONES.items():
         if members := [node.id for node in picture.nodes.values() if node.tone == tone]:
             lines.append(f"  classDef {tone} fill:{fill},stroke:{outline},color:#1c2430")
             lines.append(f"  class {','.join(members)} {tone}")
-    return "\n".join(lines) + "\n"
+    text = "\n".join(lines) + "\n"
+    if len(text) > limits.MERMAID_CHARACTERS.most:
+        raise limits.MERMAID_CHARACTERS.exceeded(picture.title)
+    return text
 
 
 def _cluster(picture: Picture, caller: str | None, indent: str) -> Iterator[str]:

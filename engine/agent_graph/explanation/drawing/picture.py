@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from agent_graph.evaluator.program.interface import Program
+from agent_graph.evaluator.program.outline import Outline, OutlineEdge, OutlineNode
 from agent_graph.evaluator.session.trace import EdgeKey
 
 TONES = {
@@ -15,6 +15,7 @@ TONES = {
     "trouble": ("#fde6e4", "#b9332a"),
 }
 """Fill and outline. A caption always says in words what the tone says in colour."""
+UNMARKED = "plain", ""
 
 
 class Marks(NamedTuple):
@@ -54,25 +55,31 @@ class Cluster(NamedTuple):
 class Picture:
     """`nodes` are by state key, and `clusters` by the id of their calling node."""
 
-    def __init__(self, program: Program, marks: Marks) -> None:
-        self.title = program.graph
+    def __init__(self, title: str, outline: Outline, marks: Marks) -> None:
+        self.title = title
         self.nodes: dict[str, PictureNode] = {}
         self.edges: list[PictureEdge] = []
         self.clusters: dict[str | None, Cluster] = {}
         homes: dict[str, Cluster] = {}
-        for key, node in program.outline.nodes.items():
-            tone, words = marks.nodes.get(key, ("plain", ""))
-            kind = f"{node.kind}, entry" if node.is_entry else node.kind
-            caption = f"{kind}: {words}" if words else kind
-            drawn = self.nodes[key] = PictureNode(
-                f"n{len(homes)}", node.id, caption, node.role, tone, node.description, node.is_entry
-            )
+        for key, node in outline.nodes.items():
+            tone, words = marks.nodes.get(key, UNMARKED)
+            about = node.id, caption(node, words), node.role, tone, node.description, node.is_entry
+            drawn = self.nodes[key] = PictureNode(f"n{len(homes)}", *about)
             caller = self.nodes[node.caller].id if node.caller else None
             homes[key] = self.clusters.setdefault(caller, Cluster([], []))
             homes[key].nodes.append(drawn)
-        for at, edge in enumerate(program.outline.edges):
+        for at, edge in enumerate(outline.edges):
             ends = self.nodes[edge.source].id, self.nodes[edge.target].id
-            count = f"{marks.counts[edge.key]:,}" if edge.key in marks.counts else ""
-            label = ": ".join(filter(None, [edge.label, count]))
-            self.edges.append(PictureEdge(at, *ends, label, edge.repeats, edge.key in marks.taken))
+            is_taken = edge.key in marks.taken
+            self.edges.append(PictureEdge(at, *ends, label(edge, marks), edge.repeats, is_taken))
             homes[edge.source].edges.append(self.edges[-1])
+
+
+def caption(node: OutlineNode, words: str) -> str:
+    kind = f"{node.kind}, entry" if node.is_entry else node.kind
+    return f"{kind}: {words}" if words else kind
+
+
+def label(edge: OutlineEdge, marks: Marks) -> str:
+    count = f"{marks.counts[edge.key]:,}" if edge.key in marks.counts else ""
+    return ": ".join(filter(None, [edge.label, count]))

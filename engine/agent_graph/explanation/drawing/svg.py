@@ -4,8 +4,7 @@ Colours are plain attributes, which every renderer reads. The page's style sheet
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import east_asian_width
@@ -33,6 +32,10 @@ _ARROWS = "".join(
     f'<path d="M0 0L8 4L0 8z" fill="{colour}"/></marker>'
     for name, colour in (("arrow", _LINE), ("arrow-taken", _TAKEN))
 )
+_BADGE = (
+    '<g id="changed"><rect x="-50" y="-9" width="56" height="14" rx="7"/>'
+    '<text x="-22" y="1.5">changed</text></g>'
+)
 
 
 class _Drawn(NamedTuple):
@@ -59,21 +62,18 @@ def wrapped(text: str) -> tuple[str, ...]:
 
 
 class Svg:
-    """`links` make nodes links, by their id. There is room for the texts of the `others` too."""
+    """`links` make nodes links, and `other_texts` get room too. Both are by id."""
 
     def __init__(
         self,
         picture: Picture,
-        others: Iterable[Picture] = (),
         links: Mapping[str, str] | None = None,
+        other_texts: Mapping[str | int, set[str]] | None = None,
     ) -> None:
         self._picture, self._links = picture, links
-        self._texts: dict[str | int, set[str]] = defaultdict(set)  # by a node's or an edge's id
-        for each in [picture, *others]:
-            for node in each.nodes.values():
-                self._texts[node.id].add(node.caption)
-            for edge in each.edges:
-                self._texts[edge.id].add(edge.label)
+        texts: dict[str | int, str] = {node.id: node.caption for node in picture.nodes.values()}
+        texts |= {edge.id: edge.label for edge in picture.edges}
+        self._texts = {id: {text, *(other_texts or {}).get(id, ())} for id, text in texts.items()}
 
     def __str__(self) -> str:
         body = self._cluster(None)
@@ -82,7 +82,7 @@ class Svg:
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"'
             f' viewBox="0 0 {width} {height}" aria-label="{xml_text(self._picture.title)}"'
             f' font-family="monospace" font-size="11" text-anchor="middle" fill="{_FAINT}">\n'
-            f"<defs>{_ARROWS}</defs>\n"
+            f"<defs>{_ARROWS}{_BADGE if self._links else ''}</defs>\n"
             f'<rect class="paper" width="100%" height="100%" fill="#fff"/>\n'
             f'<g transform="translate({_MARGIN} {_MARGIN})">\n{body.markup}\n</g>\n</svg>\n'
         )
@@ -108,7 +108,7 @@ class Svg:
         parts += [_label(edge, line.label) for edge, line in lines.items() if line.label]
         for node in sorted(
             nodes, key=lambda n: (boxes[n.id].y, boxes[n.id].x)
-        ):  # the order for Tab
+        ):  # the order for the arrow keys
             box = boxes[node.id]
             parts.append(self._node(node, box, loops[node.id]))
             if child := inner.get(node.id):
@@ -158,6 +158,7 @@ class Svg:
         if self._links is None:
             return f'<g class="node {node.tone}" {place}>{"".join(parts)}</g>'
         ring = _rect('class="ring"', half + 5, -5, box.h + 10, 8)
+        parts.append(f'<use class="badge" href="#changed" x="{half:.1f}"/>')
         link = f'id="{node.id}" href="{xml_text(self._links[node.id])}"'
         return f'<a class="node {node.tone}" {link} {place}>{ring}{"".join(parts)}</a>'
 

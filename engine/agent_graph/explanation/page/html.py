@@ -2,13 +2,16 @@
 
 import base64
 import hashlib
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from functools import cache
 from importlib.resources import files
 
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import printable, xml_text
 from agent_graph.evaluator.program.interface import Program
-from agent_graph.explanation.drawing.picture import Picture
+from agent_graph.evaluator.program.outline import Outline
+from agent_graph.explanation.drawing.picture import UNMARKED, Marks, Picture, caption, label
 from agent_graph.explanation.drawing.svg import Svg, wrapped
 from agent_graph.explanation.page.panels import Panel, address
 from agent_graph.explanation.page.scenes import Scene
@@ -26,22 +29,27 @@ _PAGE = """<!doctype html>
 </head>
 <body>
 <header>
-<h1 aria-live="polite">{headline}</h1>
-<p><b>{graph}</b> of {provider}, from the entry {entry}: <span id="about">{about}</span></p>
 <nav id="scenes" hidden><button id="earlier" aria-label="Previous">&larr;</button>
-<select aria-label="What is shown"></select>
 <button id="later" aria-label="Next">&rarr;</button>
+<select aria-label="What is shown"></select>
 </nav>
+<p id="unknown" role="alert" hidden></p>
+<h1 aria-live="polite">{headline}</h1>
+<p><b id="graph">{graph}</b> of {provider}, from the entry {entry}:
+<span id="about">{about}</span></p>
+<p id="notice">{notice}</p>
 </header>
 <main>
 <figure>
-<div id="tools" hidden><button id="back">Back to the answer</button><button id="fit">Fit</button>
+<div id="tools" hidden><button id="fit">Fit</button>
 <button id="out" aria-label="Zoom out">&minus;</button>
 <button id="in" aria-label="Zoom in">+</button>
+<button id="back">Back to the answer</button>
 </div>
-<div id="view">{picture}</div>
+<div id="view" tabindex="-1">{picture}</div>
 </figure>
-<section id="panel">{panel}</section>
+<section id="panel" tabindex="-1">{panel}</section>
+{index}
 </main>
 <script type="application/json" id="data">{data}</script>
 <script>{script}</script>
@@ -50,20 +58,30 @@ _PAGE = """<!doctype html>
 """
 
 
-def page_html(program: Program, scenes: list[Scene], opening: Scene) -> str:
-    pictures = [Picture(program, scene.marks) for scene in scenes]
-    shown = pictures[scenes.index(opening)]
-    links = {node.id: address(key) for key, node in shown.nodes.items()}
+def page_html(
+    program: Program, scenes: Sequence[Scene], shown: Scene, notice: str = "", index: str = ""
+) -> str:
+    """`notice` is HTML about the page as a whole, and `index` a list of links to the scenes."""
+    packer = _Packer(outline := program.outline.from_entry())
+    data = {
+        "opening": scenes.index(shown),
+        "addresses": list(map(address, outline.nodes)),
+        "scenes": list(map(packer.scene, scenes)),
+        "shared": list(packer.shared),
+    }
+    picture = Picture(program.graph, outline, shown.marks)
+    links = {node.id: address(key) for key, node in picture.nodes.items()}
     style, script = (files(__package__).joinpath(f"page.{x}").read_text() for x in ("css", "js"))
-    data = {"opening": scenes.index(opening), **_data(scenes, pictures)}
     return _PAGE.format(
         graph=xml_text(program.graph),
         provider=xml_text(program.provider),
         entry=xml_text(program.entry),
-        about=xml_text(opening.about),
-        headline=opening.panels[None].headline,
-        panel="".join(opening.panels[None].pieces),
-        picture=Svg(shown, pictures, links),
+        about=xml_text(shown.about),
+        headline=shown.panels[None].headline,
+        notice=notice,
+        panel="".join([*shown.preface, *shown.panels[None].pieces]),
+        picture=Svg(picture, links, packer.texts),
+        index=index,
         data=json_bytes(data).decode().replace("<", "\\u003c"),
         style=style,
         script=script,
@@ -71,35 +89,54 @@ def page_html(program: Program, scenes: list[Scene], opening: Scene) -> str:
     )
 
 
-def _data(scenes: list[Scene], pictures: list[Picture]) -> dict[str, Json]:
-    """What comes many times is in `shared` once, and is given elsewhere by its position there."""
-    shared: dict[Hashable, int] = {}
-    positions = {key: at for at, key in enumerate(pictures[0].nodes)}
+class _Packer:
+    """What comes many times is in `shared` once, and is given elsewhere by its position there.
 
-    def share(value: Hashable) -> int:
-        return shared.setdefault(value, len(shared))
+    `texts` are all the captions and labels that the scenes have, by a node's or an edge's id.
+    """
 
-    def packed(panel: Panel) -> int:
-        subject = positions[panel.subject] if panel.subject else None
-        return share((panel.headline, subject, tuple(map(share, panel.pieces))))
+    def __init__(self, outline: Outline) -> None:
+        self.shared: dict[Hashable, int] = {}
+        self.texts: dict[str | int, set[str]] = defaultdict(set)
+        self._outline = outline
+        self._nodes = {key: at for at, key in enumerate(outline.nodes)}
+        self._edges = {edge.key: at for at, edge in enumerate(outline.edges)}
+        self._node_mark = cache(self._share_node_mark)
+        self._plain_labels = self._labels(Marks())
 
-    packed_scenes = [
-        {
+    def scene(self, scene: Scene) -> dict[str, Json]:
+        marks = scene.marks
+        node_marks = (self._node_mark(key, marks.nodes.get(key, UNMARKED)) for key in self._nodes)
+        return {
             "address": scene.address,
             "title": printable(scene.title),
-            "about": scene.about,
-            "nodes": share(
-                tuple(share((n.tone, wrapped(n.caption))) for n in picture.nodes.values())
-            ),
-            "edges": share(tuple(share((e.taken, wrapped(e.label))) for e in picture.edges)),
+            "about": printable(scene.about),
+            "nodes": self._share(tuple(node_marks)),
+            "taken": self._share(tuple(sorted(map(self._edges.__getitem__, marks.taken)))),
+            "labels": self._labels(marks) if marks.counts else self._plain_labels,
+            "changed": [self._nodes[key] for key in scene.changed],
+            "preface": list(map(self._share, scene.preface)),
+            "gap": self._share(scene.gap),
             "panels": {
-                str(positions[k]) if k else "answer": packed(p) for k, p in scene.panels.items()
+                str(self._nodes.get(key)) if key else "answer": self._panel(panel)
+                for key, panel in scene.panels.items()
             },
         }
-        for scene, picture in zip(scenes, pictures, strict=True)
-    ]
-    return {
-        "addresses": list(map(address, positions)),
-        "scenes": packed_scenes,
-        "shared": list(shared),
-    }
+
+    def _share(self, value: Hashable) -> int:
+        return self.shared.setdefault(value, len(self.shared))
+
+    def _share_node_mark(self, key: str, mark: tuple[str, str]) -> int:
+        tone, words = mark
+        self.texts[f"n{self._nodes[key]}"].add(text := caption(self._outline.nodes[key], words))
+        return self._share((tone, wrapped(text)))
+
+    def _labels(self, marks: Marks) -> int:
+        labels = [label(edge, marks) for edge in self._outline.edges]
+        for at, text in enumerate(labels):
+            self.texts[at].add(text)
+        return self._share(tuple(map(wrapped, labels)))
+
+    def _panel(self, panel: Panel) -> int:
+        subject = self._nodes.get(panel.subject or "")
+        return self._share((panel.headline, subject, tuple(map(self._share, panel.pieces))))

@@ -5,6 +5,7 @@ const [view, svg, panel, chooser] = ["#view", "#view svg", "#panel", "select"].m
 const nodes = addresses.map((_, at) => $(`#n${at}`));
 const { width, height } = svg.viewBox.baseVal;
 let scene = scenes[opening];
+let asked = -1; // the position of the node that was chosen, if one was
 let scale = 1;
 
 function decoded(text) {
@@ -32,49 +33,91 @@ function writeLines(group, lines) {
 function mark() {
   shared[scene.nodes].forEach((each, at) => {
     const [tone, lines] = shared[each];
-    nodes[at].setAttribute("class", `node ${tone}`);
+    nodes[at].setAttribute("class", `node ${tone}${scene.changed.includes(at) ? " changed" : ""}`);
     nodes[at].setAttribute("href", addressIn(scene, addresses[at]));
     writeLines(nodes[at].querySelector(".caption"), lines);
   });
-  const markOf = (id) => shared[shared[scene.edges][id]];
-  for (const edge of svg.querySelectorAll("[data-edge]")) edge.classList.toggle("taken", markOf(edge.dataset.edge)[0]);
-  for (const label of svg.querySelectorAll("[data-label]")) writeLines(label, markOf(label.dataset.label)[1]);
+  const taken = new Set(shared[scene.taken]);
+  for (const edge of svg.querySelectorAll("[data-edge]")) edge.classList.toggle("taken", taken.has(+edge.dataset.edge));
+  for (const label of svg.querySelectorAll("[data-label]")) writeLines(label, shared[scene.labels][label.dataset.label]);
   $("#about").textContent = scene.about;
   chooser.selectedIndex = scenes.indexOf(scene);
-  $("#earlier").disabled = scene === scenes[0];
-  $("#later").disabled = scene === scenes.at(-1);
+  $("#earlier").ariaDisabled = scene === scenes[0]; // a button that is really disabled loses the focus
+  $("#later").ariaDisabled = scene === scenes.at(-1);
+  $("#index [aria-current]")?.removeAttribute("aria-current");
+  const entry = $(`#index a[href="${addressIn(scene)}"]`);
+  entry?.setAttribute("aria-current", "step");
+  if (entry) bringIntoView(entry, $("#index"));
+}
+
+function readAddress() {
+  const parts = location.hash.slice(1).split("&").filter(Boolean);
+  const named = scenes.find((each) => each.address === parts[0]);
+  scene = named ?? scenes[opening];
+  asked = addresses.findIndex((each) => decoded(each.slice(1)) === decoded(parts.at(-1)));
+  const unknown = parts.slice(named ? 1 : 0, asked < 0 ? undefined : -1).map(decoded);
+  $("#unknown").textContent = `This page has no "${unknown.join("&")}", so it shows what it has.`;
+  $("#unknown").hidden = !unknown.length;
+}
+
+function writePanel() {
+  const hasPanel = asked < 0 || asked in scene.panels;
+  const [headline, subject, pieces] = hasPanel ? shared[scene.panels[asked] ?? scene.panels.answer] : ["", asked, []];
+  $("h1").innerHTML = headline;
+  panel.innerHTML = [...scene.preface, ...pieces].map((at) => shared[at]).join("");
+  if (!hasPanel) {
+    const [, caption] = shared[shared[scene.nodes][asked]];
+    $("h1").textContent = `${nodes[asked].querySelector(".name").textContent} (${caption.join(" ")})`;
+    panel.append(Object.assign(document.createElement("p"), { className: "remedy", textContent: shared[scene.gap] }));
+  }
+  for (const link of document.querySelectorAll(":is(h1, #panel) a:not(.scene)")) {
+    link.setAttribute("href", addressIn(scene, link.getAttribute("href")));
+  }
+  for (const link of panel.querySelectorAll(".event a")) link.tabIndex = -1; // Tab goes straight to the remedy
+  document.title = [$("#graph").textContent, scene.title, $("h1").textContent].filter(Boolean).join(": ");
+  $("#back").hidden = asked < 0;
+  return asked < 0 ? subject : asked;
 }
 
 function show() {
-  const parts = location.hash.slice(1).split("&");
-  scene = scenes.find((each) => each.address && each.address === parts[0]) ?? scenes[opening];
-  const asked = addresses.findIndex((each) => decoded(each.slice(1)) === decoded(parts.at(-1)));
-  const [headline, subject, pieces] = shared[scene.panels[asked] ?? scene.panels.answer];
+  readAddress();
   mark();
-  $("h1").innerHTML = headline;
-  panel.innerHTML = pieces.map((at) => shared[at]).join("");
-  if (asked >= 0 && !(asked in scene.panels)) {
-    panel.insertAdjacentHTML("afterbegin", '<p class="remedy">The page has no room for this node\'s own reasons here.</p>');
-  }
-  for (const link of document.querySelectorAll("h1 a, #panel a:not(.scene)")) {
-    link.setAttribute("href", addressIn(scene, link.getAttribute("href")));
-  }
-  panel.scrollTop = 0;
-  $("#back").hidden = asked < 0;
-  const current = nodes[asked < 0 ? subject : asked];
+  const current = nodes[writePanel()];
   for (const node of nodes) node.setAttribute("aria-current", node === current);
+  makeTabStop(current ?? nodes[0]);
+  panel.scrollTop = 0;
+  scrollTo(0, 0); // on a narrow screen, the link that was followed may be far below the headline
   if (!current) return;
-  if (!$("#scenes").contains(document.activeElement)) current.focus({ preventScroll: true });
-  bringIntoView(current);
+  if (!document.activeElement.closest("#scenes, #index")) current.focus({ preventScroll: true });
+  bringIntoView(current, view);
 }
 
-// Only the picture is scrolled: the headline stays where it is.
-function bringIntoView(node, always = false) {
-  const [box, frame] = [node, view].map((each) => each.getBoundingClientRect());
+// The picture is one stop for Tab, and the arrow keys move within it.
+function makeTabStop(stop) {
+  for (const node of nodes) node.tabIndex = node === stop ? 0 : -1;
+}
+
+function neighbour(node, key) {
+  const inReadingOrder = [...svg.querySelectorAll(".node")];
+  const along = { ArrowLeft: -1, ArrowRight: 1 }[key];
+  if (along) return inReadingOrder[inReadingOrder.indexOf(node) + along];
+  const [down, from] = [{ ArrowUp: -1, ArrowDown: 1 }[key], node.getBoundingClientRect()];
+  const distances = nodes.map((each) => {
+    const to = each.getBoundingClientRect();
+    const ahead = down * (to.top - from.top);
+    return ahead > 20 * scale ? ahead + Math.abs(to.left + to.right - from.left - from.right) / 2 : Infinity;
+  });
+  const least = Math.min(...distances);
+  return least < Infinity ? nodes[distances.indexOf(least)] : undefined;
+}
+
+// Only the `pane` is scrolled: the headline stays where it is.
+function bringIntoView(element, pane, always = false) {
+  const [box, frame] = [element, pane].map((each) => each.getBoundingClientRect());
   const isInside = box.left >= frame.left && box.right <= frame.right && box.top >= frame.top && box.bottom <= frame.bottom;
   if (isInside && !always) return;
   const down = box.top - frame.top - Math.max(8, (frame.height - box.height) / 2);
-  view.scrollBy(box.left - frame.left - (frame.width - box.width) / 2, down);
+  pane.scrollBy(box.left - frame.left - (frame.width - box.width) / 2, down);
 }
 
 const fitting = () => Math.min(view.clientWidth / width, view.clientHeight / height, 1) * 0.99;
@@ -92,8 +135,7 @@ function zoom(to, x, y) {
 }
 
 function goTo(at) {
-  const asked = location.hash.split("&")[1];
-  if (scenes[at]) location.hash = addressIn(scenes[at], asked && `#${asked}`);
+  if (scenes[at]) location.hash = addressIn(scenes[at], addresses[asked]);
 }
 
 const backToTheAnswer = () => (location.hash = addressIn(scene));
@@ -121,10 +163,21 @@ view.onpointermove = (event) => {
 view.onclick = (event) => !(event.detail && dragged > 5); // the end of a drag chooses no node
 document.onkeydown = (event) => {
   if (event.key === "Escape") backToTheAnswer();
-  if (event.key === " " && nodes.includes(event.target)) {
+  if (!nodes.includes(event.target) || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.key === " ") {
     event.preventDefault();
     location.hash = event.target.getAttribute("href");
+  } else if (event.key.startsWith("Arrow")) {
+    event.preventDefault();
+    const next = neighbour(event.target, event.key) ?? event.target;
+    makeTabStop(next);
+    next.focus({ preventScroll: true });
+    bringIntoView(next, view);
   }
+};
+// A link to the place that is already shown changes no address, but must still bring it into view.
+document.onclick = (event) => {
+  if (event.target.closest("a")?.getAttribute("href") === location.hash && !event.defaultPrevented) show();
 };
 window.onhashchange = show;
 
@@ -134,4 +187,4 @@ $("#tools").hidden = false;
 show();
 zoom(Math.max(Math.min((0.99 * view.clientWidth) / width, 1), 0.75)); // any smaller, and the words cannot be read
 const first = $("[aria-current=true]");
-if (first) bringIntoView(first, true);
+if (first) bringIntoView(first, view, true);

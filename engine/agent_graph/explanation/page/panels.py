@@ -44,23 +44,23 @@ def panel_of(narrator: Narrator, *, unfold: bool) -> Panel:
 
 
 def _pieces(narrator: Narrator, details: str, cites_all: bool) -> Iterator[str]:
+    """The remedy comes before the rows, so that it is a Tab or two from the picture."""
     yield from (f"<p>{markup(line)}</p>" for line in narrator.intro())
-    if narrator.source:
-        yield f'<p class="source">{xml_text(narrator.source)}</p>'
-    yield from (f'<p class="offers">{markup(line)}</p>' for line in narrator.offers())
-    if stalled := narrator.stalled():
-        yield f'<p class="stalled">{markup(stalled)}</p>'
-    rows = folded(narrator.rows(cites_all=cites_all))
-    yield from _section("In the way", [row for row in rows if row.blocks], details)
+    yield from (f'<p class="source">{xml_text(line)}</p>' for line in narrator.sources())
     lead, changes, caveats = narrator.remedy()
     if changes or caveats:
         items = [f"<li>{markup(change)}</li>" for change in changes]
-        yield f'<div class="remedy"><h2>{lead.removesuffix(":") or "No remedy"}</h2><ol>'
-        yield from (*items[:MOST_CHANGES], "</ol>")
+        yield f'<div class="remedy" tabindex="0"><h2>{lead.removesuffix(":") or "No remedy"}</h2>'
+        yield from ("<ol>", *items[:MOST_CHANGES], "</ol>")
         if rest := items[MOST_CHANGES:]:
             yield f"{details}<summary>and {len(rest):,} more</summary>"
             yield from (f'<ol start="{MOST_CHANGES + 1}">', *rest, "</ol></details>")
         yield from (*(f"<p>{markup(line)}</p>" for line in caveats), "</div>")
+    if stalled := narrator.stalled():
+        yield f'<p class="stalled">{markup(stalled)}</p>'
+    rows = folded(narrator.rows(cites_all=cites_all))
+    yield from _section("In the way", [row for row in rows if row.blocks], details)
+    yield from (f'<p class="offers">{markup(line)}</p>' for line in narrator.offers())
     yield from _section("On the way", [row for row in rows if not row.blocks], details)
 
 

@@ -1,0 +1,185 @@
+"""One event of a Run, in words: what was done, by whom, and what it changed."""
+
+from collections.abc import Iterator, Mapping
+from typing import TypeVar
+
+from agent_graph.core.serialisation import Json
+from agent_graph.core.text import listed, one_line, shortened, xml_text
+from agent_graph.explanation.page.panels import markup, node_link
+from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.records.state import State
+from agent_graph.runs.changes import LAPS
+from agent_graph.runs.memory import (
+    CLAIMED,
+    GAVE_UP,
+    MIGRATED,
+    RECORDED,
+    RESET,
+    STARTED,
+    STEPPED,
+    Event,
+    detail_of,
+)
+from agent_graph_rulesets.checks import ABSENT
+
+Kind = TypeVar("Kind")
+
+_MOST_ROWS, _LONGEST_VALUE, _LONGEST_TITLE = 50, 200, 70
+_DEEDS = {
+    STARTED: "started",
+    STEPPED: "{node} {outcome}",
+    GAVE_UP: "gave up on {node}, as {outcome}",
+    MIGRATED: "moved to a changed Graph",
+    "run.checkpointed": "checkpoint",
+    "run.resumed": "resumed from a checkpoint",
+    CLAIMED: "{node} claimed",
+    RECORDED: "{node} recorded as {outcome}",
+    RESET: "{node} reset",
+}
+
+
+class EventStory:
+    """`before` and `after` are the states around the event, if they are known."""
+
+    def __init__(self, graph: str, event: Event, before: State | None, after: State | None) -> None:
+        self._graph, self._event, self._before, self._after = graph, event, before, after
+        self.number: int = event["sequence"]
+        self._set_aside = self._detail("setAside", dict)
+        self._cleared = self._detail("cleared", list)
+        changes = _fact_changes(before.facts, after.facts) if before and after else ()
+        self._facts = [change for change in changes if not self._is_the_laps_doing(change[0])]
+
+    @property
+    def starts_a_lap(self) -> bool:
+        return bool(self._detail("lap", int) or self._cleared)
+
+    @property
+    def lap_reasons(self) -> list[str]:
+        reasons = dict.fromkeys(map(str, self._detail("stale", dict).values()))
+        return list(reasons) or [self.title]
+
+    @property
+    def title(self) -> str:
+        """A change of facts or authorities is told by its values, so that no two look alike."""
+        event, kind = self._event, self._event["type"]
+        if kind in _DEEDS:
+            node, outcome = self._name(event.get("node", "")), event.get("outcome", "")
+            text = _DEEDS[kind].format(node=node, outcome=outcome)
+        elif self._facts:
+            path, _, new = self._facts[0]
+            text = f"{path} removed" if new is ABSENT else f"{path} = {_value(new)}"
+            more = f", and {len(self._facts) - 1:,} more" if self._facts[1:] else ""
+            text = shortened(text, _LONGEST_TITLE) + more
+        elif changes := [f"{name} {word}" for name, word in self._authority_changes()]:
+            text = listed(changes)
+        elif self._before:
+            text = f"{kind}, with no change"
+        else:
+            given = [*self._detail("keys", list), *self._detail("authorities", list)]
+            text = f"{kind} {listed(list(map(str, given)))}"
+        by = self._detail("by", str)
+        return one_line(f"{text}, by {by}" if by else text)
+
+    def html(self, nodes: list[tuple[str, str, str]]) -> Iterator[str]:
+        """`nodes` are those whose outcome changed, each with the old one and the new."""
+        yield f'<div class="event"><h2>Event {self.number}</h2>'
+        yield f'<p><b>{xml_text(self.title)}</b></p><p class="source">{xml_text(self._about())}</p>'
+        facts = [_change(xml_text(path), _code(old), _code(new)) for path, old, new in self._facts]
+        yield from _list("Facts", facts)
+        yield from _list("Recorded outcomes", list(self._outcome_changes()))
+        yield from _list("Authorities", [xml_text(" ".join(c)) for c in self._authority_changes()])
+        yield from _list("Set aside, for a new lap", list(self._lap()))
+        yield from _list("Nodes that changed", [_change(self._link(k), a, b) for k, a, b in nodes])
+        if self._after and not self._before:
+            yield "<p>The state before it is not known, so nor is all that it changed.</p>"
+        yield "</div>"
+
+    def _about(self) -> str:
+        event, node = self._event, self._event.get("node")
+        attempts = self._detail("attempts", dict) or {node: self._detail("attempt", int)}
+        notes = [
+            f"attempt {count}" + ("" if key == node else f" of {self._name(key)}")
+            for key, count in attempts.items()
+            if count
+        ]
+        if expiry := self._detail("expiresAt", str):
+            notes.append(f"held until {expiry}")
+        holder = event if event["type"] == RECORDED else detail_of(event)
+        if "detail" in holder:
+            notes.append(f"with the detail {_value(holder['detail'])}")
+        return ", ".join([f"{event['type']} at {event['at']}", *notes])
+
+    def _outcome_changes(self) -> Iterator[str]:
+        if self._before and self._after:
+            old, new = self._before.outcomes, self._after.outcomes
+            for key in {**old, **new} if old != new else ():
+                if old.get(key) != new.get(key) and (key in new or key not in self._cleared):
+                    yield _change(self._link(key), old.get(key, "none"), new.get(key, "none"))
+
+    def _authority_changes(self) -> Iterator[tuple[str, str]]:
+        if self._before and self._after:
+            old, new = self._before.authorities, self._after.authorities
+            yield from ((name, "granted") for name in new if name not in old)
+            yield from ((name, "withdrawn") for name in old if name not in new)
+
+    def _lap(self) -> Iterator[str]:
+        recorded = self._before.outcomes if self._before else {}
+        for key in map(str, self._cleared):
+            was = f", which was {recorded[key]}" if key in recorded else ""
+            yield f"the outcome of {self._link(key)}{was}"
+        for path, value in self._set_aside.items():
+            yield f"{xml_text(path)}, which was {_code(value)}"
+
+    def _is_the_laps_doing(self, path: str) -> bool:
+        is_set_aside = any(f"{path}.".startswith(f"{each}.") for each in self._set_aside)
+        return is_set_aside or (path == LAPS and self.starts_a_lap)
+
+    def _detail(self, name: str, kind: type[Kind]) -> Kind:
+        """Empty if it is absent or of another kind, as it may be in a Run that others wrote."""
+        value = None if self._event["type"] == RECORDED else detail_of(self._event).get(name)
+        return value if isinstance(value, kind) else kind()
+
+    def _name(self, key: str) -> str:
+        return key.removeprefix(f"{self._graph}/")
+
+    def _link(self, key: str) -> str:
+        return markup(node_link(key, self._name(key)))
+
+
+def _fact_changes(old: Json, new: Json, path: str = "") -> Iterator[tuple[str, Json, Json]]:
+    """The innermost values that differ, each with its path."""
+    if old is new or (old is not ABSENT is not new and json_bytes(old) == json_bytes(new)):
+        return
+    olds, news = _members(old), _members(new)
+    is_alike = type(old) is type(new) or old is ABSENT or new is ABSENT
+    if is_alike and (olds or news):
+        for name in {**olds, **news}:
+            inner = f"{path}.{name}" if path else str(name)
+            yield from _fact_changes(olds.get(name, ABSENT), news.get(name, ABSENT), inner)
+    else:
+        yield path, old, new
+
+
+def _members(value: Json) -> Mapping[Json, Json]:
+    if isinstance(value, list):
+        return dict(enumerate(value))
+    return value if isinstance(value, dict) else {}
+
+
+def _value(value: Json) -> str:
+    return shortened(json_bytes(value).decode(), _LONGEST_VALUE)
+
+
+def _code(value: Json) -> str:
+    return "absent" if value is ABSENT else f"<code>{xml_text(_value(value))}</code>"
+
+
+def _change(subject: str, old: str, new: str) -> str:
+    return f"{subject}: {old} &rarr; {new}"
+
+
+def _list(heading: str, items: list[str]) -> Iterator[str]:
+    if len(items) > _MOST_ROWS:
+        items = [*items[:_MOST_ROWS], f"and {len(items) - _MOST_ROWS:,} more"]
+    if items:
+        yield f"<h3>{heading}</h3><ul><li>{'<li>'.join(items)}</ul>"

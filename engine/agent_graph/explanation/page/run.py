@@ -1,0 +1,185 @@
+"""The page of a Run: every event, what it changed, and where the Run stood after it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from agent_graph.core.text import listed, xml_text
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.program.decision import Candidate
+from agent_graph.evaluator.program.projection import Projection
+from agent_graph.explanation.drawing.marks import state_marks
+from agent_graph.explanation.drawing.picture import Marks
+from agent_graph.explanation.narrator import Advice
+from agent_graph.explanation.page.events import EventStory
+from agent_graph.explanation.page.html import page_html
+from agent_graph.explanation.page.panels import Panel
+from agent_graph.explanation.page.scenes import Scene, SceneMaker
+from agent_graph.explanation.page.state import state_page
+from agent_graph.explanation.positions import Position, positions_of
+from agent_graph.records.state import State
+from agent_graph.runs.account import past_of
+from agent_graph.runs.log import RunLog, history, state_of
+from agent_graph.runs.memory import STARTED, Event
+from agent_graph_rulesets.ranking import rank
+from agent_graph_rulesets.words import Outcome, Status
+
+_MOST_PANELS, _MOST_PANELS_UNFOLDED = 600, 2_500
+_UNKNOWN = "not known"
+
+
+class _Moment(NamedTuple):
+    """An event and, if it is known, where the Run stood just after it."""
+
+    story: EventStory
+    state: State | None
+    position: Position | None
+    ranked: list[Candidate]
+
+
+def run_page(
+    program: AgentGraphProgram,
+    run: RunLog,
+    *,
+    at: int | None = None,
+    node: str | None = None,
+    unfold: bool = False,
+    headline: str | None = None,
+) -> str:
+    """It opens `at` an event, by default the last. A `headline` stands beside every event."""
+    past, opening = history(run), len(run.events) - 1
+    if at is not None:
+        past.state_at(at)  # it refuses an event that is missing, or whose state is not known
+        opening = [event["sequence"] for event in run.events].index(at)
+    if not run.events:
+        return state_page(program, state_of(run), node, unfold=unfold)
+    maker = SceneMaker(program, unfold=unfold)
+    moments = list(_moments(program, list(past.backwards())[::-1]))
+    stuck = len(list(takewhile(_is_stuck, reversed(moments))))
+    steps = zip(moments, [None, *moments], strict=False)
+    scenes = [_bare_scene(maker, moment, before) for moment, before in steps]
+
+    # An event's reasons cost far more than all the rest of it, so only some events get them.
+    wanted = [opening, len(moments) - stuck] if stuck else [opening]
+    wanted += sorted(range(len(moments)), key=lambda each: abs(each - opening))
+    room = (_MOST_PANELS_UNFOLDED if unfold else _MOST_PANELS) // len(maker.outline.nodes)
+    for each in list(dict.fromkeys(wanted))[: max(room, 2)]:
+        story, state, _, ranked = moments[each]
+        if state:
+            message = f"To get a remedy here, give explain --at {story.number} and --node."
+            unsearched = None if each == opening or unfold else Advice(no_remedy_message=message)
+            panels = maker.of_state(state, node, unsearched=unsearched).panels
+            subject = node or (ranked[0].key if ranked else None)
+            told = past_of(subject, program, run.events[: each + 1], state)
+            pieces = [*(f"<p>{xml_text(line)}</p>" for line in told), *panels[None].pieces]
+            panels[None] = panels[subject] = panels[None]._replace(pieces=pieces)
+            scenes[each] = scenes[each]._replace(panels=panels)
+
+    notices = [f"<b>{xml_text(headline)}</b>"] if headline else []
+    notice = "<br>".join([*notices, *_notices(moments, stuck)])
+    return page_html(program, scenes, scenes[opening], notice, "".join(_index(program, moments)))
+
+
+def _moments(
+    program: AgentGraphProgram, states: Sequence[tuple[Event, State | None]]
+) -> Iterator[_Moment]:
+    positions = iter(positions_of(program, [state for _, state in states if state]))
+    projection, (first_event, first_state) = Projection(program), states[0]
+    before = State() if first_state and first_event["type"] == STARTED else None
+    for event, state in states:
+        position = next(positions) if state else None
+        ranked = position.decision.candidates if position else []
+        if state and len(ranked) > 1:
+            ranked = [each for _, each in rank(ranked, projection.revision(state), len(ranked))]
+        yield _Moment(EventStory(program.graph, event, before, state), state, position, ranked)
+        before = state
+
+
+def _is_stuck(moment: _Moment) -> bool:
+    status = moment.position and moment.position.decision.status
+    return status in (Status.BLOCKED, Status.ERROR)
+
+
+def _bare_scene(maker: SceneMaker, moment: _Moment, before: _Moment | None) -> Scene:
+    """What changed, the picture and the answer, but not the reasons."""
+    story, position, outline = moment.story, moment.position, maker.outline
+    changed = []
+    if position and before and before.position:
+        old, new = before.position.outcomes, position.outcomes
+        keys = [key for key in outline.nodes if old.get(key) != new.get(key)]
+        changed = [(key, old.get(key, "not reached"), new.get(key, "not reached")) for key in keys]
+    if position:
+        answer, subject = _answer(maker.program.graph, moment)
+        marks, about = state_marks(outline, position, moment.ranked), position.decision.status.value
+        gap = (
+            "The page has no room for the reasons at this event."
+            f" To get them, give explain --at {story.number}."
+        )
+    else:
+        answer, subject = f"The state after event {story.number} is not known", None
+        marks, about, gap = Marks(), _UNKNOWN, "The Run's events do not tell this state."
+    return Scene(
+        f"{about} after event {story.number}",
+        marks,
+        {None: Panel(xml_text(answer), subject, [f'<p class="remedy">{gap}</p>'])},
+        address=f"event={story.number}",
+        title=f"{story.number}. {story.title}",
+        preface=list(story.html(changed)),
+        changed=[key for key, _, _ in changed],
+        gap=gap,
+    )
+
+
+def _answer(graph: str, moment: _Moment) -> tuple[str, str | None]:
+    """Where the Run stood, in a few words, and the node that they are about."""
+    if not moment.position:
+        return _UNKNOWN, None
+    decision, ends = moment.position.decision, [end.node for end in moment.position.dead_ends]
+    names = listed([key.removeprefix(f"{graph}/") for key in ends])
+    if moment.ranked:
+        key = moment.ranked[0].key
+        verb = "waits for a user" if decision.status is Status.WAITING_USER else "is next"
+        stalled = f"; stalled at {names}" if ends else ""
+        return f"{key.removeprefix(f'{graph}/')} {verb}{stalled}", key
+    if decision.status is Status.BLOCKED:
+        return f"stuck at {names}", ends[0]
+    if decision.status is Status.ERROR:
+        return "in error", None
+    return (
+        "complete" if decision.outcome is Outcome.COMPLETED else f"ended as {decision.outcome}",
+        None,
+    )
+
+
+def _notices(moments: list[_Moment], stuck: int) -> Iterator[str]:
+    """`stuck` is how many of the last events left the Run stuck."""
+    unknown = sum(not moment.state for moment in moments)
+    if stuck:
+        story = moments[-stuck].story
+        since = f'<a href="#event={story.number}">Stuck since event {story.number}</a>'
+        or_before = ", or before" if unknown and unknown + stuck == len(moments) else ""
+        yield f"<b>{since}{or_before}</b> ({xml_text(story.title)})."
+    if unknown:
+        yield (
+            f"The states before event {moments[unknown].story.number} are not known."
+            " <code>run start --history</code> keeps them all."
+        )
+
+
+def _index(program: AgentGraphProgram, moments: list[_Moment]) -> Iterator[str]:
+    """All the events with their status, grouped by lap."""
+    laps = 0
+    yield '<nav id="index" aria-label="Events"><h2>From the start</h2><ol>'
+    for moment in moments:
+        story = moment.story
+        if story.starts_a_lap:
+            laps += 1
+            yield f"</ol><h2>Lap {laps}</h2>"
+            yield from (f"<p>{xml_text(reason)}</p>" for reason in story.lap_reasons)
+            yield "<ol>"
+        word = moment.position.decision.status if moment.position else _UNKNOWN
+        yield (
+            f'<li value="{story.number}"><a href="#event={story.number}">{xml_text(story.title)}'
+            f'<small data-word="{word}">{xml_text(_answer(program.graph, moment)[0])}</small></a>'
+        )
+    yield "</ol></nav>"
