@@ -4,14 +4,19 @@ MIGRATION := examples/db-migration
 EXAMPLE := $(BIN)/agent-graph -m $(MIGRATION)/provider.yaml
 MERMAID := .venv/node_modules/mermaid/dist/mermaid.min.js
 
+KERNEL := $(wildcard engine/agent_graph/kernel/*.[ch])
+FUZZED := build/fuzz
+FUZZ ?= -seed=1 -runs=100000
+SANITIZERS := -O1 -g -fno-wrapv -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+
 # Installing compiles these, so it is done again when one changes.
-COMPILED := engine/build_hook.py $(wildcard engine/agent_graph/kernel/*.[ch])
+COMPILED := engine/build_hook.py $(KERNEL)
 # An extension that an earlier checkout built would hide a Python module of the same name.
 FORGET_COMPILED := find engine -name '*.so' -delete
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo test test-slow test-browser test-package bench wheel standalone schemas
+.PHONY: demo test test-slow test-browser test-package fuzz bench wheel standalone schemas
 
 demo: .venv/installed
 	$(EXAMPLE) batch migrate --input $(MIGRATION)/fleet.jsonl --summary
@@ -21,6 +26,7 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror $(KERNEL)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto --dist worksteal
@@ -33,6 +39,14 @@ test-browser: .venv/installed-dev $(MERMAID)
 
 test-package: standalone
 	$(BIN)/pytest -q -m package
+
+# It needs clang, on Linux. For a longer run, give libFuzzer's options: FUZZ=-max_total_time=3600.
+# The kernel's tests run under the sanitizers first, with lines of the largest size.
+fuzz: SANITIZED = PYTHONPATH=$(FUZZED)/site:. PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+	LD_PRELOAD=$(FUZZED)/site/asan_with_fuzzer.so $(BIN)/python
+fuzz: .venv/installed-dev $(FUZZED)/installed
+	$(SANITIZED) -m pytest -q -m "" --capture=sys tests/engine/test_kernel*.py
+	$(SANITIZED) -m tests.fuzz.kernel $(FUZZED)/corpus -artifact_prefix=$(FUZZED)/ -max_len=2000 $(FUZZ)
 
 # An installed wheel has its bytecode compiled, so the source is given the same before it is timed.
 bench: .venv/installed-dev
@@ -64,6 +78,11 @@ $(BIN)/python:
 	$(FORGET_COMPILED)
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/installed
+
+$(FUZZED)/installed: pyproject.toml $(COMPILED) $(shell find engine -name '*.py') | $(BIN)/python
+	rm -rf $(FUZZED)/site
+	CC=clang KERNEL_CFLAGS="$(SANITIZERS)" $(BIN)/pip install --quiet --no-deps --target $(FUZZED)/site . atheris==3.0.0
+	touch $@
 
 $(MERMAID): | $(BIN)/python
 	npm install --prefix .venv --no-save --no-audit --no-fund --ignore-scripts mermaid@11

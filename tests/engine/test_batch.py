@@ -1,11 +1,10 @@
-"""Batches: the fast paths change no answer, and input is read as people have it."""
+"""Batches give what single calls give, and input is read as people have it."""
 
 import copy
 import gzip
 import io
 import json
 import logging
-import random
 import traceback
 
 import pytest
@@ -14,7 +13,8 @@ import agent_graph
 from agent_graph import State
 from agent_graph.batch import run
 from agent_graph.batch.input import sources, streams
-from tests.support.providers import action, equals, graph, refused, terminal, write_files
+from agent_graph.formats.files.json_text import json_bytes
+from tests.support.providers import refused, write_files
 from tests.support.random_graphs import random_graphs, random_states
 
 
@@ -43,77 +43,14 @@ def test_a_batch_gives_what_single_calls_give(provider, monkeypatch, seed):
     states = [
         {**s, "id": n, "facts": {**s["facts"], "n": f"100% {n}"}} for n, s in enumerate(states)
     ]
-    for number, (state, answer) in enumerate(
-        zip(states, answers(main, as_lines(states), routes=True), strict=True)
+    for number, (state, line) in enumerate(
+        zip(states, written(main, as_lines(states), routes=True), strict=True)
     ):
         given = State(state["facts"], state["outcomes"], state["authorities"])
         evaluation = main.evaluate(given)
         route = {"route": main.route(given).to_dict()} if evaluation.primary_route else {}
-        assert answer == {
-            "line": number + 1,
-            "id": number,
-            "evaluation": evaluation.to_dict(),
-            **route,
-        }
-
-
-VALUES = [
-    '"x"',
-    '"y"',
-    '"go"',
-    '"\\u0067o"',
-    '"é"',
-    '""',
-    '"completed"',
-    '"done"',
-    '"a\\":1,\\"b"',
-    '"\\":\\""',
-    '"%s"',
-    '"\t"',
-    '"\\ud800"',
-    "0",
-    "1",
-    "7",
-    "70",
-    "7.0",
-    "7.5",
-    "7.50",
-    "07",
-    "0.0000001",
-    "0.000001",
-    "0.0000011",
-    "0.00011",
-    "1e3",
-    "-7",
-    "123456789012345",
-    "9007199254740993",
-    "0.1234567890123456789",
-    "true",
-    "null",
-    "{}",
-    "[7]",
-]
-
-
-def test_lines_of_one_layout_are_answered_as_if_each_were_parsed(provider, monkeypatch):
-    nodes = [
-        action("a", satisfiedBy=equals("a", "go")),
-        action("b", satisfiedBy=equals("B", 7)),
-        terminal(),
-    ]
-    loaded, rng = provider(graph(nodes)), random.Random(0)
-    forms = [
-        '{"id":%s,"facts":{"a":"go","B":%s}}',
-        '{"facts": {"a_1": %s, "a": %s, "a1": 1}}',
-        '{"facts":{"a":%s,"a":%s}}',
-        '{"facts":{"x\\":1,\\"y":%s,":":%s}}',
-        '{"outcomes":{"main/a":{"outcome":%s,"detail":%s}}}',
-        '{"facts":%s,"authorities":[%s]}',
-    ]
-    lines = "\n".join(
-        rng.choice(forms) % tuple(rng.choices(VALUES, k=2)) for _ in range(12_000)
-    ).encode()
-    assert written(loaded.graph("main"), lines) == written(loaded.graph("main", cache=False), lines)
+        answer = {"line": number + 1, "id": number, "evaluation": evaluation.to_dict(), **route}
+        assert line == json_bytes(answer)
 
 
 @pytest.mark.parametrize(
@@ -258,20 +195,6 @@ def test_explanations_in_a_batch(report):
 def test_many_short_lines_keep_their_numbers(report):
     numbers = [answer["line"] for answer in answers(report, b"{}\n\n" * 2500)]
     assert numbers == list(range(1, 5000, 2))
-
-
-@pytest.mark.parametrize("number", ["0.0000011", "0.00001", "0.0001", "1.5", "123456789012345"])
-def test_equal_lines_echo_their_id_in_one_spelling(report, monkeypatch, number):
-    monkeypatch.setattr(sources, "_MOST_LINES", 1)
-    lines = written(report, f'{{"id":{number}}}\n'.encode() * 4)
-    assert len({line.partition(b",")[2] for line in lines}) == 1
-    assert json.loads(lines[0])["id"] == float(number)
-
-
-def test_a_known_layout_does_not_let_bad_utf8_through(report, monkeypatch):
-    monkeypatch.setattr(sources, "_MOST_LINES", 1)
-    *good, bad = answers(report, b'{"id":"a"}\n' * 3 + b'{"id":"\xff"}\n')
-    assert (len(good), bad["error"]["code"]) == (3, "json-invalid")
 
 
 def test_a_big_graph_gets_smaller_chunks():

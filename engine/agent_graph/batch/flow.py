@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent_graph.batch.census import Census
+from agent_graph.batch.changed_runs import ChangedRuns
 from agent_graph.batch.job import Job
 from agent_graph.batch.read import Rows
+from agent_graph.batch.reading import Warnings, null_warning, run_warning
 from agent_graph.core.errors import Diagnostic
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.dead_ends import dead_ends
 from agent_graph.evaluator.agent_graphs.decisions import diagnostics_of
 from agent_graph.evaluator.agent_graphs.masks import first_row
-from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram, authorities_of
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.program.decision import Candidate
 from agent_graph.evaluator.session.sets import NONE
@@ -34,7 +36,6 @@ class Decided:
     """The Decisions of the `selected` rows. No mask here has any other row.
 
     `offers` are in the order of their standing. `stuck_at` has each blocked row's first dead end.
-    `null` is the line and the path of the first null that satisfies `exists: true`.
     """
 
     selected: Mask
@@ -43,7 +44,7 @@ class Decided:
     diagnostics: list[tuple[Diagnostic, Mask]] = field(default_factory=list)
     stuck_at: dict[DeadEnd, Mask] = field(default_factory=dict)
     census: Census = field(default_factory=Census)
-    null: tuple[int, str] | None = None
+    warnings: Warnings = field(default_factory=dict)
 
 
 class SetFlow:
@@ -58,7 +59,8 @@ class SetFlow:
         )
         self._is_null = {c.definition.path: _check(c, Operator.EQUALS, None) for c in exists_checks}
         self.checks = [*own, *self._exists.values(), *self._is_null.values()]
-        self.authorities = list(program.authorities)
+        self.authorities = list(authorities_of(program.compiled))
+        self._changed_runs = ChangedRuns(program)
         if job.where:
             check_schema(job.where, CONDITION)
             self._selects = (conditions := Conditions(program, job.where)).goal(job.where.value, ())
@@ -84,7 +86,10 @@ class SetFlow:
             decided.census = Census.of_sets(top, selected, count, rows.example, having)
         nulls: Any = ((rows.masks.passing(check), path) for path, check in self._is_null.items())
         lines = ((rows.chunk.first_line + first_row(mask), path) for mask, path in nulls if mask)
-        decided.null = min(lines, default=None)
+        if null := min(lines, default=None):
+            decided.warnings |= null_warning(*null)
+        if harm := self._changed_runs.first(rows, top):
+            decided.warnings |= run_warning(*harm)
         return decided
 
 

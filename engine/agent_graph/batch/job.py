@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_graph.batch.census import Census
-from agent_graph.batch.reading import Reading
+from agent_graph.batch.reading import Reading, Warnings
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.interface import Program
 from agent_graph.formats.files.document import Document
@@ -63,7 +63,7 @@ class Answers:
     census: Census = field(default_factory=Census)
     outcome_keys: dict[str, object] = field(default_factory=dict)  # any that may name no node
     column_kinds: set[tuple[int, str]] = field(default_factory=set)  # what Parquet has to hold
-    null: tuple[int, str] | None = None  # the line and path of one that counts as a fact
+    warnings: Warnings = field(default_factory=dict)
 
     def add(self, later: "Answers") -> None:
         self.lines += later.lines
@@ -73,4 +73,3 @@ class Answers:
         self.by_error += later.by_error
         self.first_errors = later.first_errors | self.first_errors
         self.census.add(later.census)
-        self.null = self.null or later.null

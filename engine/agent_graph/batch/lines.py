@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import orjson
 
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.core.serialisation import Json
+from agent_graph.core.serialisation import Json, fields_in
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.interface import Program
 from agent_graph.formats.files.json_text import (
     check_nesting,
@@ -17,6 +18,8 @@ from agent_graph.formats.files.json_text import (
 )
 from agent_graph.formats.files.marks import TextError
 from agent_graph.records.state import STATE_KEYS, State, is_run, run_mismatch, unknown_part
+from agent_graph.runs.log import RunLog
+from agent_graph.runs.migration import require_same_work
 
 _LONG_INTEGER = re.compile(rb"[0-9]{19}")  # orjson would round it
 
@@ -52,6 +55,20 @@ def state_of(value: dict[str, Json], program: Program) -> State:
         if value[part] != getattr(program, part):
             raise run_mismatch(part, value[part], getattr(program, part))
     return state
+
+
+def run_of(value: dict[str, Json]) -> RunLog:
+    """`state_of` has found it valid."""
+    return RunLog(**fields_in(RunLog, value))
+
+
+def harm_to(value: dict[str, Json], program: AgentGraphProgram) -> AgentGraphError | None:
+    """What is wrong with a Run, if its Graph has changed in a way that puts its work at risk."""
+    try:
+        require_same_work(run_of(value), program)
+    except AgentGraphError as error:
+        return error.with_traceback(None)
+    return None
 
 
 def label_of(line: bytes, id: Json, keep: Sequence[str]) -> bytes:

@@ -8,10 +8,12 @@ from agent_graph.batch.input.chunks import Chunk
 from agent_graph.batch.lines import is_blank, label_of, parse_line, state_of
 from agent_graph.batch.reading import Reading
 from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.masks import first_row, members
-from agent_graph.evaluator.agent_graphs.scanner import Scanner
+from agent_graph.evaluator.agent_graphs.scanner import Scan, Scanner
 from agent_graph.evaluator.program.projection import Projection
-from agent_graph.records.state import State
+from agent_graph.evaluator.session.sets import EVERY, NONE
+from agent_graph.records.state import State, is_run
 
 
 class Rows:
@@ -23,10 +25,10 @@ class Rows:
         self.chunk, self._reading, self._projection = chunk, reading, projection
         self._lines = chunk.each_line()
         self.count = len(self._lines)
-        scanned = self._lines if reading.uses_kernel else (b"",) * self.count
-        self.masks, self.states, self.labels, self.revisions, self.workspaces, self.outcome_keys = (
-            scanner.scan(scanned, reading.keep, reading.drop_nulls, reading.rows_are_facts)
-        )
+        scan = self.scan(scanner, EVERY if reading.uses_kernel else NONE)
+        self.masks, self.states, self.outcome_keys = scan.masks, scan.understood, scan.stray_keys
+        self.labels, self.revisions = scan.labels, scan.revisions
+        self.workspaces, self.versions = scan.workspaces, scan.versions
         self.refusals: dict[int, AgentGraphError] = {}
         for row in self.among(~self.states):
             try:
@@ -34,12 +36,22 @@ class Rows:
             except AgentGraphError as error:
                 self.refusals[row] = error.with_traceback(None)
 
+    def scan(self, scanner: Scanner, rows: Any) -> Scan:
+        """Give some of the rows to the kernel."""
+        lines, reading = self._lines, self._reading
+        if rows != EVERY:
+            lines = tuple(line if rows >> row & 1 else b"" for row, line in enumerate(lines))
+        return scanner.scan(lines, reading.keep, reading.drop_nulls, reading.rows_are_facts)
+
     def among(self, rows: int) -> Iterable[int]:
         return members(rows % (1 << self.count), range(self.count))
 
+    def value(self, row: int) -> dict[str, Json]:
+        """Few rows are needed as Python values, so each is parsed when it is, and is not kept."""
+        return self._reading.plain(parse_line(self._lines[row]))
+
     def state(self, row: int) -> State:
-        """Few are needed, so the line is parsed again and no state is kept."""
-        return state_of(self._reading.plain(parse_line(self._lines[row])), self._projection.program)
+        return state_of(self.value(row), self._projection.program)
 
     def example(self, rows: Any) -> Example:
         """The first of some rows."""
@@ -53,12 +65,12 @@ class Rows:
             raise self.chunk.refusal
         if is_blank(line):
             return
-        value = self._reading.plain(parse_line(line))
+        value = self.value(row)
         self.labels[row] = label_of(line, value.get("id"), self._reading.keep)
         state = state_of(value, self._projection.program)
         self.revisions[row] = self._projection.revision(state).encode()
-        if "workspace" in value:
-            self.workspaces[row] = value["workspace"]
+        if is_run(value):
+            self.workspaces[row], self.versions[row] = value.get("workspace", "."), ""
         self.outcome_keys.update(state.outcomes)
         self.masks.add(row, state)
         self.states |= 1 << row

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from agent_graph.batch.input.sources import Source, SourceReader
-from agent_graph.batch.lines import is_blank, parse_line, state_of
+from agent_graph.batch.lines import harm_to, is_blank, parse_line, state_of
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.logs import log
 from agent_graph.core.serialisation import Json
@@ -13,11 +13,13 @@ from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.interface import Program
 from agent_graph.formats.schemas.exchange import RUN
 from agent_graph.records.checks import FactCheck
-from agent_graph.records.state import RUN_SCHEMA, STATE_KEYS, State
+from agent_graph.records.state import RUN_SCHEMA, STATE_KEYS, State, is_run
 from agent_graph_rulesets.checks import Operator, find
 
 Labelled = tuple[dict[str, Json], State]
 """A state, after the fields that say which one it is: `line`, and any `file`, `id` and `kept`."""
+Warnings = dict[str, tuple[str, dict[str, object]]]
+"""An event and its fields, by kind. Only the first of a kind is logged."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,9 @@ class Reading:
         texts = {(c.path, c.expected) for c in _checks(program) if isinstance(c.expected, str)}
         return SourceReader(program.size, self.rows_are_facts, on_read, self.keep, texts)
 
-    def states(self, source: Source, *versions: Program) -> Iterator[Labelled]:
+    def states(self, source: Source, *versions: AgentGraphProgram) -> Iterator[Labelled]:
         """The states themselves, to compare two versions on. The first bad line is an error."""
-        program = versions[0]
+        program, given = versions[0], Warnings()
         required = {
             check.path: check.path.split(".")
             for version in versions
@@ -79,16 +81,30 @@ class Reading:
                     ) from error
                 nulls = (path for path in required if find(state.facts, required[path]) is None)
                 if b"null" in line and (null := next(nulls, None)):
-                    warn_of_null(number, null)
-                    required = {}
+                    warn_once(null_warning(number, null), given)
+                for version in versions if is_run(plain) and "run" not in given else ():
+                    if harm := harm_to(plain, version):
+                        warn_once(run_warning(number, harm), given)
                 kept = self.kept(value) if self.keep else None
                 label = {"line": number, "file": file, "id": plain.get("id"), "kept": kept}
                 yield {name: each for name, each in label.items() if each is not None}, state
 
 
-def warn_of_null(line: int, fact: str) -> None:
+def null_warning(line: int, fact: str) -> Warnings:
     event = "a null satisfies exists: true; if it only fills a gap, give --drop-nulls"
-    log(logging.WARNING, event, line=line, fact=fact)
+    return {"null": (event, {"line": line, "fact": fact})}
+
+
+def run_warning(line: int, harm: AgentGraphError) -> Warnings:
+    return {"run": (harm.message, {"line": line, "code": harm.code})}
+
+
+def warn_once(warnings: Warnings, given: Warnings) -> None:
+    """Log those of a kind that is not among the `given`, and add them."""
+    for kind, (event, fields) in warnings.items():
+        if kind not in given:
+            given[kind] = event, fields
+            log(logging.WARNING, event, **fields)
 
 
 def _checks(program: Program) -> list[FactCheck]:

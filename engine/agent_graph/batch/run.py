@@ -14,7 +14,7 @@ from agent_graph.batch.input.sources import Source
 from agent_graph.batch.input.streams import keep_block_memory
 from agent_graph.batch.job import Answers, Job
 from agent_graph.batch.output import answers_to
-from agent_graph.batch.reading import warn_of_null
+from agent_graph.batch.reading import warn_once
 from agent_graph.batch.summary import summarise
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.logs import log
@@ -49,8 +49,7 @@ def run_batch(
     with answers_to(output, job.table) as write, closing(answers):
         for each in answers:
             write(each)
-            if each.null and not totals.null:
-                warn_of_null(*each.null)
+            warn_once(each.warnings, totals.warnings)
             totals.add(each)
             stray_keys.notice(each.outcome_keys)
             if progress:

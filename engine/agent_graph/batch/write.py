@@ -83,7 +83,9 @@ def write(rows: Rows, decided: Decided, format: Format | None) -> Answers:
 
 
 def _counted(rows: Rows, decided: Decided) -> Answers:
-    answers = Answers(census=decided.census, outcome_keys=rows.outcome_keys, null=decided.null)
+    answers = Answers(
+        census=decided.census, outcome_keys=rows.outcome_keys, warnings=decided.warnings
+    )
     answers.lines = rows.states.bit_count() + len(rows.refusals)
     for (status, _), mask in decided.verdicts.items():
         answers.by_status[status.value] += mask.bit_count()

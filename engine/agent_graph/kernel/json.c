@@ -21,7 +21,8 @@ static bool is_within(yyjson_val *value, int levels) {
 
 yyjson_doc *parse(const char *text, size_t size, int deepest) {
     /* yyjson works on a copy, and does not recurse. */
-    yyjson_doc *doc = yyjson_read_opts((char *)text, size, YYJSON_READ_NUMBER_AS_RAW, &ALLOCATOR, NULL);
+    yyjson_doc *doc =
+        yyjson_read_opts((char *)text, size, YYJSON_READ_NUMBER_AS_RAW, &ALLOCATOR, NULL);
     if (!doc || doc->val_read <= (size_t)deepest || is_within(doc->root, deepest)) return doc;
     yyjson_doc_free(doc);
     return NULL;
@@ -29,7 +30,8 @@ yyjson_doc *parse(const char *text, size_t size, int deepest) {
 
 bool start_writer(Writer *writer, PyObject *collation) {
     Py_ssize_t size;
-    if (!PyArg_ParseTuple(collation, "y#O", &writer->ranks, &size, &writer->sort_keys)) return false;
+    if (!PyArg_ParseTuple(collation, "y#O", &writer->ranks, &size, &writer->sort_keys))
+        return false;
     return size == 256 || refuse("expected a rank for every byte");
 }
 
@@ -39,8 +41,8 @@ void end_writer(Writer *writer) {
 }
 
 void put_string(Buffer *out, const char *text, size_t size) {
-    static const char LETTERS[] = {
-        ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\'};
+    static const char LETTERS[] = {['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f',
+                                   ['\r'] = 'r', ['"'] = '"',  ['\\'] = '\\'};
     size_t done = 0;
     PUT(out, "\"");
     for (size_t at = 0; at < size; at++) {
@@ -156,9 +158,12 @@ bool write_value(Writer *writer, yyjson_val *value, int slot) {
     case YYJSON_TYPE_ARR: return write_array(writer, value, slot);
     case YYJSON_TYPE_STR: put_text(out, value); break;
     case YYJSON_TYPE_NULL: PUT(out, "null"); break;
-    case YYJSON_TYPE_BOOL: unsafe_yyjson_get_bool(value) ? PUT(out, "true") : PUT(out, "false"); break;
+    case YYJSON_TYPE_BOOL:
+        unsafe_yyjson_get_bool(value) ? PUT(out, "true") : PUT(out, "false");
+        break;
     default:
-        if (writer->is_verbatim || is_short_integer(value->uni.str, size)) put(out, value->uni.str, size);
+        if (writer->is_verbatim || is_short_integer(value->uni.str, size))
+            put(out, value->uni.str, size);
         else if (!put_number(out, value->uni.str)) return false;
     }
     /* Two scalars are equal just when their canonical JSON is. */

@@ -13,7 +13,8 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-/* Bytes that grow. After a failed allocation it takes no more, so one check at the end is enough. */
+/* Bytes that grow. After a failed allocation it takes no more, so one check at the end is enough.
+ */
 typedef struct {
     char *bytes;
     size_t size, capacity;
@@ -45,7 +46,7 @@ bool require_bytes(PyObject *tuple);
 
 /* trie.c: the things to look for in a state. Each has a slot, which is the number of its mask. */
 
-enum { NO_SLOT = -1, FACTS, OUTCOMES, AUTHORITIES, UNDERSTOOD, FIRST_FREE_SLOT };
+enum { NO_SLOT = -1, FACTS, OUTCOMES, AUTHORITIES, UNDERSTOOD, STRAYING, FIRST_FREE_SLOT };
 enum { HAS_KEYS = 1, HAS_VALUES = 2 };
 
 typedef struct {
@@ -126,6 +127,8 @@ typedef struct {
 
 /* `keep` is a tuple of the names of other fields that are allowed, or NULL. */
 bool find_parts(yyjson_val *line, PyObject *keep, Parts *parts);
+/* The version of the Graph that a Run last stepped on. It is NULL if the events do not say. */
+bool has_stepped(yyjson_val *events, yyjson_val **version);
 /* The place in OUTCOME_WORDS of a word, or of the word in a record. -1 if there is none. */
 int outcome_of(yyjson_val *value);
 

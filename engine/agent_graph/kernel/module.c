@@ -63,19 +63,22 @@ static int start(PyObject *module) {
         if (word) PyTuple_SET_ITEM(words, at, word);
         else Py_CLEAR(words);
     }
-    bool has_failed = PyModule_AddObjectRef(module, "OUTCOME_WORDS", words) ||
-                      PyModule_AddIntMacro(module, FACTS) || PyModule_AddIntMacro(module, OUTCOMES) ||
-                      PyModule_AddIntMacro(module, AUTHORITIES) || PyModule_AddIntMacro(module, UNDERSTOOD) ||
-                      PyModule_AddIntMacro(module, FIRST_FREE_SLOT);
+    bool has_failed =
+        PyModule_AddObjectRef(module, "OUTCOME_WORDS", words) ||
+        PyModule_AddIntMacro(module, FACTS) || PyModule_AddIntMacro(module, OUTCOMES) ||
+        PyModule_AddIntMacro(module, AUTHORITIES) || PyModule_AddIntMacro(module, UNDERSTOOD) ||
+        PyModule_AddIntMacro(module, STRAYING) || PyModule_AddIntMacro(module, FIRST_FREE_SLOT);
     Py_XDECREF(words);
     return -has_failed;
 }
 
 #define FUNCTION(name) {#name, py_##name, METH_VARARGS, NULL}
 
-static PyMethodDef functions[] = {FUNCTION(trie),      FUNCTION(read),   FUNCTION(write), FUNCTION(is_plain),
-                                  FUNCTION(canonical), FUNCTION(table_row), FUNCTION(is_run), FUNCTION(csv_row), {0}};
+static PyMethodDef functions[] = {FUNCTION(trie),     FUNCTION(read),      FUNCTION(write),
+                                  FUNCTION(is_plain), FUNCTION(canonical), FUNCTION(table_row),
+                                  FUNCTION(is_run),   FUNCTION(csv_row),   {0}};
 static PyModuleDef_Slot slots[] = {{Py_mod_exec, start}, {0}};
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "native", .m_methods = functions, .m_slots = slots};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "native", .m_methods = functions,
+                                 .m_slots = slots};
 
 PyMODINIT_FUNC PyInit_native(void) { return PyModuleDef_Init(&definition); }

@@ -14,6 +14,7 @@ FACTS: int
 OUTCOMES: int
 AUTHORITIES: int
 UNDERSTOOD: int
+STRAYING: int
 FIRST_FREE_SLOT: int
 OUTCOME_WORDS: tuple[str, ...]
 
@@ -36,8 +37,10 @@ def read(
     drop_nulls: bool,
     rows_are_facts: bool,
     /,
-) -> tuple[dict[int, bytes], list[bytes], list[bytes], dict[int, str], dict[str, object]]:
-    """Masks by slot; labels, revisions and Runs' workspaces by row; outcome keys with no slot.
+) -> tuple[
+    dict[int, bytes], list[bytes], list[bytes], dict[int, str], dict[int, str], dict[str, object]
+]:
+    """Masks by slot, and then the fields of a `Scan` from `labels` on.
 
     What it gives for a row that is not in the mask of `UNDERSTOOD` means nothing.
     """

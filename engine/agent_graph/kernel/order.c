@@ -95,7 +95,8 @@ static Member *push(Buffer *stack, size_t count) {
     return (Member *)(stack->bytes + stack->size - size);
 }
 
-/* Keys that are repeated or that collate equal are not understood: their order as written counts. */
+/* Keys that are repeated or that collate equal are not understood: their order as written counts.
+ */
 bool push_members(Writer *writer, yyjson_val *object) {
     Member *members = push(&writer->members, yyjson_obj_size(object));
     if (!members) return false;

@@ -7,9 +7,10 @@ typedef struct {
     Writer writer;
     int deepest, drops_nulls, rows_are_facts;
     PyObject *keep;
-    PyObject *provider, *graph, *entry;  /* what a Run must be of */
-    PyObject *identity[4];               /* the text around authorities, facts and outcomes */
-    PyObject *labels, *revisions, *workspaces; /* a list, a list and a dict, by row */
+    PyObject *provider, *graph, *entry; /* what a Run must be of */
+    PyObject *identity[4];              /* the text around authorities, facts and outcomes */
+    PyObject *labels, *revisions;       /* lists, by row */
+    PyObject *workspaces, *versions;    /* dicts, by row */
     PyObject *stray_keys;
 } Reader;
 
@@ -100,8 +101,8 @@ static bool write_outcomes(Reader *reader, yyjson_val *outcomes) {
         PUT(&writer->out, ":\"");
         put(&writer->out, OUTCOME_WORDS[word], strlen(OUTCOME_WORDS[word]));
         PUT(&writer->out, "\"");
-        if (slot == NO_SLOT) has_stray_key = true;
-        else mark(writer, slot + word);
+        has_stray_key |= slot == NO_SLOT;
+        mark(writer, slot == NO_SLOT ? STRAYING : slot + word);
     }
     PUT(&writer->out, "}");
     return !has_stray_key || note_stray_keys(reader, outcomes);
@@ -136,18 +137,30 @@ static bool take_into(PyObject *list, Py_ssize_t row, Buffer *buffer) {
     return bytes && !PyList_SetItem(list, row, bytes);
 }
 
+static bool store_text(PyObject *dict, Py_ssize_t row, yyjson_val *text) {
+    PyObject *key = PyLong_FromSsize_t(row);
+    return key && store(dict, key, text ? str_of(text) : PyUnicode_FromString(""));
+}
+
+static bool note_run(Reader *reader, Py_ssize_t row, const Parts *parts) {
+    yyjson_val *version;
+    return (!parts->workspace || store_text(reader->workspaces, row, parts->workspace)) &&
+           (!has_stepped(parts->events, &version) || store_text(reader->versions, row, version));
+}
+
 static bool read_line(Reader *reader, Py_ssize_t row, yyjson_val *line) {
     Writer *writer = &reader->writer;
     Parts parts = {.facts = line};
     writer->out.size = writer->members.size = 0;
     if (!(reader->rows_are_facts ? yyjson_is_obj(line) : find_parts(line, reader->keep, &parts)))
         return false;
-    if (parts.provider && !(is_text(parts.provider, reader->provider) &&
-                            is_text(parts.graph, reader->graph) && is_text(parts.entry, reader->entry)))
+    if (parts.provider &&
+        !(is_text(parts.provider, reader->provider) && is_text(parts.graph, reader->graph) &&
+          is_text(parts.entry, reader->entry)))
         return false;
     return write_label(reader, line, parts.id) && take_into(reader->labels, row, &writer->out) &&
            write_revision(reader, &parts) && take_into(reader->revisions, row, &writer->out) &&
-           (!parts.workspace || store(reader->workspaces, PyLong_FromSsize_t(row), str_of(parts.workspace)));
+           note_run(reader, row, &parts);
 }
 
 /* `words` has, for each 64 lines, a word for each slot. A line may have been given up halfway. */
@@ -163,7 +176,8 @@ static PyObject *masks_by_slot(const uint64_t *words, size_t blocks, size_t slot
             for (int at = 0; at < 8; at++) bytes[at] = (uint8_t)(word >> 8 * at);
             put(mask, bytes, sizeof bytes);
         }
-        if (any && !store(masks, PyLong_FromSize_t(slot), take_bytes(mask))) Py_CLEAR(masks);
+        PyObject *bytes = any ? take_bytes(mask) : NULL;
+        if (any && !(bytes && store(masks, PyLong_FromSize_t(slot), bytes))) Py_CLEAR(masks);
     }
     return masks;
 }
@@ -177,7 +191,8 @@ static PyObject *read_lines(Reader *reader, PyObject *lines) {
     for (Py_ssize_t row = 0; row < count && !PyErr_Occurred(); row++) {
         PyObject *line = PyTuple_GET_ITEM(lines, row);
         writer->masks = words + (size_t)row / 64 * slots, writer->bit = (uint64_t)1 << row % 64;
-        yyjson_doc *doc = parse(PyBytes_AS_STRING(line), (size_t)PyBytes_GET_SIZE(line), reader->deepest);
+        yyjson_doc *doc =
+            parse(PyBytes_AS_STRING(line), (size_t)PyBytes_GET_SIZE(line), reader->deepest);
         if (doc && read_line(reader, row, doc->root)) mark(writer, UNDERSTOOD);
         yyjson_doc_free(doc);
     }
@@ -204,14 +219,17 @@ PyObject *py_read(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     if ((reader.labels = empty_column(PyTuple_GET_SIZE(lines))) &&
         (reader.revisions = empty_column(PyTuple_GET_SIZE(lines))) &&
-        (reader.workspaces = PyDict_New()) && (reader.stray_keys = PyDict_New()))
+        (reader.workspaces = PyDict_New()) && (reader.versions = PyDict_New()) &&
+        (reader.stray_keys = PyDict_New()))
         masks = read_lines(&reader, lines);
-    PyObject *result =
-        masks ? PyTuple_Pack(5, masks, reader.labels, reader.revisions, reader.workspaces, reader.stray_keys) : NULL;
+    PyObject *result = masks ? PyTuple_Pack(6, masks, reader.labels, reader.revisions,
+                                            reader.workspaces, reader.versions, reader.stray_keys)
+                             : NULL;
     Py_XDECREF(masks);
     Py_XDECREF(reader.labels);
     Py_XDECREF(reader.revisions);
     Py_XDECREF(reader.workspaces);
+    Py_XDECREF(reader.versions);
     Py_XDECREF(reader.stray_keys);
     end_writer(&reader.writer);
     return result;

@@ -101,7 +101,8 @@ PyObject *py_csv_row(PyObject *Py_UNUSED(module), PyObject *args) {
     Row row = {0};
     PyObject *columns;
     Py_ssize_t size;
-    if (!PyArg_ParseTuple(args, "y#O!cp", &row.at, &size, &PyTuple_Type, &columns, &row.delimiter, &row.has_escapes) ||
+    if (!PyArg_ParseTuple(args, "y#O!cp", &row.at, &size, &PyTuple_Type, &columns, &row.delimiter,
+                          &row.has_escapes) ||
         !take_columns(&row, columns))
         return NULL;
     while (size && (row.at[size - 1] == '\n' || row.at[size - 1] == '\r')) size--;
@@ -131,7 +132,8 @@ PyObject *py_table_row(PyObject *Py_UNUSED(module), PyObject *args) {
     bool is_understood = row.count == PyTuple_GET_SIZE(cells);
     for (Py_ssize_t column = 0; is_understood && column < row.count; column++) {
         PyObject *cell = PyTuple_GET_ITEM(cells, column);
-        if (cell == Py_None || (row.kinds[column] == JSON_TEXT && PyObject_Not(cell) == 1)) continue;
+        if (cell == Py_None || (row.kinds[column] == JSON_TEXT && PyObject_Not(cell) == 1))
+            continue;
         put_key(&row, column);
         is_understood = write_cell(&row, row.kinds[column], cell, dumps);
     }

@@ -4,8 +4,9 @@
 #define MOST_FIELDS 12
 #define MOST_AUTHORITIES 64 /* of a Run; each is compared with all the others */
 
-const char *const OUTCOME_WORDS[OUTCOME_COUNT] = {
-    "completed", "partial", "failed", "unverified", "skipped", "pending", "blocked", "waiting-user"};
+const char *const OUTCOME_WORDS[OUTCOME_COUNT] = {"completed",  "partial",     "failed",
+                                                  "unverified", "skipped",     "pending",
+                                                  "blocked",    "waiting-user"};
 
 typedef struct {
     const char *name;
@@ -30,7 +31,8 @@ static bool is_record(yyjson_val *record, const Field *fields, size_t field_coun
     yyjson_val *key, *value;
     yyjson_obj_foreach(record, at, count, key, value) {
         size_t field = 0;
-        while (field < field_count && !unsafe_yyjson_equals_strn(key, fields[field].name, fields[field].size))
+        while (field < field_count &&
+               !unsafe_yyjson_equals_strn(key, fields[field].name, fields[field].size))
             field++;
         if (field == field_count) {
             if (is_kept(key, keep)) continue;
@@ -44,7 +46,8 @@ static bool is_record(yyjson_val *record, const Field *fields, size_t field_coun
     return yyjson_is_obj(record);
 }
 
-#define IS_RECORD(value, fields) is_record(value, fields, COUNT(fields), NULL, (yyjson_val *[COUNT(fields)]){0})
+#define IS_RECORD(value, fields) \
+    is_record(value, fields, COUNT(fields), NULL, (yyjson_val * [COUNT(fields)]){0})
 
 static int word_of(yyjson_val *value) {
     for (int word = 0; word < OUTCOME_COUNT; word++)
@@ -52,19 +55,43 @@ static int word_of(yyjson_val *value) {
     return -1;
 }
 
-int outcome_of(yyjson_val *value) {
-    size_t at, count;
-    yyjson_val *key, *item, *word = value;
-    yyjson_obj_foreach(value, at, count, key, item) {
-        if (yyjson_equals_str(key, "outcome")) word = item; /* if it is repeated, the last counts */
+/* NULL if it has none, or is no object. If the key is repeated, the last counts, as in Python. */
+static yyjson_val *member(yyjson_val *object, const char *name) {
+    size_t at, count, size = strlen(name);
+    yyjson_val *key, *value, *last = NULL;
+    yyjson_obj_foreach(object, at, count, key, value) {
+        if (unsafe_yyjson_equals_strn(key, name, size)) last = value;
     }
-    return word_of(word);
+    return last;
+}
+
+int outcome_of(yyjson_val *value) {
+    return word_of(yyjson_is_obj(value) ? member(value, "outcome") : value);
+}
+
+bool has_stepped(yyjson_val *events, yyjson_val **version) {
+    size_t at, count;
+    yyjson_val *event, *graph = NULL;
+    bool has_step = false;
+    yyjson_arr_foreach(events, at, count, event) {
+        yyjson_val *type = member(event, "type"), *named = member(member(event, "detail"), "graph");
+        /* The detail of a recorded outcome is the host's own. */
+        if (named && !yyjson_equals_str(type, "node.outcome-recorded")) graph = named;
+        has_step = has_step || yyjson_equals_str(type, "run.stepped");
+    }
+    *version = member(graph, "version");
+    if (!yyjson_is_str(*version)) *version = NULL;
+    return has_step;
 }
 
 static bool anything(yyjson_val *Py_UNUSED(value)) { return true; }
 static bool a_map(yyjson_val *value) { return yyjson_is_obj(value); }
-static bool a_map_or_null(yyjson_val *value) { return yyjson_is_obj(value) || yyjson_is_null(value); }
-static bool a_list_or_null(yyjson_val *value) { return yyjson_is_arr(value) || yyjson_is_null(value); }
+static bool a_map_or_null(yyjson_val *value) {
+    return yyjson_is_obj(value) || yyjson_is_null(value);
+}
+static bool a_list_or_null(yyjson_val *value) {
+    return yyjson_is_arr(value) || yyjson_is_null(value);
+}
 static bool text(yyjson_val *value) { return yyjson_is_str(value); }
 static bool filled_text(yyjson_val *value) { return text(value) && yyjson_get_len(value); }
 static bool a_word(yyjson_val *value) { return word_of(value) >= 0; }
@@ -101,8 +128,8 @@ static bool a_time(yyjson_val *value) {
 }
 
 static bool outcome_records(yyjson_val *outcomes) {
-    static const Field FIELDS[] = {
-        REQUIRED("outcome", a_word), REQUIRED("recordedAt", a_time), OPTIONAL("detail", anything)};
+    static const Field FIELDS[] = {REQUIRED("outcome", a_word), REQUIRED("recordedAt", a_time),
+                                   OPTIONAL("detail", anything)};
     size_t at, count;
     yyjson_val *key, *record;
     yyjson_obj_foreach(outcomes, at, count, key, record) {
@@ -112,9 +139,9 @@ static bool outcome_records(yyjson_val *outcomes) {
 }
 
 static bool events(yyjson_val *list) {
-    static const Field FIELDS[] = {
-        REQUIRED("sequence", a_sequence), REQUIRED("at", a_time),      REQUIRED("type", filled_text),
-        OPTIONAL("node", text),           OPTIONAL("outcome", a_word), OPTIONAL("detail", anything)};
+    static const Field FIELDS[] = {REQUIRED("sequence", a_sequence), REQUIRED("at", a_time),
+                                   REQUIRED("type", filled_text),    OPTIONAL("node", text),
+                                   OPTIONAL("outcome", a_word),      OPTIONAL("detail", anything)};
     size_t at, count;
     yyjson_val *event;
     yyjson_arr_foreach(list, at, count, event) {
@@ -136,25 +163,29 @@ static bool distinct_names(yyjson_val *list) {
 
 /* Both lists start with the members of Parts, in its order. */
 static const Field STATE[] = {OPTIONAL("id", anything), OPTIONAL("facts", a_map_or_null),
-                              OPTIONAL("outcomes", a_map_or_null), OPTIONAL("authorities", a_list_or_null)};
-static const Field RUN[MOST_FIELDS] = {
-    REQUIRED("id", filled_text),           REQUIRED("facts", a_map),
-    REQUIRED("outcomes", outcome_records), REQUIRED("authorities", distinct_names),
-    REQUIRED("provider", filled_text),     REQUIRED("graph", filled_text),
-    REQUIRED("entry", filled_text),        OPTIONAL("workspace", filled_text),
-    REQUIRED("events", events),            REQUIRED("schema", run_schema),
-    REQUIRED("createdAt", a_time),         REQUIRED("updatedAt", a_time)};
+                              OPTIONAL("outcomes", a_map_or_null),
+                              OPTIONAL("authorities", a_list_or_null)};
+static const Field RUN[MOST_FIELDS] = {REQUIRED("id", filled_text),
+                                       REQUIRED("facts", a_map),
+                                       REQUIRED("outcomes", outcome_records),
+                                       REQUIRED("authorities", distinct_names),
+                                       REQUIRED("provider", filled_text),
+                                       REQUIRED("graph", filled_text),
+                                       REQUIRED("entry", filled_text),
+                                       OPTIONAL("workspace", filled_text),
+                                       REQUIRED("events", events),
+                                       REQUIRED("schema", run_schema),
+                                       REQUIRED("createdAt", a_time),
+                                       REQUIRED("updatedAt", a_time)};
 
 bool find_parts(yyjson_val *line, PyObject *keep, Parts *parts) {
-    size_t at, count;
-    yyjson_val *key, *value, *found[MOST_FIELDS] = {0};
-    bool is_run = false;
-    yyjson_obj_foreach(line, at, count, key, value) {
-        is_run |= yyjson_equals_str(key, "schema") && run_schema(value);
-    }
-    if (!is_record(line, is_run ? RUN : STATE, is_run ? COUNT(RUN) : COUNT(STATE), keep, found)) return false;
-    for (at = 0; at < COUNT(STATE); at++)
+    yyjson_val *found[MOST_FIELDS] = {0};
+    bool is_run = run_schema(member(line, "schema"));
+    if (!is_record(line, is_run ? RUN : STATE, is_run ? COUNT(RUN) : COUNT(STATE), keep, found))
+        return false;
+    for (size_t at = 0; at < COUNT(STATE); at++)
         if (yyjson_is_null(found[at])) found[at] = NULL;
-    *parts = (Parts){found[0], found[1], found[2], found[3], found[4], found[5], found[6], found[7], found[8]};
+    *parts = (Parts){found[0], found[1], found[2], found[3], found[4],
+                     found[5], found[6], found[7], found[8]};
     return true;
 }

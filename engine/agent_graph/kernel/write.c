@@ -5,7 +5,8 @@
 #define MOST_LISTED 8
 #define ROUTE_ID_BYTES 10
 
-/* A template, and the rows that have it. The rest is for a candidate, whose template is its summary. */
+/* A template, and the rows that have it. The rest is for a candidate, whose template is its
+ * summary. */
 typedef struct {
     const uint8_t *mask;
     PyObject *template, *route;
@@ -33,7 +34,9 @@ typedef struct {
     Route routes[MOST_LISTED + 1];
 } Answer;
 
-static inline bool has_row(const Piece *piece, size_t row) { return piece->mask[row / 8] >> row % 8 & 1; }
+static inline bool has_row(const Piece *piece, size_t row) {
+    return piece->mask[row / 8] >> row % 8 & 1;
+}
 
 static PyObject *cell(const Answer *answer, Py_ssize_t column) {
     return PyTuple_GET_ITEM(PyTuple_GET_ITEM(answer->columns, column), answer->row);
@@ -54,10 +57,12 @@ static void rank(Answer *answer) {
         Route route = {.candidate = &answer->candidates.each[next]};
         if (!has_row(route.candidate, answer->row)) continue;
         offered++;
-        if (listed == answer->most_listed && routes[listed - 1].candidate->standing < route.candidate->standing)
+        if (listed == answer->most_listed &&
+            routes[listed - 1].candidate->standing < route.candidate->standing)
             continue;
         CSha256 hash = route.candidate->identity;
-        Sha256_Update(&hash, (const Byte *)PyBytes_AS_STRING(revision), (size_t)PyBytes_GET_SIZE(revision));
+        Sha256_Update(&hash, (const Byte *)PyBytes_AS_STRING(revision),
+                      (size_t)PyBytes_GET_SIZE(revision));
         Sha256_Update(&hash, (const Byte *)"\"}", 2);
         Sha256_Final(&hash, route.id);
         size_t at = listed;
@@ -120,7 +125,8 @@ static bool take_pieces(Pieces *pieces, PyObject *given, size_t rows) {
         if (!PyArg_ParseTuple(fields, "y#S|Sny#", &piece->mask, &mask_size, &piece->template,
                               &piece->route, &piece->standing, &identity, &identity_size))
             return false;
-        if ((size_t)mask_size < (rows + 7) / 8) return refuse("a mask must have a bit for each row");
+        if ((size_t)mask_size < (rows + 7) / 8)
+            return refuse("a mask must have a bit for each row");
         if (!piece->route) piece->route = piece->template;
         Sha256_Init(&piece->identity);
         Sha256_Update(&piece->identity, identity, (size_t)identity_size);
@@ -145,7 +151,8 @@ static PyObject *write_rows(Answer *answer, Py_ssize_t rows) {
         for (size_t at = 0; at < answer->forms.count; at++) {
             if (!has_row(&answer->forms.each[at], answer->row)) continue;
             rank(answer);
-            fill(answer, answer->forms.each[at].template, answer->listed ? answer->routes : NULL, true);
+            fill(answer, answer->forms.each[at].template, answer->listed ? answer->routes : NULL,
+                 true);
             break;
         }
         PyObject *line = take_bytes(&answer->out);
@@ -169,8 +176,9 @@ PyObject *py_write(PyObject *Py_UNUSED(module), PyObject *args) {
     Answer answer = {0};
     PyObject *forms, *candidates, *notes, *lines = NULL, *counts = NULL, *result = NULL;
     Py_ssize_t first_line, most_listed, rows = 0;
-    if (!PyArg_ParseTuple(args, "nO!O!O!O!n", &first_line, &PyTuple_Type, &answer.columns, &PyTuple_Type,
-                          &forms, &PyTuple_Type, &candidates, &PyTuple_Type, &notes, &most_listed))
+    if (!PyArg_ParseTuple(args, "nO!O!O!O!n", &first_line, &PyTuple_Type, &answer.columns,
+                          &PyTuple_Type, &forms, &PyTuple_Type, &candidates, &PyTuple_Type, &notes,
+                          &most_listed))
         return NULL;
     if (most_listed < 1 || most_listed > MOST_LISTED)
         return PyErr_Format(PyExc_ValueError, "1 to %d Routes can be listed", MOST_LISTED);

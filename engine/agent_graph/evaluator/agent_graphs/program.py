@@ -57,13 +57,6 @@ class AgentGraphProgram:
     def fact_paths(self) -> FactPath:
         return FactPath(self.compiled.checks.values())
 
-    @property
-    def authorities(self) -> set[str]:
-        """Those to which some Gate can be delegated."""
-        nodes = (node for graph in self.compiled.graphs.values() for node in graph.nodes.values())
-        gates = (node.definition.gate for node in nodes)
-        return {gate.delegated_by for gate in gates if gate and gate.delegated_by}
-
     def node(self, key: str) -> Node:
         """The definition of the node with this state key."""
         return self.compiled_node(key).definition
@@ -98,6 +91,13 @@ class AgentGraphProgram:
 
     def _only_decision(self, top: Scope) -> Decision:
         return self.decisions.of(top, 1, lambda states, decisions: decisions)[0]
+
+
+def authorities_of(compiled: Compiled) -> set[str]:
+    """Those to which some Gate can be delegated."""
+    nodes = (node for graph in compiled.graphs.values() for node in graph.nodes.values())
+    gates = (node.definition.gate for node in nodes)
+    return {gate.delegated_by for gate in gates if gate and gate.delegated_by}
 
 
 def programs_of(

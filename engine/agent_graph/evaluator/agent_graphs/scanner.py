@@ -20,14 +20,17 @@ class Scan(NamedTuple):
     """What the kernel read. It has left the rows that are not `understood` to Python.
 
     A label is a row's `id` and `kept`, as JSON members that each start with a comma. Only Runs have
-    `workspaces`. `stray_keys` are outcome keys that name no node.
+    `workspaces`, and only those that have stepped have `versions`: that of the Graph of their last
+    step, or "". `stray_keys` are outcome keys that name no node, and the `straying` rows have one.
     """
 
     masks: MaskReader
     understood: int
+    straying: int
     labels: list[bytes]
     revisions: list[bytes]
     workspaces: dict[int, str]
+    versions: dict[int, str]
     stray_keys: dict[str, object]
 
 
@@ -82,8 +85,8 @@ class Scanner:
                 masks.authorities[self._authorities[slot]] = rows
             for check in self._checks.get(slot, ()):
                 masks.unlike_absent[check] = rows
-        understood = int.from_bytes(by_slot.get(native.UNDERSTOOD, b""), "little")
-        return Scan(masks, understood, *by_row)  # type: ignore[arg-type]
+        kinds = (by_slot.get(slot, b"") for slot in (native.UNDERSTOOD, native.STRAYING))
+        return Scan._make([masks, *(int.from_bytes(mask, "little") for mask in kinds), *by_row])
 
     def _slot_of(self, check: CompiledCheck) -> int:
         """The slot of the rows in which the check gives another result than for an absent fact."""

@@ -70,7 +70,7 @@ class _Validator(cerberus.Validator):  # type: ignore[misc]
     def _validate_unique(self, unique: bool, field: str, value: list[Json]) -> None:
         """{'type': 'boolean'}"""
         seen: set[str] = set()
-        for item in value:
+        for item in value or ():  # Cerberus asks this of a null too
             if unique and isinstance(item, str):  # anything else fails as the wrong type
                 if item in seen:
                     self._error(field, f'lists "{item}" twice')
