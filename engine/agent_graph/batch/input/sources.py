@@ -24,7 +24,7 @@ from agent_graph.formats.files.document import PathLike, absolute
 
 Source = PathLike | BinaryIO | TextIO
 
-_MOST_LINES = 2048  # an answer is long however short its line is
+_MOST_LINES = 8192  # an answer is long however short its line is
 _MOST_CELLS = 10_000_000  # states times nodes, since any node may be a candidate in any state
 _SMALL_FILE = 256 * 1024  # it may be one state, with its lines broken anywhere
 _EMPTY_OBJECT = re.compile(rb"\s*\{\s*\}")

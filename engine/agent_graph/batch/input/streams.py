@@ -15,7 +15,7 @@ from agent_graph.core.errors import AgentGraphError, os_errors
 
 Blocks = Iterator[bytes]
 
-BLOCK_BYTES = 896 * 1024  # with its job, a chunk fits in a worker's pipe
+BLOCK_BYTES = 3584 * 1024  # a chunk costs a few milliseconds in the flow, however many lines it has
 _GZIP = b"\x1f\x8b"
 _UNMARKED_UTF16 = re.compile(rb"(?:[^\0]\0){2}|(?:\0[^\0]){2}")
 
@@ -25,7 +25,7 @@ def keep_block_memory() -> None:
 
     It keeps freed memory up to the size of the largest allocation that it has seen freed.
     """
-    bytes(12 * BLOCK_BYTES)
+    bytes(8 * BLOCK_BYTES)  # glibc ignores one of over 32 MiB
 
 
 def is_text(stream: object) -> bool:
@@ -34,7 +34,7 @@ def is_text(stream: object) -> bool:
 
 def utf8_blocks(stream: BinaryIO, name: str, on_read: Callable[[int], None], nodes: int) -> Blocks:
     # A big Graph has long lines, and a chunk needs enough of them to share the cost of the flow.
-    size = BLOCK_BYTES * min(1 + nodes // 500, 20)
+    size = BLOCK_BYTES * min(1 + nodes // 2000, 5)
     head, blocks = peek(_read(stream, name, on_read, size), _shows_encoding)
     if head.startswith(_GZIP):
         head, blocks = peek(_gunzipped(blocks, name, size), _shows_encoding)
