@@ -48,7 +48,7 @@ def errors_reported(options: Namespace, command: str) -> Iterator[None]:
 
 def _may_be_report(path: str) -> bool:
     """A command that failed early has not read all its inputs, and this file may be one of them."""
-    if not os.path.isfile(path):
+    if path.lower().endswith((".sarif", ".xml")) or not os.path.isfile(path):
         return True
     with os_errors("file-read-failed", f"read {path}"), open(path, "rb") as file:
         start = file.read(1024)

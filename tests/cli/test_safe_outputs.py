@@ -87,6 +87,13 @@ def test_a_failure_is_not_reported_over_a_file_that_was_yet_to_be_read(files, co
     assert contents() == before
 
 
+@pytest.mark.parametrize(("name", "earlier"), [("a.sarif", "cut sh"), ("a.json", '{"runs": []}')])
+def test_a_failure_replaces_an_earlier_report(files, command, name, earlier):
+    Path(name).write_text(earlier)
+    command("validate", "-m", "absent.yaml", "--sarif", name)
+    assert "file-missing" in Path(name).read_text()
+
+
 @pytest.mark.parametrize(
     "words", ["test --sarif x --junit ./x", "batch report --input states.jsonl --output x --html x"]
 )

@@ -1,6 +1,7 @@
 """What Spark, DuckDB and pandas write is read exactly, or is refused with the cause."""
 
 import csv
+import gzip
 import io
 import json
 import random
@@ -14,6 +15,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from agent_graph import AgentGraphError
 from agent_graph.batch.input.sources import SourceReader
 from tests.support.providers import refused, write_files
 
@@ -74,14 +76,15 @@ def test_a_partition_s_column_is_among_the_facts(report, column):
 def test_a_partition_s_column_may_be_a_part_of_the_state_or_kept(report, kind):
     table = """from (values ('a b', '{"report/draft": "failed"}', 2025, 'x', '{"n": 1}'::json),
         (null, null, null, 'y', '{}'::json)) as states(id, outcomes, year, unused, facts)"""
-    duckdb.sql(f"copy (select * exclude (unused) {table}) to 'one.parquet'")
+    one, first_year = ("one.csv", "2025") if kind == "csv" else ("one.parquet", 2025)
+    duckdb.sql(f"copy (select * exclude (unused) {table}) to '{one}'")
     for row, name in enumerate(["id=a%20b/outcomes=%7B%22report%2Fdraft%22%3A%22failed%22}", "."]):
         year = ("2025", "__HIVE_DEFAULT_PARTITION__")[row]
         (folder := Path(f"parts/{name}/year={year}/unused=x")).mkdir(parents=True)
         duckdb.sql(f"copy (select facts {table} limit 1 offset {row}) to '{folder}/0.{kind}'")
-    whole, parts = (answers(report, name, keep=["year"]) for name in ("one.parquet", "parts"))
+    whole, parts = (answers(report, name, keep=["year"]) for name in (one, "parts"))
     assert without_places(parts) == without_places(whole)
-    assert (whole[0]["id"], whole[0]["kept"]) == ("a b", {"year": 2025})
+    assert (whole[0]["id"], whole[0]["kept"]) == ("a b", {"year": first_year})
 
 
 def test_one_partition_keeps_its_column_and_a_row_s_own_column_wins():
@@ -100,6 +103,11 @@ def test_digits_in_a_name_are_text_if_pandas_or_the_graph_says_so(report, weekly
     write_files(Path("t/tier=1"), {"0.jsonl": "{}"})
     answer = command("batch", "report", "--input", "t", "--rows-are-facts").json
     assert answer["evaluation"]["primaryRoute"]["node"] == "approve"
+
+
+def test_every_column_of_a_csv_table_is_text():
+    write_files(Path("t/id=1"), {"0.csv": "facts\n{}\n"})
+    assert rows("t", False) == [{"id": "1", "facts": {}}]
 
 
 def test_work_folders_and_hidden_files_are_skipped(report):
@@ -125,7 +133,7 @@ def test_a_table_that_keeps_deleted_rows_is_refused(report, log, kind, given):
 
 
 def test_a_folder_that_is_only_called_metadata_is_read(report):
-    write_files(Path("t"), {"metadata/a.json": "{}"})
+    write_files(Path("t"), {"metadata/a.metadata.json": "{}"})
     assert report.batch("t").states == 1
 
 
@@ -173,6 +181,16 @@ def test_decimals_keep_every_digit():
     fraction = Decimal("0.12345678901234567890123")
     path = write_parquet({"id": [Decimal(LONG), Decimal(LONG + 1)], "share": [fraction, None]})
     assert rows(path) == [{"id": LONG, "share": fraction}, {"id": LONG + 1}]
+
+
+@pytest.mark.parametrize("partitioned", [False, True])
+@pytest.mark.parametrize("output", ["out.jsonl", "out.csv", "out.parquet"])
+def test_long_ids_stay_apart_in_the_answers(report, output, partitioned):
+    table = f"select ({LONG} + range)::decimal(38, 0) as id, '{{}}' as facts from range(2)"
+    duckdb.sql(f"copy ({table}) to 'a.parquet' {'(partition_by id)' if partitioned else ''}")
+    report.batch("a.parquet", output)
+    text = str(duckdb.sql(f"from '{output}'").fetchall()) if "parquet" in output else None
+    assert all(str(LONG + n) in (text or Path(output).read_text()) for n in range(2))
 
 
 @pytest.mark.parametrize("store_schema", [False, True])
@@ -226,6 +244,21 @@ def test_times_and_keys_that_are_not_text():
     ]
 
 
+def test_a_damaged_file_is_an_error_of_ours():
+    columns = {"id": ["é"], "facts": [{"at": [datetime(2026, 1, 1, tzinfo=UTC)], "n": Decimal(1)}]}
+    whole, rng = Path(write_parquet(columns, compression=None)).read_bytes(), random.Random(0)
+    refusals = 0
+    for _ in range(500):
+        damaged = bytearray(whole)
+        damaged[rng.randrange(len(whole))] = rng.randrange(256)
+        Path("a.parquet").write_bytes(damaged)
+        try:
+            rows("a.parquet", False)
+        except AgentGraphError:
+            refusals += 1
+    assert refusals > 50
+
+
 def as_spark_writes(cell, delimiter):
     if set(cell).isdisjoint(f'"\n{delimiter}'):
         return cell
@@ -254,6 +287,14 @@ def test_one_row_with_backslashes_does_not_change_how_the_others_are_read():
     doubled = '"{""path"": ""C:\\\\new""}"'
     Path("a.csv").write_text(f'facts\n"{{\\"n\\": 1}}"\n{doubled}\n')
     assert rows("a.csv", False) == [{"facts": {"n": 1}}, {"facts": {"path": "C:\\new"}}]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_its_mark_is_one_error(report, encoding, pack):
+    with refused("file-read-failed") as caught:
+        report.batch(io.BytesIO(pack("{}\n{}\n".encode(encoding))))
+    assert "byte-order mark" in caught.value.message
 
 
 @pytest.mark.parametrize("words", ["batch report", "draw report", "diff provider.yaml report"])

@@ -29,7 +29,7 @@ from agent_graph.formats.files.folders import files_in_order
 
 _LOGGED_TABLES = {
     "a Delta": "_delta_log",
-    "an Iceberg": "metadata/*.metadata.json*",
+    "an Iceberg": "metadata/[v0-9]*.metadata.json*",
     "a Hudi": ".hoodie",
 }
 _NULL = "__HIVE_DEFAULT_PARTITION__"

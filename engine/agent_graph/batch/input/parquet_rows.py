@@ -93,7 +93,7 @@ def _opened(path: Path) -> Iterator[Any]:
 
 
 def _batches(table: Any) -> Iterator[Any]:
-    yield from (table.iter_batches(_ROWS_AT_ONCE, use_threads=False))
+    yield from table.iter_batches(_ROWS_AT_ONCE, use_threads=False)
 
 
 def _item(columns: list[str], row: tuple[Json, ...], as_text: Collection[str]) -> Item:

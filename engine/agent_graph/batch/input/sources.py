@@ -75,7 +75,8 @@ class SourceReader:
     def _folder_items(self, folder: Path, files: list[Path]) -> Iterator[tuple[Item, str]]:
         def is_text(column: str, values: set[str]) -> bool:
             return (
-                any((column, value) in self.compared_texts for value in values)
+                is_of(CSV, files[0])
+                or any((column, value) in self.compared_texts for value in values)
                 or (column_name(column) in PARTS and not self.rows_are_facts)
                 or (is_of(PARQUET, files[0]) and column in declared_text_columns(files[0]))
             )

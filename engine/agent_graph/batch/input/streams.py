@@ -39,9 +39,10 @@ def utf8_blocks(stream: BinaryIO, name: str, on_read: Callable[[int], None], nod
     if head.startswith(_GZIP):
         head, blocks = peek(_gunzipped(blocks, name, size), _shows_encoding)
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return _transcoded(blocks, "utf-16", name)
+        return _from_utf16(blocks, name)
     if _UNMARKED_UTF16.match(head):
-        return _transcoded(blocks, "utf-16-le" if head[0] else "utf-16-be", name)
+        message = f"{name} is not UTF-8; save it as that, or as UTF-16 with a byte-order mark"
+        raise AgentGraphError("file-read-failed", message)
     return chain([next(blocks).removeprefix(codecs.BOM_UTF8)], blocks)
 
 
@@ -109,8 +110,8 @@ def _gunzipped(blocks: Blocks, name: str, size: int) -> Blocks:
         raise AgentGraphError("file-read-failed", message) from error
 
 
-def _transcoded(blocks: Blocks, encoding: str, name: str) -> Blocks:
+def _from_utf16(blocks: Blocks, name: str) -> Blocks:
     try:
-        yield from (text.encode() for text in codecs.iterdecode(blocks, encoding))
+        yield from (text.encode() for text in codecs.iterdecode(blocks, "utf-16"))
     except UnicodeError as error:
         raise AgentGraphError("file-read-failed", f"{name} is damaged UTF-16: {error}") from error

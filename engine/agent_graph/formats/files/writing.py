@@ -43,7 +43,7 @@ def update_file(path: Path, content: bytes, mode: int | None = None) -> None:
     """Write a file that the command is meant to change, and so may have read."""
     with write_errors(path):
         real = _real(path)
-        with _drafting(real, hidden_sibling(real, "tmp"), mode=mode) as file:
+        with _drafting(real, hidden_sibling(real, "tmp"), access_to_states(), mode) as file:
             file.write(content)
 
 
