@@ -1,15 +1,20 @@
 """Options that several commands share, and turning them into the library's values."""
 
+from __future__ import annotations
+
 import logging
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from typing import Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import agent_graph
-from agent_graph import AgentGraphError, Graph, Json, Provider, Run, State
+from agent_graph import AgentGraphError, Graph, Json, Provider, State
 from agent_graph.formats.files.document import Document, parse_text, read_document
 from agent_graph.formats.files.json_text import require_object
+
+if TYPE_CHECKING:  # only a command that is given a Run pays for importing it
+    from agent_graph import Run
 
 
 class Situation(NamedTuple):

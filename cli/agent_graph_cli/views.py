@@ -1,21 +1,26 @@
 """Records that several commands show to people."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-from agent_graph import (
-    BatchSummary,
-    Evaluation,
-    Json,
-    ResourceLocation,
-    Run,
-    State,
-    Timeline,
-    TimelineStep,
-)
 from agent_graph.core.text import counted
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.output import Line, Span, columns, nearby, word
+
+if TYPE_CHECKING:  # a command imports only the records that it shows
+    from agent_graph import (
+        BatchSummary,
+        Evaluation,
+        Json,
+        ResourceLocation,
+        Run,
+        State,
+        Timeline,
+        TimelineStep,
+    )
 
 _MOST_CHARACTERS = 400
 
