@@ -1,7 +1,10 @@
 """A compiled Graph: what a host asks its questions of.
 
 Whatever a plain evaluation does not need is imported late, since agents run one at every step.
+Annotations use the lazy public names for the same reason.
 """
+
+from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -9,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
 
+import agent_graph
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.inputs import guarding_inputs
 from agent_graph.core.serialisation import Json
@@ -20,12 +24,8 @@ from agent_graph.evaluator.program.stray_keys import StrayKeys
 from agent_graph.evaluator.session.listing import RuleListing
 from agent_graph.formats.files.document import Document, PathLike, absolute
 from agent_graph.formats.files.json_text import described
-from agent_graph.records.batch import BatchSummary
-from agent_graph.records.diff import DiffReport
 from agent_graph.records.evaluation import Evaluation
-from agent_graph.records.explanation import Explanation
 from agent_graph.records.receipts import GivenReceipts, Receipts
-from agent_graph.records.route import Route
 from agent_graph.records.state import State, StateLike, as_state
 from agent_graph.records.words import AnswerFormat, PictureFormat
 from agent_graph.search.budget import DEFAULT_SECONDS, Budget
@@ -79,7 +79,7 @@ class Graph:
         revision: str | None = None,
         workspace: PathLike = ".",
         receipts: GivenReceipts = (),
-    ) -> Route:
+    ) -> agent_graph.Route:
         """Resolve a candidate: by default the primary one.
 
         Give the `revision` that was evaluated to be refused if the state has moved on. `receipts`
@@ -98,7 +98,9 @@ class Graph:
         held = Receipts.of(receipts, self.provider_id)
         return self._projection.route(*chosen[0], RouteContext(current, absolute(workspace), held))
 
-    def explain(self, state: StateLike = _EMPTY, node: str | None = None) -> Explanation:
+    def explain(
+        self, state: StateLike = _EMPTY, node: str | None = None
+    ) -> agent_graph.Explanation:
         """Why the primary Route, or the status; or, given a state key, why that node or why not."""
         return self._explainer(state).explain(node)
 
@@ -124,7 +126,7 @@ class Graph:
 
     def draw(
         self,
-        state: StateLike | BatchSummary | None = None,
+        state: StateLike | agent_graph.BatchSummary | None = None,
         *,
         format: PictureFormat = "mermaid",
         whole: bool = False,
@@ -140,7 +142,7 @@ class Graph:
         marks = Marks()
         if state is not None:
             require_entry(self._program)
-            if isinstance(state, BatchSummary):
+            if isinstance(state, agent_graph.BatchSummary):
                 marks = batch_marks(self._program.outline, state)
             else:
                 marks = self._explainer(state).marks
@@ -168,7 +170,7 @@ class Graph:
         format: AnswerFormat | None = None,
         counts: bool = True,
         html: PathLike | BinaryIO | TextIO | None = None,
-    ) -> BatchSummary:
+    ) -> agent_graph.BatchSummary:
         """Evaluate every state of a file, folder or stream, and write an answer for each.
 
         By default every core is used, once the input has proved large. `scheduler` is the address
@@ -211,7 +213,7 @@ class Graph:
     @guarding_inputs()
     def diff(
         self,
-        other: "Graph",
+        other: Graph,
         states: Iterable[StateLike] | PathLike | BinaryIO | TextIO | None = None,
         *,
         output: PathLike | BinaryIO | TextIO | None = None,
@@ -219,7 +221,7 @@ class Graph:
         keep: Iterable[str] = (),
         drop_nulls: bool = False,
         rows_are_facts: bool = False,
-    ) -> DiffReport:
+    ) -> agent_graph.DiffReport:
         """What `other`, a later version, does differently.
 
         `states` may be any input that `batch` reads. With none, a search of up to `budget` seconds
@@ -252,7 +254,7 @@ class Graph:
         self._stray_keys.notice(state.outcomes)
         return revision, self._program.decide(state)
 
-    def _explainer(self, given: StateLike) -> "Explainer":
+    def _explainer(self, given: StateLike) -> Explainer:
         from agent_graph.explanation.explainer import Explainer
 
         explainer = Explainer(self._projection, state := as_state(given))

@@ -1,14 +1,16 @@
 """Read receipts: a host's word that it has read a Resource."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+import agent_graph
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.serialisation import Json, Record
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.schemas.exchange import READ_RECEIPTS
 from agent_graph.formats.schemas.validation import check_schema
-from agent_graph.records.route import ResourceLocation
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Receipts:
     held: tuple[ReadReceipt, ...] = ()
 
     @classmethod
-    def of(cls, given: GivenReceipts, provider: str) -> "Receipts":
+    def of(cls, given: GivenReceipts, provider: str) -> Receipts:
         if isinstance(given, Iterable) and not isinstance(given, Mapping):
             held = tuple(given)
             for receipt in held:
@@ -41,7 +43,7 @@ class Receipts:
             raise AgentGraphError("resource-receipts-provider-mismatch", message)
         return cls(tuple(ReadReceipt(**receipt) for receipt in given.value["receipts"]))
 
-    def mark(self, location: ResourceLocation) -> ResourceLocation:
+    def mark(self, location: agent_graph.ResourceLocation) -> agent_graph.ResourceLocation:
         """The location with its `read_state`."""
         proof = "digest" if location.file_path else "revision"
         is_current = any(

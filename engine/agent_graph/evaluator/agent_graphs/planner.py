@@ -28,7 +28,7 @@ class Planner:
         if planned := self._planned(work.action):
             skill = (planned.action.skill,) if planned.action.skill else ()
             resources = RouteResources(skill + required, recommended)
-            return Plan(planned.action, planned.command_plan, resources)
+            return Plan(resources, planned.action, planned.command_plan)
         assert node.gate and candidate.resolution
         gate = RouteGate(
             node.gate.id,
@@ -39,7 +39,7 @@ class Planner:
             self._planned(work.inspection),
             self._planned(work.resolution),
         )
-        return Plan(resources=RouteResources(required, recommended), gate=gate)
+        return Plan(RouteResources(required, recommended), gate=gate)
 
     def _locations(self, paths: tuple[str, ...]) -> tuple[ResourceLocation, ...]:
         revision, _, receipts = self._occasion

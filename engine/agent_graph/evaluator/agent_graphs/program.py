@@ -1,4 +1,4 @@
-"""An Agent Graph at one entry, ready to evaluate."""
+"""An Agent Graph at one entry, ready to evaluate. Tracing and planning are imported late."""
 
 import logging
 from collections.abc import Iterable
@@ -11,10 +11,8 @@ from agent_graph.evaluator.agent_graphs.decisions import Decisions
 from agent_graph.evaluator.agent_graphs.flow import Flow
 from agent_graph.evaluator.agent_graphs.masks import FactPath, MaskReader
 from agent_graph.evaluator.agent_graphs.outline import outline_of
-from agent_graph.evaluator.agent_graphs.planner import Planner
 from agent_graph.evaluator.agent_graphs.reader import SingleState, StateReader
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.agent_graphs.tracer import trace_of
 from agent_graph.evaluator.agent_graphs.trie import DecisionTrie
 from agent_graph.evaluator.program.decision import Candidate, Decision
 from agent_graph.evaluator.program.interface import Plan, RouteContext
@@ -83,10 +81,14 @@ class AgentGraphProgram:
         return self.decisions.of(self.run(reader), reader.count, reader.members)
 
     def trace(self, state: State) -> tuple[Decision, Trace]:
+        from agent_graph.evaluator.agent_graphs.tracer import trace_of
+
         top = self.run(SingleState(state))
         return self._only_decision(top), trace_of(top, state)
 
     def plan(self, candidate: Candidate, context: RouteContext) -> Plan:
+        from agent_graph.evaluator.agent_graphs.planner import Planner
+
         return Planner(self.definitions, context).plan(candidate)
 
     def _only_decision(self, top: Scope) -> Decision:

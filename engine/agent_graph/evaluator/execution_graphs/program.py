@@ -22,7 +22,7 @@ from agent_graph.evaluator.session.encoding import Ruleset
 from agent_graph.evaluator.session.trace import Place, Trace
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.identity.digests import digest
-from agent_graph.records.route import PlannedCommand, RouteAction, RouteGate
+from agent_graph.records.route import PlannedCommand, RouteAction, RouteGate, RouteResources
 from agent_graph.records.state import State
 from agent_graph_rulesets.execution import ReplayTable
 
@@ -85,9 +85,11 @@ class ExecutionProgram:
         assert node
         if candidate.resolution:
             prompt = node.fields["title"]
-            return Plan(gate=RouteGate(node.id, prompt, None, None, candidate.resolution))
+            return Plan(
+                RouteResources(), gate=RouteGate(node.id, prompt, None, None, candidate.resolution)
+            )
         call = PlannedCommand(None, node.kind, "external", "workspace", context.workspace)
-        return Plan(RouteAction(node.id, "host", "external", node.kind), (call,))
+        return Plan(RouteResources(), RouteAction(node.id, "host", "external", node.kind), (call,))
 
     def _replay(self, state: State, trace: Trace | None) -> Decision:
         self._warnings.notice(state)

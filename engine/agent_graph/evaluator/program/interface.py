@@ -1,8 +1,10 @@
 """Where the two kinds of graph meet. Nothing above this interface asks which kind it has."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from agent_graph.core.errors import AgentGraphError, did_you_mean, unknown_name
 from agent_graph.evaluator.program.decision import Candidate, Decision
@@ -10,8 +12,10 @@ from agent_graph.evaluator.program.outline import Outline
 from agent_graph.evaluator.session.encoding import Ruleset
 from agent_graph.evaluator.session.trace import Trace
 from agent_graph.records.receipts import Receipts
-from agent_graph.records.route import PlannedCommand, RouteAction, RouteGate, RouteResources
 from agent_graph.records.state import State
+
+if TYPE_CHECKING:
+    from agent_graph.records.route import PlannedCommand, RouteAction, RouteGate, RouteResources
 
 
 class RouteContext(NamedTuple):
@@ -25,9 +29,9 @@ class RouteContext(NamedTuple):
 class Plan(NamedTuple):
     """The parts of a Route that say what to do."""
 
+    resources: RouteResources
     action: RouteAction | None = None
     command_plan: tuple[PlannedCommand, ...] = ()
-    resources: RouteResources = RouteResources()
     gate: RouteGate | None = None
 
 

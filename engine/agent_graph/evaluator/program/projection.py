@@ -1,6 +1,9 @@
 """From what the rules decided to Evaluation and Route records, with their identities."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from agent_graph.core.errors import AgentGraphError, Diagnostic
 from agent_graph.evaluator.program.decision import Candidate, Decision
@@ -8,9 +11,11 @@ from agent_graph.evaluator.program.interface import Program, RouteContext
 from agent_graph.formats.identity.canonical import canonical_json
 from agent_graph.formats.identity.digests import digest_of_bytes
 from agent_graph.records.evaluation import Evaluation, RouteSummary
-from agent_graph.records.route import AfterAction, Route
 from agent_graph.records.state import State
 from agent_graph_rulesets.ranking import LISTED
+
+if TYPE_CHECKING:
+    from agent_graph.records.route import Route
 
 Ranking = Sequence[tuple[str, Candidate]]
 """Candidates, best first, each after its Route id."""
@@ -56,6 +61,8 @@ class Projection:
         )
 
     def route(self, route_id: str, candidate: Candidate, context: RouteContext) -> Route:
+        from agent_graph.records.route import AfterAction, Route  # `evaluate` needs neither
+
         return Route(
             provider=self.program.provider,
             revision=context.revision,
