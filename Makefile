@@ -7,7 +7,9 @@ MERMAID := .venv/node_modules/mermaid/dist/mermaid.min.js
 KERNEL := $(wildcard engine/agent_graph/kernel/*.[ch])
 FUZZED := build/fuzz
 FUZZ ?= -seed=1 -runs=100000
-SANITIZERS := -O1 -g -fno-wrapv -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+# With the inlining that yyjson forces, sanitizing it takes minutes.
+SANITIZERS := -O1 -g -fno-wrapv -Dyyjson_inline=inline \
+	-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 
 # Installing compiles these, so it is done again when one changes.
 COMPILED := engine/build_hook.py $(KERNEL)
@@ -45,6 +47,7 @@ test-package: standalone
 fuzz: SANITIZED = PYTHONPATH=$(FUZZED)/site:. PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD=$(FUZZED)/site/asan_with_fuzzer.so $(BIN)/python
 fuzz: .venv/installed-dev $(FUZZED)/installed
+	tar -C engine --exclude='*.so' -c agent_graph | tar -C $(FUZZED)/site -x
 	$(SANITIZED) -m pytest -q -m "" --capture=sys tests/engine/test_kernel*.py
 	$(SANITIZED) -m tests.fuzz.kernel $(FUZZED)/corpus -artifact_prefix=$(FUZZED)/ -max_len=2000 $(FUZZ)
 
@@ -79,7 +82,7 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/installed
 
-$(FUZZED)/installed: pyproject.toml $(COMPILED) $(shell find engine -name '*.py') | $(BIN)/python
+$(FUZZED)/installed: pyproject.toml $(COMPILED) | $(BIN)/python
 	rm -rf $(FUZZED)/site
 	CC=clang KERNEL_CFLAGS="$(SANITIZERS)" $(BIN)/pip install --quiet --no-deps --target $(FUZZED)/site . atheris==3.0.0
 	touch $@

@@ -158,7 +158,8 @@ def test_the_output_is_never_the_input(weekly, report):
 
 def test_any_number_of_workers_gives_the_same_bytes(weekly, report, monkeypatch):
     monkeypatch.setattr(streams, "BLOCK_BYTES", 2000)
-    monkeypatch.setattr(run, "_WORTH_A_POOL", 10_000)
+    monkeypatch.setattr(run, "_WORTH_A_POOL", 0)
+    monkeypatch.setattr(run, "_FEW_LINES", 0)
     (weekly / "many.jsonl").write_bytes(((weekly / "states.jsonl").read_bytes() + b"{\n\n") * 60)
     summaries = [
         report.batch("many.jsonl", f"{n}.out", routes=True, workers=n) for n in (1, 3, None)
@@ -204,7 +205,7 @@ def test_a_big_graph_gets_smaller_chunks():
             chunk.lines.count(b"{") for chunk in sources.SourceReader(nodes, False).chunks(lines)
         )
 
-    assert [longest(nodes) for nodes in (10_000, 200_000)] == [1001, 51]
+    assert [longest(nodes) for nodes in (10_000, 200_000)] == [1000, 51]
 
 
 def test_an_exception_in_a_worker_is_reported_with_its_traceback(report):

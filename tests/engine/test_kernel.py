@@ -13,7 +13,7 @@ from itertools import count
 
 import pytest
 
-from agent_graph import AgentGraphError, Run
+from agent_graph import AgentGraphError, Run, State
 from agent_graph.batch import changed_runs
 from agent_graph.batch.read import Rows
 from agent_graph.core import limits
@@ -220,6 +220,19 @@ def test_a_batch_and_evaluate_refuse_a_state_alike(checks, command, tmp_path, st
     assert caught.value.message == answer["error"]["message"]
     arguments = "evaluate", "main", "--state", tmp_path / "state.json", "--format", "json"
     assert command("-m", checks.manifest, *arguments).error["code"] == caught.value.code
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_long_list_is_evaluated_as_its_states_are_one_by_one(provider, seed):
+    graphs = random_graphs(seed)
+    main, states = provider(*graphs.values()).graph("main"), list(random_states(graphs, seed, 520))
+    states[7]["facts"]["odd"] = "\ud800"
+    evaluations = main.evaluate_many([*states, {"facts": 1}, State({"a": {1}}), {}])
+    assert [next(evaluations) for _ in states] == list(map(main.evaluate, states))
+    for _ in range(2):
+        with refused("state-invalid"):
+            next(evaluations)
+    assert list(evaluations) == [main.evaluate()]
 
 
 def test_threads_share_a_graph(checks):

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
 
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from agent_graph.explanation.explainer import Explainer
 
 _EMPTY = State()
+_WORTH_MASKS = 512  # states; for fewer, the cache of Decisions may be faster than a flow of masks
 
 
 def unsupported(name: str, operation: str) -> AgentGraphError:
@@ -63,13 +65,22 @@ class Graph:
 
     def evaluate(self, state: StateLike = _EMPTY) -> Evaluation:
         """What may happen next."""
-        revision, decision = self._decide(as_state(state))
-        ranked = rank(decision.candidates, revision, LISTED)
-        return self._projection.evaluation(decision, revision, ranked)
+        return self._evaluation(*self._decide(as_state(state)))
 
     def evaluate_many(self, states: Iterable[StateLike]) -> Iterator[Evaluation]:
-        """Lazily, and in order."""
-        return map(self.evaluate, _states(states))
+        """Lazily, and in order. A long list or tuple is read ahead, which is faster."""
+        is_long = isinstance(states, list | tuple) and len(states) >= _WORTH_MASKS
+        if not (is_long and isinstance(self._program, AgentGraphProgram) and self._program.cache):
+            return map(self.evaluate, _states(states))
+        from agent_graph.evaluator.agent_graphs.scanner import decide_together
+
+        def finish(given: StateLike, decided: tuple[str, Decision, State] | None) -> Evaluation:
+            if decided is None:
+                return self.evaluate(given)
+            self._stray_keys.notice(decided[2].outcomes)
+            return self._evaluation(*decided[:2])
+
+        return starmap(finish, decide_together(self._program, states))
 
     def route(
         self,
@@ -253,6 +264,10 @@ class Graph:
         revision = self._projection.revision(state)  # first: it refuses a state that is not JSON
         self._stray_keys.notice(state.outcomes)
         return revision, self._program.decide(state)
+
+    def _evaluation(self, revision: str, decision: Decision) -> Evaluation:
+        ranked = rank(decision.candidates, revision, LISTED)
+        return self._projection.evaluation(decision, revision, ranked)
 
     def _explainer(self, given: StateLike) -> Explainer:
         from agent_graph.explanation.explainer import Explainer

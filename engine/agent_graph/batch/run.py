@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
@@ -18,11 +19,14 @@ from agent_graph.batch.reading import warn_once
 from agent_graph.batch.summary import summarise
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.logs import log
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.interface import require_entry
 from agent_graph.evaluator.program.stray_keys import StrayKeys
 from agent_graph.records.batch import BatchSummary
 
-_WORTH_A_POOL = 16 * 1024 * 1024  # bytes that one core answers in the time a pool takes to start
+_WORTH_A_POOL = 0.1  # seconds of work on one core
+_FEW_LINES = 100  # a host that waits for each answer gains nothing from a pool
+_MOST_SLOW_LINES = 500  # in a chunk whose states are explained or replayed one by one
 
 
 def run_batch(
@@ -72,14 +76,17 @@ def _answers(
     scheduler: str | None,
 ) -> Generator[Answers, None, None]:
     count = workers or usable_cores()
+    if job.explain or not isinstance(job.program, AgentGraphProgram):
+        chunks = (portion for chunk in chunks for portion in chunk.in_portions(_MOST_SLOW_LINES))
     if not scheduler and (workers is None or count == 1):
-        done = 0
+        seconds = 0.0
         for chunk in chunks:
-            if count > 1 and done > _WORTH_A_POOL:
+            if count > 1 and seconds > _WORTH_A_POOL:
                 chunks = chain([chunk], chunks)
                 break
-            done += len(chunk.lines)
-            yield answerer.answer(chunk)
+            started, answers = time.thread_time(), answerer.answer(chunk)
+            seconds += time.thread_time() - started if answers.lines > _FEW_LINES else 0
+            yield answers
         else:
             return
     with dask_workers(scheduler) if scheduler else local_workers(count) as (executor, size):

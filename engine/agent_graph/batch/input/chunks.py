@@ -1,6 +1,7 @@
 """Gathering input into chunks of whole lines, one state to a line, without parsing any."""
 
 import io
+import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -25,6 +26,14 @@ class Chunk(NamedTuple):
         """There is at least one, and they keep their line breaks."""
         return tuple(io.BytesIO(self.lines)) or (b"",)
 
+    def in_portions(self, most: int) -> Iterator["Chunk"]:
+        """Of equal numbers of lines, since a short one costs the flow as much as a long one."""
+        lines = self.each_line()
+        size = math.ceil(len(lines) / math.ceil(len(lines) / most))
+        for at in range(0, len(lines), size):
+            text, files = b"".join(lines[at : at + size]), self.files[at : at + size]
+            yield Chunk(self.first_line + at, text, self.refusal, files)
+
     def file_of(self, line: int) -> str | None:
         return self.files[line - self.first_line] if self.files else None
 
@@ -39,9 +48,9 @@ def line_chunks(blocks: Blocks, most_lines: int) -> Iterator[Chunk]:
                 yield Chunk(number, b"", limits.DOCUMENT_BYTES.exceeded("this line"))
                 # The line stays as a blank one, so that the others keep their numbers.
                 pieces, block, end = [], block[first_end:], end - first_end
-            count = occurrences(b"\n", block)
-            lines = b"".join([*pieces, memoryview(block)[:end]])
-            yield from _in_portions(number, lines, count, most_lines)
+            count = len(block) - len(block.replace(b"\n", b""))  # three times as fast as `count`
+            chunk = Chunk(number, b"".join([*pieces, memoryview(block)[:end]]))
+            yield from chunk.in_portions(most_lines) if count > most_lines else [chunk]
             number, pieces, begun, block = number + count, [], 0, block[end + 1 :]
         begun += len(block)
         pieces = [*pieces, block] if begun <= most else []
@@ -49,19 +58,6 @@ def line_chunks(blocks: Blocks, most_lines: int) -> Iterator[Chunk]:
         yield Chunk(number, b"", limits.DOCUMENT_BYTES.exceeded("this line"))
     elif begun:
         yield Chunk(number, b"".join(pieces))
-
-
-def _in_portions(first_line: int, lines: bytes, count: int, most: int) -> Iterator[Chunk]:
-    if count <= most:
-        yield Chunk(first_line, lines)
-        return
-    each = lines.split(b"\n")
-    for start in range(0, count, most):
-        yield Chunk(first_line + start, b"\n".join(each[start : start + most]))
-
-
-def occurrences(byte: bytes, text: bytes) -> int:
-    return len(text) - len(text.replace(byte, b""))  # three times as fast as `count`
 
 
 def item_chunks(items: Iterable[tuple[Item, str | None]], most_lines: int) -> Iterator[Chunk]:

@@ -1,19 +1,25 @@
 """Reading lines of JSON with the kernel, straight into masks and revisions."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from agent_graph.core import limits
+from agent_graph.core.errors import AgentGraphError
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.masks import FactPath, MaskReader
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram, authorities_of
+from agent_graph.evaluator.program.decision import Decision
 from agent_graph.evaluator.program.projection import Projection
-from agent_graph.formats.identity.canonical import KERNEL_COLLATION, canonical_json
+from agent_graph.formats.identity.canonical import KERNEL_COLLATION, canonical_json, kernel_input
 from agent_graph.kernel import native
+from agent_graph.records.state import State, StateLike, as_state
 from agent_graph_rulesets.checks import Operator
 from agent_graph_rulesets.words import Outcome
 
 _OUTCOMES = tuple(map(Outcome, native.OUTCOME_WORDS))
+_MOST_CELLS = 10_000_000  # states times nodes, since any node may be a candidate in any state
 
 
 class Scan(NamedTuple):
@@ -103,6 +109,30 @@ class Scanner:
 
     def _slot(self, parent: int, text: bytes) -> int:
         return self._slots.setdefault((parent, text), native.FIRST_FREE_SLOT + len(self._slots))
+
+
+def decide_together(
+    program: AgentGraphProgram, given: Iterable[StateLike]
+) -> Iterator[tuple[StateLike, tuple[str, Decision, State] | None]]:
+    """Each with its revision, Decision and State, or None if it must be evaluated on its own."""
+    questions = program.compiled.checks.values(), authorities_of(program.compiled)
+    scanner, rest = Scanner(Projection(program), *questions), iter(given)
+    while chunk := list(islice(rest, min(2048, 1 + _MOST_CELLS // program.size))):
+        states, lines = zip(*map(_state_and_line, chunk), strict=True)
+        scan = scanner.scan(lines)
+        decisions = program.decisions.of(program.run(scan.masks), len(chunk), scan.masks.members)
+        for row, each in enumerate(chunk):
+            decided = scan.revisions[row].decode(), decisions[row], states[row]
+            yield each, decided if scan.understood >> row & 1 else None
+
+
+def _state_and_line(given: StateLike) -> tuple[State | None, bytes]:
+    try:
+        state = as_state(given)
+    except AgentGraphError:
+        return None, b""
+    parts = {"facts": state.facts, "outcomes": state.outcomes, "authorities": state.authorities}
+    return state, kernel_input(parts)
 
 
 def _utf8(text: str) -> bytes:
