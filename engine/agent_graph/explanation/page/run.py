@@ -178,8 +178,8 @@ def _index(program: AgentGraphProgram, moments: list[_Moment]) -> Iterator[str]:
             yield from (f"<p>{xml_text(reason)}</p>" for reason in story.lap_reasons)
             yield "<ol>"
         word = moment.position.decision.status if moment.position else _UNKNOWN
-        yield (
-            f'<li value="{story.number}"><a href="#event={story.number}">{xml_text(story.title)}'
-            f'<small data-word="{word}">{xml_text(_answer(program.graph, moment)[0])}</small></a>'
-        )
+        status = f'<small data-word="{word}">{xml_text(_answer(program.graph, moment)[0])}</small>'
+        # The number is text: with <li value>, Chromium takes quadratic time to load the list.
+        text = f"<span>{story.number}.</span> {xml_text(story.title)}"
+        yield f'<li><a href="#event={story.number}">{text}{status}</a>'
     yield "</ol></nav>"
