@@ -1,15 +1,19 @@
 """The record of a session's firings, which explanations, pictures and coverage all read."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agent_graph.core.walks import reachable
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
-from agent_graph.records.explanation import DeadEnd, Input
 from agent_graph_rulesets.edges import Passage
 from agent_graph_rulesets.language import Rule
+
+if TYPE_CHECKING:
+    from agent_graph.records.explanation import DeadEnd, Input
 
 EdgeKey = tuple[str, int]
 """The state key of an edge's source, and the edge's position in its Graph."""
