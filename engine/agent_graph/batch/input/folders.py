@@ -1,7 +1,7 @@
 """A folder as one table: which files belong to it, and the columns that its folders' names hold.
 
-pyarrow's dataset reader is of no use here. It reads one format, is an extra, and takes `true` and
-`1.5` in a name for text, and every `1` for a number.
+pyarrow's dataset reader is not used: it is an extra, which JSON and CSV do not need, and it reads
+`true` and `1.5` in a name as text, and `1` as a number even if pandas recorded it as text.
 """
 
 import logging

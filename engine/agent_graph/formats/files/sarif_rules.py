@@ -27,6 +27,6 @@ _RULES = {
 
 
 def rule_texts(rule: str, command: str) -> tuple[str, str]:
-    """The code of an error is its own summary, and its message says what to write."""
+    """Any other code is its own summary, and the result's message says what to write."""
     summary = rule.replace("-", " ").capitalize()
     return _RULES.get(rule, (summary, f"Run agent-graph {command} to see the cause in place."))
