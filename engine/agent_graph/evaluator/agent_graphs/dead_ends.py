@@ -66,7 +66,7 @@ def _stops(scope: Scope, states: StateSet) -> Iterator[tuple[str, DeadEnd, State
             if outcome is Outcome.WAITING_USER:
                 stopped &= ~_user_can_decide(scope, node)
             for kind, kept in (("node", stopped), ("other", here & returning.get(node, NONE))):
-                for check, failing in _by_failing_check(frame, node, outcome, kept):
+                for check, failing in _by_failing_check(frame, node, outcome, kept) if kept else ():
                     yield kind, DeadEnd(key, outcome, check), failing
         if child:
             inside = states & frame.calling(node) & child.result.unfinished

@@ -91,7 +91,7 @@ class EventStory:
         yield from _list("Set aside, for a new lap", list(self._lap()))
         yield from _list("Nodes that changed", [_change(self._link(k), a, b) for k, a, b in nodes])
         if self._after and not self._before:
-            yield "<p>The state before it is not known, so nor is all that it changed.</p>"
+            yield "<p>The earlier state is not known, so this may not be all that changed.</p>"
         yield "</div>"
 
     def _about(self) -> str:
@@ -148,11 +148,11 @@ class EventStory:
 
 def _fact_changes(old: Json, new: Json, path: str = "") -> Iterator[tuple[str, Json, Json]]:
     """The innermost values that differ, each with its path."""
-    if old is new or (old is not ABSENT is not new and json_bytes(old) == json_bytes(new)):
+    is_in_both = old is not ABSENT and new is not ABSENT
+    if old is new or (is_in_both and json_bytes(old) == json_bytes(new)):  # == takes 1 for true
         return
     olds, news = _members(old), _members(new)
-    is_alike = type(old) is type(new) or old is ABSENT or new is ABSENT
-    if is_alike and (olds or news):
+    if (olds or news) and (type(old) is type(new) or not is_in_both):
         for name in {**olds, **news}:
             inner = f"{path}.{name}" if path else str(name)
             yield from _fact_changes(olds.get(name, ABSENT), news.get(name, ABSENT), inner)

@@ -64,15 +64,8 @@ def run_page(
     wanted += sorted(range(len(moments)), key=lambda each: abs(each - opening))
     room = (_MOST_PANELS_UNFOLDED if unfold else _MOST_PANELS) // len(maker.outline.nodes)
     for each in list(dict.fromkeys(wanted))[: max(room, 2)]:
-        story, state, _, ranked = moments[each]
-        if state:
-            message = f"To get a remedy here, give explain --at {story.number} and --node."
-            unsearched = None if each == opening or unfold else Advice(no_remedy_message=message)
-            panels = maker.of_state(state, node, unsearched=unsearched).panels
-            subject = node or (ranked[0].key if ranked else None)
-            told = past_of(subject, program, run.events[: each + 1], state)
-            pieces = [*(f"<p>{xml_text(line)}</p>" for line in told), *panels[None].pieces]
-            panels[None] = panels[subject] = panels[None]._replace(pieces=pieces)
+        events, searches = run.events[: each + 1], each == opening or unfold
+        if panels := _reasons(maker, program, events, moments[each], node, searches):
             scenes[each] = scenes[each]._replace(panels=panels)
 
     notices = [f"<b>{xml_text(headline)}</b>"] if headline else []
@@ -130,6 +123,26 @@ def _bare_scene(maker: SceneMaker, moment: _Moment, before: _Moment | None) -> S
     )
 
 
+def _reasons(
+    maker: SceneMaker,
+    program: AgentGraphProgram,
+    events: Sequence[Event],
+    moment: _Moment,
+    node: str | None,
+    searches: bool,
+) -> dict[str | None, Panel]:
+    """The panels after the last of the `events`. Unless it `searches`, nodes get no remedies."""
+    if moment.state is None:
+        return {}
+    message = f"To get a remedy here, give explain --at {moment.story.number} and --node."
+    unsearched = None if searches else Advice(no_remedy_message=message)
+    panels = maker.of_state(moment.state, node, unsearched=unsearched).panels
+    subject = node or (moment.ranked[0].key if moment.ranked else None)
+    past = (f"<p>{xml_text(line)}</p>" for line in past_of(subject, program, events, moment.state))
+    answer = panels[None]._replace(pieces=[*past, *panels[None].pieces])
+    return {**panels, subject: answer, None: answer}
+
+
 def _answer(graph: str, moment: _Moment) -> tuple[str, str | None]:
     """Where the Run stood, in a few words, and the node that they are about."""
     if not moment.position:
@@ -145,10 +158,8 @@ def _answer(graph: str, moment: _Moment) -> tuple[str, str | None]:
         return f"stuck at {names}", ends[0]
     if decision.status is Status.ERROR:
         return "in error", None
-    return (
-        "complete" if decision.outcome is Outcome.COMPLETED else f"ended as {decision.outcome}",
-        None,
-    )
+    is_completed = decision.outcome is Outcome.COMPLETED
+    return "complete" if is_completed else f"ended as {decision.outcome}", None
 
 
 def _notices(moments: list[_Moment], stuck: int) -> Iterator[str]:
