@@ -10,6 +10,7 @@ from tests.support.providers import (
     exists,
     gate,
     graph,
+    lanes,
     proven_chain,
     repeat,
     terminal,
@@ -64,6 +65,28 @@ def guarded_end(flawed):
     return graph([action("a", satisfiedBy=exists("page.title")), end])
 
 
+def dead_end(flawed):
+    nodes = [action("a"), action("b"), terminal(join="any")]
+    edges = [edge("a", "done"), edge("a", "b", "failed"), edge("b", "done")]
+    return graph(nodes, edges[: 3 - flawed], side="b")
+
+
+def escalation(flawed):
+    nodes = [action("a", satisfiedBy=exists("url")), action("b"), terminal(join="any")]
+    edges = [
+        edge("a", "b"),
+        edge("b", "done"),
+        edge("a", "done", "completed" if flawed else "failed"),
+    ]
+    return graph(nodes, edges)
+
+
+def contrary_guard(flawed):
+    nodes = [action("a", requiresFacts=equals("spent", False)), action("b"), terminal(join="any")]
+    nodes[1]["requiresFacts"] = equals("spent" if flawed else "other")
+    return graph(nodes, [edge("a", "done"), edge("a", "b", "failed"), edge("b", "done")])
+
+
 @pytest.mark.parametrize(
     ("make", "code", "node", "shown"),
     [
@@ -73,6 +96,9 @@ def guarded_end(flawed):
         (way_round, "external-effect-ungated", "send", "actionable"),
         (two_ends, "terminal-ambiguous", "good", "error"),
         (equal_ends, "terminal-ambiguous", "one", "error"),
+        (dead_end, "entry-never-ends", "b", None),
+        (escalation, "node-never-offered", "b", "complete"),
+        (contrary_guard, "node-never-offered", "b", "blocked"),
         (tie, "route-tie", "a", "actionable"),
         (guarded_end, "terminal-requires-facts", "done", "complete"),
     ],
@@ -130,9 +156,30 @@ def test_outcomes_that_nothing_handles(provider):
     assert report.allowing("outcome-unhandled@main/b", "outcome-unhandled@main/c").findings == ()
 
 
-def test_a_long_chain_has_every_finding(provider):
-    findings = provider(proven_chain(300)).check().findings
-    assert [each.node for each in findings] == [f"main/n{i}" for i in range(300)]
+@pytest.mark.parametrize("written", [proven_chain(210), lanes(70)], ids=["chain", "lanes"])
+def test_in_a_large_graph_the_findings_that_are_shown_have_states(provider, monkeypatch, written):
+    monkeypatch.setattr("agent_graph.analysis.check._MOST_CELLS", 0)
+    loaded, keys = provider(written), [f"main/{node['id']}" for node in written["nodes"][:-1]]
+    allowed = ["route-tie", *(f"outcome-unhandled@{key}" for key in keys[:50])]
+    findings = loaded.check(allow=allowed).findings
+    assert [each.node for each in findings] == keys[50:]
+    for each in findings[:20]:
+        assert each.state.outcomes[each.node] == "failed"
+        assert loaded.graph("main").evaluate(each.state).status_code == "blocked"
+
+
+def test_a_node_that_its_own_graph_never_offers_is_reported_once(provider):
+    child = {**escalation(True), "id": "child"}
+    main = graph([call("x", "child"), action("next"), terminal()])
+    (finding,) = flaws(provider(main, child))
+    assert (finding.node, finding.state.facts) == ("child/b", {"url": "<any value>"})
+    assert finding.message.endswith("the Graph has already ended")
+
+
+def test_an_entry_that_no_graph_calls_is_judged_by_itself(provider):
+    child = graph([gate("ok"), action("send", "external"), terminal()], id="child", hotfix="send")
+    (finding,) = flaws(provider(graph([call("x", "child"), terminal()]), child))
+    assert (finding.code, finding.entry) == ("external-effect-ungated", "hotfix")
 
 
 @pytest.mark.parametrize("allowed", ["main/y>child/a", "child/a", "main/y"])
@@ -140,7 +187,8 @@ def test_calls_that_share_their_evidence(provider, allowed):
     child = graph([action("a", satisfiedBy=exists("url")), terminal()], id="child")
     assert flaws(provider(graph([call("x", "child"), terminal()]), child)) == ()
     twice = provider(graph([call("x", "child"), call("y", "child"), terminal()]), child)
-    (finding,) = flaws(twice)
+    never_offered, finding = flaws(twice)
+    assert (never_offered.code, never_offered.node) == ("node-never-offered", "main/y>child/a")
     assert (finding.code, finding.node) == ("subgraph-facts-shared", "main/y>child/a")
     assert twice.check().allowing(f"{finding.code}@{allowed}").passes(deny=[finding.code])
     assert not twice.check().allowing(f"{finding.code}@ild/a").passes(deny=[finding.code])

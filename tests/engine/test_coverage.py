@@ -6,7 +6,16 @@ from xml.etree import ElementTree
 import pytest
 
 import agent_graph
-from tests.support.providers import edit, proven_chain, refused, snapshot
+from tests.support.providers import (
+    action,
+    call,
+    edit,
+    graph,
+    proven_chain,
+    refused,
+    snapshot,
+    terminal,
+)
 from tests.support.random_graphs import random_graphs
 
 
@@ -66,3 +75,24 @@ def test_a_failure_is_explained_in_junit_and_coverage_is_still_given(weekly):
     assert case.get("name") == '<b>"odd"</b> & \\x01'
     assert 'primaryNode: expected "publish", got "approve"' in case[0].text
     assert 'report.approved is "yes" (text), and must be true' in case[0].text
+
+
+def test_goals_that_belong_to_another_entry_are_not_called_impossible(provider, tmp_path):
+    written = proven_chain(4)
+    written["entrypoints"] |= {"late": "n3", "last": "done"}
+    coverage = provider(written).test(tmp_path / "cases", generate=tmp_path / "cases").coverage
+    assert (coverage.percent, [goal.goal for goal in coverage.impossible]) == (100, ["ranking"])
+
+
+def test_the_goals_of_nested_calls_do_not_grow_with_the_square_of_the_depth(provider, tmp_path):
+    def total(depth):
+        levels = [
+            graph([action("a"), call("in", f"g{at + 1}"), terminal()], id=f"g{at}")
+            for at in range(depth)
+        ]
+        loaded = provider(*levels, graph([action("a"), terminal()], id=f"g{depth}"))
+        report = loaded.test(cases := tmp_path / f"cases{depth}", generate=cases)
+        assert (report.passed, report.coverage.percent) == (True, 100)
+        return report.coverage.total
+
+    assert total(9) - total(6) == total(6) - total(3)

@@ -14,11 +14,14 @@ from tests.support.every_state import LISTED_OUTCOMES, every_state, seeds, small
 from tests.support.providers import (
     action,
     action_file,
+    call,
     edge,
     edit,
     equals,
     exists,
     graph,
+    lanes,
+    proven_chain,
     refused,
     terminal,
 )
@@ -75,8 +78,109 @@ def test_it_agrees_with_trying_every_state(provider, seed):
         assert (report.equivalent, report.complete) == (not any(expected), True)
         witnesses = [change.state.to_dict() for change in report.changes]
         shown = [differing(treatment(graphs, each), treatment(later, each)) for each in witnesses]
-        assert all(shown) and set().union(*shown) == set().union(*expected)
+        assert all(shown)
+        assert len(shown) == any(expected)  # one edit is one change
         assert before.diff(after, states[::7]).changed == sum(map(bool, expected[::7]))
+
+
+@pytest.mark.parametrize("seed", seeds(40))
+def test_several_edits_get_a_witness_each_at_most(provider, seed):
+    graphs, rng = small_graphs(seed), random.Random(seed)
+    later = edited(edited(edited(graphs, rng), rng), rng)
+    written = rng.choice(list(later.values()))
+    split = rng.choice([each for each in written["edges"] if "kind" not in each])
+    written["nodes"].append(action("new", priority=0))
+    written["edges"].append(edge("new", split["to"], *rng.sample(["completed", "pending"], 1)))
+    split["to"] = "new"
+    report = provider(*graphs.values()).diff(provider(*later.values()), "main")
+    differs = any(differing(treatment(graphs, s), treatment(later, s)) for s in every_state(later))
+    assert (report.equivalent, report.complete) == (not differs, True)
+    assert len({change.cause for change in report.changes}) == len(report.changes) <= 5
+    for state in (change.state.to_dict() for change in report.changes):
+        assert differing(treatment(graphs, state), treatment(later, state))
+
+
+def guarded(written, *positions):
+    written = copy.deepcopy(written)
+    for at in positions:
+        written["nodes"][at]["requiresFacts"] = exists(f"guard{at}")
+    return written
+
+
+@pytest.mark.parametrize(
+    ("written", "causes"),
+    [(proven_chain(30), ["main/n1", "main/n4"]), (lanes(5), ["main/s0-0", "main/s1-0"])],
+)
+def test_each_new_guard_is_one_change(provider, written, causes):
+    changes = provider(written).diff(provider(guarded(written, 1, 4))).changes
+    assert [change.cause for change in changes] == causes
+    assert all(len(str(change.state.to_dict())) < 150 for change in changes)
+
+
+def test_a_new_node_on_an_edge_is_one_change(provider):
+    before, after = (graph([*map(action, names), terminal()]) for names in ("abd", "abcd"))
+    assert [each.cause for each in provider(before).diff(provider(after)).changes] == ["main/c"]
+    assert [each.cause for each in provider(after).diff(provider(before)).changes] == ["main/c"]
+
+
+def test_an_edit_that_changes_nothing_is_not_blamed_for_another(provider):
+    before = graph([*map(action, "abc"), terminal()])
+    after = guarded(before, 2)
+    after["nodes"][0]["priority"] = 5
+    report = provider(before).diff(provider(after))
+    assert ([each.cause for each in report.changes], report.complete) == (["main/c"], True)
+
+
+def test_an_edit_to_a_subgraph_is_shown_once_from_its_outermost_caller(provider):
+    main = graph([call("x", "child"), call("y", "child"), terminal()])
+    child = graph([action("a"), terminal()], id="child")
+    before, after = provider(child, main), provider(guarded(child, 0), main)
+    (change,) = before.diff(after).changes
+    assert (change.graph, change.entry, change.cause) == ("main", "default", "main/x>child/a")
+    assert [each.cause for each in before.diff(after, "child").changes] == ["child/a"]
+
+
+def with_entries(**entries):
+    return graph([action("a"), action("b"), terminal()], **entries)
+
+
+def test_every_entry_is_compared_unless_one_is_named(provider):
+    before, after = provider(with_entries(hotfix="a")), provider(with_entries(hotfix="b"))
+    (change,) = before.diff(after).changes
+    assert (change.entry, change.cause, change.state) == ("hotfix", "main/b", State())
+    assert before.diff(after, entry="default").equivalent is True
+    with refused("entry-missing") as caught:
+        before.diff(after, entry="hotfx")
+    assert '"hotfix"?' in caught.value.message
+    with refused("graph-missing"):
+        before.diff(after, "mian")
+
+
+def test_a_renamed_entry_and_a_new_graph_are_listed(provider, command):
+    before = provider(with_entries(hotfix="b"))
+    after = provider(with_entries(urgent="b"), graph([terminal()], id="more"))
+    printed = command("-m", before.manifest, "diff", after.manifest, "--format", "json")
+    assert (printed.status, printed.json["equivalent"], printed.json["changes"]) == (1, False, [])
+    assert printed.json["entriesRemoved"] == [{"graph": "main", "entry": "hotfix"}]
+    assert printed.json["entriesAdded"] == [
+        {"graph": "main", "entry": "urgent"},
+        {"graph": "more", "entry": "default"},
+    ]
+    assert "hotfix of main is gone" in command("-m", before.manifest, "diff", after.manifest).out
+
+
+@pytest.mark.parametrize(
+    ("attempts", "facts", "equivalent"),
+    [(3, {"title": "Facts"}, True), (4, {}, False), (3, {"maxProperties": 1}, False)],
+)
+def test_a_changed_policy_makes_versions_differ(provider, attempts, facts, equivalent):
+    def version(attempts, facts):
+        nodes = {"main/a": {"attempts": attempts}}
+        policy = {"schema": "agent-graph.policy.v1", "facts": "facts.json", "nodes": nodes}
+        return provider(with_entries(), files={"provider.policy.yaml": policy, "facts.json": facts})
+
+    report = version(3, {}).diff(version(attempts, facts))
+    assert (report.equivalent, report.policy_changed) == (equivalent, not equivalent)
 
 
 def test_a_new_version_number_changes_nothing_even_where_routes_tie(provider):

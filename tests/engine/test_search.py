@@ -18,7 +18,8 @@ from agent_graph.formats.files.document import read_document
 from agent_graph.search import goals
 from agent_graph.search.budget import Budget
 from agent_graph.search.finder import Answer, finder_of
-from agent_graph.search.strands import strands_of
+from agent_graph.search.starts import Start, starts_of, survey_all
+from agent_graph.search.strands import Count, Tally, is_sequential
 from agent_graph.search.survey import survey
 from agent_graph_rulesets.checks import ABSENT, Operator, predicate
 from agent_graph_rulesets.words import Outcome, Status
@@ -50,7 +51,11 @@ def find_state(program, goal):
 
 
 def every_goal(program):
-    yield from (each.question.goal for each in coverage_targets(program) if each.question)
+    yield from (
+        each.question.goal
+        for each in coverage_targets(Start(program.compiled.top, program.entry, program))
+        if each.question
+    )
     yield from map(goals.reached, program.outline.nodes)
     yield from map(goals.status_is, Status)
 
@@ -117,7 +122,11 @@ def test_checks_on_a_path_and_its_parents_constrain_each_other(provider, first, 
 @pytest.mark.parametrize("seed", range(30))
 def test_a_survey_answers_as_single_searches_do(provider, seed):
     program = provider(*random_graphs(seed).values()).graph("main")._program
-    questions = [each.question for each in coverage_targets(program) if each.question]
+    questions = [
+        each.question
+        for each in coverage_targets(Start(program.compiled.top, program.entry, program))
+        if each.question
+    ]
     answers = [search.answer for search in survey(program, questions, Budget(600))]
     assert answers == [find_state(program, each.goal).answer for each in questions]
 
@@ -216,13 +225,26 @@ def test_no_remedy_or_generated_case_forges_a_terminal(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_the_solver_agrees_that_no_two_of_a_strand_are_offered(provider, seed):
+def test_counting_by_strands_is_counting_every_candidate(provider, seed):
     program = provider(*random_graphs(seed).values()).graph("main")._program
-    strands = strands_of(program)
-    assert strands.keys() == program.outline.nodes.keys()
-    for first in set(strands.values()):
-        members = (goals.offered(key) for key in strands if strands[key] == first)
-        assert find_state(program, goals.several(*members)).answer is Answer.IMPOSSIBLE
+    tally = Tally(lambda availability, priority: None)
+    several = goals.several(*map(goals.offered, program.outline.offerable))
+    differs = goals.just_one(several, lambda top: tally.of(top.frame).get(None, Count()).several)
+    assert find_state(program, differs).answer is Answer.IMPOSSIBLE
+    if is_sequential(program.compiled, "default"):
+        assert find_state(program, several).answer is Answer.IMPOSSIBLE
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_called_graph_answers_in_its_callers_flow_as_it_does_alone(provider, seed):
+    definitions = provider(*random_graphs(seed).values())._definitions
+    for start in starts_of(definitions, definitions.selected(None)):
+        questions = [each.question for each in coverage_targets(start) if each.question]
+        surveyed = survey_all([(start, each) for each in questions], Budget(600))
+        for (goal, _), answer in zip(questions, surveyed, strict=True):
+            search = start.find(goal, Budget(600))
+            assert search.answer is answer.answer is find_state(start.program, goal).answer
+            assert not search.seen or goal(start.program.run(SingleState(search.state)))
 
 
 def test_a_remedy_may_take_back_a_forged_terminal(provider):

@@ -37,10 +37,9 @@ def declare(commands: Commands) -> None:
 def _check(options: Namespace) -> int:
     with errors_reported(options, "check"):
         CheckReport(()).allowing(*options.allow).passes(deny=options.deny)  # refuses a wrong code
-        found = provider_of(options).check(
-            options.graph, release=options.release, **budget_of(options)
+        report = provider_of(options).check(
+            options.graph, release=options.release, allow=options.allow, **budget_of(options)
         )
-    report = found.allowing(*options.allow)
     save_sarif(options, report.to_sarif)
     emit(options, report, lambda: _lines(report, options.deny))
     return int(not report.passes(strict=options.strict, deny=options.deny))

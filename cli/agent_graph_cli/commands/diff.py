@@ -1,19 +1,20 @@
 """`diff`"""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 import agent_graph
-from agent_graph import Behaviour, DiffReport, Json, Leader
-from agent_graph.core.text import counted
+from agent_graph import Behaviour, Difference, DiffReport, Json, Leader
+from agent_graph.core.text import counted, listed
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import (
     add_budget,
     add_reading,
-    add_selection,
     budget_of,
     graph_of,
+    provider_of,
     reading_of,
     source_of,
 )
@@ -21,12 +22,16 @@ from agent_graph_cli.output import Line, emit
 from agent_graph_cli.views import state_text
 
 _MOST_SHOWN = 20
+_MOST_NAMED = 6
 
 
 def declare(commands: Commands) -> None:
     parser = commands.add("diff", "show what another version would do differently", _diff)
     parser.add_argument("other", metavar="OTHER_MANIFEST", help="the later version")
-    add_selection(parser)
+    parser.add_argument("graph", nargs="?", metavar="GRAPH", help="default: every Graph")
+    parser.add_argument(
+        "--entry", metavar="NAME", help="default: every entry; with --input, the one named default"
+    )
     parser.add_argument("--input", metavar="PATH", help="states to replay, or - (default: all)")
     parser.add_argument("--output", metavar="FILE", help="a JSON line for each state that changes")
     add_budget(parser)
@@ -34,26 +39,32 @@ def declare(commands: Commands) -> None:
 
 
 def _diff(options: Namespace) -> int:
-    before = graph_of(options)
-    after = agent_graph.load(options.other).graph(before.id, before.entry)
-    states = None if options.input is None else source_of(options.input)
-    report = before.diff(
-        after, states, output=options.output, **budget_of(options), **reading_of(options)
-    )
+    common = {"output": options.output, **budget_of(options)}
+    if options.input is None:
+        # A Skill is bound to one Graph and entry, so only they are compared.
+        bound = graph_of(options) if options.skill else None
+        selected = (bound.id, bound.entry) if bound else (options.graph, options.entry)
+        report = provider_of(options).diff(agent_graph.load(options.other), *selected, **common)
+    else:
+        before = graph_of(options)
+        after = agent_graph.load(options.other).graph(before.id, before.entry)
+        report = before.diff(after, source_of(options.input), **common, **reading_of(options))
     emit(options, report, lambda: _lines(report))
     return int(not report.passed)
 
 
 def _lines(report: DiffReport) -> Iterator[Line]:
     yield [(_headline(report), "bold")]
-    for change in report.changes[:_MOST_SHOWN]:
-        lead = "in the state" if report.exhaustive else f"{counted(change.count, 'state')}, such as"
-        yield from ("", f"{lead} {state_text(change.state)}")
-        yield [("  before  ", "red"), _described(change.before, change.after)]
-        yield [("  after   ", "green"), _described(change.after, change.before)]
+    for entries, verb in ((report.entries_added, "new"), (report.entries_removed, "gone")):
+        yield from (f"  the entry {each['entry']} of {each['graph']} is {verb}" for each in entries)
+    if report.policy_changed:
+        yield "  the policy differs"
+    shared = groupby(report.changes[:_MOST_SHOWN], lambda c: (c.graph, c.entry, c.before, c.after))
+    for _, changes in shared:
+        yield from _change_lines(list(changes), is_search=report.exhaustive)
     if (hidden := len(report.changes) - _MOST_SHOWN) > 0:
         yield from ("", f"and {hidden:,} more; --format json lists them all")
-    if report.changes and report.complete is False:
+    if report.equivalent is False and not report.complete:
         yield "The search ran out of time, so there may be more; --budget gives it longer."
     if report.changes:
         yield ""
@@ -62,14 +73,29 @@ def _lines(report: DiffReport) -> Iterator[Line]:
     yield from (f"  {path}" for path in report.changed_files)
 
 
+def _change_lines(changes: list[Difference], *, is_search: bool) -> Iterator[Line]:
+    """Causes that make the same change are told together."""
+    yield ""
+    change, lead = changes[0], f"{counted(changes[0].count, 'state')}, such as"
+    if is_search:
+        causes = ", ".join(each.cause or "the status" for each in changes)
+        yield [(causes, "bold"), f", from the entry {change.entry} of {change.graph}"]
+        lead = "  in the state"
+    yield f"{lead} {state_text(change.state)}"
+    yield [("  before  ", "red"), _described(change.before, change.after)]
+    yield [("  after   ", "green"), _described(change.after, change.before)]
+
+
 def _headline(report: DiffReport) -> str:
     if not report.exhaustive:
         return f"{report.changed:,} of the {counted(report.states, 'state')} given would change"
     if report.equivalent is None:
         return "unknown: the search ran out of time; --budget gives it longer"
     if report.equivalent:
-        return "proved equivalent: no state would change"
-    return f"not equivalent: {counted(len(report.changes), 'kind')} of change"
+        entries = listed([f"{each['graph']} ({each['entry']})" for each in report.entries])
+        return f"proved equivalent: no state would change in {entries}"
+    causes = f": {counted(len(report.changes), 'cause')} of change" if report.changes else ""
+    return f"not equivalent{causes}"
 
 
 def _described(behaviour: Behaviour, other: Behaviour) -> str:
@@ -78,11 +104,20 @@ def _described(behaviour: Behaviour, other: Behaviour) -> str:
         each.node: _leader_text(each, counterparts.get(each.node)) for each in behaviour.primary
     }
     text = str(behaviour.status_code)
-    if detail := " or ".join(leaders.values()) or behaviour.outcome:
+    if detail := _some(leaders, " or ", counterparts) or behaviour.outcome:
         text += f": {detail}"
-    if others := [key for key in behaviour.candidates if key not in leaders]:
-        text += f", then {', '.join(others)}"
+    if others := {key: key for key in behaviour.candidates if key not in leaders}:
+        text += f", then {_some(others, ', ', other.candidates)}"
     return text
+
+
+def _some(texts: dict[str, str], separator: str, shared: Iterable[str]) -> str:
+    """Nodes' texts, by key. Of many, those that are not `shared` with the other version lead."""
+    if len(texts) <= _MOST_NAMED:
+        return separator.join(texts.values())
+    alike = set(shared)
+    ranked = sorted(texts.values(), key=alike.__contains__)
+    return separator.join([*ranked[:_MOST_NAMED], f"{len(texts) - _MOST_NAMED:,} more"])
 
 
 def _leader_text(leader: Leader, counterpart: Leader | None) -> str:

@@ -11,6 +11,8 @@ from agent_graph_cli.options import add_budget, budget_of, provider_of
 from agent_graph_cli.output import Line, columns, emit, nearby
 from agent_graph_cli.reports import add_reports, errors_reported, save, save_sarif
 
+_MOST_SHOWN = 100
+
 
 def declare(commands: Commands) -> None:
     parser = commands.add("test", "run test cases, measure their coverage, write more", _test)
@@ -86,7 +88,9 @@ def _coverage_lines(coverage: Coverage) -> Iterator[Line]:
             goal.description + f", in {goal.graph} from {goal.entry}" * several_starts,
             (nearby(goal.source), "dim"),
         ]
-        for goal in coverage.missing
+        for goal in coverage.missing[:_MOST_SHOWN]
     )
+    if (hidden := len(coverage.missing) - _MOST_SHOWN) > 0:
+        yield f"  and {hidden:,} more; --format json lists them all"
     if coverage.unknown:
         yield "missing? means that the search ran out of time; --budget gives it more"

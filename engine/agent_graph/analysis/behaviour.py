@@ -1,5 +1,6 @@
 """What `diff` compares, for one state and for sets of states."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import fields
 from functools import cache
 from itertools import groupby
@@ -8,9 +9,14 @@ from typing import Any
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.program.decision import Candidate, Decision
-from agent_graph.evaluator.session.sets import NONE, StateSet, grouped, union
-from agent_graph.providers.definitions.model import Action
+from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, grouped, union
+from agent_graph.providers.definitions.model import Action, Definitions, Work
 from agent_graph.records.diff import Behaviour, Invocation, Leader
+from agent_graph_rulesets.settling import Settled
+from agent_graph_rulesets.words import Outcome
+
+Aspects = Mapping[Any, StateSet]
+"""Things that can be said of a state, each with the states of which it is true."""
 
 
 class Observer:
@@ -27,39 +33,66 @@ class Observer:
             decision.status, decision.outcome, candidates, tuple(map(self._leader, leaders))
         )
 
-    def offers(self, top: Scope) -> dict[tuple[str, Leader | None], StateSet]:
-        """By key, the states in which a node is a candidate, and those in which it may lead."""
-        parts: list[tuple[tuple[str, Leader | None], StateSet]] = []
-        better = NONE
-        for _, group in groupby(self.program.decisions.offers(top), lambda each: each[0].standing):
+    def behaviour_in(self, top: Scope) -> Behaviour:
+        """Of the one state that flowed."""
+        return self.behaviour(self.program.decisions.of(top, 1, lambda _, decisions: decisions)[0])
+
+    def offers(self, top: Scope) -> Aspects:
+        """Which nodes are candidates and which may lead, supposing that the Graph has not ended."""
+        parts: list[tuple[Hashable, StateSet]] = []
+        offers, better = self.program.decisions.offers(Scope(top.frame, EVERY, EVERY)), NONE
+        for _, group in groupby(offers, lambda each: each[0].standing):
             for candidate, states in (equals := list(group)):
-                parts.append(((candidate.key, None), states))
-                parts.append(((candidate.key, self._leader(candidate)), states & ~better))
+                parts += [(candidate.key, states), (self._leader(candidate), states & ~better)]
             better |= union(states for _, states in equals)
         return grouped(parts)
 
-    def scripts_and_skills(self) -> dict[str, str]:
-        """The digest of each such file that the Graph brings in."""
-        definitions = self.program.definitions
-        used = definitions.files_of(definitions.graph(self.program.graph))
-        return {
-            path: definitions.digests[path]
-            for action in definitions.actions.values()
-            if action.path in used
-            for path in action.files - {action.path, action.input_schema, action.output_schema}
-        }
+    def treatment(self, scope: Scope, name: str) -> Aspects:
+        """The `course` of one of the frame's nodes, its final outcome, and how it is offered."""
+        if not (node := scope.frame.graph.nodes.get(name)):
+            return {}
+        reached, outcomes = scope.frame.outcomes.get(node, (NONE, {}))
+        parts: list[tuple[Hashable, StateSet]] = list(course(scope, name).items())
+        parts += ((("ends", outcome), reached & part) for outcome, part in outcomes.items())
+        for rule, states in scope.frame.result.offers.get(node, {}).items():
+            if (offer := rule.then).availability:
+                written = node.definition
+                runs = invocations(self.program.definitions, written.work_for(offer.resolution))
+                parts.append(((offer, written.priority, written.reason_code, runs), states))
+        return grouped(parts)
 
     def _new_leader(self, candidate: Candidate) -> Leader:
-        work = self.program.node(candidate.key).work_for(candidate.resolution)
-        paths: dict[Any, str | None] = {
-            "action": work.action,
-            "inspection": work.inspection,
-            "resolution": work.resolution,
-        }
-        actions = {role: self.program.definitions.actions[at] for role, at in paths.items() if at}
-        does = tuple(map(_in_short, actions.values()))
-        runs = tuple(_invocation(role, action) for role, action in actions.items())
+        definitions = self.program.definitions
+        node = definitions.graphs[candidate.graph].nodes[candidate.node]
+        work = node.work_for(candidate.resolution)
+        does = tuple(_in_short(definitions.actions[path]) for path in work.actions)
+        runs = invocations(definitions, work)
         return Leader(candidate.key, candidate.reason_code, candidate.availability, does, runs)
+
+
+def course(scope: Scope, name: str) -> Aspects:
+    """Whether one of the frame's nodes is reached, and how it settles before any repeat."""
+    frame = scope.frame
+    if (node := frame.graph.nodes.get(name)) not in frame.reached:
+        return {}
+
+    def settling_as(outcome: Outcome) -> StateSet:
+        return frame.fired(
+            node, lambda r: isinstance(r.then, Settled) and r.then.outcome is outcome
+        )
+
+    return {"reached": frame.reached[node], **{each: settling_as(each) for each in Outcome}}
+
+
+def unlike(one: Aspects, other: Aspects) -> StateSet:
+    """The states of which something is true in only one of the two."""
+    pairs = ((one.get(each, NONE), other.get(each, NONE)) for each in {**one, **other})
+    return union(first & ~second | second & ~first for first, second in pairs)
+
+
+def invocations(definitions: Definitions, work: Work) -> tuple[Invocation, ...]:
+    paths = {"action": work.action, "inspection": work.inspection, "resolution": work.resolution}
+    return tuple(_invocation(role, definitions.actions[at]) for role, at in paths.items() if at)
 
 
 def _invocation(role: Any, action: Action) -> Invocation:

@@ -1,128 +1,149 @@
 """Finding the flaws of a valid Graph: what should be possible and is not, and the reverse."""
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import get_args
 
+from agent_graph.analysis.absences import Absences, Hope, hopes
 from agent_graph.analysis.lints import Lint, finding_at, lints, ruled_out_checks, shared_facts
 from agent_graph.core.errors import Severity
-from agent_graph.core.text import listed
-from agent_graph.evaluator.agent_graphs.keys import frame_prefix
-from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram, programs_of
-from agent_graph.providers.definitions.model import Definitions, Edge, GraphDefinition
-from agent_graph.records.findings import Finding
-from agent_graph.search import goals
+from agent_graph.evaluator.agent_graphs.masks import MaskReader
+from agent_graph.providers.definitions.model import Definitions
+from agent_graph.records.findings import CheckReport, Finding
+from agent_graph.records.state import State
 from agent_graph.search.budget import Budget
-from agent_graph.search.finder import Answer, Search, finder_of
-from agent_graph.search.goals import Goal
-from agent_graph.search.survey import Question, survey
+from agent_graph.search.finder import Answer, Search
+from agent_graph.search.guesses import Guess
+from agent_graph.search.starts import Start, starts_of, survey_all
 
-_MOST_NODES_WITH_STATES = 200  # past it, a state for every finding would be quadratic in size
+# A state for every finding is quadratic in the size of the Graph. So past this many findings times
+# nodes, only the first findings of each code get one. The command shows people no others.
+_MOST_CELLS = 250_000
+_ALWAYS_WITH_STATES = 20
+_MOST_NODES_SEARCHED = 200  # up to it, a search for a smaller state costs little
 
 
-def check_definitions(definitions: Definitions, graph: str | None, budget: Budget) -> list[Finding]:
-    graphs = definitions.selected(graph)
-    called = {callee for each in graphs for callee in each.dependencies}
-    findings = [
-        finding
-        for each in graphs
-        for finding in _Checker(definitions, each, budget).findings(is_called=each.id in called)
-    ]
-    findings += (finding for each in graphs for finding in ruled_out_checks(definitions, each))
-    return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
+def check_definitions(
+    definitions: Definitions, graph: str | None, budget: Budget, allowed: Iterable[str] = ()
+) -> list[Finding]:
+    """The most severe first. What is `allowed` is dropped before any state is made for it."""
+    checker = _Checker(starts_of(definitions, definitions.selected(graph)), budget)
+    kept = CheckReport(tuple(checker.findings())).allowing(*allowed).findings
+    return sorted(
+        checker.with_states(kept), key=lambda each: get_args(Severity).index(each.severity)
+    )
 
 
 class _Checker:
-    def __init__(self, definitions: Definitions, graph: GraphDefinition, budget: Budget) -> None:
-        self._graph = graph
+    def __init__(self, starts: list[Start], budget: Budget) -> None:
         self._budget = budget
-        self._programs = programs_of(definitions, [graph])
-        self._nodes = self._programs[0].compiled.top.nodes
-        self._prefix = frame_prefix(None, graph.id)
-        self._undecided: dict[str, None] = {}
+        self._starts = starts
+        self._undecided: dict[str, Start] = {}
+        self._stateless: dict[tuple[str, str], tuple[Start, Lint]] = {}  # by code and key
+        hoped = [(start, *each) for start in starts for each in hopes(start).items()]
+        feared = [(start, lint) for start in starts for lint in lints(start)]
+        # One survey, since a state that is found for one question answers many of either kind.
+        asked = [(start, question) for start, _, question in hoped]
+        searches = survey_all(asked + [(start, lint.question) for start, lint in feared], budget)
+        self._hopes: dict[Start, dict[Hope, Answer]] = {start: {} for start in starts}
+        self._lints: dict[Start, list[tuple[Lint, Search]]] = {start: [] for start in starts}
+        for (start, hope, _), search in zip(hoped, searches, strict=False):
+            self._hopes[start][hope] = search.answer
+        for (start, lint), search in zip(feared, searches[len(hoped) :], strict=True):
+            self._lints[start].append((lint, search))
 
-    def findings(self, *, is_called: bool) -> Iterator[Finding]:
-        first = self._programs[0]
-        reaching: dict[str, set[Answer]] = {name: set() for name in self._nodes}
-        arrivals = [Question(goals.reached(self._prefix + name)) for name in reaching]
-        confirmed: dict[tuple[str, str], Finding] = {}
-        for program in self._programs:
-            asked = list(lints(program, is_called=is_called))
-            # One survey, since a state that is found for one question answers many of either kind.
-            searches = survey(program, arrivals + [lint.question for lint in asked], self._budget)
-            for answers, search in zip(reaching.values(), searches, strict=False):
-                answers.add(search.answer)
-            for lint, search in zip(asked, searches[len(arrivals) :], strict=True):
-                if finding := self._confirmed(program, lint, search):
-                    confirmed.setdefault((finding.code, finding.node), finding)
-        dead = {name: None for name, each in reaching.items() if self._is_proved_absent(each, name)}
-        for name in dead:
-            message = f"no state reaches {name}: {self._why_unreachable(name, dead)}"
-            yield finding_at(first, self._prefix + name, "node-unreachable", "error", message)
-        yield from self._endless_repeats()
-        yield from confirmed.values()
-        yield from () if is_called else shared_facts(first)
-        for key in self._undecided:
+    def findings(self) -> list[Finding]:
+        graphs = groupby(self._starts, lambda start: start.graph.definition)
+        findings = [each for _, starts in graphs for each in self._of_graph(list(starts))]
+        # A node that its own Graph never offers is not reported again for each call of that Graph.
+        own = {each.node for each in findings if each.code == "node-never-offered"}
+        return [
+            each
+            for each in (*findings, *self._incomplete())
+            if not (each.code == "node-never-offered" and _key_in_callee(each.node) in own)
+        ]
+
+    def with_states(self, findings: Sequence[Finding]) -> list[Finding]:
+        counts, wanted = Counter[str](), dict[Start, dict[int, Lint]]()
+        for at, finding in enumerate(findings):
+            counts[finding.code] += 1
+            if asked := self._stateless.get((finding.code, finding.node)):
+                start, lint = asked
+                if counts[finding.code] <= max(
+                    _ALWAYS_WITH_STATES, _MOST_CELLS // start.outer.size
+                ):
+                    wanted.setdefault(start, {})[at] = lint
+        states: dict[int, State] = {}
+        for start, asked_there in wanted.items():
+            states |= self._states(start, asked_there)
+        return [replace(each, state=states.get(at, each.state)) for at, each in enumerate(findings)]
+
+    def _incomplete(self) -> Iterator[Finding]:
+        for key, start in self._undecided.items():
             message = f"a search about {key} ran out of budget, so a finding may be missing"
-            yield finding_at(first, key, "analysis-incomplete", "info", message)
+            yield finding_at(start, key, "analysis-incomplete", "info", message)
 
-    def _why_unreachable(self, name: str, dead: Collection[str]) -> str:
-        incoming = [compiled.definition for compiled in self._nodes[name].incoming]
-        if not incoming:
-            return "it is no entry's node, and no ordinary edge leads to it"
-        if behind := [edge.source for edge in incoming if edge.source in dead]:
-            return f"it comes after {behind[0]}, which no state reaches"
-        for edge in incoming:
-            if len(incoming) == 1 or self._never_matches(edge):
-                return f"the edge from {edge.source} can never match"
-        sources = listed(list(dict.fromkeys(edge.source for edge in incoming)))
-        return f"its edges from {sources} exclude each other; did you mean join: any?"
+    def _of_graph(self, starts: list[Start]) -> Iterator[Finding]:
+        yield from ruled_out_checks(starts[0].outer.definitions, starts[0].graph.definition)
+        absences = Absences({start: self._hopes[start] for start in starts}, self._budget)
+        yield from absences.findings()
+        self._undecided |= dict.fromkeys(absences.undecided, starts[0])
+        confirmed: dict[tuple[str, str], Finding] = {}
+        for start in starts:
+            for lint, search in self._lints[start]:
+                finding = self._confirmed(start, lint, search)
+                if finding and (identity := (finding.code, finding.node)) not in confirmed:
+                    confirmed[identity] = finding
+                    if finding.state is None:
+                        self._stateless[identity] = start, lint
+        yield from confirmed.values()
+        if uncalled := next((start for start in starts if not start.call), None):
+            yield from shared_facts(uncalled)
 
-    def _endless_repeats(self) -> Iterator[Finding]:
-        for repeat in (edge for edge in self._graph.edges if edge.repeats):
-            for edge in (compiled.definition for compiled in self._nodes[repeat.source].outgoing):
-                shared = [outcome for outcome in edge.outcomes if outcome in repeat.outcomes]
-                if shared and self._never_matches(edge):
-                    message = (
-                        f"when {repeat.source} is {' or '.join(shared)}, it is repeated before its"
-                        f" edge to {edge.target} can match, so that edge is never taken"
-                    )
-                    key, source = (
-                        self._prefix + repeat.source,
-                        self._graph.document.source(repeat.pointer),
-                    )
-                    fires = goals.matches(repeat, *shared)
-                    lint = Lint(
-                        Finding("repeat-never-exits", "warning", key, message, source),
-                        Question(fires),
-                    )
-                    found = (self._confirmed(p, lint, self._find(p, fires)) for p in self._programs)
-                    if finding := next(filter(None, found), None):
-                        yield finding
-                        break
-
-    def _never_matches(self, edge: Edge) -> bool:
-        answers = {self._find(program, goals.matches(edge)).answer for program in self._programs}
-        return self._is_proved_absent(answers, edge.source)
-
-    def _is_proved_absent(self, answers: set[Answer], name: str) -> bool:
-        """By the answers from every entry."""
-        if Answer.FOUND not in answers and Answer.UNKNOWN in answers:
-            self._undecided[self._prefix + name] = None
-        return answers == {Answer.IMPOSSIBLE}
-
-    def _confirmed(self, program: AgentGraphProgram, lint: Lint, search: Search) -> Finding | None:
-        needs_state = lint.describe or program.size <= _MOST_NODES_WITH_STATES
+    def _confirmed(self, start: Start, lint: Lint, search: Search) -> Finding | None:
         if search.answer is Answer.FOUND and not search.seen:
-            if not needs_state:
-                return lint.finding
-            search = self._find(program, lint.question.goal)
+            if not lint.describe:
+                return replace(lint.finding, entry=start.entry)
+            search = start.find(lint.question.goal, self._budget)
         if search.answer is Answer.UNKNOWN:
-            self._undecided[lint.finding.node] = None
+            self._undecided[lint.finding.node] = start
         if not search.seen:
             return None
         finding = lint.describe(search.state) if lint.describe else lint.finding
-        return replace(finding, state=search.state, entry=program.entry)
+        return replace(finding, state=search.state, entry=start.entry)
 
-    def _find(self, program: AgentGraphProgram, goal: Goal) -> Search:
-        return finder_of(program).find(goal, self._budget, is_one_of_many=True)
+    def _states(self, start: Start, wanted: dict[int, Lint]) -> dict[int, State]:
+        """Guesses are quicker than searches, and need none of the budget."""
+        program, states = start.program, dict[int, State]()
+
+        def confirm(guess: Callable[[Lint], State]) -> None:
+            guesses = {at: guess(lint) for at, lint in wanted.items() if at not in states}
+            if guesses:
+                top = program.run(reader := MaskReader(program.fact_paths, guesses.values()))
+                rows = list(guesses)
+                met = (
+                    at for at in rows if at in reader.members(wanted[at].question.goal(top), rows)
+                )
+                states.update((at, guesses[at]) for at in met)
+
+        def search(most: int | None = None) -> None:
+            for at in [at for at in wanted if at not in states][:most]:
+                if (found := start.find(wanted[at].question.goal, self._budget)).seen:
+                    states[at] = found.state
+
+        def straight_there(lint: Lint) -> State:
+            way = Guess.reaching(program.compiled, start.entry, key := lint.finding.node)
+            return way.state(lint.question.nudge, start.node(key)[1].requires)
+
+        confirm(straight_there)
+        search(_ALWAYS_WITH_STATES if program.size <= _MOST_NODES_SEARCHED else 0)
+        all_done = Guess.all_going_well(program)
+        confirm(lambda lint: all_done.state(lint.question.nudge))
+        search()
+        return states
+
+
+def _key_in_callee(key: str) -> str | None:
+    return key.rpartition(">")[2] if ">" in key else None

@@ -3,14 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from agent_graph.evaluator.agent_graphs.compiler import CompiledNode
+from agent_graph.core import limits
+from agent_graph.evaluator.agent_graphs.compiler import CompiledGraph, CompiledNode
 from agent_graph.evaluator.agent_graphs.keys import frame_prefix
-from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.agent_graphs.scope import Scope
+from agent_graph.evaluator.session.sets import StateSet
 from agent_graph.evaluator.session.trace import Place
+from agent_graph.providers.definitions.model import Node
 from agent_graph.records.testing import CoverageGoal, GoalKind
 from agent_graph.search import goals
-from agent_graph.search.strands import several_offered, strands_of
-from agent_graph.search.survey import Nudge, Question
+from agent_graph.search.guesses import Nudge
+from agent_graph.search.starts import Start
+from agent_graph.search.strands import Count, Tally
+from agent_graph.search.survey import Question
 from agent_graph_rulesets.settling import (
     PROVEN_BY_FACTS,
     REQUIRED_FACTS_MISSING,
@@ -28,28 +33,38 @@ class Target:
     question: Question | None
 
 
-def coverage_targets(program: AgentGraphProgram) -> list[Target]:
-    return list(_Goals(program).all())
+def coverage_targets(start: Start) -> list[Target]:
+    return list(_Goals(start).all())
+
+
+_CANDIDATES = Tally(lambda availability, priority: None)  # all of one rank
+
+
+def _several_offered(scope: Scope) -> StateSet:
+    return _CANDIDATES.of(scope.frame).get(None, Count()).several
 
 
 class _Goals:
-    def __init__(self, program: AgentGraphProgram) -> None:
-        self._program = program
-        self._graph = program.compiled.top
-        self._prefix = frame_prefix(None, program.graph)
+    def __init__(self, start: Start) -> None:
+        self._start = start
+        self._graph = start.graph
+        self._prefix = start.key("")
 
     def all(self) -> Iterator[Target]:
-        document, outline = self._graph.definition.document, self._program.outline
-        start = Place(document, ("entrypoints", self._program.entry))
-        yield self._target("initial", None, "the state is empty", start, None)
-        for key in outline.offerable:
+        document = self._graph.definition.document
+        entry = Place(document, ("entrypoints", self._start.entry))
+        yield self._target("initial", None, "the state is empty", entry, None)
+        # A called Graph has route goals only one call deep. The deeper nodes are goals of its
+        # outermost caller, and to repeat them at every level would be quadratic in the depth.
+        depth = 1 if self._start.call else limits.CALL_DEPTH.most
+        for key, node, place in self._offerable(self._graph, self._prefix, depth):
             description = f"{key.removeprefix(self._prefix)} is offered"
-            offered = Question(goals.offered(key), self._recording(key, None))
-            yield self._target("route", key, description, outline.nodes[key].place, offered)
+            offered = Question(goals.offered(key), Nudge.recording(key, node, None))
+            yield self._target("route", key, description, place, offered)
         for name, compiled in self._graph.nodes.items():
-            key = self._prefix + name
+            key, place = self._prefix + name, Place(document, compiled.definition.pointer)
             for kind, event, question in (*self._of_work(key), *self._of_flow(compiled, key)):
-                yield self._target(kind, key, f"{name} {event}", outline.nodes[key].place, question)
+                yield self._target(kind, key, f"{name} {event}", place, question)
         for edge in self._graph.definition.edges:
             key, place = self._prefix + edge.source, Place(document, edge.pointer)
             for outcome in edge.outcomes:
@@ -57,15 +72,22 @@ class _Goals:
                 description = f"{edge.source} is {outcome}, which {effect} {edge.target}"
                 matches = Question(goals.matches(edge, outcome), self._recording(key, outcome))
                 yield self._target("edge", key, description, place, matches)
-        at_once = Question(
-            several_offered(
-                {key: goals.offered(key) for key in outline.offerable}, strands_of(self._program)
-            )
-        )
-        yield self._target("ranking", None, "several Routes are offered at once", start, at_once)
+        at_once = Question(_several_offered)
+        yield self._target("ranking", None, "several Routes are offered at once", entry, at_once)
+
+    def _offerable(
+        self, graph: CompiledGraph, prefix: str, depth: int
+    ) -> Iterator[tuple[str, Node, Place]]:
+        for name, node in graph.definition.nodes.items():
+            if node.kind in ("action", "gate"):
+                yield prefix + name, node, Place(graph.definition.document, node.pointer)
+            elif node.calls and depth:
+                called = self._start.outer.compiled.graphs[node.calls[0]]
+                inner = frame_prefix(prefix + name, node.calls[0])
+                yield from self._offerable(called, inner, depth - 1)
 
     def _of_work(self, key: str) -> Iterator[tuple[GoalKind, str, Question]]:
-        node, undone = self._program.node(key), self._recording(key, None)
+        node, undone = self._start.node(key)[1].definition, self._recording(key, None)
         if node.gate:
             waits = goals.offered(key, Resolution.USER)
             yield "gate-user", "waits for a user", Question(waits, undone)
@@ -93,7 +115,8 @@ class _Goals:
                 goals.negated(goals.ends_as(self._prefix + e.source, *e.outcomes)) for e in incoming
             )
             held_back = goals.every(goals.negated(goals.reached(key)), goals.just_one(*shut))
-            yield "join", "is held back by just one edge", Question(held_back)
+            undone = self._recording(self._prefix + incoming[0].source, None)
+            yield "join", "is held back by just one edge", Question(held_back, undone)
         elif len(incoming) > 1:
             alone = goals.just_one(*map(goals.matches, incoming))
             yield "join", "is reached by just one edge", Question(alone)
@@ -108,7 +131,7 @@ class _Goals:
             yield "terminal", "ends the Graph", Question(ends)
 
     def _recording(self, key: str, outcome: Outcome | None) -> Nudge:
-        return Nudge.recording(key, self._program.node(key), outcome)
+        return Nudge.recording(key, self._start.node(key)[1].definition, outcome)
 
     def _target(
         self,
@@ -118,5 +141,5 @@ class _Goals:
         place: Place,
         question: Question | None,
     ) -> Target:
-        graph, entry = self._program.graph, self._program.entry
+        graph, entry = self._graph.definition.id, self._start.entry
         return Target(CoverageGoal(kind, graph, entry, key, description, str(place)), question)

@@ -3,15 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
-from itertools import accumulate
-from operator import or_
+from operator import itemgetter
 from typing import NamedTuple
 
 from agent_graph.core.errors import Severity, did_you_mean
 from agent_graph.core.text import listed
 from agent_graph.core.walks import reachable
 from agent_graph.evaluator.agent_graphs.keys import frame_prefix
-from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.program.outline import Outline
 from agent_graph.evaluator.session.sets import NONE, StateSet, union
@@ -20,11 +18,13 @@ from agent_graph.records.findings import Finding, FindingCode
 from agent_graph.records.state import State
 from agent_graph.search import goals
 from agent_graph.search.goals import Goal
-from agent_graph.search.strands import several_offered, strands_of
-from agent_graph.search.survey import Nudge, Question
+from agent_graph.search.guesses import Nudge
+from agent_graph.search.starts import Start
+from agent_graph.search.strands import Tally, is_sequential
+from agent_graph.search.survey import Question
 from agent_graph_rulesets.ranking import Standing, standing
 from agent_graph_rulesets.settling import REQUIRED_FACTS_MISSING
-from agent_graph_rulesets.words import Availability, Outcome, Resolution, Status
+from agent_graph_rulesets.words import Availability, Outcome, Status
 
 _SETBACKS = Outcome.FAILED, Outcome.UNVERIFIED
 
@@ -37,34 +37,34 @@ class Lint(NamedTuple):
     describe: Callable[[State], Finding] | None = None
 
 
-def lints(program: AgentGraphProgram, *, is_called: bool) -> Iterator[Lint]:
+def lints(start: Start) -> Iterator[Lint]:
     """What depends on the whole way to a node, or on what follows it, is judged in the caller."""
-    nodes = program.outline.nodes
-    terminals = [key for key, node in nodes.items() if node.role == "end" and not node.caller]
+    terminals = [node for node in start.graph.definition.nodes.values() if node.terminal_outcome]
     if len(terminals) > 1:
-        yield _disagreeing_terminals(program, terminals)
-    for key in terminals:
-        if (node := program.node(key)).requires:
-            fails = goals.settled_by(key, REQUIRED_FACTS_MISSING.name)
+        yield _disagreeing_terminals(start, terminals)
+    for node in terminals:
+        if node.requires:
+            fails = goals.settled_by(key := start.key(node.id), REQUIRED_FACTS_MISSING.name)
             message = f"{node.id} still ends the Graph, as blocked, when its facts fail"
-            finding = finding_at(program, key, "terminal-requires-facts", "warning", message)
-            yield Lint(finding, Question(goals.every(fails, goals.status_is(Status.COMPLETE))))
-    if not is_called:
-        yield from _ungated_effects(program)
-        yield from _ties(program)
-        yield from _unhandled_outcomes(program)
+            finding = finding_at(start, key, "terminal-requires-facts", "warning", message)
+            goal = goals.every(fails, goals.status_is(Status.COMPLETE))
+            yield Lint(finding, Question(goal, Nudge(without_fact=node.requires[0].path)))
+    if not start.call:
+        yield from _ungated_effects(start)
+        yield from _ties(start)
+        yield from _unhandled_outcomes(start)
 
 
-def shared_facts(program: AgentGraphProgram) -> Iterator[Finding]:
+def shared_facts(start: Start) -> Iterator[Finding]:
     """It needs no search: facts are global, so every call of a Subgraph reads the same ones."""
     keys: dict[Node, list[str]] = {}
-    for key in program.outline.offerable:
-        keys.setdefault(program.node(key), []).append(key)
+    for key in start.program.outline.offerable:
+        keys.setdefault(start.program.node(key), []).append(key)
     for node, (first, *others) in keys.items():
         if node.satisfied_by and others:
             paths = listed([check.path for check in node.satisfied_by])
             message = f"the facts that complete {first} ({paths}) complete {listed(others)} too"
-            yield finding_at(program, others[0], "subgraph-facts-shared", "info", message)
+            yield finding_at(start, others[0], "subgraph-facts-shared", "info", message)
 
 
 def ruled_out_checks(definitions: Definitions, graph: GraphDefinition) -> Iterator[Finding]:
@@ -82,25 +82,27 @@ def ruled_out_checks(definitions: Definitions, graph: GraphDefinition) -> Iterat
 
 
 def finding_at(
-    program: AgentGraphProgram, key: str, code: FindingCode, severity: Severity, message: str
+    start: Start, key: str, code: FindingCode, severity: Severity, message: str
 ) -> Finding:
-    return Finding(code, severity, key, message, str(program.outline.nodes[key].place))
+    graph, node = start.node(key)
+    return Finding(code, severity, key, message, graph.document.source(node.definition.pointer))
 
 
-def _disagreeing_terminals(program: AgentGraphProgram, terminals: list[str]) -> Lint:
-    def at(key: str, message: str = "") -> Finding:
-        return finding_at(program, key, "terminal-ambiguous", "error", message)
+def _disagreeing_terminals(start: Start, terminals: list[Node]) -> Lint:
+    def at(node: Node, message: str = "") -> Finding:
+        return finding_at(start, start.key(node.id), "terminal-ambiguous", "error", message)
 
     def describe(state: State) -> Finding:
-        _, trace = program.trace(state)
-        ends = {key: outcome for key in terminals if (outcome := trace.outcome(key))}
-        names = listed([f"{program.node(key).id} ({end})" for key, end in ends.items()])
+        _, trace = start.program.trace(state)
+        ends = {node: end for node in terminals if (end := trace.outcome(start.key(node.id)))}
+        names = listed([f"{node.id} ({end})" for node, end in ends.items()])
         return at(next(iter(ends)), f"one state reaches {names}")
 
     return Lint(at(terminals[0]), Question(goals.status_is(Status.ERROR)), describe)
 
 
-def _ungated_effects(program: AgentGraphProgram) -> Iterator[Lint]:
+def _ungated_effects(start: Start) -> Iterator[Lint]:
+    program = start.program
     outline, actions = program.outline, program.definitions.actions
     gates = [key for key, node in outline.nodes.items() if node.role == "gate"]
 
@@ -116,7 +118,7 @@ def _ungated_effects(program: AgentGraphProgram) -> Iterator[Lint]:
         if node.work.action and actions[node.work.action].effect == "external":
             goal = goals.every(goals.offered(key), goals.negated(gated(key)))
             message = f"{node.id} has an external effect, and is offered with no Gate passed"
-            finding = finding_at(program, key, "external-effect-ungated", "warning", message)
+            finding = finding_at(start, key, "external-effect-ungated", "warning", message)
             yield Lint(finding, Question(goal, Nudge.recording(key, node, None)))
 
 
@@ -133,47 +135,51 @@ def _gates_before(outline: Outline, key: str, gates: list[str]) -> list[str]:
     return [gate for gate in gates if gate in before or gate.startswith(finished_calls)]
 
 
-def _ties(program: AgentGraphProgram) -> Iterator[Lint]:
+def _ties(start: Start) -> Iterator[Lint]:
+    if is_sequential((program := start.program).compiled, start.entry):
+        return
+
     def describe(state: State) -> Finding:
         first, *_ = tied = program.decide(state).leaders
         names = listed([candidate.node for candidate in tied])
         message = f"only the Route id decides between {names}; give one a higher priority"
-        return finding_at(program, first.key, "route-tie", "info", message)
+        return finding_at(start, first.key, "route-tie", "info", message)
 
-    standings: dict[Standing, dict[str, Goal]] = defaultdict(dict)
+    keys: dict[Standing, list[str]] = defaultdict(list)
     for key in program.outline.offerable:
         node = program.node(key)
         if node.gate:
-            waits = goals.offered(key, Resolution.USER)
-            standings[standing(Availability.REQUIRES_USER, node.priority)][key] = waits
+            keys[standing(Availability.REQUIRES_USER, node.priority)].append(key)
         if not node.gate or node.gate.delegated_by:
-            standings[standing(Availability.IMMEDIATE, node.priority)][key] = goals.immediate(key)
-    ranks, strands = [equals for _, equals in sorted(standings.items())], strands_of(program)
+            keys[standing(Availability.IMMEDIATE, node.priority)].append(key)
+    tally = Tally(standing)
 
     @lru_cache(maxsize=2)  # the formulas, and the latest real states
-    def outranked(scope: Scope) -> list[StateSet]:
-        offered = (goals.some(*equals.values())(scope) for equals in ranks)
-        return list(accumulate(offered, or_, initial=NONE))
+    def tied_in_the_lead(scope: Scope) -> dict[Standing, StateSet]:
+        tied, outranked = {}, NONE
+        for rank, count in sorted(tally.of(scope.frame).items(), key=itemgetter(0)):
+            tied[rank] = count.several & ~outranked
+            outranked |= count.some
+        return tied
 
-    def leading(rank: int) -> Goal:
-        return lambda scope: ~outranked(scope)[rank]
+    def tie_at(rank: Standing) -> Goal:
+        return lambda scope: tied_in_the_lead(scope).get(rank, NONE)
 
-    for rank, equals in enumerate(ranks):
-        if len({strands[key] for key in equals}) > 1:
-            goal = goals.every(several_offered(equals, strands), leading(rank))
-            finding = finding_at(program, next(iter(equals)), "route-tie", "info", "")
-            yield Lint(finding, Question(goal), describe)
+    for rank, (first, *others) in sorted(keys.items()):
+        if others:
+            finding = finding_at(start, first, "route-tie", "info", "")
+            yield Lint(finding, Question(tie_at(rank)), describe)
 
 
-def _unhandled_outcomes(program: AgentGraphProgram) -> Iterator[Lint]:
-    for key in program.outline.offerable:
-        node = program.compiled_node(key)
+def _unhandled_outcomes(start: Start) -> Iterator[Lint]:
+    for key in start.program.outline.offerable:
+        node = start.program.compiled_node(key)
         handled = {
             outcome for edge in node.outgoing + node.repeats for outcome in edge.definition.outcomes
         }
         if unhandled := [each for each in _SETBACKS if each not in handled]:
             goal = goals.every(goals.ends_as(key, *unhandled), goals.status_is(Status.BLOCKED))
-            name = key.removeprefix(frame_prefix(None, program.graph))
+            name = key.removeprefix(start.key(""))
             message = f"nothing follows when {name} is {' or '.join(unhandled)}, so the work stops"
-            finding = finding_at(program, key, "outcome-unhandled", "info", message)
+            finding = finding_at(start, key, "outcome-unhandled", "info", message)
             yield Lint(finding, Question(goal, Nudge.recording(key, node.definition, unhandled[0])))

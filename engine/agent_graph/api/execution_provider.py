@@ -1,6 +1,6 @@
 """An execution graph in the place of a Provider."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -42,6 +42,7 @@ class ExecutionProvider(Provider):
     codes = locate_code = _refused("code")
     graphs = actions = _refused("a view of definitions")
     verify = _refused("verify")
+    _compared = _refused("diff")
     _cover = _refused("coverage")
 
     def __init__(self, document: Document, manifest: Path) -> None:
@@ -71,12 +72,18 @@ class ExecutionProvider(Provider):
         return {path: (FactCheck(path, Operator.EXISTS, True),) for path in paths}
 
     def check(
-        self, graph: str | None = None, *, release: bool = False, budget: float = DEFAULT_SECONDS
+        self,
+        graph: str | None = None,
+        *,
+        release: bool = False,
+        budget: float = DEFAULT_SECONDS,
+        allow: Iterable[str] = (),
     ) -> CheckReport:
         if release:
             raise unsupported(str(self.manifest), "the release check")
         self._select(graph)
-        return CheckReport(tuple(findings_of(self.id, self._graph._topology, self._document)))
+        findings = findings_of(self.id, self._graph._topology, self._document)
+        return CheckReport(tuple(findings)).allowing(*self._allowed(allow))
 
     def _compile(self, graph: str | None, entry: str, cache: bool) -> Program:
         self._select(graph)

@@ -1,12 +1,16 @@
 """A loaded Provider or bundle.
 
 Whatever a plain evaluation does not need is imported late, since agents run one at every step.
+Annotations use the lazy public names for the same reason.
 """
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, TextIO
 
+import agent_graph
 from agent_graph.api.graph import Graph
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.serialisation import Json
@@ -14,24 +18,9 @@ from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.interface import Program
 from agent_graph.formats.files.document import PathLike, absolute
 from agent_graph.formats.identity.digests import check_revision
-from agent_graph.providers.definitions.inspection import (
-    action_views,
-    checks_by_path,
-    graph_view,
-    inspect_definitions,
-)
 from agent_graph.providers.definitions.loader import load_definitions
 from agent_graph.providers.definitions.model import Definitions
-from agent_graph.providers.resources.locations import find_resource, list_codes, locate, locate_code
-from agent_graph.records.bundle import Bundle
 from agent_graph.records.checks import FactCheck
-from agent_graph.records.codes import CodeList, CodeLocation
-from agent_graph.records.findings import CheckReport
-from agent_graph.records.inspection import Inspection
-from agent_graph.records.route import ResourceLocation
-from agent_graph.records.testing import TestReport
-from agent_graph.records.verification import VerifyReport
-from agent_graph.records.views import ActionView, GraphView
 from agent_graph.search.budget import DEFAULT_SECONDS, Budget
 
 
@@ -59,17 +48,23 @@ class Provider:
             self._graphs[key] = Graph(self._compile(*key))
         return self._graphs[key]
 
-    def inspect(self) -> Inspection:
+    def inspect(self) -> agent_graph.Inspection:
         """A summary of what it holds."""
+        from agent_graph.providers.definitions.inspection import inspect_definitions
+
         return inspect_definitions(self._definitions)
 
-    def graphs(self) -> Mapping[str, GraphView]:
+    def graphs(self) -> Mapping[str, agent_graph.GraphView]:
         """Its Graphs by id, with their nodes and edges."""
+        from agent_graph.providers.definitions.inspection import graph_view
+
         graphs = self._definitions.graphs
         return {name: graph_view(self._definitions, graph) for name, graph in graphs.items()}
 
-    def actions(self) -> Mapping[str, ActionView]:
+    def actions(self) -> Mapping[str, agent_graph.ActionView]:
         """Its reachable Actions, by id."""
+        from agent_graph.providers.definitions.inspection import action_views
+
         return action_views(self._definitions)
 
     def fact_paths(self, graph: str | None = None) -> Mapping[str, tuple[FactCheck, ...]]:
@@ -77,6 +72,8 @@ class Provider:
 
         By default, those of every Graph.
         """
+        from agent_graph.providers.definitions.inspection import checks_by_path
+
         return checks_by_path(self._definitions.selected(graph))
 
     def draft_facts_schema(self, graph: str | None = None) -> dict[str, Json]:
@@ -93,7 +90,7 @@ class Provider:
         coverage: bool = False,
         generate: PathLike | None = None,
         budget: float = DEFAULT_SECONDS,
-    ) -> TestReport:
+    ) -> agent_graph.TestReport:
         """Run the cases of files and folders, or those whose name or path contains `matching`.
 
         `generate` is a folder for the cases that are lacking. Here, in `check` and in `verify`,
@@ -110,29 +107,59 @@ class Provider:
         return run_cases(select_cases(read_cases(*paths), matching), self.graph)
 
     def check(
-        self, graph: str | None = None, *, release: bool = False, budget: float = DEFAULT_SECONDS
-    ) -> CheckReport:
+        self,
+        graph: str | None = None,
+        *,
+        release: bool = False,
+        budget: float = DEFAULT_SECONDS,
+        allow: Iterable[str] = (),
+    ) -> agent_graph.CheckReport:
         """Look for flaws that validation cannot see, in one Graph or in all.
 
         `release` adds the checklist for all that a bundle would hold, and for the test cases.
+        `allow` drops findings as `CheckReport.allowing` does, but before states are made.
         """
         from agent_graph.analysis.check import check_definitions
 
-        findings = check_definitions(self._definitions, graph, Budget.given(budget))
+        allowed = self._allowed(allow)
+        findings = check_definitions(self._definitions, graph, Budget.given(budget), allowed)
         if release:
             from agent_graph.analysis.release import with_release_findings
 
             findings = with_release_findings(self._definitions, findings)
-        return CheckReport(tuple(findings))
+        return agent_graph.CheckReport(tuple(findings)).allowing(*allowed)
 
     def verify(
         self, path: PathLike = "properties", *, budget: float = DEFAULT_SECONDS
-    ) -> VerifyReport:
+    ) -> agent_graph.VerifyReport:
         """Prove the properties of a file or folder over every state, or refute them."""
         from agent_graph.analysis.properties import read_properties
         from agent_graph.analysis.verify import verify
 
         return verify(read_properties(self._definitions, absolute(path)), Budget.given(budget))
+
+    def diff(
+        self,
+        other: Provider,
+        graph: str | None = None,
+        entry: str | None = None,
+        *,
+        output: PathLike | BinaryIO | TextIO | None = None,
+        budget: float = DEFAULT_SECONDS,
+    ) -> agent_graph.DiffReport:
+        """What `other`, a later version, does differently in any state.
+
+        By default it covers every Graph and every entry. `Graph.diff` can replay given states.
+        """
+        from agent_graph.analysis.diff import compare_providers
+        from agent_graph.analysis.edits import Versions
+        from agent_graph.batch.output import writing_to
+
+        require_type(Provider, "a Provider", other=other)
+        require_type(str | None, "text", graph=graph, entry=entry)
+        versions, deadline = Versions(self._compared(), other._compared()), Budget.given(budget)
+        with writing_to(output) as write:
+            return compare_providers(versions, graph, entry, deadline, write)
 
     def build(
         self,
@@ -140,7 +167,7 @@ class Provider:
         *,
         allow: Iterable[str] = (),
         with_policy: bool = True,
-    ) -> Bundle:
+    ) -> agent_graph.Bundle:
         """Copy the reachable files into a bundle, and return its manifest.
 
         A credential or a stray file is refused, unless `allow` names it as `CODE@PATH`. The
@@ -155,8 +182,10 @@ class Provider:
         require_shippable(definitions, allow)
         return build(definitions, absolute(output))
 
-    def locate(self, resource: str, *, revision: str | None = None) -> ResourceLocation:
+    def locate(self, resource: str, *, revision: str | None = None) -> agent_graph.ResourceLocation:
         """A reachable Resource, by id or by path. A dynamic one is tied to the `revision`."""
+        from agent_graph.providers.resources.locations import find_resource, locate
+
         if revision is not None:
             check_revision(revision)
         return locate(self._definitions, find_resource(self._definitions, resource), revision)
@@ -173,8 +202,9 @@ class Provider:
         timeout_ms: int = 30_000,
         max_output_bytes: int = 10 * 1024 * 1024,
         max_error_bytes: int = 1024 * 1024,
-    ) -> ResourceLocation:
+    ) -> agent_graph.ResourceLocation:
         """Run a graph-action Resource's materializer, and store what it prints in `cache`."""
+        from agent_graph.providers.resources.locations import find_resource
         from agent_graph.providers.resources.materialize import Request, materialize
         from agent_graph.providers.resources.process import ProcessLimits
 
@@ -185,13 +215,25 @@ class Provider:
         )
         return materialize(self._definitions, find_resource(self._definitions, resource), request)
 
-    def codes(self) -> CodeList:
+    def codes(self) -> agent_graph.CodeList:
         """The Code Catalog's entries, as written."""
+        from agent_graph.providers.resources.locations import list_codes
+
         return list_codes(self._definitions)
 
-    def locate_code(self, code: str) -> CodeLocation:
+    def locate_code(self, code: str) -> agent_graph.CodeLocation:
         """One entry of the Code Catalog, with the location of its document."""
+        from agent_graph.providers.resources.locations import locate_code
+
         return locate_code(self._definitions, code)
+
+    @staticmethod
+    def _allowed(allow: Iterable[str]) -> list[str]:
+        require_type(Iterable, "a list of codes", allow=allow)
+        return [allow] if isinstance(allow, str) else list(allow)
+
+    def _compared(self) -> Definitions:
+        return self._definitions
 
     def _compile(self, graph: str | None, entry: str, cache: bool) -> Program:
         if graph is None:
@@ -201,7 +243,7 @@ class Provider:
 
     def _cover(
         self, paths: list[Path], matching: str | None, generate: Path | None, budget: float
-    ) -> TestReport:
+    ) -> agent_graph.TestReport:
         from agent_graph.testing.suite import run_with_coverage
 
         return run_with_coverage(self._definitions, self.graph, paths, matching, generate, budget)

@@ -1,5 +1,6 @@
 """What `diff` reports."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -48,12 +49,19 @@ class Behaviour(Record):
 
 @dataclass(frozen=True)
 class Difference(Record):
-    """`state` is the first of the `count` states that change in this way."""
+    """`state` is the first of the `count` states that change in this way.
+
+    A search gives the `cause`: the key of a node that is treated differently although all before it
+    is the same. It is None if no one node is to blame.
+    """
 
     before: Behaviour
     after: Behaviour
     count: int
     state: State
+    graph: str
+    entry: str
+    cause: str | None = None
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,9 @@ class DiffReport(Record):
 
     Only a search, which is `exhaustive`, can say `equivalent`: None if it ran out of budget first.
     It is not `complete` if it ran out later. `changed_files` are scripts and Skills whose contents
-    differ, which is not counted as a change.
+    differ, which is not counted as a change. `entries` are those that were compared, each as
+    `{graph, entry}`. An entry that only one version has, or a changed policy, makes the versions
+    not equivalent.
     """
 
     states: int
@@ -72,6 +82,10 @@ class DiffReport(Record):
     exhaustive: bool = field(default=False, metadata=INTERNAL)
     equivalent: bool | None = None
     complete: bool | None = None
+    entries: tuple[Mapping[str, str], ...] = ()
+    entries_added: tuple[Mapping[str, str], ...] = ()
+    entries_removed: tuple[Mapping[str, str], ...] = ()
+    policy_changed: bool = False
 
     @property
     def passed(self) -> bool:

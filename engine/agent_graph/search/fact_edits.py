@@ -16,7 +16,7 @@ from agent_graph.search.unknowns import FactSlot
 from agent_graph_rulesets.checks import ABSENT, array_index, find
 
 _LONGEST_PADDING = 1000
-_ANY_VALUE, _ANOTHER_VALUE = "<any value>", "<another value>"
+ANY_VALUE, _ANOTHER_VALUE = "<any value>", "<another value>"
 
 
 def array_shaped(slot: FactSlot, length: int) -> StateSet:
@@ -100,7 +100,7 @@ class FactEditor:
         return {segment: self._built(child) for segment, child in present.items()}
 
     def _new_items(self, items: Mapping[int, FactSlot], start: int, end: int) -> list[Json]:
-        return [self._built(items[at]) if at in items else _ANY_VALUE for at in range(start, end)]
+        return [self._built(items[at]) if at in items else ANY_VALUE for at in range(start, end)]
 
     def _value_key(self, slot: FactSlot) -> frozenset[CompiledCheck] | None:
         return next((key for key, (each, _) in slot.values.items() if each in self._true), None)
@@ -131,5 +131,5 @@ def _fillers(slot: FactSlot) -> Iterator[Json]:
     """Values for a fact that must exist, and must be none of those that checks ask for."""
     if any(isinstance(value, bool) for _, value in slot.values.values()):
         yield from (False, True)
-    yield _ANOTHER_VALUE if slot.values else _ANY_VALUE
+    yield _ANOTHER_VALUE if slot.values else ANY_VALUE
     yield {}

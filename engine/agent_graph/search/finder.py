@@ -27,10 +27,6 @@ from agent_graph.search.unknowns import Unknowns
 from agent_graph_rulesets.words import Outcome, Status
 
 
-def has_solver() -> bool:
-    return True
-
-
 class Answer(StrEnum):
     FOUND = "found"
     IMPOSSIBLE = "impossible"
@@ -120,15 +116,6 @@ class StateFinder:
         reader = SingleState(remedy.state)
         seen = tuple(Scope.of(Flow(compiled, reader), entry) for compiled, entry in self._starts)
         return Search(Answer.FOUND, remedy, seen) if goal(*seen) else Search(Answer.UNKNOWN)
-
-    def rules_out(self, goal: Callable[..., StateSet], budget: Budget) -> bool:
-        """Whether it is proved that no state meets the goal. That is quicker than to find one."""
-        try:
-            encoding = self._encoded(budget)
-            with encoding.solver(budget.half()) as solver:
-                return not solver.is_satisfiable([solver.literal(goal(*encoding.tops))])
-        except OutOfBudgetError:
-            return False
 
     def _encoded(self, budget: Budget) -> _Encoding:
         if budget.is_spent or self._is_too_big:

@@ -8,35 +8,18 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from agent_graph.core import limits
-from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, grouped, union
-from agent_graph.providers.definitions.model import Node
 from agent_graph.records.state import State
 from agent_graph.search.budget import Budget
 from agent_graph.search.finder import Answer, Search, finder_of
 from agent_graph.search.goals import Goal
+from agent_graph.search.guesses import Guess, Nudge
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.words import Outcome
 
 _MOST_CELLS = 100_000_000  # neighbours times nodes
-
-
-class Nudge(NamedTuple):
-    """A change to a state: the record of `key` becomes `outcome`, and a fact goes."""
-
-    key: str | None = None
-    outcome: Outcome | None = None
-    without_fact: str | None = None
-    with_authority: str | None = None
-
-    @classmethod
-    def recording(cls, key: str, node: Node, outcome: Outcome | None) -> "Nudge":
-        """It takes an action's or a Gate's evidence away, so that the record counts."""
-        evidence = node.satisfied_by[0].path if node.satisfied_by else None
-        return cls(key, outcome, evidence) if node.kind in ("action", "gate") else cls()
 
 
 class Question(NamedTuple):
@@ -49,7 +32,7 @@ class Question(NamedTuple):
 def survey(
     program: AgentGraphProgram, questions: Sequence[Question], budget: Budget
 ) -> list[Search]:
-    """An answer to each. One that a neighbour gave has no state. The last is searched for first."""
+    """An answer to each, the last searched for first. One found by a nudge carries no state."""
     finder, unanswered = finder_of(program), dict(enumerate(questions))
     answers: dict[int, Search] = {}
 
@@ -60,7 +43,8 @@ def survey(
             del unanswered[at]
         return len(met)
 
-    answer_near(_all_going_well(program))
+    answer_near(Guess.all_going_well(program).state())
+    answer_near(State())
     rest = wait = 0
     while unanswered:
         at, question = unanswered.popitem()
@@ -69,19 +53,6 @@ def survey(
             # Exponential backoff, for a Graph whose branches have little in common.
             wait = rest = 0 if answer_near(search.state) > 3 else 2 * rest + 1
     return [answers[at] for at in range(len(questions))]
-
-
-def _all_going_well(program: AgentGraphProgram) -> State:
-    """A guess: every step is completed, and each check holds unless another is in its way."""
-    facts: dict[str, Json] = {}
-    for check in program.compiled.checks.values():
-        holder, (*parents, name) = facts, check.segments
-        if not check.holds(ABSENT) and len(parents) < limits.NESTING.most - 2:
-            for parent in parents:
-                holder = holder.setdefault(parent, {}) if isinstance(holder, dict) else holder
-            if isinstance(holder, dict):
-                holder.setdefault(name, next(iter(check.predicate.examples), {}))
-    return State(facts, dict.fromkeys(program.outline.offerable, Outcome.COMPLETED))
 
 
 def _met_nearby(

@@ -29,7 +29,7 @@ def generate_cases(meter: CoverageMeter, folder: Path) -> list[Path]:
         goal = witness.goal
         entry = "" if goal.entry == "default" else goal.entry
         stem = re.sub("[^a-z0-9]+", "-", f"{goal.graph} {entry} {goal.description}".lower())
-        case = _case(goal.description, meter.programs[goal.graph, goal.entry], witness.state)
+        case = _case(goal.description, meter.starts[goal.graph, goal.entry].program, witness.state)
         written.append(_write_new(folder, stem[:120], _as_yaml(case)))
     return written
 

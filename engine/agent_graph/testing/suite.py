@@ -5,7 +5,6 @@ from pathlib import Path
 
 from agent_graph.analysis.coverage import CoverageMeter
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.evaluator.agent_graphs.program import programs_of
 from agent_graph.providers.definitions.model import Definitions
 from agent_graph.records.testing import TestReport
 from agent_graph.search.budget import Budget
@@ -29,9 +28,7 @@ def run_with_coverage(
     else:
         message = "cases cannot be generated from a selection: they would repeat those left out"
         raise AgentGraphError("option-invalid", message)
-    meter = CoverageMeter(
-        programs_of(definitions, definitions.graphs.values()), Budget.given(seconds)
-    )
+    meter = CoverageMeter(definitions, Budget.given(seconds))
     _measure(meter, cases)
     written = None
     if generate:
@@ -43,7 +40,7 @@ def run_with_coverage(
 
 
 def _measure(meter: CoverageMeter, cases: list[Case]) -> None:
-    for selection in meter.programs:
+    for selection in meter.starts:
         meter.add(
             selection, [case.state for case in cases if (case.graph, case.entry) == selection]
         )

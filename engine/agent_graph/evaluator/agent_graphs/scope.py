@@ -1,33 +1,42 @@
 """A frame as the whole evaluation sees it: only some states enter it."""
 
-from typing import NamedTuple
-
 from agent_graph.evaluator.agent_graphs.compiler import CompiledNode
 from agent_graph.evaluator.agent_graphs.flow import Flow, Frame
 from agent_graph.evaluator.agent_graphs.keys import frame_prefix
 from agent_graph.evaluator.session.sets import EVERY, StateSet
 
 
-class Scope(NamedTuple):
+class Scope:
     """In the `running` states, it is entered and no frame from the top down to it has ended."""
 
-    frame: Frame
-    entered: StateSet
-    running: StateSet
-    call_path: tuple[str, ...]
+    __slots__ = ("_apart", "_below", "_children", "call_path", "entered", "frame", "running")
+
+    def __init__(
+        self, frame: Frame, entered: StateSet, running: StateSet, call_path: tuple[str, ...] = ()
+    ) -> None:
+        self.frame = frame
+        self.entered = entered
+        self.running = running
+        self.call_path = call_path
+        # Kept, or a question about a deep node would make new formulas for every call above it.
+        self._children: dict[CompiledNode, Scope] = {}
+        self._below: dict[str, Scope | None] = {}
+        self._apart: dict[str, Scope] = {}
 
     @classmethod
     def of(cls, flow: Flow, entry: str) -> "Scope":
         """Run the flow, and give its top frame."""
         top = flow.compiled.top
         frame = Frame(flow, top, entry, frame_prefix(None, top.definition.id))
-        return cls(frame, EVERY, frame.result.keeps_candidates, ())
+        return cls(frame, EVERY, frame.result.keeps_candidates)
 
     def child(self, caller: CompiledNode) -> "Scope":
-        frame, calling = self.frame.children[caller], self.frame.calling(caller)
-        running = self.running & calling & frame.result.keeps_candidates
-        call = f"{self.frame.graph.definition.id}/{caller.definition.id}"
-        return Scope(frame, self.entered & calling, running, (*self.call_path, call))
+        if caller not in self._children:
+            frame, calling = self.frame.children[caller], self.frame.calling(caller)
+            running = self.running & calling & frame.result.keeps_candidates
+            path = *self.call_path, f"{self.frame.graph.definition.id}/{caller.definition.id}"
+            self._children[caller] = Scope(frame, self.entered & calling, running, path)
+        return self._children[caller]
 
     def walk(self) -> list["Scope"]:
         """This one and all below it."""
@@ -37,9 +46,29 @@ class Scope(NamedTuple):
 
     def locate(self, key: str) -> "tuple[Scope, CompiledNode] | None":
         """The node with a state key that starts at this frame, unless no state enters its frame."""
-        call, _, rest = key.partition(">")
+        call, _, last = key.rpartition(">")
+        if call and call not in self._below:
+            found = self.locate(call)
+            is_entered = found and found[1] in found[0].frame.children
+            self._below[call] = found[0].child(found[1]) if found and is_entered else None
+        scope = self._below[call] if call else self
+        return (scope, scope._node(last)) if scope else None
+
+    def apart(self, call: str) -> "Scope":
+        """The frame of the call with this key, as if it were the top one."""
+        if call not in self._apart:
+            above, _, last = call.rpartition(">")
+            parent = self.apart(above) if above else self
+            caller, flow = parent._node(last), parent.frame.flow
+            assert caller.definition.calls
+            graph, entry = caller.definition.calls
+            prefix = frame_prefix(parent.frame.prefix + caller.definition.id, graph)
+            frame = parent.frame.children.get(caller) or Frame(
+                flow, flow.compiled.graphs[graph], entry, prefix
+            )
+            self._apart[call] = Scope(frame, EVERY, frame.result.keeps_candidates)
+        return self._apart[call]
+
+    def _node(self, key: str) -> CompiledNode:
         graph = self.frame.graph
-        node = graph.nodes[call.removeprefix(f"{graph.definition.id}/")]
-        if not rest:
-            return self, node
-        return self.child(node).locate(rest) if node in self.frame.children else None
+        return graph.nodes[key.removeprefix(f"{graph.definition.id}/")]
