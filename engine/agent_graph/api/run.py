@@ -242,11 +242,11 @@ class Run(RunLog):
         at: int | None = None,
         unfold: bool = False,
     ) -> str:
-        """One offline page that steps through the known states. It opens `at` an event."""
-        from agent_graph.api.run_page import history_page
+        """One offline page of every event and what it changed. It opens `at` an event."""
+        from agent_graph.explanation.page.run import run_page
 
-        program = self.select(provider)._program
-        return history_page(program, history(self), self._as_of(at)[0], at, node, unfold)
+        require_type(int | None, "a number", at=at)
+        return run_page(program_of(self.select(provider)), self, at=at, node=node, unfold=unfold)
 
     def check_graph(self, provider: Provider, *, refuse: bool = True) -> None:
         """Raise `run-graph-changed`, or only log it, if an edit has put finished work at risk."""
