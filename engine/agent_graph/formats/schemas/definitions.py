@@ -1,10 +1,12 @@
 """The schemas of what authors write: a Provider's definitions and its test cases."""
 
+from agent_graph.core.serialisation import Json
 from agent_graph.formats.schemas.vocabulary import (
     ANYTHING,
     BOOLEAN,
     DESCRIPTION,
     EFFECT,
+    FACT_PATH,
     FILLED_TEXT,
     FOLDER,
     ID,
@@ -13,6 +15,7 @@ from agent_graph.formats.schemas.vocabulary import (
     REASON_CODE,
     REFERENCE,
     RESOURCE_KIND,
+    SCALAR,
     SEVERITY,
     STATIC_KINDS,
     SUMMARY,
@@ -20,13 +23,12 @@ from agent_graph.formats.schemas.vocabulary import (
     TIMESTAMP,
     VERSION,
     Rules,
+    Variants,
     by_field,
-    by_presence,
     either,
     fields_of,
     list_of,
     map_of,
-    matching,
     one_of,
     record,
 )
@@ -54,19 +56,25 @@ PROVIDER = record(
     },
 )
 
-_FACT_PATH = matching("[A-Za-z0-9_.-]+", "a dotted path of letters, digits, _ and -")
-_SCALAR = {"type": ["string", "number", "boolean"], "nullable": True}
-
 
 def _fact_check(operator: Operator) -> Rules:
     match operator:
         case Operator.EXISTS:
-            return record("an exists check", {"path": _FACT_PATH, "exists": BOOLEAN})
+            return record("an exists check", {"path": FACT_PATH, "exists": BOOLEAN})
         case Operator.EQUALS:
-            return record("a fact check without exists", {"path": _FACT_PATH, "equals": _SCALAR})
+            return record("a fact check without exists", {"path": FACT_PATH, "equals": SCALAR})
 
 
-FACT_CHECK = by_presence({each: _fact_check(each) for each in Operator}, Operator.EQUALS)
+def _pick_fact_check(value: Json) -> Rules:
+    """A field in the place of the operator is one fault, and not a missing operator as well."""
+    fields = value.keys() - {"path"} if isinstance(value, dict) else ()
+    default = _WITHOUT_OPERATOR if fields else _FACT_CHECKS[Operator.EQUALS]
+    return next((rules for each, rules in _FACT_CHECKS.items() if each in fields), default)
+
+
+_FACT_CHECKS = {each: _fact_check(each) for each in Operator}
+_WITHOUT_OPERATOR = record("a fact check", {"path": FACT_PATH}, fields_of(SCALAR, Operator))
+FACT_CHECK = {"variants": Variants(tuple(_FACT_CHECKS.values()), _pick_fact_check)}
 _RESOURCE_LISTS = record("resources", {}, fields_of(_REFERENCES, ["required", "recommended"]))
 _WORK = {"satisfiedBy": list_of(FACT_CHECK, minlength=1), "resources": _RESOURCE_LISTS}
 _GATE = record(

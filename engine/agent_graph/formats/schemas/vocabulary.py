@@ -100,6 +100,8 @@ ID = matching(
     _NAME, "an id: lower-case letters and digits, with . _ / - between them", maxlength=160
 )
 REASON_CODE = matching(rf"route\.{_NAME}", 'an id that starts with "route."', maxlength=160)
+FACT_PATH = matching("[A-Za-z0-9_.-]+", "a dotted path of letters, digits, _ and -")
+SCALAR: Rules = {"type": ["string", "number", "boolean"], "nullable": True}
 DIGEST = matching(DIGEST_PATTERN, '"sha256:" and 64 hex digits')
 VERSION = matching(
     rf"{_NUMERAL}\.{_NUMERAL}\.{_NUMERAL}(?:-[0-9A-Za-z.-]+)?", "a version such as 1.2.0"

@@ -4,9 +4,10 @@ from typing import Any
 
 from cerberus import errors as kinds
 
+from agent_graph.core.errors import nearest
 from agent_graph.formats.files.json_text import described
 from agent_graph.formats.files.marks import Pointer
-from agent_graph.formats.schemas.vocabulary import REFERENCE, Rules
+from agent_graph.formats.schemas.vocabulary import FACT_PATH, REFERENCE, SCALAR, Rules
 
 TYPE_NOUNS = {
     "string": "text",
@@ -25,11 +26,15 @@ _CONDITION = (
 _OUTCOMES = "an edge says which outcomes it follows, as in {from: a, to: b, outcomes: [failed]}"
 _RETRY = (
     "to try again, add an edge with kind: repeat and outcomes: [failed];"
-    " the host counts attempts, and gives a fact that requiresFacts can check"
+    " a limit is written in provider.policy.yaml, as in nodes: {main/build: {attempts: 3}}"
 )
 _ORDER = "order is written under the Graph's edges, as in {from: a, to: b}"
 _ACTION = "an Action is a file of its own, which a node names, as in action: actions/build.yaml"
 _TIME = "a Graph runs nothing, so time limits are the host's"
+_COMPUTE = (
+    "a check can only compare one fact with one value (equals), or ask whether it exists;"
+    " have the host compute a boolean, and check that, as in {path: budget.spent, equals: true}"
+)
 _GRAPH_PARTS = ("a Graph", "a node", "an edge", "an Action")
 # What other tools call things, in lower case and without _ or -.
 _FOREIGN_FIELDS = {
@@ -48,6 +53,10 @@ _FOREIGN_FIELDS = {
 
 def field_advice(name: str, rules: Rules) -> str | None:
     """What to write for a field that an author has brought from another tool."""
+    if rules["schema"].get("path", {}).get("regex") == FACT_PATH["regex"]:
+        # `notEquals` is close to `equals`, but is no misspelling of it.
+        meant = nearest(name, rules["schema"])
+        return None if meant and len(name) <= len(meant) + 2 else _COMPUTE
     advice = _FOREIGN_FIELDS.get(without_case_style(name))
     if rules["meta"].startswith("an Action") and advice is _ACTION:
         return None
@@ -70,6 +79,10 @@ def complaint(error: Any, rules: Rules) -> str:
     match error.rule:
         case "type" if rules.get("regex") == REFERENCE["regex"] and isinstance(error.value, dict):
             return "must be a path, not a map; move the definition to a file, and name that here"
+        case "type" if rules["type"] == SCALAR["type"]:
+            return f"must be text, a number, true, false or null, not {found}; {_COMPUTE}"
+        case "regex" if rules["regex"] == FACT_PATH["regex"] and set(error.value) & set("<>=!|&"):
+            return f"must be {rules['meta']}, not {found}; {_COMPUTE}"
         case "type" | "nullable":
             types = rules["type"] if isinstance(rules["type"], list) else [rules["type"]]
             return f"must be {' or '.join(TYPE_NOUNS[name] for name in types)}, not {found}"

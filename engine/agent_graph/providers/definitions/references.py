@@ -21,6 +21,7 @@ _PROTOCOLS = {
     schemas.GRAPH_ACTION_RESOURCE: "graph-action",
     schemas.HOST_ACTION_RESOURCE: "host-action",
 }
+_SUCCESSORS = {"agent-graph.resource.v2": schemas.HOST_ACTION_RESOURCE}
 
 
 class DefinitionCache(Generic[Definition]):
@@ -104,6 +105,11 @@ def read_resource(root: Root, path: str) -> Resource:
             return _described_resource(root, path, _upgraded(document))
         if isinstance(schema, str) and schema in _PROTOCOLS:
             return _described_resource(root, path, document)
+        if isinstance(schema, str) and schema.startswith("agent-graph.resource."):
+            message = f'no Resource has the schema "{schema}"'
+            meant = _SUCCESSORS.get(schema) or nearest(schema, _PROTOCOLS)
+            fault = document.fault("schema-invalid", message, ("schema",), suggestion=meant)
+            raise AgentGraphError.of(fault)
         if isinstance(schema, str) and not content.lstrip(b"\xef\xbb\xbf").startswith(b"---"):
             message = "this is neither a Resource's schema, nor is the file Markdown"
             meant = nearest(schema, _PROTOCOLS)
