@@ -44,7 +44,8 @@ test-package: standalone
 
 # It needs clang, on Linux. For a longer run, give libFuzzer's options: FUZZ=-max_total_time=3600.
 # The kernel's tests run under the sanitizers first, with lines of the largest size.
-fuzz: SANITIZED = PYTHONPATH=$(FUZZED)/site:. PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+fuzz: SANITIZED = PYTHONPATH=$(FUZZED)/site:. PYTHONMALLOC=malloc \
+	ASAN_OPTIONS=detect_leaks=0:malloc_context_size=2 \
 	LD_PRELOAD=$(FUZZED)/site/asan_with_fuzzer.so $(BIN)/python
 fuzz: .venv/installed-dev $(FUZZED)/installed
 	tar -C engine --exclude='*.so' -c agent_graph | tar -C $(FUZZED)/site -x

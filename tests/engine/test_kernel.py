@@ -25,6 +25,7 @@ from agent_graph.formats.identity.canonical import (
     canonical_json,
     plain_canonical_json,
 )
+from agent_graph.formats.identity.digests import digest_of_bytes
 from agent_graph.kernel import native
 from agent_graph_rulesets.words import Outcome
 from tests.support.kernel import (
@@ -180,13 +181,24 @@ def test_nesting_has_the_same_limit_in_the_kernel(checks, part):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("item", ['"%08d":1,', '"é%06d":1,', '"a":"%05d",'])
-def test_a_line_of_the_largest_size(checks, item):
-    size = limits.DOCUMENT_BYTES.most
-    members = "".join(item % (n % 10**5 if "a" in item else n) for n in range(size // 15))
-    line = f'{{"facts":{{{members}"z":0}}}}'.encode().ljust(size)
-    assert len(line) == size
-    assert_same_answers(checks, line)
+@pytest.mark.parametrize("kind", ["items", "keys", "escapes", "cut short"])
+def test_a_line_of_the_largest_size(checks, left_to_python, kind):
+    """The facts are canonical already, since Python would take minutes to make them so."""
+    size, main = limits.DOCUMENT_BYTES.most - 100, checks.graph("main")
+    if kind == "keys":
+        facts = b"{%b}" % b",".join(b'"k%020d":0' % n for n in range(size // 26))
+    elif kind == "items":
+        facts = b'{"a":[%b0]}' % (b"1," * (size // 2))
+    else:
+        facts = b'{"a":"%b"}' % ('é\\n\\"'.encode() * (size // 6))
+    line = (b'{"facts":%b}' % facts)[: -3 if kind == "cut short" else None]
+    (answer,), _ = batch_result(main, line.ljust(limits.DOCUMENT_BYTES.most))
+    if kind == "cut short":
+        assert json.loads(answer)["error"]["code"] == "json-invalid"
+    else:
+        identity = main._projection.identity(State()).replace(b"{}", facts, 1)
+        assert digest_of_bytes(identity).encode() in answer
+        assert not left_to_python
 
 
 @pytest.mark.parametrize("cache", [True, False])

@@ -113,12 +113,14 @@ static bool write_revision(Reader *reader, const Parts *parts) {
     Buffer *out = &writer->out;
     writer->is_verbatim = false, writer->drops_nulls = reader->drops_nulls;
     put_bytes(out, reader->identity[0]);
-    if (!write_authorities(writer, parts->authorities)) return false;
+    if (!parts->authorities) PUT(out, "[]");
+    else if (!write_authorities(writer, parts->authorities)) return false;
     put_bytes(out, reader->identity[1]);
     if (!parts->facts) PUT(out, "{}");
     else if (!write_value(writer, parts->facts, FACTS)) return false;
     put_bytes(out, reader->identity[2]);
-    if (!write_outcomes(reader, parts->outcomes)) return false;
+    if (!parts->outcomes) PUT(out, "{}");
+    else if (!write_outcomes(reader, parts->outcomes)) return false;
     put_bytes(out, reader->identity[3]);
 
     CSha256 hash;

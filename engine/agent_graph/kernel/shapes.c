@@ -57,6 +57,7 @@ static int word_of(yyjson_val *value) {
 
 /* NULL if it has none, or is no object. If the key is repeated, the last counts, as in Python. */
 static yyjson_val *member(yyjson_val *object, const char *name) {
+    if (!yyjson_is_obj(object)) return NULL;
     size_t at, count, size = strlen(name);
     yyjson_val *key, *value, *last = NULL;
     yyjson_obj_foreach(object, at, count, key, value) {
