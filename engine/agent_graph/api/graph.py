@@ -181,6 +181,7 @@ class Graph:
         format: AnswerFormat | None = None,
         counts: bool = True,
         html: PathLike | BinaryIO | TextIO | None = None,
+        check_facts: bool = False,
     ) -> agent_graph.BatchSummary:
         """Evaluate every state of a file, folder or stream, and write an answer for each.
 
@@ -188,6 +189,7 @@ class Graph:
         of a Dask cluster. `progress` is called with the lines answered and the bytes read. `where`
         is a condition that selects states. `format` goes by the extension of `output`. Without
         `counts`, the summary leaves out nodes, edges and dead ends. `html` gets a page of them.
+        With `check_facts`, a state whose facts do not fit the policy's schema is an error.
         """
         from agent_graph.batch.job import Job
         from agent_graph.batch.output import table_of, writing_to
@@ -208,6 +210,7 @@ class Graph:
             routes,
             explain and output is not None,
             counts or html is not None,
+            bool(check_facts),
         )
         run = partial(
             run_batch, job, source, output, workers, scheduler, progress, self._stray_keys

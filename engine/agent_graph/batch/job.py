@@ -39,6 +39,7 @@ class Job:
     routes: bool
     explain: bool
     counts: bool
+    check_facts: bool
     id: bytes = field(default_factory=lambda: os.urandom(8))
 
     @property

@@ -1,6 +1,6 @@
 """Read: from a chunk of lines to masks. The kernel does it, and Python takes what that leaves."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from agent_graph.batch.census import Example
@@ -42,6 +42,15 @@ class Rows:
         if rows != EVERY:
             lines = tuple(line if rows >> row & 1 else b"" for row, line in enumerate(lines))
         return scanner.scan(lines, reading.keep, reading.drop_nulls, reading.rows_are_facts)
+
+    def require_of_facts(self, require: Callable[[dict[str, Json]], None]) -> None:
+        """Refuse each state for whose facts `require` raises an error."""
+        for row in self.among(self.states):
+            try:
+                require(self.value(row).get("facts") or {})
+            except AgentGraphError as error:
+                self.refusals[row] = error.with_traceback(None)
+                self.states &= ~(1 << row)
 
     def among(self, rows: int) -> Iterable[int]:
         return members(rows % (1 << self.count), range(self.count))
