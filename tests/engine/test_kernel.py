@@ -192,7 +192,7 @@ def test_a_line_of_the_largest_size(checks, left_to_python, kind):
     else:
         facts = b'{"a":"%b"}' % ('é\\n\\"'.encode() * (size // 6))
     line = (b'{"facts":%b}' % facts)[: -3 if kind == "cut short" else None]
-    (answer,), _ = batch_result(main, line.ljust(limits.DOCUMENT_BYTES.most))
+    (answer,), _ = batch_result(main, line.ljust(limits.DOCUMENT_BYTES.most), counts=False)
     if kind == "cut short":
         assert json.loads(answer)["error"]["code"] == "json-invalid"
     else:
@@ -209,6 +209,14 @@ def test_an_id_and_a_kept_field_keep_every_digit(checks, cache, number):
     assert answer.startswith(f'{{"line":1,"id":{number},"kept":{{"a":[{number}]}},'.encode())
     (_, row), _ = batch_result(main, line, keep=["a"], format="csv")
     assert row.startswith(f"1,{number},[{number}],".encode())
+
+
+def test_a_diff_keeps_every_digit_of_an_id(provider):
+    before, after = (provider(graph([action(n), terminal()])).graph("main") for n in "ab")
+    line, output = b'{"id":%d,"kept":[%d]}' % (10**22 + 1, 10**22 + 2), io.BytesIO()
+    before.diff(after, io.BytesIO(line), output=output, keep=["kept"])
+    changed = json.loads(output.getvalue())
+    assert (changed["id"], changed["kept"]) == (10**22 + 1, {"kept": [10**22 + 2]})
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Reading one line in Python: the reference for the kernel, and the wording of every error."""
 
 import json
-import re
 from collections.abc import Sequence
 
 import orjson
@@ -21,8 +20,6 @@ from agent_graph.records.state import STATE_KEYS, State, is_run, run_mismatch, u
 from agent_graph.runs.log import RunLog
 from agent_graph.runs.migration import require_same_work
 
-_LONG_INTEGER = re.compile(rb"[0-9]{19}")  # orjson would round it
-
 
 class Digits(str):
     """A JSON number, as it is written."""
@@ -34,10 +31,14 @@ def is_blank(line: bytes) -> bool:
     return not line.strip(b" \t\r\n")
 
 
-def parse_line(line: bytes) -> dict[str, Json]:
+def parse_line(line: bytes, keep: Sequence[str] = ()) -> dict[str, Json]:
+    """An integer in the `id`, or in a field to `keep`, is exact however long it is."""
     try:
-        value = _parse_exactly(line) if _LONG_INTEGER.search(line) else orjson.loads(line)
+        value = orjson.loads(line)
         check_nesting(line.decode(), "this line")
+        echoed = map(value.get, ("id", *keep)) if type(value) is dict else ()
+        if any(isinstance(each, float | list | dict) for each in echoed):
+            value = _parse_exactly(line)  # orjson rounds an integer of over 64 bits
     except orjson.JSONDecodeError:  # it also refuses some things that JavaScript reads
         value = _parse_exactly(line)
     return value if type(value) is dict else require_object("a state", value)

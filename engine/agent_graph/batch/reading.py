@@ -74,7 +74,8 @@ class Reading:
                 try:
                     if chunk.refusal:
                         raise chunk.refusal
-                    state = state_of(plain := self.plain(value := parse_line(line)), program)
+                    value = parse_line(line, self.keep)
+                    state = state_of(plain := self.plain(value), program)
                 except AgentGraphError as error:
                     raise AgentGraphError(
                         error.code, f"{place_of(number, file)}: {error.message}"
