@@ -17,6 +17,7 @@ from agent_graph.search.budget import Budget, OutOfBudgetError
 from agent_graph.search.formulas import Formula
 
 _MOST_VARIABLES = 1_500_000
+_MOST_BACKBONE_ROUNDS = 4
 # The solver holds the GIL, so it runs in slices. Signals, other threads and the budget get a turn
 # between them. The slices grow, so that one is long enough for a large formula.
 _FIRST_SLICE, _LONGEST_SLICE = timedelta(seconds=0.1), timedelta(seconds=1)
@@ -92,33 +93,36 @@ class Solver:
 
         Only one subset fits that description, so it does not depend on what the solver has learnt.
         """
-        if self.is_satisfiable([*assumed, *preferred]):
-            return preferred
-        forced = set(self._ruled_out(preferred, assumed))
-        rest = [literal for literal in preferred if literal not in forced]
-        kept, end = list[int](), len(rest)
+        rest, kept, end, dropped = preferred, list[int](), len(preferred), 0
         while rest:
             answer = self._solve([*assumed, *kept, *rest[:end]], in_core=reversed(rest[:end]))
-            if answer.is_satisfiable:
-                kept, rest = kept + rest[:end], rest[end + 1 :]  # the last core rules out rest[end]
-                end = len(rest)
-            else:
+            if not answer.is_satisfiable:
                 end = rest.index(answer.literals[0])
+                continue
+            kept, rest = kept + rest[:end], rest[end + 1 :]  # the last core rules out rest[end]
+            dropped += 1
+            # To drop literals one by one is quadratic, so now and then try to drop many at once.
+            if rest and dropped.bit_count() == 1:
+                forced = set(self._ruled_out(rest, [*assumed, *kept]))
+                rest = [literal for literal in rest if literal not in forced]
+            end = len(rest)
         return kept
 
     def _ruled_out(self, literals: list[int], assumed: list[int]) -> list[int]:
-        """The literals that hold in no model (the backbone). One proof serves for all of them."""
+        """The literals that hold in no model (the backbone), or none if they are slow to find."""
         false = self._solve(assumed, in_model=literals).literals
-        while false:
+        for _ in range(_MOST_BACKBONE_ROUNDS):
+            if not false:
+                break
             self._cadical.new_var_range(1)  # it switches the next clause on
             self.size += 1
             self._cadical.add_clause(map(Lit.from_raw, [-self.size, *false]))
             answer = self._solve([*assumed, self.size], in_model=false)
             self._cadical.add_clause(map(Lit.from_raw, [-self.size]))
             if not answer.is_satisfiable:
-                break
+                return false
             false = answer.literals
-        return false
+        return []
 
     def _solve(
         self, assumed: list[int], *, in_model: Iterable[int] = (), in_core: Iterable[int] = ()

@@ -44,7 +44,6 @@ def survey(
         return len(met)
 
     answer_near(Guess.all_going_well(program).state())
-    answer_near(State())
     rest = wait = 0
     while unanswered:
         at, question = unanswered.popitem()
