@@ -6,13 +6,15 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import batch, growth, history, insight, peer, plot, proofs, tables, workloads
+from benchmarks import batch, growth, history, insight, peer, plot, proofs, variants, workloads
 
 PARTS = {
     "speed": batch.speed,
+    "options": variants.options,
+    "data": variants.data,
     "workers": batch.workers,
     "memory": batch.memory,
-    "tables": tables.tables,
+    "tables": variants.table_memory,
     "single": batch.single,
     "start": batch.start_up,
     "growth": growth.growth,

@@ -34,7 +34,8 @@ def peer(bench):
 def _batch(bench, workload, name, driver):
     theirs = [*driver, workload.manifest, workload.graph, workload.entry]
     ours = workload.command("batch", "--workers", 1, "--input")
-    slow, fast = microseconds_a_state(bench, workload, theirs, ours, count=STATES, rounds=2)
+    files = bench.files(workload, STATES)
+    slow, fast = microseconds_a_state(bench, (theirs, files), (ours, files), count=STATES, rounds=3)
     bench.microseconds.setdefault(workload.name, {})[name] = slow
     js, py = (
         subprocess.check_output([*map(str, words), bench.lines(workload, STATES)]).splitlines()

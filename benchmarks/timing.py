@@ -1,6 +1,7 @@
 """Timing processes and calls. Rivals take turns, and each one's best time counts."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -33,10 +34,15 @@ def process(words, output=os.devnull, *, one_core=True, status=0):
     return run
 
 
-def best_times(*calls, rounds=3):
-    return [
-        min(each) for each in zip(*([_time(c) for c in calls] for _ in range(rounds)), strict=True)
-    ]
+def best_times(*calls, rounds=3, clock=time.perf_counter):
+    taken = ([_time(call, clock) for call in calls] for _ in range(rounds))
+    return list(map(min, zip(*taken, strict=True)))
+
+
+def processor_time():
+    """Of the child processes that have ended."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def peak_megabytes(words):
@@ -50,7 +56,7 @@ def peak_megabytes(words):
     return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def _time(call):
-    started = time.perf_counter()
+def _time(call, clock):
+    started = clock()
     call()
-    return time.perf_counter() - started
+    return clock() - started

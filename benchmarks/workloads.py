@@ -52,6 +52,10 @@ class Bench:
             Workload("regions", providers.write_regions(scratch, 10), _regions_state),
         ]
 
+    def files(self, workload, count=100_000):
+        """One of `count` states, and one of a single state."""
+        return self.lines(workload, count), self.lines(workload, 1)
+
     def lines(self, workload, count):
         path = self.scratch / f"{workload.name}-{count}.jsonl"
         return path if path.exists() else write_lines(path, workload.states(count))
@@ -99,7 +103,7 @@ def _flags(facts):
 
 
 def _with_evidence(draw, rng):
-    """Adds what hosts keep beside their booleans, so that no two lines have one layout."""
+    """Adds what hosts keep beside their booleans: lists, maps keyed by name, and prose."""
     state = draw(rng)
     files = [f"src/part{rng.randrange(10_000)}.py" for _ in range(rng.randint(1, 5))]
     jobs = {
