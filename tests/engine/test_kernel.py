@@ -38,7 +38,7 @@ from tests.support.kernel import (
     random_line,
     random_text,
 )
-from tests.support.providers import action, edge, exists, gate, graph, refused, terminal
+from tests.support.providers import action, edge, equals, exists, gate, graph, refused, terminal
 from tests.support.random_graphs import random_graphs, random_states
 
 DEEPEST = limits.NESTING.most
@@ -137,6 +137,17 @@ def test_many_equal_candidates_are_ranked_as_python_ranks_them(provider, seed):
     assert summary == main.batch(io.BytesIO(b"\n".join(map(json_bytes, states)))).to_dict()
     primary = [f"main/{e.primary_route.node}" for e in evaluations if e.primary_route]
     assert summary["byNode"] == {key: primary.count(key) for key in primary}
+
+
+def test_text_that_differs_in_any_one_place_is_told_apart(provider):
+    texts = ["a" * size for size in range(1, 27)]
+    nodes = [action(f"n{len(t)}", requiresFacts=equals(t, t)) for t in texts]
+    edges = [edge(*ends) for n in nodes for ends in (("start", n["id"]), (n["id"], "done"))]
+    start = action("start", satisfiedBy=exists("never", False))
+    others = [(t, f"{t[:at]}b{t[at + 1 :]}") for t in texts for at in range(len(t))]
+    facts = [each for t, other in others for each in ({t: t}, {t: other}, {other: t})]
+    content = b"\n".join(json_bytes({"facts": each}) for each in facts)
+    assert_same_answers(provider(graph([start, *nodes, terminal()], edges)), content)
 
 
 def test_the_kernel_takes_only_valid_runs_and_nearly_all_of_them():

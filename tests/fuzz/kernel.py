@@ -9,34 +9,40 @@ import random
 import sys
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import atheris
 
 from agent_graph import Run
+from agent_graph.batch.input.chunks import Chunk
 from agent_graph.batch.input.rows import kernel_columns
+from agent_graph.batch.read import Rows
+from agent_graph.batch.reading import Reading
 from agent_graph.core import limits
+from agent_graph.evaluator.agent_graphs.masks import members
 from agent_graph.evaluator.agent_graphs.scanner import Scanner
 from agent_graph.evaluator.program.projection import Projection
 from agent_graph.formats.identity.canonical import KERNEL_COLLATION, plain_canonical_json
 from agent_graph.kernel import native
 from tests.support.kernel import (
-    READINGS,
     RUN,
-    assert_same_answers,
     assert_same_rows,
     every_check,
     random_line,
+    without_kernel,
 )
 
 DEEPEST = limits.NESTING.most
 COLUMNS = kernel_columns(["", "id", "facts", ""], "-vj!")
+READINGS = Reading(), Reading(("a", "id"), drop_nulls=True), Reading(("B",), rows_are_facts=True)
 
 scratch = tempfile.TemporaryDirectory()
 provider = every_check(Path(scratch.name))
 program = provider.graph("main")._program
-scanner = Scanner(Projection(program), program.compiled.checks.values(), ["ship"])
+projection = Projection(program)
+scanner = Scanner(projection, program.compiled.checks.values(), ["ship"])
 
 
 def one_value(data):
@@ -46,11 +52,25 @@ def one_value(data):
         Run.from_dict(json.loads(data))
 
 
-def whole_batch(options, data):
-    """It is slow, so it is left for lines of which the kernel reads some."""
-    reading = options.get("keep", ()), options.get("drop_nulls"), options.get("rows_are_facts")
-    if scanner.scan(tuple(data.split(b"\n")), *reading).understood:
-        assert_same_answers(provider, b"{}\n" + data, **options)
+def lines(reading, data):
+    """Only the lines that the kernel reads are given to Python, which is far slower."""
+    each = Chunk(1, data).each_line()
+    understood = scanner.scan(
+        each, reading.keep, reading.drop_nulls, reading.rows_are_facts
+    ).understood
+    if understood:
+        chunk = Chunk(1, b"".join(members(understood, each)))
+        native_result = contents(Rows(chunk, reading, projection, scanner))
+        with without_kernel():
+            plain = Rows(chunk, replace(reading, uses_kernel=False), projection, scanner)
+        assert native_result == contents(plain)
+
+
+def contents(rows):
+    masks = rows.masks
+    passing = list(map(masks.passing, program.compiled.checks.values()))
+    recorded = list(map(masks.recorded, program.outline.nodes))
+    return rows.states, rows.labels, rows.revisions, passing, recorded, masks.holding("ship")
 
 
 def csv_rows(data):
@@ -66,20 +86,20 @@ def templates(data):
 
 
 def failed_allocation(data):
-    lines = tuple(data[1:].split(b"\n"))
-    expected, at = scanner.scan(lines, ["a"]), data[0] if data else 0
+    each = tuple(data[1:].split(b"\n"))
+    expected, at = scanner.scan(each, ["a"]), data[0] if data else 0
     with suppress(MemoryError):
         try:
             _testcapi.set_nomemory(at, at + 1)
-            scan = scanner.scan(lines, ["a"])
+            scan = scanner.scan(each, ["a"])
         finally:
             _testcapi.remove_mem_hooks()
-        for row in range(len(lines)):
+        for row in range(len(each)):
             assert not scan.understood >> row & 1 or scan.revisions[row] == expected.revisions[row]
 
 
 TARGETS = [one_value, csv_rows, templates, failed_allocation]
-TARGETS += [partial(whole_batch, options) for options in READINGS]
+TARGETS += [partial(lines, each) for each in READINGS]
 
 
 def fuzz(data):

@@ -1,9 +1,8 @@
-"""Comparing the kernel with the Python path, for the property tests and the fuzzer."""
+"""Comparing the kernel with the Python path, on seeded odd input."""
 
 import io
 import json
 from contextlib import contextmanager
-from unittest import mock
 
 import agent_graph
 from agent_graph import AgentGraphError
@@ -122,8 +121,12 @@ def altered(rng, value):
 @contextmanager
 def without_kernel():
     """No value or row is given to it. A Graph with `cache=False` gives it no line either."""
-    with mock.patch.multiple(native, is_plain=_nothing, csv_row=_nothing, table_row=_nothing):
+    real = {name: getattr(native, name) for name in ("is_plain", "csv_row", "table_row")}
+    vars(native).update(dict.fromkeys(real, _nothing))
+    try:
         yield
+    finally:
+        vars(native).update(real)
 
 
 def _nothing(*arguments):

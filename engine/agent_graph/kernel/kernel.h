@@ -52,6 +52,7 @@ enum { HAS_KEYS = 1, HAS_VALUES = 2 };
 typedef struct {
     const char *text;
     size_t size;
+    uint64_t first, last; /* the ends of the text */
     int parent, slot;
 } Branch;
 

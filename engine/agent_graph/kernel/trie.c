@@ -6,34 +6,45 @@
 
 #define CAPSULE_NAME "agent_graph.kernel.native.Trie"
 
-static inline size_t hash(int parent, const char *text, size_t size) {
-    const uint64_t odd = 0x9e3779b97f4a7c15u;
-    uint64_t sum = ((uint64_t)(uint32_t)parent << 32 ^ size) * odd, word = 0;
-    if (size < 8) {
-        for (size_t at = 0; at < size; at++) word = word << 8 | (uint8_t)text[at];
-    } else {
-        for (size_t at = 0; at + 8 < size; at += 8) {
-            memcpy(&word, text + at, 8);
-            sum = (sum ^ sum >> 32 ^ word) * odd;
-        }
-        memcpy(&word, text + size - 8, 8);
+/* Text of up to 16 bytes is told from any other of its size by these two words alone. */
+static inline Branch branch_for(int parent, const char *text, size_t size) {
+    Branch branch = {.text = text, .size = size, .parent = parent};
+    if (size >= 8) {
+        memcpy(&branch.first, text, 8);
+        memcpy(&branch.last, text + size - 8, 8);
+    } else if (size >= 4) {
+        memcpy(&branch.first, text, 4);
+        memcpy(&branch.last, text + size - 4, 4);
+    } else if (size) {
+        branch.first = (uint8_t)text[0] | (uint64_t)(uint8_t)text[size / 2] << 8;
+        branch.last = (uint8_t)text[size - 1];
     }
-    sum = (sum ^ sum >> 32 ^ word) * odd;
-    return (size_t)((sum ^ sum >> 32) * odd >> 32);
+    return branch;
 }
 
-/* The branch, or the empty place where it belongs. */
-static inline Branch *place_of(const Trie *trie, int parent, const char *text, size_t size) {
-    for (size_t at = hash(parent, text, size);; at++) {
+static inline uint64_t mixed(uint64_t sum, uint64_t word) {
+    return (sum ^ sum >> 32 ^ word) * 0x9e3779b97f4a7c15u;
+}
+
+/* The branch that is like `wanted`, or the empty place where it belongs. */
+static inline Branch *place_of(const Trie *trie, const Branch *wanted) {
+    uint64_t sum = mixed((uint32_t)wanted->parent, (uint64_t)wanted->size << 32), word;
+    for (size_t at = 8; at + 8 < wanted->size; at += 8) {
+        memcpy(&word, wanted->text + at, 8);
+        sum = mixed(sum, word);
+    }
+    for (size_t at = mixed(mixed(mixed(sum, wanted->first), wanted->last), 0) >> 32;; at++) {
         Branch *branch = &trie->table[at & trie->last];
-        if (!branch->text) return branch;
-        if (branch->parent == parent && branch->size == size && !memcmp(branch->text, text, size))
+        if (!branch->text ||
+            (branch->parent == wanted->parent && branch->size == wanted->size &&
+             branch->first == wanted->first && branch->last == wanted->last &&
+             (branch->size <= 16 || !memcmp(branch->text, wanted->text, branch->size))))
             return branch;
     }
 }
 
 int find_slot(const Trie *trie, int parent, const char *text, size_t size) {
-    const Branch *branch = place_of(trie, parent, text, size);
+    const Branch wanted = branch_for(parent, text, size), *branch = place_of(trie, &wanted);
     return branch->text ? branch->slot : NO_SLOT;
 }
 
@@ -54,8 +65,9 @@ static bool add_branch(Trie *trie, PyObject *given) {
     if (!PyArg_ParseTuple(given, "iSi", &parent, &text, &slot)) return false;
     int holder = parent < 0 ? ~parent : parent;
     if (holder >= trie->slots || slot < 0 || slot >= trie->slots) return refuse("no such slot");
-    Branch branch = {PyBytes_AS_STRING(text), (size_t)PyBytes_GET_SIZE(text), parent, slot};
-    *place_of(trie, parent, branch.text, branch.size) = branch;
+    Branch branch = branch_for(parent, PyBytes_AS_STRING(text), (size_t)PyBytes_GET_SIZE(text));
+    branch.slot = slot;
+    *place_of(trie, &branch) = branch;
     trie->kinds[holder] |= parent < 0 ? HAS_VALUES : HAS_KEYS;
     return true;
 }
