@@ -72,6 +72,22 @@ def write_nested(scratch, depth):
     return _write(scratch / f"nested-{depth}", **graphs)
 
 
+def write_deep(scratch, depth):
+    """Graphs of 34 nodes, with a Gate, retries, an escalation and, halfway, a call of the next."""
+    names, graphs = ["main", *(f"level{n}" for n in range(1, depth))], {}
+    for name, callee in zip(names, [*names[1:], None], strict=True):
+        nodes = [_action(f"n{i}", f"{name}.n{i}" if i % 2 else None) for i in range(31)]
+        nodes[5] = _as_gate(nodes[5], "approve")
+        if callee:
+            nodes[15] = {"id": "n15", "kind": "subgraph", "graph": callee, "entry": "default"}
+        edges = _edges(*(node["id"] for node in nodes), "done") + _edges("escalate", "given-up")
+        edges += [_retry("n3", "n2", "failed"), _retry("n20", "n20", "partial")]
+        edges.append({"from": "n15", "to": "escalate", "outcomes": ["failed"]})
+        given_up = {**DONE, "id": "given-up", "terminalOutcome": "failed"}
+        graphs[name] = [*nodes, _action("escalate"), given_up, DONE], edges
+    return _write(scratch / f"deep-{depth}", **graphs)
+
+
 def write_execution_chain(scratch, length):
     """Agents in a row, and a router that sends the walk back to the first."""
     nodes = [

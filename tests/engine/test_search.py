@@ -139,7 +139,8 @@ def test_a_search_out_of_budget_is_unknown_not_impossible(provider, monkeypatch,
     written["nodes"][1]["requiresFacts"] = exists("ok", False)  # so all after it is a dead end
     written["edges"].append(repeat("n1", "n1", "partial"))
     loaded = provider(written)
-    assert {each.code for each in loaded.check(budget=budget).findings} == {"analysis-incomplete"}
+    findings = loaded.check(budget=budget, allow="outcome-unhandled").findings
+    assert {each.code for each in findings} == {"analysis-incomplete"}
     assert (
         loaded.graph("main").diff(provider(proven_chain(9)).graph("main"), budget=budget).equivalent
         is None

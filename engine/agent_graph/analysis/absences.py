@@ -27,12 +27,12 @@ def hopes(start: Start) -> dict[Hope, Question]:
     asked: dict[Hope, Question] = {
         ("entry-never-ends", entry_key): Question(goals.status_is(Status.COMPLETE))
     }
-    for name in start.graph.nodes:
-        asked["node-unreachable", start.key(name)] = Question(goals.reached(start.key(name)))
+    for key in map(start.key, start.graph.nodes):
+        asked["node-unreachable", key] = Question(goals.reached(key), node=key)
     own = (start.key(name) for name, node in start.graph.nodes.items() if node.offer)
     for key in own if start.call else start.program.outline.offerable:
         undone = Nudge.recording(key, start.node(key)[1].definition, None)
-        asked["node-never-offered", key] = Question(goals.offered(key), undone)
+        asked["node-never-offered", key] = Question(goals.offered(key), undone, key)
     return asked
 
 

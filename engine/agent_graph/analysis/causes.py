@@ -18,7 +18,7 @@ from agent_graph.records.diff import Behaviour
 from agent_graph.records.state import State
 from agent_graph.search.budget import Budget
 from agent_graph.search.finder import Answer, StateFinder
-from agent_graph.search.guesses import Guess, Nudge
+from agent_graph.search.guesses import Guess, Guesser, Nudge
 from agent_graph_rulesets.words import Outcome
 
 
@@ -146,7 +146,7 @@ class CauseSearch:
                 each: each.compiled_node(key) for each in programs if key in each.outline.nodes
             }
             for program in nodes:
-                way = Guess.reaching(program.compiled, program.entry, key)
+                way = Guesser(program).reaching(key)
                 for state in _variations(way, key, list(nodes.values())):
                     if state not in tried and not self._budget.is_spent:
                         tried.append(state)

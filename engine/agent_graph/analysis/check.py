@@ -1,22 +1,23 @@
 """Finding the flaws of a valid Graph: what should be possible and is not, and the reverse."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from functools import partial
+from itertools import groupby, islice
 from typing import get_args
 
 from agent_graph.analysis.absences import Absences, Hope, hopes
 from agent_graph.analysis.lints import Lint, finding_at, lints, ruled_out_checks, shared_facts
 from agent_graph.core.errors import Severity
-from agent_graph.evaluator.agent_graphs.masks import MaskReader
 from agent_graph.providers.definitions.model import Definitions
 from agent_graph.records.findings import CheckReport, Finding
 from agent_graph.records.state import State
 from agent_graph.search.budget import Budget
 from agent_graph.search.finder import Answer, Search
-from agent_graph.search.guesses import Guess
+from agent_graph.search.guesses import Guesser
 from agent_graph.search.starts import Start, starts_of, survey_all
+from agent_graph.search.survey import Question, met_by_guesses, straight_to
 
 # A state for every finding is quadratic in the size of the Graph. So past this many findings times
 # nodes, only the first findings of each code get one. The command shows people no others.
@@ -117,30 +118,22 @@ class _Checker:
     def _states(self, start: Start, wanted: dict[int, Lint]) -> dict[int, State]:
         """Guesses are quicker than searches, and need none of the budget."""
         program, states = start.program, dict[int, State]()
+        guesser = Guesser(program)
 
-        def confirm(guess: Callable[[Lint], State]) -> None:
-            guesses = {at: guess(lint) for at, lint in wanted.items() if at not in states}
-            if guesses:
-                top = program.run(reader := MaskReader(program.fact_paths, guesses.values()))
-                rows = list(guesses)
-                met = (
-                    at for at in rows if at in reader.members(wanted[at].question.goal(top), rows)
-                )
-                states.update((at, guesses[at]) for at in met)
+        def still_open() -> dict[int, Question]:
+            return {at: lint.question for at, lint in wanted.items() if at not in states}
 
         def search(most: int | None = None) -> None:
-            for at in [at for at in wanted if at not in states][:most]:
-                if (found := start.find(wanted[at].question.goal, self._budget)).seen:
+            for at, question in islice(still_open().items(), most):
+                if (found := start.find(question.goal, self._budget)).seen:
                     states[at] = found.state
 
-        def straight_there(lint: Lint) -> State:
-            way = Guess.reaching(program.compiled, start.entry, key := lint.finding.node)
-            return way.state(lint.question.nudge, start.node(key)[1].requires)
-
-        confirm(straight_there)
+        states.update(met_by_guesses(program, still_open(), partial(straight_to, program, guesser)))
         search(_ALWAYS_WITH_STATES if program.size <= _MOST_NODES_SEARCHED else 0)
-        all_done = Guess.all_going_well(program)
-        confirm(lambda lint: all_done.state(lint.question.nudge))
+        all_done = guesser.all_going_well()
+        states.update(
+            met_by_guesses(program, still_open(), lambda each: all_done.state(each.nudge))
+        )
         search()
         return states
 

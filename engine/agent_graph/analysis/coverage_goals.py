@@ -142,4 +142,5 @@ class _Goals:
         question: Question | None,
     ) -> Target:
         graph, entry = self._graph.definition.id, self._start.entry
+        question = question and question._replace(node=key)
         return Target(CoverageGoal(kind, graph, entry, key, description, str(place)), question)

@@ -48,7 +48,7 @@ def lints(start: Start) -> Iterator[Lint]:
             message = f"{node.id} still ends the Graph, as blocked, when its facts fail"
             finding = finding_at(start, key, "terminal-requires-facts", "warning", message)
             goal = goals.every(fails, goals.status_is(Status.COMPLETE))
-            yield Lint(finding, Question(goal, Nudge(without_fact=node.requires[0].path)))
+            yield Lint(finding, Question(goal, Nudge(without_fact=node.requires[0].path), key))
     if not start.call:
         yield from _ungated_effects(start)
         yield from _ties(start)
@@ -119,7 +119,7 @@ def _ungated_effects(start: Start) -> Iterator[Lint]:
             goal = goals.every(goals.offered(key), goals.negated(gated(key)))
             message = f"{node.id} has an external effect, and is offered with no Gate passed"
             finding = finding_at(start, key, "external-effect-ungated", "warning", message)
-            yield Lint(finding, Question(goal, Nudge.recording(key, node, None)))
+            yield Lint(finding, Question(goal, Nudge.recording(key, node, None), key))
 
 
 def _gates_before(outline: Outline, key: str, gates: list[str]) -> list[str]:
@@ -182,4 +182,6 @@ def _unhandled_outcomes(start: Start) -> Iterator[Lint]:
             name = key.removeprefix(start.key(""))
             message = f"nothing follows when {name} is {' or '.join(unhandled)}, so the work stops"
             finding = finding_at(start, key, "outcome-unhandled", "info", message)
-            yield Lint(finding, Question(goal, Nudge.recording(key, node.definition, unhandled[0])))
+            yield Lint(
+                finding, Question(goal, Nudge.recording(key, node.definition, unhandled[0]), key)
+            )

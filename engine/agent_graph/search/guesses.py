@@ -1,13 +1,14 @@
 """States that are likely to meet a goal, made with no search. An evaluation has to confirm each."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from agent_graph.core import limits
 from agent_graph.core.serialisation import Json
 from agent_graph.core.walks import reachable
 from agent_graph.evaluator.agent_graphs.compiler import (
-    Compiled,
     CompiledCheck,
     CompiledEdge,
     CompiledGraph,
@@ -37,83 +38,97 @@ class Nudge(NamedTuple):
         return cls(key, outcome, evidence) if node.kind in ("action", "gate") else cls()
 
 
+@dataclass
 class Guess:
     """The checks that should hold, and the outcomes that are recorded."""
 
-    def __init__(self, compiled: Compiled) -> None:
-        self._compiled = compiled
-        self.checks: list[CompiledCheck] = []
-        self.outcomes: dict[str, Outcome] = {}
+    checks: list[CompiledCheck] = field(default_factory=list)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
 
-    @classmethod
-    def all_going_well(cls, program: AgentGraphProgram) -> "Guess":
-        """Every step is completed, and each check holds unless another is in its way."""
-        guess = cls(program.compiled)
-        guess.checks += program.compiled.checks.values()
-        unproven = (key for key in program.outline.offerable if not program.node(key).satisfied_by)
-        guess.outcomes = dict.fromkeys(unproven, Outcome.COMPLETED)
-        return guess
-
-    @classmethod
-    def reaching(cls, compiled: Compiled, entry: str, key: str) -> "Guess":
-        """Only the work that leads to the node is done. Its own checks are not asked for."""
-        guess, graph, (*calls, last) = cls(compiled), compiled.top, key.split(">")
-        prefix = frame_prefix(None, graph.definition.id)
-        for step in calls:
-            caller = graph.nodes[step.removeprefix(f"{graph.definition.id}/")]
-            guess._reach(graph, entry, prefix, caller)
-            guess.checks += caller.requires
-            graph, entry, prefix = guess._called_by(caller, prefix)
-        guess._reach(
-            graph, entry, prefix, graph.nodes[last.removeprefix(f"{graph.definition.id}/")]
-        )
-        return guess
-
-    def state(self, nudge: Nudge = Nudge(), also: Iterable[CompiledCheck] = ()) -> State:  # noqa: B008
+    def state(self, nudge: Nudge | None = None, also: Iterable[CompiledCheck] = ()) -> State:
         """In it, the checks of `also` hold too."""
-        gone = f"{nudge.without_fact}."
-        checks = (c for c in (*self.checks, *also) if not f"{c.definition.path}.".startswith(gone))
-        outcomes = {**self.outcomes, nudge.key or "": nudge.outcome}
-        recorded = {key: outcome for key, outcome in outcomes.items() if outcome}
-        return State(_facts_meeting(checks), recorded, filter(None, [nudge.with_authority]))
+        key, outcome, fact, authority = nudge or Nudge()
+        checks = [*self.checks, *also]
+        if fact:
+            gone = fact.split(".")
+            checks = [each for each in checks if each.segments[: len(gone)] != gone]
+        outcomes = {k: word for k, word in {**self.outcomes, key or "": outcome}.items() if word}
+        return State(_facts_meeting(checks), outcomes, [authority] if authority else [])
 
-    def _reach(self, graph: CompiledGraph, entry: str, prefix: str, *ends: CompiledNode) -> None:
+
+class _Frame(NamedTuple):
+    graph: CompiledGraph
+    entry: str
+    prefix: str
+
+    def node(self, step: str) -> CompiledNode:
+        """`step` is one part of a state key."""
+        return self.graph.nodes[step.removeprefix(f"{self.graph.definition.id}/")]
+
+
+class Guesser:
+    def __init__(self, program: AgentGraphProgram) -> None:
+        self._program = program
+        self._nearness = cache(_nearness)
+
+    def all_going_well(self) -> Guess:
+        """Every step is completed, and each check holds unless another is in its way."""
+        program = self._program
+        unproven = (key for key in program.outline.offerable if not program.node(key).satisfied_by)
+        checks = list(program.compiled.checks.values())
+        return Guess(checks, dict.fromkeys(unproven, Outcome.COMPLETED))
+
+    def reaching(self, key: str) -> Guess:
+        """Only the work that leads to the node is done. Its own checks are not asked for."""
+        program, guess, (*calls, last) = self._program, Guess(), key.split(">")
+        frame = _Frame(program.compiled.top, program.entry, frame_prefix(None, program.graph))
+        for step in calls:
+            self._reach(guess, frame, [caller := frame.node(step)])
+            guess.checks += caller.requires
+            frame = self._called_by(caller, frame)
+        self._reach(guess, frame, [frame.node(last)])
+        return guess
+
+    def _reach(self, guess: Guess, frame: _Frame, ends: Iterable[CompiledNode]) -> None:
         """Finish what leads to the nearest of the `ends`. An any-join takes its shortest way."""
-        start = graph.nodes[graph.definition.entrypoints[entry]]
-        onward = reachable([start], lambda node: (edge.target for edge in node.outgoing))
-        nearness = {node: at for at, node in enumerate(onward)}
+        nearness = self._nearness(frame.graph, frame.entry)
         needed: dict[CompiledNode, CompiledEdge] = {}
-        for node in (
-            queue := sorted(filter(onward.__contains__, ends), key=nearness.__getitem__)[:1]
-        ):
-            edges = [edge for edge in node.incoming if edge.source in onward]
+        queue = sorted(filter(nearness.__contains__, ends), key=nearness.__getitem__)[:1]
+        for node in queue:
+            edges = [edge for edge in node.incoming if edge.source in nearness]
             for edge in sorted(edges, key=lambda each: nearness[each.source])[: node.quorum]:
                 if needed.setdefault(edge.source, edge) is edge:
                     queue.append(edge.source)
-        for node in filter(needed.__contains__, onward):
-            self._finish(node, prefix, needed[node].definition.outcomes)
+        for node in sorted(needed, key=nearness.__getitem__):
+            self._finish(guess, frame, node, needed[node].definition.outcomes)
 
-    def _finish(self, node: CompiledNode, prefix: str, outcomes: tuple[Outcome, ...]) -> None:
-        self.checks += node.requires
+    def _finish(
+        self, guess: Guess, frame: _Frame, node: CompiledNode, outcomes: tuple[Outcome, ...]
+    ) -> None:
+        guess.checks += node.requires
         if node.definition.calls:
-            graph, entry, prefix = self._called_by(node, prefix)
-            ends = (n for n in graph.nodes.values() if n.definition.terminal_outcome in outcomes)
-            self._reach(graph, entry, prefix, *ends)
+            nodes = (called := self._called_by(node, frame)).graph.nodes.values()
+            self._reach(
+                guess, called, (n for n in nodes if n.definition.terminal_outcome in outcomes)
+            )
         elif Outcome.COMPLETED in outcomes and node.satisfied_by:
-            self.checks += node.satisfied_by
+            guess.checks += node.satisfied_by
         elif node.offer and Outcome.PENDING not in outcomes:
             outcome = Outcome.COMPLETED if Outcome.COMPLETED in outcomes else outcomes[0]
-            self.outcomes[prefix + node.definition.id] = outcome
+            guess.outcomes[frame.prefix + node.definition.id] = outcome
 
-    def _called_by(self, caller: CompiledNode, prefix: str) -> tuple[CompiledGraph, str, str]:
-        """The Graph, the entry and the prefix of the frame."""
+    def _called_by(self, caller: CompiledNode, frame: _Frame) -> _Frame:
         assert caller.definition.calls
         graph, entry = caller.definition.calls
-        return (
-            self._compiled.graphs[graph],
-            entry,
-            frame_prefix(prefix + caller.definition.id, graph),
-        )
+        prefix = frame_prefix(frame.prefix + caller.definition.id, graph)
+        return _Frame(self._program.compiled.graphs[graph], entry, prefix)
+
+
+def _nearness(graph: CompiledGraph, entry: str) -> dict[CompiledNode, int]:
+    """The nodes that ordinary edges lead to from the entry, numbered breadth first."""
+    start = graph.nodes[graph.definition.entrypoints[entry]]
+    onward = reachable([start], lambda node: (edge.target for edge in node.outgoing))
+    return {node: at for at, node in enumerate(onward)}
 
 
 def _facts_meeting(checks: Iterable[CompiledCheck]) -> dict[str, Json]:

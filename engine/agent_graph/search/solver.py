@@ -23,7 +23,7 @@ _MOST_BACKBONE_ROUNDS = 4
 _FIRST_SLICE, _LONGEST_SLICE = timedelta(seconds=0.1), timedelta(seconds=1)
 # Small states are wanted, so variables start false. The questions are many and mostly easy, so the
 # work that CaDiCaL would do before and during each one does not pay.
-_OPTIONS = {"phase": 0, "lucky": 0, "inprocessing": 0}
+_OPTIONS = {"phase": 0, "lucky": 0, "inprocessing": 0, "stabilize": 0}
 
 
 class _Answer(NamedTuple):

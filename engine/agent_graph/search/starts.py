@@ -59,10 +59,12 @@ class Start:
         return lambda top: goal(self._scope(top))
 
     def _outer_question(self, question: Question) -> Question:
-        goal, nudge = question
-        if self.call and nudge.key:
-            nudge = nudge._replace(key=f"{self.call}>{nudge.key}")
-        return Question(self._outer_goal(goal), nudge)
+        goal, nudge, node = question
+        nudge = nudge._replace(key=self._outer_key(nudge.key))
+        return Question(self._outer_goal(goal), nudge, self._outer_key(node))
+
+    def _outer_key(self, key: str | None) -> str | None:
+        return f"{self.call}>{key}" if self.call and key else key
 
     def _own_search(self, search: Search) -> Search:
         if not (self.call and search.remedy):

@@ -1,49 +1,66 @@
 """Answering many questions with few searches.
 
 A state that gets far is one small change away from meeting most goals on its way. All those
-neighbours go through the flow at once, a bit for each. Only what they leave open is searched for.
+neighbours go through the flow at once, a bit for each. A goal on a side branch gets a guess of its
+own. Only what is still open is searched for.
 """
 
-from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
+from agent_graph.evaluator.agent_graphs.masks import MaskReader
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, grouped, union
 from agent_graph.records.state import State
 from agent_graph.search.budget import Budget
 from agent_graph.search.finder import Answer, Search, finder_of
 from agent_graph.search.goals import Goal
-from agent_graph.search.guesses import Guess, Nudge
+from agent_graph.search.guesses import Guesser, Nudge
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.words import Outcome
 
 _MOST_CELLS = 100_000_000  # neighbours times nodes
+_MOST_GUESSED_CELLS = 250_000  # whole states times nodes
+_SAMPLE = 16
 
 
 class Question(NamedTuple):
-    """The `nudge` is a guess at what makes the goal happen, in a state that comes near it."""
+    """The `nudge` is a guess at what makes the goal happen, in a state that reaches the `node`."""
 
     goal: Goal
     nudge: Nudge = Nudge()
+    node: str | None = None
 
 
 def survey(
     program: AgentGraphProgram, questions: Sequence[Question], budget: Budget
 ) -> list[Search]:
-    """An answer to each, the last searched for first. One found by a nudge carries no state."""
+    """An answer to each, the last searched for first. One found by a guess carries no state."""
     finder, unanswered = finder_of(program), dict(enumerate(questions))
     answers: dict[int, Search] = {}
 
-    def answer_near(state: State) -> int:
-        met = _met_nearby(program, state, list(unanswered.items()), budget)
+    def answer(met: list[int]) -> int:
         for at in met:
             answers[at] = Search(Answer.FOUND)
             del unanswered[at]
         return len(met)
 
-    answer_near(Guess.all_going_well(program).state())
+    def answer_near(state: State) -> int:
+        return answer(_met_nearby(program, state, list(unanswered.items()), budget))
+
+    def answer_directly(asked: list[int]) -> int:
+        guessed = {at: unanswered[at] for at in asked if at in unanswered}
+        return answer([at for at, _ in met_by_guesses(program, guessed, directly, guessing)])
+
+    guesser, guessing = Guesser(program), budget.half()
+    directly = partial(straight_to, program, guesser)
+    answer_near(guesser.all_going_well().state())
+    placed = [at for at, question in unanswered.items() if question.node]
+    if answer_directly(placed[:: 1 + len(placed) // _SAMPLE]):  # else most are likely impossible
+        answer_directly(placed)
     rest = wait = 0
     while unanswered:
         at, question = unanswered.popitem()
@@ -52,6 +69,31 @@ def survey(
             # Exponential backoff, for a Graph whose branches have little in common.
             wait = rest = 0 if answer_near(search.state) > 3 else 2 * rest + 1
     return [answers[at] for at in range(len(questions))]
+
+
+def straight_to(program: AgentGraphProgram, guesser: Guesser, question: Question) -> State:
+    """A guess that does only what leads to the question's node."""
+    assert question.node
+    ready = program.compiled_node(question.node).requires
+    return guesser.reaching(question.node).state(question.nudge, ready)
+
+
+def met_by_guesses(
+    program: AgentGraphProgram,
+    questions: Mapping[int, Question],
+    guess: Callable[[Question], State],
+    budget: Budget | None = None,
+) -> Iterator[tuple[int, State]]:
+    """The numbers of the questions whose guesses meet their goals, with those guesses."""
+    waiting = iter(questions)
+    while rows := list(islice(waiting, 1 + _MOST_GUESSED_CELLS // program.size)):
+        if budget and budget.is_spent:
+            return
+        states = [guess(questions[at]) for at in rows]
+        top = program.run(reader := MaskReader(program.fact_paths, states))
+        for at, state in zip(rows, states, strict=True):
+            if at in reader.members(questions[at].goal(top), rows):
+                yield at, state
 
 
 def _met_nearby(
