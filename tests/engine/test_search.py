@@ -141,10 +141,8 @@ def test_a_search_out_of_budget_is_unknown_not_impossible(provider, monkeypatch,
     loaded = provider(written)
     findings = loaded.check(budget=budget, allow="outcome-unhandled").findings
     assert {each.code for each in findings} == {"analysis-incomplete"}
-    assert (
-        loaded.graph("main").diff(provider(proven_chain(9)).graph("main"), budget=budget).equivalent
-        is None
-    )
+    written["nodes"][5]["priority"] = 1  # it changes nothing, but that takes a proof
+    assert loaded.diff(provider(written), budget=budget).equivalent is None
     coverage = loaded.test(tmp_path / "cases", generate=tmp_path / "cases", budget=budget).coverage
     assert coverage.unknown == coverage.missing != ()
     assert coverage.impossible == ()
@@ -242,7 +240,7 @@ def test_a_called_graph_answers_in_its_callers_flow_as_it_does_alone(provider, s
     for start in starts_of(definitions, definitions.selected(None)):
         questions = [each.question for each in coverage_targets(start) if each.question]
         surveyed = survey_all([(start, each) for each in questions], Budget(600))
-        for (goal, _), answer in zip(questions, surveyed, strict=True):
+        for (goal, *_), answer in zip(questions, surveyed, strict=True):
             search = start.find(goal, Budget(600))
             assert search.answer is answer.answer is find_state(start.program, goal).answer
             assert not search.seen or goal(start.program.run(SingleState(search.state)))
