@@ -166,7 +166,7 @@ def test_a_new_provider_tells_an_editor_its_schemas(tmp_path):
     agent_graph.init_provider(tmp_path / "new", "new")
     moved = (tmp_path / "new").rename(tmp_path / "moved")
     files = list(moved.rglob("*.yaml"))
-    assert len(files) == 5
+    assert len(files) == 6
     for file in files:
         text = file.read_text()
         path = re.match(r"# yaml-language-server: \$schema=(\..*)", text)[1]

@@ -1,5 +1,6 @@
-"""Seeded random Graphs that are worked through and sent back, each with a policy."""
+"""Seeded random Graphs with loops and a policy, and their proofs over Runs."""
 
+import json
 import random
 
 from tests.support.providers import action, call, edge, gate, graph, repeat, terminal
@@ -61,3 +62,12 @@ def _node(rng, graph_id, at, may_call):
             fields["satisfiedBy"].append({"path": "built", "equals": True})
     is_gate = rng.random() < 0.25
     return gate(name, rng.choice([None, "ship"]), **fields) if is_gate else action(name, **fields)
+
+
+def verified(loaded, *properties, options=None, **fields):
+    named = [{"name": f"p{at}", **each} for at, each in enumerate(properties)]
+    written = {"schema": "agent-graph.properties.v1", "graph": "main", "over": "runs", **fields}
+    (path := loaded.manifest.with_name("runs.json")).write_text(
+        json.dumps(written | {"properties": named})
+    )
+    return loaded.verify(path, **options or {}).results

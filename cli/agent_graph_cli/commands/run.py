@@ -74,7 +74,8 @@ def declare(commands: Commands) -> None:
     resume = add("resume", "create a Run from a checkpoint", _resume)
     resume.add_argument("checkpoint", metavar="CHECKPOINT")
     add("events", "list what has happened", _events)
-    add("timeline", "show the Route after each event", _timeline)
+    timeline = add("timeline", "show the Route after each event", _timeline)
+    timeline.add_argument("--as-test", metavar="FILE", help="write the Run as a scenario")
 
 
 def _file(options: Namespace) -> RunFile:
@@ -159,7 +160,12 @@ def _migrate(options: Namespace) -> None:
 def _timeline(options: Namespace) -> None:
     provider, run = provider_of(options), _file(options).read()
     timeline = run.timeline(provider)
-    emit(options, timeline, lambda: timeline_lines(timeline, run.graph))
+    notes = (
+        [f"wrote {nearby(run.write_scenario(provider, options.as_test))}"]
+        if options.as_test
+        else []
+    )
+    emit(options, timeline, lambda: [*timeline_lines(timeline, run.graph), *notes])
 
 
 def _emit_status(

@@ -17,7 +17,7 @@ _MOST_SHOWN = 100
 def declare(commands: Commands) -> None:
     parser = commands.add("test", "run test cases, measure their coverage, write more", _test)
     add = parser.add_argument
-    add("paths", nargs="*", metavar="PATH", help="cases or folders (default: tests)")
+    add("paths", nargs="*", metavar="PATH", help="cases or folders (default: tests, scenarios)")
     add("-k", dest="matching", metavar="TEXT", help="only the cases with TEXT in the name or path")
     add("--coverage", action="store_true", help="list what no case makes happen")
     add("--fail-under", metavar="N", help="fail if coverage is below N percent")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, groupby
 
 from agent_graph import PropertyResult, VerifyReport
-from agent_graph.core.text import listed
+from agent_graph.core.text import counted, listed
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_budget, budget_of, provider_of
@@ -15,7 +15,7 @@ from agent_graph_cli.views import state_text
 
 
 def declare(commands: Commands) -> None:
-    parser = commands.add("verify", "prove properties over every state", _verify)
+    parser = commands.add("verify", "prove properties over every state, or every Run", _verify)
     parser.add_argument(
         "path",
         nargs="?",
@@ -23,13 +23,17 @@ def declare(commands: Commands) -> None:
         metavar="PATH",
         help="a file or a folder (default: properties)",
     )
+    parser.add_argument("--as-test", metavar="DIR", help="save each violating Run as a scenario")
+    parser.add_argument("--html", metavar="FILE", help="a page that steps through the first one")
     add_reports(parser, junit=True)
     add_budget(parser)
 
 
 def _verify(options: Namespace) -> int:
     with errors_reported(options, "verify"):
-        report = provider_of(options).verify(options.path, **budget_of(options))
+        report = provider_of(options).verify(
+            options.path, as_test=options.as_test, html=options.html, **budget_of(options)
+        )
     save(options.junit, report.to_junit)
     save_sarif(options, report.to_sarif)
     emit(options, report, lambda: _lines(report))
@@ -38,27 +42,44 @@ def _verify(options: Namespace) -> int:
 
 def _lines(report: VerifyReport) -> Iterator[Line]:
     for scope, results in groupby(report.results, _scope):
-        yield [(scope, "dim")]
+        yield from ([(line, "dim")] for line in scope)
         yield from chain.from_iterable(map(_result_lines, results))
     proved = sum(each.result == "proved" for each in report.results)
     noun = "property" if len(report.results) == 1 else "properties"
     style = "bold green" if report.passed else "bold red"
     yield [(f"{proved:,} of {len(report.results):,} {noun} proved", style)]
+    if report.written is not None:
+        yield from [f"wrote {nearby(path)}" for path in report.written] or [
+            "no Run violates a property, so nothing was written"
+        ]
 
 
-def _scope(result: PropertyResult) -> str:
+def _scope(result: PropertyResult) -> list[str]:
     """What was covered and assumed, since a proof is worth no more than that."""
     entries = f"{'entry' if len(result.entries) == 1 else 'entries'} {listed(list(result.entries))}"
     assumed = f" that meets {json_bytes(result.assumed).decode()}" if result.assumed else ""
-    return f"{result.graph}, from {entries}, in every state{assumed}:"
+    if result.over == "states":
+        return [f"{result.graph}, from {entries}, in every state{assumed}:"]
+    but = f" (but for {', '.join(result.changing)})" if result.changing else ""
+    return [
+        f"{result.graph}, from {entries}, in every Run{assumed and f'{assumed} throughout'}:",
+        f"(assumes that evidence{but} comes only with a completed step and then keeps its value,"
+        " and that any other outcome is one that an edge lists)",
+    ]
 
 
 def _result_lines(result: PropertyResult) -> Iterator[Line]:
     if result.result == "proved":
-        yield [("proved    ", "green"), result.name]
+        longest = "" if result.longest is None else f" (at most {counted(result.longest, 'step')})"
+        yield [("proved    ", "green"), result.name, (longest, "dim")]
         return
     verdict = result.result.upper().ljust(10)
     yield [(verdict, "bold red"), (result.name, "bold"), f" ({nearby(result.source)})"]
+    if result.moves is not None:
+        yield from [f"  from entry {result.entry}:"] if len(result.entries) > 1 else []
+        yield from (f"  {line}" for line in result.explanation.splitlines())
+        yield ["  ", (result.reason or "", "bold")]
+        return
     yield f"  {result.reason}"
     if result.state:
         entry = f"from entry {result.entry}, " if len(result.entries) > 1 else ""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from agent_graph.core.errors import AgentGraphError, Faults
 from agent_graph.core.serialisation import Json
@@ -16,15 +17,19 @@ from agent_graph.formats.files.folders import definition_files
 from agent_graph.formats.schemas.properties import PROPERTIES
 from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.providers.definitions.model import Definitions
+from agent_graph.records.verification import ProofResult, PropertyResult
 from agent_graph.search.conditions import Conditions
 from agent_graph.search.goals import Goal
+from agent_graph.search.runs.host import Host, host_of
+
+_CONDITION_FIELDS = "when", "then", "never", "possible", "alwaysPossible"
 
 
 @dataclass(frozen=True)
 class Property:
-    """`goals` are by their field: `when` and `then`, `never`, or `possible`; and any `assume`.
+    """`goals` are the conditions of the property as `written`, by field, and any `assume`.
 
-    `programs` has one for each entry that the property covers.
+    `programs` has one for each entry that it covers. It has a `host` if it is about Runs.
     """
 
     name: str
@@ -32,6 +37,24 @@ class Property:
     programs: list[AgentGraphProgram]
     conditions: Conditions
     goals: dict[str, Goal]
+    written: Json
+    host: Host | None
+
+    def result(self, result: ProofResult = "proved", **fields: Any) -> PropertyResult:
+        """With what it covers and assumes filled in."""
+        document, entries = self.place.document, tuple(each.entry for each in self.programs)
+        return PropertyResult(
+            name=self.name,
+            result=result,
+            source=str(self.place),
+            graph=self.programs[0].graph,
+            path=Path(document.name),
+            entries=entries,
+            assumed=document.value.get("assume"),
+            over="runs" if self.host else "states",
+            changing=tuple(self.host.changing) if self.host else None,
+            **{"entry": entries[0] if len(entries) == 1 else None, **fields},
+        )
 
 
 def read_properties(definitions: Definitions, path: Path) -> list[Property]:
@@ -45,11 +68,12 @@ def read_properties(definitions: Definitions, path: Path) -> list[Property]:
                 continue
             check_schema(document, PROPERTIES)
             programs = _programs(definitions, document, compiled)
+            is_of_runs = document.value.get("over") == "runs"
+            host = host_of(programs[0], document) if is_of_runs else None
             for index, written in enumerate(document.value["properties"]):
                 with faults.gathering():
-                    properties.append(
-                        _property(programs, Place(document, ("properties", index)), written)
-                    )
+                    place = Place(document, ("properties", index))
+                    properties.append(_property(programs, place, written, host))
     faults.raise_any()
     if not properties:
         raise AgentGraphError("properties-missing", f"{path} holds no property")
@@ -70,11 +94,13 @@ def _programs(
     return programs
 
 
-def _property(programs: list[AgentGraphProgram], place: Place, written: Json) -> Property:
+def _property(
+    programs: list[AgentGraphProgram], place: Place, written: Json, host: Host | None
+) -> Property:
     document, facts = place.document, programs[0].definitions.policy.facts
     conditions = Conditions(programs[0], document, facts)
-    fields = (field for field in ("when", "then", "never", "possible") if field in written)
+    fields = (field for field in _CONDITION_FIELDS if field in written)
     goals = {field: conditions.goal(written[field], (*place.pointer, field)) for field in fields}
     if "assume" in document.value:
         goals["assume"] = conditions.goal(document.value["assume"], ("assume",))
-    return Property(written["name"], place, programs, conditions, goals)
+    return Property(written["name"], place, programs, conditions, goals, written, host)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
+from itertools import groupby
 
 from agent_graph.analysis.properties import Property
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
@@ -21,9 +21,19 @@ from agent_graph_rulesets.checks import ABSENT, find
 
 
 def verify(properties: list[Property], budget: Budget) -> VerifyReport:
-    results = tuple(_result(each, budget, is_last=each is properties[-1]) for each in properties)
+    results: list[PropertyResult] = []
+    for _, group in groupby(properties, lambda each: each.place.document.name):
+        claims = list(group)
+        if claims[0].host:
+            from agent_graph.analysis.verify_runs import verify_runs
+
+            results += verify_runs(
+                claims, budget if claims[-1] is properties[-1] else budget.half()
+            )
+        else:
+            results += (_result(each, budget, is_last=each is properties[-1]) for each in claims)
     is_proved = all(each.result == "proved" for each in results)
-    return VerifyReport("passed" if is_proved else "failed", results)
+    return VerifyReport("passed" if is_proved else "failed", tuple(results))
 
 
 class _Seeker:
@@ -58,7 +68,7 @@ def _result(claim: Property, budget: Budget, *, is_last: bool) -> PropertyResult
     seek, written, proved = (
         _Seeker(claim, budget, is_last=is_last).seek,
         claim.goals,
-        _proved(claim),
+        claim.result(),
     )
     if "when" in written:
         search, program = seek(written["when"], goals.negated(written["then"]))
@@ -78,20 +88,6 @@ def _result(claim: Property, budget: Budget, *, is_last: bool) -> PropertyResult
     if "possible" in written:
         return replace(proved, result="violated", reason="no state meets the condition")
     return proved
-
-
-def _proved(claim: Property) -> PropertyResult:
-    document, entries = claim.place.document, tuple(each.entry for each in claim.programs)
-    return PropertyResult(
-        name=claim.name,
-        result="proved",
-        source=str(claim.place),
-        graph=claim.programs[0].graph,
-        entry=entries[0] if len(entries) == 1 else None,
-        path=Path(document.name),
-        entries=entries,
-        assumed=document.value.get("assume"),
-    )
 
 
 def _unknown(result: PropertyResult) -> PropertyResult:

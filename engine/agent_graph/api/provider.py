@@ -7,6 +7,7 @@ Annotations use the lazy public names for the same reason.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
@@ -84,7 +85,7 @@ class Provider:
 
     def test(
         self,
-        path: PathLike = "tests",
+        path: PathLike | None = None,
         *more_paths: PathLike,
         matching: str | None = None,
         coverage: bool = False,
@@ -93,18 +94,25 @@ class Provider:
     ) -> agent_graph.TestReport:
         """Run the cases of files and folders, or those whose name or path contains `matching`.
 
-        `generate` is a folder for the cases that are lacking. Here, in `check` and in `verify`,
-        `budget` is the seconds that all the searches may take.
+        With no path, it reads `tests` and `scenarios`. `generate` is a folder for the cases that
+        are lacking. Here, in `check` and in `verify`, `budget` is the seconds that all the
+        searches may take.
         """
-        from agent_graph.testing.cases import read_cases, select_cases
-        from agent_graph.testing.runner import run_cases
+        from agent_graph.testing.cases import read_cases, select_cases, usual_folders
+        from agent_graph.testing.runner import report_of, run_cases
 
         require_type(str | None, "text", matching=matching)
-        paths = [absolute(each) for each in (path, *more_paths)]
+        paths = [
+            *(usual_folders() if path is None else [absolute(path)]),
+            *map(absolute, more_paths),
+        ]
+        deadline = Budget.given(budget)
         if coverage or generate is not None:
             folder = None if generate is None else absolute(generate)
-            return self._cover(paths, matching, folder, budget)
-        return run_cases(select_cases(read_cases(*paths), matching), self.graph)
+            return self._cover(paths, matching, folder, deadline)
+        return report_of(
+            run_cases(select_cases(read_cases(*paths), matching), self.graph, deadline)
+        )
 
     def check(
         self,
@@ -130,13 +138,30 @@ class Provider:
         return agent_graph.CheckReport(tuple(findings)).allowing(*allowed)
 
     def verify(
-        self, path: PathLike = "properties", *, budget: float = DEFAULT_SECONDS
+        self,
+        path: PathLike = "properties",
+        *,
+        budget: float = DEFAULT_SECONDS,
+        as_test: PathLike | None = None,
+        html: PathLike | None = None,
     ) -> agent_graph.VerifyReport:
-        """Prove the properties of a file or folder over every state, or refute them."""
+        """Prove the properties of a file or folder over every state or every Run, or refute them.
+
+        The folder `as_test` gets each violating Run as a scenario, and `html` a page of the first.
+        """
         from agent_graph.analysis.properties import read_properties
         from agent_graph.analysis.verify import verify
 
-        return verify(read_properties(self._definitions, absolute(path)), Budget.given(budget))
+        folder, page = (None if each is None else absolute(each) for each in (as_test, html))
+        claims = read_properties(self._definitions, absolute(path))
+        report = verify(claims, Budget.given(budget))
+        if folder or page:
+            from agent_graph.testing.recording import write_counterexamples
+
+            return replace(
+                report, written=tuple(write_counterexamples(claims, report, folder, page))
+            )
+        return report
 
     def diff(
         self,
@@ -242,7 +267,7 @@ class Provider:
         return AgentGraphProgram(self._definitions, graph, entry, cache)
 
     def _cover(
-        self, paths: list[Path], matching: str | None, generate: Path | None, budget: float
+        self, paths: list[Path], matching: str | None, generate: Path | None, budget: Budget
     ) -> agent_graph.TestReport:
         from agent_graph.testing.suite import run_with_coverage
 

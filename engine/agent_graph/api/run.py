@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
+from pathlib import Path
 
 from agent_graph.api.graph import Graph, unsupported
 from agent_graph.api.provider import Provider
@@ -247,6 +248,17 @@ class Run(RunLog):
 
         require_type(int | None, "a number", at=at)
         return run_page(program_of(self.select(provider)), self, at=at, node=node, unfold=unfold)
+
+    def write_scenario(
+        self, provider: Provider, path: PathLike, *, name: str | None = None
+    ) -> Path:
+        """Write its history as a scenario, and return the file's absolute path."""
+        from agent_graph.testing.recording import write_history
+
+        require_type(str | None, "text", name=name)
+        target = absolute(path)
+        write_history(name or target.stem, program_of(self.select(provider)), self, target)
+        return target
 
     def check_graph(self, provider: Provider, *, refuse: bool = True) -> None:
         """Raise `run-graph-changed`, or only log it, if an edit has put finished work at risk."""

@@ -1,4 +1,4 @@
-"""A new Provider, which validates and passes its own test."""
+"""A new Provider, which validates and passes its own tests."""
 
 import os
 from pathlib import Path
@@ -17,6 +17,7 @@ _SCHEMAS = {
     "actions/work.yaml": "action",
     "codes.yaml": "code-catalog",
     "tests/main.yaml": "test-case",
+    "scenarios/main.yaml": "scenario",
 }
 
 _FILES = {
@@ -84,6 +85,14 @@ expect:
   statusCode: actionable
   primaryNode: work
   primaryReasonCode: route.main.work
+""",
+    "scenarios/main.yaml": """\
+schema: agent-graph.scenario.v1
+name: the work is done once, and that ends the Run
+graph: main
+moves:
+  - {step: main/work, expect: {statusCode: complete, outcome: completed}}
+  - {step: main/work, refused: route-stale}
 """,
 }
 

@@ -1,5 +1,6 @@
 """What `verify` reports."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -18,6 +19,10 @@ class PropertyResult(Record):
 
     The result covers the states that meet the condition `assumed`, from each of the `entries`.
     Unless it is proved, `reason` says why not. A counterexample has an `explanation`.
+
+    A result `over` Runs has `moves` in place of `state`, and its explanation is their story. The
+    host may give and withdraw the evidence that is `changing`. For `mostSteps`, `longest` is the
+    most steps of any Run, or None if there is no most or it is unknown.
     """
 
     name: str
@@ -31,14 +36,27 @@ class PropertyResult(Record):
     explanation: str = field(default="", metadata=INTERNAL)
     entries: tuple[str, ...] = ()
     assumed: Json = None
+    over: Literal["states", "runs"] = "states"
+    changing: tuple[str, ...] | None = None
+    moves: tuple[Mapping[str, Json], ...] | None = None
+    longest: int | None = None
+    is_endless: bool = field(default=False, metadata=INTERNAL)
+
+    def to_dict(self) -> dict[str, Json]:
+        """The JSON form. `longest` is null only if it is proved that Runs can go on for ever."""
+        return super().to_dict() | ({"longest": None} if self.is_endless else {})
 
 
 @dataclass(frozen=True)
 class VerifyReport(Record):
-    """The results are in the order in which the properties are written."""
+    """The results are in the order in which the properties are written.
+
+    `written` are the files that counterexamples were saved to.
+    """
 
     state: Literal["passed", "failed"]
     results: tuple[PropertyResult, ...]
+    written: tuple[Path, ...] | None = None
 
     @property
     def passed(self) -> bool:
@@ -56,11 +74,16 @@ class VerifyReport(Record):
         from agent_graph.formats.files.sarif import Result, sarif_json
 
         unproved = (
-            Result(f"property-{r.result}", "error", f"{r.name}: {r.reason}", r.source, r.state)
+            Result(f"property-{r.result}", "error", _message(r), r.source, r.state)
             for r in self.results
             if r.result != "proved"
         )
         return sarif_json("verify", unproved, manifest)
+
+
+def _message(result: PropertyResult) -> str:
+    story = "" if result.moves is None else f"\n{result.explanation}"
+    return f"{result.name}: {result.reason}{story}"
 
 
 def _failure(result: PropertyResult) -> tuple[tuple[str, ...], str]:

@@ -43,6 +43,10 @@ class RunNode:
         return list(map(CompiledCheck, self.definition.satisfied_by))
 
     @property
+    def takes_steps(self) -> bool:
+        return self.definition.kind in ("action", "gate")
+
+    @property
     def evidence(self) -> list[str]:
         """The paths that its `satisfiedBy` needs something at."""
         return [check.definition.path for check in self.checks if not check.holds(ABSENT)]

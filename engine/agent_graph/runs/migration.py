@@ -76,7 +76,7 @@ def _standing(run: RunLog) -> list[str]:
 
 
 def _takes_steps(graph: RunGraph, key: str) -> bool:
-    return key in graph.nodes and graph.nodes[key].definition.kind in ("action", "gate")
+    return key in graph.nodes and graph.nodes[key].takes_steps
 
 
 def _reached(top: Scope) -> set[str]:

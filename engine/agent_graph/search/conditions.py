@@ -1,16 +1,20 @@
 """Conditions: the small language in which people write goals, for `verify` and `batch --where`."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, NoReturn, cast
 
 from agent_graph.core.errors import AgentGraphError, nearest
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.agent_graphs.scope import Scope
+from agent_graph.evaluator.session.sets import StateSet
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
 from agent_graph.records.checks import FactCheck
+from agent_graph.runs.moves import Done, RunState
 from agent_graph.search import goals
 from agent_graph.search.goals import Goal
 from agent_graph_rulesets.words import Outcome, Status
@@ -35,6 +39,7 @@ class Conditions:
         self.keys: list[str] = []
         self.checks: list[CompiledCheck] = []
         self.authorities: list[str] = []
+        self.done: list[Done] = []
 
     def goal(self, condition: Json, at: Pointer) -> Goal:
         parts = (self._goals(name, value, (*at, name)) for name, value in condition.items())
@@ -51,13 +56,20 @@ class Conditions:
             case "outcome":
                 for key, words in value.items():
                     known = self._key(key, (*at, key), on_key=True)
-                    yield goals.ends_as(known, *map(Outcome, _listed(words)))
+                    yield goals.ends_as(known, *map(Outcome, as_list(words)))
             case "status":
-                yield goals.status_is(*map(Status, _listed(value)))
+                yield goals.status_is(*map(Status, as_list(value)))
             case "fact":
                 yield goals.passing(self._check(FactCheck.from_dict(value), at))
             case "authority":
                 yield goals.holding(self._authority(value, at))
+            case "done":
+                yield from self._done(value, None, at)
+            case "doneSince":
+                for since, keys in value.items():
+                    yield from self._done(
+                        keys, self._stepped(since, (*at, since), True), (*at, since)
+                    )
             case "all" | "any":
                 each = [self.goal(item, (*at, index)) for index, item in enumerate(value)]
                 yield goals.every(*each) if name == "all" else goals.some(*each)
@@ -85,6 +97,19 @@ class Conditions:
             self._refuse("condition-invalid", message, at)
         return inside
 
+    def _done(self, keys: str | list[str], since: str | None, at: Pointer) -> Iterator[Goal]:
+        for index, key in enumerate(as_list(keys)):
+            place = at if isinstance(keys, str) else (*at, index)
+            self.done.append(done := Done(self._stepped(key, place), since))
+            yield partial(_has_done, done)
+
+    def _stepped(self, key: str, at: Pointer, on_key: bool = False) -> str:
+        node = self._program.outline.nodes[self._key(key, at, on_key=on_key)]
+        if node.role not in ("work", "gate"):
+            message = f"{key} is a {node.kind}, and only an action or a Gate takes steps"
+            self._refuse("condition-invalid", message, at, on_key=on_key)
+        return key
+
     def _check(self, written: FactCheck, at: Pointer) -> CompiledCheck:
         if self._facts and (objection := self._facts.objection(written)):
             code, field, message, meant = objection
@@ -106,5 +131,10 @@ class Conditions:
         raise AgentGraphError.of(fault)
 
 
-def _listed(words: str | list[str]) -> list[str]:
+def _has_done(done: Done, scope: Scope) -> StateSet:
+    """The schemas allow this only where the flow reads a Run, or every Run."""
+    return cast(RunState, scope.frame.flow.states).has_done(done)
+
+
+def as_list(words: str | list[str]) -> list[str]:
     return [words] if isinstance(words, str) else words

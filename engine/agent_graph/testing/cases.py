@@ -1,4 +1,4 @@
-"""Finding and reading test cases."""
+"""Finding and reading test cases and scenarios."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,22 +7,31 @@ from pathlib import Path
 
 from agent_graph.core.errors import AgentGraphError, Faults
 from agent_graph.core.serialisation import Json
-from agent_graph.formats.files.document import Document, read_document
+from agent_graph.formats.files.document import Document, absolute, read_document
 from agent_graph.formats.files.folders import definition_files
 from agent_graph.formats.files.relative import relative_path
 from agent_graph.formats.schemas.definitions import TEST_CASE
+from agent_graph.formats.schemas.properties import SCENARIO, SCENARIO_SCHEMA
 from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.records.state import State
 
 
 @dataclass(frozen=True)
 class Case:
+    """A scenario has no `expect` of its own, and its `state` is the one that it starts in."""
+
     name: str
     graph: str
     entry: str
     state: State
-    expect: Mapping[str, Json]
+    expect: Mapping[str, Json] | None
     document: Document
+
+
+def usual_folders() -> list[Path]:
+    """Those that have cases. If none has, `tests` is the one to report."""
+    folders = [absolute("tests"), absolute("scenarios")]
+    return [each for each in folders if each.exists() and definition_files(each)] or folders[:1]
 
 
 def read_cases(*paths: Path, allow_none: bool = False) -> list[Case]:
@@ -62,10 +71,14 @@ def _case_files(path: Path, allow_none: bool) -> list[Path]:
 def _readable(files: Iterable[Path], faults: Faults) -> Iterator[Case]:
     for file in files:
         with faults.gathering():
-            document = read_document(file)
-            check_schema(document, TEST_CASE)
-            value = document.value
-            state = State(**value.get("state", {}))
-            yield Case(
-                value["name"], value["graph"], value["entry"], state, value["expect"], document
-            )
+            value = (document := read_document(file)).value
+            if isinstance(value, dict) and (
+                value.get("schema") == SCENARIO_SCHEMA or "moves" in value
+            ):
+                check_schema(document, SCENARIO)
+                state = State(value.get("facts"), None, value.get("authorities", ()))
+            else:
+                check_schema(document, TEST_CASE)
+                state = State(**value.get("state", {}))
+            entry = value.get("entry", "default")
+            yield Case(value["name"], value["graph"], entry, state, value.get("expect"), document)

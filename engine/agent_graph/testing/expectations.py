@@ -1,14 +1,28 @@
 """What each field of a case's `expect` is compared with."""
 
 from collections.abc import Iterator, Mapping
+from typing import Protocol
 
 from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.program.interface import Program
 from agent_graph.records.evaluation import Evaluation
+from agent_graph.records.explanation import Explanation
 from agent_graph.records.route import PlannedCommand, Route
+from agent_graph.records.state import State
 from agent_graph.records.testing import Mismatch
 
 
-def observe(evaluation: Evaluation, route: Route | None) -> dict[str, Json]:
+class Evaluator(Protocol):
+    """What a case needs of a Graph."""
+
+    _program: Program
+
+    def evaluate(self, state: State) -> Evaluation: ...
+    def route(self, state: State) -> Route: ...
+    def explain(self, state: State) -> Explanation: ...
+
+
+def _observed(evaluation: Evaluation, route: Route | None) -> dict[str, Json]:
     """The value of every field that a case can expect, of those that have one."""
     seen: dict[str, Json] = {
         "statusCode": evaluation.status_code,
@@ -20,7 +34,9 @@ def observe(evaluation: Evaluation, route: Route | None) -> dict[str, Json]:
     return {name: value for name, value in seen.items() if value is not None}
 
 
-def compare(expect: Mapping[str, Json], seen: Mapping[str, Json]) -> Iterator[Mismatch]:
+def mismatches_in(expect: Mapping[str, Json], graph: Evaluator, state: State) -> Iterator[Mismatch]:
+    evaluation = graph.evaluate(state)
+    seen = _observed(evaluation, graph.route(state) if evaluation.primary_route else None)
     for name, expected in expect.items():
         actual = seen.get(name)
         is_met = (

@@ -1,26 +1,19 @@
 """Writing test cases: those that close the gaps in coverage, and one that records an incident."""
 
-import os
-import re
-from itertools import count
 from pathlib import Path
 
 from agent_graph.analysis.coverage import CoverageMeter
-from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.masks import FactPath
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.decision import Decision
 from agent_graph.evaluator.program.interface import Program
-from agent_graph.formats.files.json_text import json_bytes
-from agent_graph.formats.files.writing import write_errors, write_file
-from agent_graph.formats.files.yaml_writer import yaml_text
 from agent_graph.records.state import State
+from agent_graph.testing.case_files import write_in_folder, write_new
 from agent_graph_rulesets.checks import ABSENT, find
 from agent_graph_rulesets.ranking import LISTED
 
-_NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-_HEADER = "# Generated: it records what the Graph does today. Review it before you rely on it.\n"
+_COMMENT = "Generated: it records what the Graph does today. Review it before you rely on it."
 
 
 def generate_cases(meter: CoverageMeter, folder: Path) -> list[Path]:
@@ -28,9 +21,10 @@ def generate_cases(meter: CoverageMeter, folder: Path) -> list[Path]:
     for witness in meter.witnesses():
         goal = witness.goal
         entry = "" if goal.entry == "default" else goal.entry
-        stem = re.sub("[^a-z0-9]+", "-", f"{goal.graph} {entry} {goal.description}".lower())
         case = _case(goal.description, meter.starts[goal.graph, goal.entry].program, witness.state)
-        written.append(_write_new(folder, stem[:120], _as_yaml(case)))
+        written.append(
+            write_in_folder(folder, f"{goal.graph} {entry} {goal.description}", case, _COMMENT)
+        )
     return written
 
 
@@ -44,21 +38,7 @@ def write_case(name: str, program: Program, state: State, path: Path) -> None:
     case = _case(
         name, program, State(None if facts is ABSENT else facts, outcomes, state.authorities)
     )
-    if os.path.lexists(path):
-        raise AgentGraphError("test-target-exists", f"{path} exists, and is not replaced")
-    is_json = path.suffix.lower() == ".json"
-    write_file(
-        path,
-        json_bytes(case, indent=True) + b"\n" if is_json else _as_yaml(case).encode(),
-    )
-
-
-def _as_yaml(case: Json) -> str:
-    """Where a character needs an escape, the text is JSON, which is YAML too."""
-    if _NEEDS_ESCAPE.search(text := yaml_text(case)):
-        as_json = json_bytes(case, indent=True).decode() + "\n"
-        text = _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", as_json)
-    return _HEADER + text
+    write_new(path, case, _COMMENT)
 
 
 def _read_part(value: Json, path: FactPath) -> Json:
@@ -87,11 +67,11 @@ def _case(name: str, program: Program, given: State) -> dict[str, Json]:
         "graph": program.graph,
         "entry": program.entry,
         **({"state": state} if state else {}),
-        "expect": {name: value for name, value in _expected(decision).items() if value is not None},
+        "expect": expected_of(decision),
     }
 
 
-def _expected(decision: Decision) -> dict[str, Json]:
+def expected_of(decision: Decision) -> dict[str, Json]:
     """All that holds whatever the Route ids are, since any edit to the Provider changes those."""
     codes = list(dict.fromkeys(diagnostic.code for diagnostic in decision.diagnostics))
     expect: dict[str, Json] = {"statusCode": decision.status, "outcome": decision.outcome}
@@ -103,14 +83,5 @@ def _expected(decision: Decision) -> dict[str, Json]:
     listed = ranked[: LISTED + 1]  # with the first that is left out, which may tie with the last
     if ranked and len({candidate.standing for candidate in listed}) == len(listed):
         expect["alternativeNodes"] = [candidate.node for candidate in ranked[1:LISTED]]
-    return expect | {"diagnosticsInclude": codes or None}
-
-
-def _write_new(folder: Path, stem: str, text: str) -> Path:
-    with write_errors(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        names = (f"{stem}-{number}.yaml" if number > 1 else f"{stem}.yaml" for number in count(1))
-        path = next(folder / name for name in names if not (folder / name).exists())
-        with open(path, "xb") as file:
-            file.write(text.encode())
-    return path
+    expect["diagnosticsInclude"] = codes or None
+    return {name: value for name, value in expect.items() if value is not None}

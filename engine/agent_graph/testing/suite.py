@@ -8,9 +8,9 @@ from agent_graph.core.errors import AgentGraphError
 from agent_graph.providers.definitions.model import Definitions
 from agent_graph.records.testing import TestReport
 from agent_graph.search.budget import Budget
-from agent_graph.testing.cases import Case, read_cases, select_cases
+from agent_graph.testing.cases import read_cases, select_cases
 from agent_graph.testing.generation import generate_cases
-from agent_graph.testing.runner import GraphOf, run_cases
+from agent_graph.testing.runner import GraphOf, Trial, report_of, run_cases
 
 
 def run_with_coverage(
@@ -19,7 +19,7 @@ def run_with_coverage(
     paths: list[Path],
     matching: str | None,
     generate: Path | None,
-    seconds: float,
+    budget: Budget,
 ) -> TestReport:
     if generate is None:
         cases = select_cases(read_cases(*paths), matching)
@@ -28,19 +28,17 @@ def run_with_coverage(
     else:
         message = "cases cannot be generated from a selection: they would repeat those left out"
         raise AgentGraphError("option-invalid", message)
-    meter = CoverageMeter(definitions, Budget.given(seconds))
-    _measure(meter, cases)
+    meter = CoverageMeter(definitions, budget)
+    _measure(meter, trials := run_cases(cases, graph_of, budget))
     written = None
     if generate:
         written = tuple(generate_cases(meter, generate))
-        new_cases = read_cases(*written)
-        _measure(meter, new_cases)
-        cases += new_cases
-    return replace(run_cases(cases, graph_of), coverage=meter.report(), generated=written)
+        _measure(meter, new_trials := run_cases(read_cases(*written), graph_of, budget))
+        trials += new_trials
+    return replace(report_of(trials), coverage=meter.report(), generated=written)
 
 
-def _measure(meter: CoverageMeter, cases: list[Case]) -> None:
+def _measure(meter: CoverageMeter, trials: list[Trial]) -> None:
     for selection in meter.starts:
-        meter.add(
-            selection, [case.state for case in cases if (case.graph, case.entry) == selection]
-        )
+        own = (each for each in trials if (each.case.graph, each.case.entry) == selection)
+        meter.add(selection, [state for trial in own for state in trial.states])

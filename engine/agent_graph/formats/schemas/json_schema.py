@@ -27,14 +27,22 @@ PUBLISHED = {
     "skill-binding": results.SKILL_BINDING,
     "test-case": definitions.TEST_CASE,
 }
-EXTENSIONS = {"policy": policy.POLICY, "properties": properties.PROPERTIES}
+EXTENSIONS = {
+    "policy": policy.POLICY,
+    "properties": properties.PROPERTIES,
+    "scenario": properties.SCENARIO,
+}
 """Ours alone. They have a folder of their own, apart from the format's."""
 SCHEMAS = PUBLISHED | EXTENSIONS
 
 _TYPES = {"dict": "object", "list": "array"}
 _COUNTED = {"string": "Length", "list": "Items", "dict": "Properties"}
 _RENAMED = {"allowed": "enum", "min": "minimum", "max": "maximum", "unique": "uniqueItems"}
-_SHARED = {"location": results.RESOURCE_LOCATION, "condition": properties.CONDITION}
+_SHARED = {
+    "location": results.RESOURCE_LOCATION,
+    "condition": properties.CONDITION,
+    "runCondition": properties.RUN_CONDITION,
+}
 
 
 def file_name(name: str) -> str:

@@ -1,8 +1,13 @@
-"""The schemas of conditions, and of the properties that `verify` proves. They are ours alone."""
+"""The schemas of conditions, of the properties that `verify` proves, and of scenarios.
 
-from agent_graph.formats.schemas.definitions import FACT_CHECK
+They are ours alone.
+"""
+
+from agent_graph.formats.schemas.definitions import AUTHORITIES, FACT_CHECK, TEST_CASE
 from agent_graph.formats.schemas.vocabulary import (
+    BOOLEAN,
     FILLED_TEXT,
+    OBJECT,
     OUTCOME,
     Rules,
     by_presence,
@@ -20,38 +25,95 @@ def _words(word: Rules) -> Rules:
     return either(lambda value: isinstance(value, list), list_of(word, minlength=1), word)
 
 
-CONDITION = record(
-    "a condition",
-    {},
-    {
+def _condition(noun: str, **more: Rules) -> Rules:
+    fields = {
         **fields_of(FILLED_TEXT, ["offered", "immediate", "reached", "authority"]),
         "outcome": map_of(_words(OUTCOME)),
         "status": _words(one_of(*Status)),
         "fact": FACT_CHECK,
-    },
+    }
+    condition = record(noun, {}, fields | more)
+    condition["schema"] |= {"all": list_of(condition), "any": list_of(condition), "not": condition}
+    return condition
+
+
+CONDITION = _condition("a condition")
+RUN_CONDITION = _condition(
+    "a condition on a Run",
+    done=_words(FILLED_TEXT),
+    doneSince=map_of(_words(FILLED_TEXT), minlength=1),
 )
-CONDITION["schema"] |= {"all": list_of(CONDITION), "any": list_of(CONDITION), "not": CONDITION}
+_HOST = {"assume": CONDITION, "changing": list_of(FILLED_TEXT)}
 
 
-def _property(*claims: str) -> Rules:
-    noun = f"a property with {' and '.join(claims)}"
-    return record(noun, {"name": FILLED_TEXT, **fields_of(CONDITION, claims)})
+def _property(**claims: Rules) -> Rules:
+    return record(f"a property with {' and '.join(claims)}", {"name": FILLED_TEXT, **claims})
 
 
-_PROPERTY = by_presence(
-    {
-        "never": _property("never"),
-        "possible": _property("possible"),
-        "when": _property("when", "then"),
-    },
-    "when",
+def _properties(condition: Rules, required: Rules, optional: Rules, **more_claims: Rules) -> Rules:
+    claims = {"never": condition, "possible": condition, **more_claims}
+    kinds = {name: _property(**{name: rules}) for name, rules in claims.items()}
+    kinds["when"] = _property(when=condition, then=condition)
+    return record(
+        "a file of properties",
+        {
+            "schema": one_of("agent-graph.properties.v1"),
+            "graph": FILLED_TEXT,
+            "properties": list_of(by_presence(kinds, "when")),
+            **required,
+        },
+        {"entry": FILLED_TEXT, **optional},
+    )
+
+
+PROPERTIES = either(
+    lambda value: isinstance(value, dict) and value.get("over", "states") != "states",
+    _properties(
+        RUN_CONDITION,
+        {"over": one_of("runs")},
+        _HOST,
+        alwaysPossible=RUN_CONDITION,
+        mostSteps={"type": "integer", "min": 0},
+    ),
+    _properties(CONDITION, {}, {"over": one_of("states"), "assume": CONDITION}),
 )
-PROPERTIES = record(
-    "a file of properties",
+
+_EXPECT = TEST_CASE["schema"]["expect"]["schema"]
+CHECKS = {
+    "expect": record("expect", {}, {k: {**v, "required": False} for k, v in _EXPECT.items()}),
+    "holds": RUN_CONDITION,
+    "possible": RUN_CONDITION,
+    "refused": FILLED_TEXT,
+}
+"""What a scenario can check of a move."""
+
+
+def _move(kind: str, subject: Rules, **optional: Rules) -> Rules:
+    return record(f"a move with {kind}", {kind: subject}, optional | CHECKS)
+
+
+_MOVES = {
+    "step": _move("step", FILLED_TEXT, outcome=OUTCOME, patch=OBJECT),
+    "authorities": _move("authorities", AUTHORITIES),
+    "claim": _move("claim", FILLED_TEXT),
+    "record": _move("record", FILLED_TEXT, outcome=OUTCOME),
+    "reset": _move("reset", FILLED_TEXT, downstream=BOOLEAN),
+    "facts": _move("facts", OBJECT),
+    "patch": _move("patch", OBJECT),
+}
+SCENARIO_SCHEMA = "agent-graph.scenario.v1"
+SCENARIO = record(
+    "a scenario",
     {
-        "schema": one_of("agent-graph.properties.v1"),
-        "graph": FILLED_TEXT,
-        "properties": list_of(_PROPERTY),
+        "schema": one_of(SCENARIO_SCHEMA),
+        **fields_of(FILLED_TEXT, ["name", "graph"]),
+        "moves": list_of(by_presence(_MOVES, "step"), minlength=1),
     },
-    {"entry": FILLED_TEXT, "assume": CONDITION},
+    {
+        "entry": FILLED_TEXT,
+        "facts": OBJECT,
+        "authorities": AUTHORITIES,
+        "passesIfNotOffered": BOOLEAN,
+        **_HOST,
+    },
 )

@@ -1,0 +1,133 @@
+"""What a step costs on a long Run, and how far proofs over Runs go."""
+
+import json
+import random
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import agent_graph
+from agent_graph.formats.files.document import read_document
+from agent_graph.formats.files.yaml_writer import yaml_text
+from benchmarks import providers
+from benchmarks.timing import AGENT_GRAPH, Row, best_times, process
+
+EXAMPLE = Path(__file__).parents[1] / "examples/db-migration/provider.yaml"
+
+
+def steps(bench):
+    manifest = providers.write_lanes(bench.scratch, 12)
+    provider, path = agent_graph.load(manifest), bench.scratch / "long-run.json"
+    run = agent_graph.Run.start(provider.graph("main")).step(provider, "main/begin", "completed")
+    while len(run.events) < 10_000:
+        run = run.step(provider, f"main/build-{len(run.events) % 12}", "partial")
+    path.write_text(json.dumps(run.to_dict()))
+    words = [AGENT_GRAPH, "-m", manifest, "run", "step", "main/build-0", "partial", "--state", path]
+    (seconds,) = best_times(process(words))
+    yield Row("run step on a Run of 10,000 steps, whole process", f"{seconds:.1f} s")
+
+
+def run_proofs(bench):
+    scratch, given = bench.scratch, bench.options.manifest or EXAMPLE
+    copy = shutil.copytree(given.parent, scratch / "given") / given.name
+    yield _beside_validate(given.parent.name, copy, "4 at most", bench.options.graph)
+    yield _beside_validate("12 lanes with rework", _rework(scratch, 12), "30 at most; aim 10")
+    for name, write, sizes in (
+        ("{} lanes with rework", _rework, (30, 60, 100, 150)),
+        ("a chain of {} with rework", _chain, (300, 600, 1_000, 2_000)),
+        ("Subgraphs {} deep, each called twice", providers.write_nested, (6, 8, 9, 10)),
+        ("{} nodes with edges that span 30", _tangle, (30, 60, 150)),
+    ):
+        for size in sizes:
+            seconds, results = _verify(write(scratch, size))
+            yield Row(
+                f"verify over Runs: {name.format(size)}", f"{seconds:.1f} s: {', '.join(results)}"
+            )
+            if "unknown" in results:
+                break
+
+
+def _beside_validate(name, manifest, aim, graph=None):
+    command = _verify_command(manifest, graph, 40)
+    validate, verify = best_times(
+        process([AGENT_GRAPH, "-m", manifest, "validate"]),
+        process(command, status=subprocess.run(command, capture_output=True).returncode),
+    )
+    return Row(
+        f"verify over Runs: {name}", f"{verify:.2f} s", f"{verify / validate:.1f} of validate", aim
+    )
+
+
+def _verify(manifest):
+    command, started = _verify_command(manifest, None, 10_000), time.perf_counter()
+    printed = subprocess.run([*command, "--format", "json"], capture_output=True).stdout
+    return time.perf_counter() - started, [
+        each["result"] for each in json.loads(printed)["results"]
+    ]
+
+
+def _verify_command(manifest, graph, most_steps):
+    """`doneSince` from the first action to each that can ask for rework, and two more kinds."""
+    graphs = agent_graph.load(manifest).graphs()
+    graph = graphs[graph or next(iter(graphs))]
+    work = [f"{graph.id}/{n.id}" for n in graph.nodes.values() if n.kind in ("action", "gate")]
+    askers = {f"{graph.id}/{edge.source}" for edge in graph.edges if edge.kind == "repeat"}
+    since = {work[0]: [key for key in work if key in askers] or work[-1:]}
+    ends_well = {"status": "complete", "done": work[-1]}
+    properties = [
+        {"name": "checked in its final form", "when": ends_well, "then": {"doneSince": since}},
+        {"name": "no trap", "alwaysPossible": {"status": "complete"}},
+        {"name": "it ends", "mostSteps": most_steps},
+    ]
+    fields = {"graph": graph.id, "over": "runs", "properties": properties}
+    providers.write_file(manifest.parent, "runs", "properties", **fields)
+    return [AGENT_GRAPH, "-m", manifest, "verify", manifest.with_name("runs.yaml")]
+
+
+def _rework(scratch, lanes):
+    manifest = providers.write_lanes(_new_folder(scratch, f"rework-{lanes}"), lanes)
+    return _with_rework(manifest, [f"deploy-{lane}" for lane in range(lanes)])
+
+
+def _chain(scratch, length):
+    manifest = providers.write_chain(_new_folder(scratch, f"rework-chain-{length}"), length)
+    return _with_rework(manifest, [f"n{length - 1}"])
+
+
+def _tangle(scratch, size):
+    """Each node waits for two of the 30 before it, so no order keeps related variables together."""
+    manifest, rng = (
+        providers.write_chain(_new_folder(scratch, f"tangle-{size}"), size),
+        random.Random(0),
+    )
+    edges = [
+        {"from": f"n{source}", "to": f"n{target}"}
+        for target in range(1, size)
+        for source in rng.sample(range(max(target - 30, 0), target), min(target, 2))
+    ]
+    return _with_rework(
+        manifest, [f"n{size - 1}"], [*edges, {"from": f"n{size - 1}", "to": "done"}]
+    )
+
+
+def _with_rework(manifest, askers, edges=None):
+    """The askers can send the work back to the first node, which has three attempts."""
+    graph = read_document(path := manifest.with_name("main.yaml")).value
+    first = graph["nodes"][0]["id"]
+    graph["nodes"].append({"id": "stopped", "kind": "terminal", "terminalOutcome": "failed"})
+    graph["edges"] = [
+        *(edge for edge in edges or graph["edges"] if edge["from"] != edge["to"]),
+        *({"from": each, "to": first, "kind": "repeat", "outcomes": ["failed"]} for each in askers),
+        {"from": first, "to": "stopped", "outcomes": ["failed"]},
+    ]
+    path.write_text(yaml_text(graph))
+    providers.write_file(
+        manifest.parent, "provider.policy", "policy", nodes={f"main/{first}": {"attempts": 3}}
+    )
+    return manifest
+
+
+def _new_folder(scratch, name):
+    (scratch / name).mkdir()
+    return scratch / name

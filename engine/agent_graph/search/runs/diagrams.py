@@ -1,0 +1,227 @@
+"""Sets of states as binary decision diagrams. This is the one module that talks to OxiDD."""
+
+import threading
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import Future, wait
+from typing import Any, TypeVar
+
+from oxidd.bcdd import BCDDFunction, BCDDManager
+from oxidd.util import BooleanOperator
+
+from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
+from agent_graph.search.budget import Budget, OutOfBudgetError
+
+Result = TypeVar("Result")
+
+_MOST_NODES = 1 << 24  # about 0.6 GB. OxiDD raises a MemoryError past it.
+_MOST_BITS = 10_000  # OxiDD recurses once for each, and would overflow the stack
+_GARBAGE_NODES = 1 << 20
+
+
+_WORKER = threading.local()
+
+
+def bounded(work: Callable[[], Result], budget: Budget) -> Result:
+    """Do work on diagrams, or raise `OutOfBudgetError` or `MemoryError`.
+
+    One operation can take minutes and cannot be interrupted. So the work has a thread of its own,
+    which is left behind at the deadline or on Ctrl-C, and ends with the operation that it is in.
+    """
+    result, is_abandoned = Future[Result](), threading.Event()
+
+    def run() -> None:
+        _WORKER.is_abandoned = is_abandoned.is_set
+        try:
+            result.set_result(work())
+        except Exception as error:
+            result.set_exception(error)
+
+    budget.require_time()
+    try:
+        threading.Thread(target=run, name="agent-graph diagrams", daemon=True).start()
+        while not wait([result], timeout=0.05).done:
+            budget.require_time()
+    finally:
+        is_abandoned.set()
+    return result.result()
+
+
+class Diagram:
+    """A set that is neither empty nor everything: those are `NONE` and `EVERY`, as in any flow."""
+
+    __slots__ = ("function", "owner")
+
+    def __init__(self, function: BCDDFunction, owner: "Diagrams") -> None:
+        self.function = function
+        self.owner = owner
+
+    def __and__(self, other: Any) -> StateSet:
+        if type(other) is int:
+            return self if other else NONE
+        return self.owner.wrap(self.function & other.function)
+
+    def __or__(self, other: Any) -> StateSet:
+        if type(other) is int:
+            return EVERY if other else self
+        return self.owner.wrap(self.function | other.function)
+
+    __rand__, __ror__ = __and__, __or__
+
+    def __invert__(self) -> StateSet:
+        return Diagram(~self.function, self.owner)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Diagram) and self.function == other.function
+
+    def __hash__(self) -> int:
+        return hash(self.function)
+
+
+class Variable:
+    """Something with one of a few values, the first by default. It is coded in binary.
+
+    Each bit has a twin just below it, for its value after a move.
+    """
+
+    def __init__(self, values: Sequence[Any]) -> None:
+        self.values = values
+        self.width = (len(values) - 1).bit_length()
+        self.levels = range(0)
+        self.now: list[StateSet] = []
+        self.next: list[StateSet] = []
+
+    def is_(self, value: Hashable) -> StateSet:
+        return _coded(self.now, self.values.index(value))
+
+    def becomes(self, value: Hashable) -> StateSet:
+        return _coded(self.next, self.values.index(value))
+
+    def stays(self) -> StateSet:
+        return every(map(_same, self.now, self.next))
+
+    def counts_up(self) -> StateSet:
+        relation, carry = EVERY, EVERY
+        for now, after in zip(self.now, self.next, strict=True):
+            relation &= _same(after, ~_same(now, carry))
+            carry &= now
+        return relation
+
+
+Values = Mapping[Variable, Any]
+
+
+class Diagrams:
+    """The diagrams over some variables, of which the first is at the top. Use it in `bounded`."""
+
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        bits = sum(each.width for each in variables)
+        if bits > _MOST_BITS:
+            raise MemoryError
+        self.variables = variables
+        # Clearing a large cache takes longer than all the work on a small Graph.
+        self._manager = BCDDManager(_MOST_NODES, min(max(32 * bits**2, 1 << 14), 1 << 22), 1)
+        self._true, self._false = self._manager.true(), self._manager.false()
+        self._collect_at = _GARBAGE_NODES
+        for each in variables:
+            each.levels = self._manager.add_vars(2 * each.width)[::2]
+            each.now = [self.wrap(self._manager.var(level)) for level in each.levels]
+            each.next = [self.wrap(self._manager.var(level + 1)) for level in each.levels]
+
+    def wrap(self, function: BCDDFunction) -> StateSet:
+        if _WORKER.is_abandoned():
+            raise OutOfBudgetError
+        if function == self._false:
+            return NONE
+        return EVERY if function == self._true else Diagram(function, self)
+
+    def unwrap(self, states: StateSet) -> BCDDFunction:
+        if isinstance(states, Diagram):
+            return states.function
+        return self._true if states else self._false
+
+    def exists(self, bits: StateSet, states: StateSet, within: StateSet = EVERY) -> StateSet:
+        """The states in both sets, for some values of the bits. `bits` is their intersection."""
+        if self._manager.approx_num_inner_nodes() > self._collect_at:
+            self._manager.gc()  # by itself, it would first fill all the memory that it may have
+            self._collect_at = 2 * self._manager.num_inner_nodes() + _GARBAGE_NODES
+        first, second = self.unwrap(states), self.unwrap(within)
+        return self.wrap(first.apply_exists(BooleanOperator.AND, second, self.unwrap(bits)))
+
+    def renaming(
+        self, variables: Collection[Variable], offset: int
+    ) -> Callable[[StateSet], StateSet]:
+        """From the variables' present bits to their twins or, with an `offset` of 1, back."""
+        levels = [level for each in variables for level in each.levels]
+        pairs = [(at + offset, self._manager.var(at + 1 - offset)) for at in levels]
+        if not pairs:
+            return lambda states: states
+        substitution = BCDDFunction.make_substitution(pairs)
+        return lambda states: self.wrap(self.unwrap(states).substitute(substitution))
+
+    def having(self, values: Values) -> StateSet:
+        """The states in which these variables have these values."""
+        return every(each.is_(values[each]) for each in self.variables if each in values)
+
+    def pick(self, states: StateSet, preferred: Values) -> Values:
+        """One state of a set, with the preferred value or the default where there is a choice."""
+        wanted = {each: preferred.get(each, each.values[0]) for each in self.variables}
+        cube = self.unwrap(states).pick_cube_dd_set(self.unwrap(self.having(wanted))).pick_cube()
+        assert cube is not None, "the set is empty"
+        picked = {}
+        for each, value in wanted.items():
+            code = each.values.index(value)
+            for place, level in enumerate(each.levels):
+                if cube[level] is not None:
+                    code = code & ~(1 << place) | bool(cube[level]) << place
+            picked[each] = each.values[code]
+        return picked
+
+
+class Transition:
+    """A relation between states and the next values of the `changed` variables. Others stay."""
+
+    def __init__(self, diagrams: Diagrams, relation: StateSet, changed: Iterable[Variable]) -> None:
+        self.relation = relation
+        self.changed = sorted(changed, key=lambda each: each.levels.start)
+        self._diagrams = diagrams
+        self._now = every(bit for each in self.changed for bit in each.now)
+        self._next = every(bit for each in self.changed for bit in each.next)
+        self._to_next, self._to_now = (diagrams.renaming(self.changed, way) for way in (0, 1))
+
+    @classmethod
+    def any_of(cls, diagrams: Diagrams, parts: Sequence["Transition"]) -> "Transition":
+        """Joined by halves, so that few variables have to be told to stay at each join."""
+        if len(parts) < 2:
+            return parts[0] if parts else cls(diagrams, NONE, ())
+        halves = [
+            cls.any_of(diagrams, half)
+            for half in (parts[: len(parts) // 2], parts[len(parts) // 2 :])
+        ]
+        relation, own = NONE, [set(half.changed) for half in halves]
+        for half, other, changed in zip(halves, halves[::-1], own, strict=True):
+            relation |= half.relation & every(v.stays() for v in other.changed if v not in changed)
+        return cls(diagrams, relation, own[0] | own[1])
+
+    def image(self, states: StateSet) -> StateSet:
+        """Where it leads from these states."""
+        return self._to_now(self._diagrams.exists(self._now, states, self.relation))
+
+    def preimage(self, states: StateSet, within: StateSet) -> StateSet:
+        """The states of `within` from which it can lead to these."""
+        return within & self._diagrams.exists(self._next, self._to_next(states), self.relation)
+
+
+def every(sets: Iterable[StateSet]) -> StateSet:
+    """The intersection, from the last set to the first: a diagram is cheap to extend upwards."""
+    result = EVERY
+    for states in reversed(list(sets)):
+        result &= states
+    return result
+
+
+def _same(one: StateSet, other: StateSet) -> StateSet:
+    return one & other | ~one & ~other
+
+
+def _coded(bits: list[StateSet], code: int) -> StateSet:
+    return every(bit if code >> place & 1 else ~bit for place, bit in enumerate(bits))

@@ -1,0 +1,194 @@
+"""What the Runs of a Graph can reach, how soon, and how long they can go on.
+
+A *point* is a state between moves. After a step a Run gives up where that is due, with the host's
+facts as they were, and only then comes to its next point, at which the host may change anything.
+"""
+
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from agent_graph.core.lazy import cached_property
+from agent_graph.evaluator.session.sets import NONE, StateSet
+from agent_graph.runs.moves import Done
+from agent_graph.search.runs.diagrams import Transition, Values, every
+from agent_graph.search.runs.moves import Move, giving_up_in, monitored, steps_in
+from agent_graph.search.runs.space import RunSpace
+
+
+class Stride(NamedTuple):
+    """One step of a path, with the variables' values before it and before any giving up."""
+
+    before: Values
+    move: Move
+    after: Values
+
+
+class Path(NamedTuple):
+    strides: list[Stride]
+    end: Values
+
+
+class _Link(NamedTuple):
+    """A step from any of the `sources` can lead to one of the states in `leading`."""
+
+    sources: StateSet
+    move: Move
+    leading: StateSet
+
+
+class RunModel:
+    """A space with its moves. It has an Explorer for each set of `done` and `doneSince` asked."""
+
+    def __init__(self, space: RunSpace) -> None:
+        self.space = space
+        self.steps = list(steps_in(space))
+        self.due, self.giving_up = giving_up_in(space)
+        self._explorers: dict[frozenset[Done], Explorer] = {}
+
+    def explorer(self, monitors: Collection[Done] = ()) -> "Explorer":
+        if (key := frozenset(monitors)) not in self._explorers:
+            self._explorers[key] = Explorer(self, key)
+        return self._explorers[key]
+
+
+class Explorer:
+    def __init__(self, model: RunModel, monitors: Collection[Done]) -> None:
+        self.space = space = model.space
+        self._diagrams, self._due, self._giving_up = space.diagrams, model.due, model.giving_up
+        self._steps = [monitored(space, move, monitors) for move in model.steps]
+        self.ignored = {each for done, each in space.monitors.items() if done not in monitors}
+        passing = {*space.hosts, *space.given_up.values()}
+        self._passing = every(
+            b for each in self._diagrams.variables if each in passing for b in each.now
+        )
+        self._at_rest = space.allowed & every(flag.is_(False) for flag in space.given_up.values())
+        start = {each: value for each, value in space.start.items() if each not in self.ignored}
+        self.start = self._diagrams.having(start) & self._at_rest
+        self._midway = NONE  # the states in which some Run gives up
+        self.reachable = self._reachable()
+
+    def shortest_path(self, target: StateSet) -> Path | None:
+        """A path to one of these points with the fewest steps, if any is reachable."""
+        if not self.reachable & target:
+            return None
+        layers: list[StateSet] = []
+        for layer in self._layers(self.start):
+            if arrived := layer & target:
+                return self._path(layers, arrived)
+            layers.append(layer)
+        raise AssertionError("a reachable point is in some layer")
+
+    def path_of_length(self, steps: int) -> Path:
+        *layers, last = islice(self._layers(self.start), steps + 1)
+        return self._path(layers, last)
+
+    def able_to_reach(self, target: StateSet) -> StateSet:
+        """The reachable points from which some moves lead to one of these."""
+        able = self._with_hosts_moves(self.reachable & target)
+        while True:
+            before = able
+            giving_up = self._leading_to(able) & self._due
+            for move in reversed(self._steps):
+                if lacking := self.reachable & ~able:
+                    arrivals = giving_up | self._arrivals(able)
+                    able |= self._with_hosts_moves(move.transition.preimage(arrivals, lacking))
+            if able == before:
+                return able
+
+    def longest(self) -> int | list[Move]:
+        """The most steps of any Run or, if there is no most, the steps of a loop."""
+        # Each layer has the points that can come after that many steps or more, so layers shrink.
+        before = NONE
+        for steps, layer in enumerate(self._layers(self.reachable)):
+            if not layer:
+                return steps - 1
+            if layer == before:
+                return self._loop(layer)
+            before = layer
+        raise AssertionError("the layers never end")
+
+    def _reachable(self) -> StateSet:
+        """Each move sees what those before it reached (chaining), so a few rounds are enough."""
+        reached, before = self.start, NONE
+        while reached != before:
+            before = reached
+            for move in self._steps:
+                reached |= self._settled(move.transition.image(reached), note=True)
+        return reached
+
+    @cached_property
+    def _any_step(self) -> Transition:
+        return Transition.any_of(self._diagrams, [move.transition for move in self._steps])
+
+    def _layers(self, layer: StateSet) -> Iterator[StateSet]:
+        """These points, those one step on, those two steps on, and so on without end."""
+        while True:
+            yield layer
+            layer = self._settled(self._any_step.image(layer))
+
+    def _settled(self, stepped: StateSet, *, note: bool = False) -> StateSet:
+        """The points that follow a step, once the Run has given up where that is due."""
+        settled = stepped & ~self._due
+        while stepped := stepped & self._due:
+            if note:
+                self._midway |= stepped
+            stepped = self._giving_up.image(stepped)
+            settled |= stepped & ~self._due
+        return self._with_hosts_moves(settled)
+
+    def _with_hosts_moves(self, states: StateSet) -> StateSet:
+        return self._diagrams.exists(self._passing, states, self.space.allowed) & self._at_rest
+
+    def _arrivals(self, points: StateSet) -> StateSet:
+        """The states that settle on these points with no more giving up."""
+        return self._diagrams.exists(self._passing, points) & self.space.allowed & ~self._due
+
+    def _leading_to(self, points: StateSet) -> StateSet:
+        """The states, just after a step, that settle on these points."""
+        leading = earlier = self._arrivals(points)
+        while self._midway and (earlier := self._giving_up.preimage(earlier, self._midway)):
+            leading |= earlier
+        return leading
+
+    def _path(self, layers: list[StateSet], ends: StateSet) -> Path:
+        """Steps are chosen backwards, and the host's values forwards, so that it moves seldom."""
+        ends = points = self._one_of(ends)
+        links = []
+        for layer in reversed(layers):
+            links.append(link := self._link_to(points, layer))
+            points = link.sources
+        strides: list[Stride] = []
+        latest: Values = {}
+        for sources, move, leading in reversed(links):
+            before = self._diagrams.pick(sources, latest)
+            stepped = move.transition.image(self._just(before)) & leading
+            strides.append(Stride(before, move, latest := self._diagrams.pick(stepped, before)))
+            while due := self._just(latest) & self._due:
+                latest = self._diagrams.pick(self._giving_up.image(due), latest)
+        return Path(strides, self._diagrams.pick(ends, latest))
+
+    def _link_to(self, points: StateSet, layer: StateSet) -> _Link:
+        leading = self._leading_to(points)
+        for move in reversed(self._steps):  # so that parallel work is told in the order written
+            if sources := move.transition.preimage(leading, layer):
+                return _Link(self._one_of(sources), move, leading)
+        raise AssertionError("a point of one layer follows one of the layer before")
+
+    def _loop(self, endless: StateSet) -> list[Move]:
+        """Each of these points follows another of them, so going back must come round."""
+        points, moves = self._one_of(endless), list[Move]()
+        seen: dict[StateSet, int] = {}
+        while points not in seen:
+            seen[points] = len(moves)
+            points, move, _ = self._link_to(points, endless)
+            moves.append(move)
+        return moves[seen[points] :][::-1]
+
+    def _one_of(self, points: StateSet) -> StateSet:
+        """Some of the points, which differ only in the host's values."""
+        picked = self._diagrams.pick(points, {})
+        return points & self._just({k: v for k, v in picked.items() if k not in self.space.hosts})
+
+    def _just(self, point: Values) -> StateSet:
+        return self._diagrams.having({k: v for k, v in point.items() if k not in self.ignored})

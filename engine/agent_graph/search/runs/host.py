@@ -1,0 +1,70 @@
+"""What a proof over Runs takes for granted of the host: its `assume` and `changing`."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from agent_graph.core.errors import Faults, nearest
+from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.formats.files.document import Document
+from agent_graph.formats.files.marks import Pointer
+from agent_graph.runs.graph import RunGraph
+from agent_graph.search.conditions import Conditions
+from agent_graph.search.goals import Goal
+
+
+@dataclass(frozen=True)
+class Host:
+    """`named` are the paths of every `satisfiedBy`. `conditions` has what `assume` asks about."""
+
+    assume: Goal
+    conditions: Conditions
+    changing: Collection[str]
+    named: Collection[str]
+
+    def changes(self, path: str) -> bool:
+        """Whether the host may change a fact at will. What lies inside evidence comes with it."""
+        above = prefixes(path)
+        return any(each in self.changing for each in above) or not any(
+            each in self.named for each in above
+        )
+
+
+def host_of(program: AgentGraphProgram, document: Document) -> Host:
+    """From a file of properties or a scenario that fits its schema."""
+    conditions = Conditions(program, document, program.definitions.policy.facts)
+    assume, named = document.value.get("assume", {}), RunGraph.of(program).naming
+    changing = document.value.get("changing", ())
+    host, faults = Host(conditions.goal(assume, ("assume",)), conditions, changing, named), Faults()
+    known = {each for path in named for each in prefixes(path)}
+    for index, path in enumerate(changing):
+        if path not in known and named.keys().isdisjoint(prefixes(path)):
+            message, meant = f'no satisfiedBy names "{path}"', nearest(path, known)
+            faults.add(
+                document.fault("condition-invalid", message, ("changing", index), suggestion=meant)
+            )
+    for at, name, value in _questions(assume, ("assume",)):
+        if name != "authority" and not (name == "fact" and host.changes(value["path"])):
+            subject = (
+                f"{value['path']} is evidence" if name == "fact" else f"{name} is up to the Run"
+            )
+            message = f"over Runs, assume may ask only about what the host changes, and {subject}"
+            faults.add(document.fault("condition-invalid", message, at, on_key=True))
+    faults.raise_any()
+    return host
+
+
+def prefixes(path: str) -> list[str]:
+    """The path and those above it, the nearest first."""
+    return [path.rsplit(".", cut)[0] for cut in range(path.count(".") + 1)]
+
+
+def _questions(condition: Json, at: Pointer) -> Iterator[tuple[Pointer, str, Json]]:
+    for name, value in condition.items():
+        if name == "not":
+            yield from _questions(value, (*at, name))
+        elif name in ("all", "any"):
+            for index, part in enumerate(value):
+                yield from _questions(part, (*at, name, index))
+        else:
+            yield (*at, name), name, value

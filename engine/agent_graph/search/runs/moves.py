@@ -1,0 +1,127 @@
+"""The moves of every Run: what the rules decide of a step, written as a relation on variables."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, grouped, where
+from agent_graph.runs.graph import RunNode
+from agent_graph.runs.moves import Done
+from agent_graph.runs.rules import Effects, Step, effects_of
+from agent_graph.search.runs.diagrams import Transition, Variable, every
+from agent_graph.search.runs.facts import MISSING, OTHER, Fact, well_formed
+from agent_graph.search.runs.space import RunSpace, step_outcomes
+from agent_graph_rulesets.steps import Cause
+from agent_graph_rulesets.words import Outcome
+
+
+class Move(NamedTuple):
+    node: RunNode
+    outcome: Outcome
+    transition: Transition
+
+
+def steps_in(space: RunSpace) -> Iterator[Move]:
+    """In the order of the work."""
+    for node in space.work:
+        askers = space.position.askers(node)
+        # A spent node that facts bring back can be stepped as `then`, whatever its edges list.
+        reportable = {node.policy.then: space.spent(node)} | dict.fromkeys(
+            step_outcomes(node), EVERY
+        )
+        for outcome, states in reportable.items():
+            admission = space.position.admission(node, outcome, space.spent(node))
+            if taken := states & where(admission, lambda rule: not rule.then.refusal):
+                step = Step(node, outcome, Cause.STEP, askers)
+                yield Move(node, outcome, _transition(space, step, taken, {}))
+
+
+def giving_up_in(space: RunSpace) -> tuple[StateSet, Transition]:
+    """The states in which a Run gives up on some node, and where the first such node leads."""
+    due, transitions = NONE, []
+    for node, flag in space.given_up.items():
+        first = space.position.gives_up(node, space.spent(node), flag.is_(True)) & ~due
+        step = Step(node, node.policy.then, Cause.GIVING_UP, space.position.askers(node))
+        transitions.append(_transition(space, step, first, {flag: flag.becomes(True)}))
+        due |= first
+    return due, Transition.any_of(space.diagrams, transitions)
+
+
+def monitored(space: RunSpace, move: Move, monitors: Collection[Done]) -> Move:
+    """The move, with what it does to the variables of `done` and `doneSince`."""
+    updates = {
+        space.monitors[done]: space.monitors[done].becomes(after)
+        for done in monitors
+        if (after := done.after_step(move.node.key, move.outcome)) is not None
+    }
+    if not updates:
+        return move
+    relation = move.transition.relation & every(updates.values())
+    changed = [*move.transition.changed, *updates]
+    return move._replace(transition=Transition(space.diagrams, relation, changed))
+
+
+class _Patch:
+    """Any patch that makes a node's `satisfiedBy` hold. What passes already keeps its value."""
+
+    def __init__(self, space: RunSpace, step: Step) -> None:
+        checks = step.node.checks if step.outcome is Outcome.COMPLETED else []
+        named = [(space.facts[check.definition.path], check) for check in checks]
+        self._facts = space.facts
+        self.passes = every(fact.where(check.holds, after=True) for fact, check in named)
+        failing = grouped((fact, ~space.passing(check)) for fact, check in named)
+        self.given = {each: NONE for fact, _ in named for each in fact.and_below()}
+        self.above = {each: NONE for fact, _ in named for each in fact.and_above()}
+        for fact, states in failing.items():
+            self.given |= {each: self.given[each] | states for each in fact.and_below()}
+            self.above |= {each: self.above[each] | states for each in fact.and_above()}
+
+    def renews(self, path: str) -> StateSet:
+        fact = self._facts[path]
+        differs = self.given.get(fact, NONE) | self.above.get(fact, NONE)
+        return differs and differs & fact.exists(after=True)
+
+    def update(self, fact: Fact, set_aside: StateSet) -> StateSet:
+        """What becomes of a fact. Where the patch writes it, any value will do here."""
+        stays = fact.variable.stays()
+        if fact in self.given:
+            return self.given[fact] | stays
+        if fact in self.above:
+            return set_aside | self.above[fact] & ~fact.variable.is_(OTHER) | stays
+        return _either(set_aside, fact.variable.becomes(MISSING), stays)
+
+
+def _transition(
+    space: RunSpace, step: Step, guard: StateSet, more: Mapping[Variable, StateSet]
+) -> Transition:
+    patch = _Patch(space, step)
+    touched = {**patch.given, **patch.above}
+    watched = (fact for fact in touched if fact.path in space.graph.watching)
+    changed = grouped((fact.path, fact.exists() & patch.renews(fact.path)) for fact in watched)
+    effects = effects_of(space.graph, space, step, changed, patch.renews)
+    set_aside = grouped(
+        (fact, states)
+        for path, states in effects.set_aside.items()
+        for fact in space.facts[path].and_below()
+    )
+    updates = dict(_node_updates(space, step, effects)) | dict(more)
+    for fact in {**touched, **set_aside}:
+        updates[fact.variable] = patch.update(fact, set_aside.get(fact, NONE))
+    in_order = sorted(updates, key=lambda variable: variable.levels.start)
+    guard &= ~effects.refused & patch.passes & well_formed(touched, after=True)
+    return Transition(space.diagrams, every([*map(updates.__getitem__, in_order), guard]), updates)
+
+
+def _node_updates(
+    space: RunSpace, step: Step, effects: Effects
+) -> Iterator[tuple[Variable, StateSet]]:
+    for node, stale in effects.stale.items():
+        if outcome := space.outcomes.get(node.key):
+            yield outcome, _either(stale, outcome.becomes(None), outcome.stays())
+    yield (outcome := space.outcomes[step.node.key]), outcome.becomes(step.outcome)
+    for node, counted in effects.attempts.items():
+        if count := space.attempts.get(node):  # past its limit, one count is like another
+            yield count, _either(counted & ~space.spent(node), count.counts_up(), count.stays())
+
+
+def _either(condition: StateSet, then: StateSet, otherwise: StateSet) -> StateSet:
+    return condition & then | ~condition & otherwise

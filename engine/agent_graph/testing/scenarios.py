@@ -1,0 +1,116 @@
+"""Playing a scenario: its moves are made on a Run in memory, and checked one by one."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from agent_graph.analysis.run_stories import how_it_stands
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.formats.files.marks import Pointer
+from agent_graph.formats.schemas.properties import CHECKS
+from agent_graph.records.state import State
+from agent_graph.records.testing import Mismatch
+from agent_graph.runs.log import RunLog, started, state_of
+from agent_graph.runs.moves import Move, RunState, made
+from agent_graph.search.budget import Budget, OutOfBudgetError
+from agent_graph.search.conditions import Conditions
+from agent_graph.search.goals import Goal
+from agent_graph.search.runs.host import host_of
+from agent_graph.testing.cases import Case
+from agent_graph.testing.expectations import Evaluator, mismatches_in
+
+_NOT_OFFERED = "route-stale", "attempts-exhausted"
+
+
+class Play:
+    """`states` has every state on the way."""
+
+    def __init__(self, case: Case, graph: Evaluator, budget: Budget) -> None:
+        self._case, self._graph, self._budget = case, graph, budget
+        document, program = case.document, graph._program
+        if not isinstance(program, AgentGraphProgram):
+            message = f"{case.graph} is an execution graph; a scenario needs a Provider"
+            raise AgentGraphError.of(document.fault("operation-unsupported", message))
+        self._program, self._moves = program, document.value["moves"]
+        if not any(move.get(check) for move in self._moves for check in CHECKS):
+            message = f"this scenario checks nothing; give a move one of {', '.join(CHECKS)}"
+            raise AgentGraphError.of(
+                document.fault("schema-invalid", message, ("moves",), on_key=True)
+            )
+        self._host = host_of(program, document)
+        self._conditions = Conditions(program, document, program.definitions.policy.facts)
+        self._goals = {
+            (index, check): self._conditions.goal(move[check], ("moves", index, check))
+            for index, move in enumerate(self._moves)
+            for check in ("holds", "possible")
+            if check in move
+        }
+        try:
+            self._run = started(RunLog, program, case.state, with_history=False)
+        except AgentGraphError as error:
+            field = (
+                "entry" if error.code == "entry-missing" and "entry" in document.value else "facts"
+            )
+            at = (field,) if field in document.value else ()
+            raise AgentGraphError.of(document.fault(error.code, error.message, at)) from error
+        self.states: list[State] = [case.state]
+
+    def first_failure(self) -> tuple[list[Mismatch], Pointer]:
+        """Make the moves up to the first that fails, and give its mismatches and its place."""
+        document = self._case.document
+        for index, move in enumerate(self._moves):
+            refusal = self._make(move)
+            if (
+                refusal
+                and refusal.code in _NOT_OFFERED
+                and document.value.get("passesIfNotOffered")
+            ):
+                break
+            if found := list(self._mismatches(index, move, refusal)):
+                line = document.source(at := ("moves", index)).rpartition(":")[2]
+                place = f"move {index + 1} (line {line})"
+                return [
+                    replace(each, expectation=f"{place}, {each.expectation}") for each in found
+                ], at
+        return [], ()
+
+    def _make(self, move: Move) -> AgentGraphError | None:
+        try:
+            self._run = made(self._run, self._program, move)
+        except AgentGraphError as refusal:
+            return refusal
+        self.states.append(state_of(self._run))
+        return None
+
+    def _mismatches(
+        self, index: int, move: Move, refusal: AgentGraphError | None
+    ) -> Iterator[Mismatch]:
+        if (refusal and refusal.code) != move.get("refused"):
+            yield Mismatch("refused", move.get("refused"), refusal and f"{refusal.code}: {refusal}")
+            return
+        if "expect" in move:
+            yield from mismatches_in(move["expect"], self._graph, self.states[-1])
+        if "holds" in move and not self._goals[index, "holds"](
+            self._program.run(RunState(self._run))
+        ):
+            yield Mismatch(
+                "holds", move["holds"], how_it_stands(move["holds"], self._program, self._run)
+            )
+        if "possible" in move and (obstacle := self._obstacle(self._goals[index, "possible"])):
+            yield Mismatch("possible", move["possible"], obstacle)
+
+    def _obstacle(self, goal: Goal) -> Json:
+        """Why no further moves are known to lead to the goal, or None if some do."""
+        from agent_graph.search.runs.diagrams import bounded
+        from agent_graph.search.runs.explorer import RunModel
+        from agent_graph.search.runs.space import RunSpace
+
+        def is_possible() -> bool:
+            space = RunSpace(self._program, self._host, [self._conditions], self._run)
+            return bool(RunModel(space).explorer(self._conditions.done).reachable & goal(space.top))
+
+        try:
+            return None if bounded(is_possible, self._budget) else "no further moves lead there"
+        except (OutOfBudgetError, MemoryError):
+            return "it is unknown: the search ran out of budget"
