@@ -8,7 +8,7 @@ import threading
 import pytest
 from distributed import LocalCluster
 
-from agent_graph.batch import executors
+from agent_graph.batch.workers import executors
 from tests.support.command import eventually, start
 from tests.support.providers import refused
 

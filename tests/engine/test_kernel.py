@@ -14,8 +14,8 @@ from itertools import count
 import pytest
 
 from agent_graph import AgentGraphError, Run, State
-from agent_graph.batch import changed_runs
-from agent_graph.batch.read import Rows
+from agent_graph.batch.flow import changed_runs
+from agent_graph.batch.read.rows import Rows
 from agent_graph.core import limits
 from agent_graph.evaluator.agent_graphs.scanner import Scanner
 from agent_graph.evaluator.program.projection import Projection

@@ -18,8 +18,8 @@ import atheris
 from agent_graph import Run
 from agent_graph.batch.input.chunks import Chunk
 from agent_graph.batch.input.rows import kernel_columns
-from agent_graph.batch.read import Rows
-from agent_graph.batch.reading import Reading
+from agent_graph.batch.read.options import Reading
+from agent_graph.batch.read.rows import Rows
 from agent_graph.core import limits
 from agent_graph.evaluator.agent_graphs.masks import members
 from agent_graph.evaluator.agent_graphs.scanner import Scanner

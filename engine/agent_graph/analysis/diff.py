@@ -8,7 +8,7 @@ from itertools import islice
 from agent_graph.analysis.behaviour import Observer
 from agent_graph.analysis.causes import CauseSearch
 from agent_graph.analysis.edits import Edit, Selection, Versions
-from agent_graph.batch.reading import Labelled
+from agent_graph.batch.read.options import Labelled
 from agent_graph.core.errors import AgentGraphError, unknown_name
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed

@@ -192,9 +192,9 @@ class Graph:
         With `check_facts`, a state whose facts do not fit the policy's schema is an error.
         """
         from agent_graph.batch.job import Job
-        from agent_graph.batch.output import table_of, writing_to
-        from agent_graph.batch.reading import Reading
+        from agent_graph.batch.read.options import Reading
         from agent_graph.batch.run import run_batch
+        from agent_graph.batch.write.output import table_of, writing_to
 
         if where is not None and self.is_execution_graph:
             raise unsupported(self.id, "a condition")
@@ -242,8 +242,8 @@ class Graph:
         compares the versions on every state. `output` gets a JSON line for each that changes.
         """
         from agent_graph.analysis.diff import Comparison
-        from agent_graph.batch.output import writing_to
-        from agent_graph.batch.reading import Reading
+        from agent_graph.batch.read.options import Reading
+        from agent_graph.batch.write.output import writing_to
 
         require_type(Graph, "a Graph", other=other)
         before, after, deadline = self._program, other._program, Budget.given(budget)

@@ -178,7 +178,7 @@ class Provider:
         """
         from agent_graph.analysis.diff import compare_providers
         from agent_graph.analysis.edits import Versions
-        from agent_graph.batch.output import writing_to
+        from agent_graph.batch.write.output import writing_to
 
         require_type(Provider, "a Provider", other=other)
         require_type(str | None, "text", graph=graph, entry=entry)

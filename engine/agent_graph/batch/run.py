@@ -9,14 +9,19 @@ from contextlib import closing
 from itertools import chain
 
 from agent_graph.batch.answerer import Answerer
-from agent_graph.batch.executors import answer_elsewhere, dask_workers, local_workers, usable_cores
 from agent_graph.batch.input.chunks import Chunk
 from agent_graph.batch.input.sources import Source
 from agent_graph.batch.input.streams import keep_block_memory
 from agent_graph.batch.job import Answers, Job
-from agent_graph.batch.output import answers_to
-from agent_graph.batch.reading import warn_once
+from agent_graph.batch.read.options import warn_once
 from agent_graph.batch.summary import summarise
+from agent_graph.batch.workers.executors import (
+    answer_elsewhere,
+    dask_workers,
+    local_workers,
+    usable_cores,
+)
+from agent_graph.batch.write.output import answers_to
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.logs import log
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram

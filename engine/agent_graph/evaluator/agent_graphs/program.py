@@ -102,17 +102,6 @@ def authorities_of(compiled: Compiled) -> set[str]:
     return {gate.delegated_by for gate in gates if gate and gate.delegated_by}
 
 
-def programs_of(
-    definitions: Definitions, graphs: Iterable[GraphDefinition]
-) -> list[AgentGraphProgram]:
-    """One for each entry of each of the Graphs."""
-    return [
-        AgentGraphProgram(definitions, graph.id, entry)
-        for graph in graphs
-        for entry in graph.entrypoints
-    ]
-
-
 def _graph_digest(definitions: Definitions, graph: GraphDefinition) -> str:
     files = [
         [path, definitions.digests[path]] for path in collated(sorted(definitions.files_of(graph)))

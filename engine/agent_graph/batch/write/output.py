@@ -10,7 +10,7 @@ from typing import Any, get_args
 from agent_graph.batch.input.sources import Source, is_folder
 from agent_graph.batch.input.streams import is_text
 from agent_graph.batch.job import Answers, Table
-from agent_graph.batch.tables import TableRows, parquet_writer
+from agent_graph.batch.write.tables import TableRows, parquet_writer
 from agent_graph.core.errors import AgentGraphError, os_errors
 from agent_graph.core.inputs import require_not_input
 from agent_graph.formats.files.document import absolute

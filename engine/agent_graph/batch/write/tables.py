@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
 
-from agent_graph.batch.flow import Decided, Mask
+from agent_graph.batch.flow.decided import Decided, Mask
 from agent_graph.batch.input.parquet_rows import import_pyarrow
 from agent_graph.batch.job import Answers, Table
-from agent_graph.batch.lines import Digits, as_written
-from agent_graph.batch.read import Rows
-from agent_graph.batch.templates import Gap
+from agent_graph.batch.read.lines import Digits, as_written
+from agent_graph.batch.read.rows import Rows
+from agent_graph.batch.write.templates import Gap
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.program.decision import Candidate

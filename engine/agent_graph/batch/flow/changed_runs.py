@@ -7,8 +7,8 @@ chunk first rule out nearly all of its Runs at once.
 from dataclasses import replace
 from typing import Any
 
-from agent_graph.batch.lines import harm_to, run_of
-from agent_graph.batch.read import Rows
+from agent_graph.batch.read.lines import harm_to, run_of
+from agent_graph.batch.read.rows import Rows
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.evaluator.agent_graphs.compiler import Compiled
 from agent_graph.evaluator.agent_graphs.flow import Flow

@@ -1,15 +1,12 @@
-"""Write: from the masks of what was decided to the answers' bytes, and their counts.
-
-The kernel ranks each row's candidates, and fills in templates that a `Format` has made.
-"""
+"""The answers to a chunk. The kernel ranks each row's candidates, and fills in the templates."""
 
 from typing import Protocol
 
-from agent_graph.batch.flow import Decided, Mask
+from agent_graph.batch.flow.decided import Decided, Mask
 from agent_graph.batch.job import Answers
-from agent_graph.batch.read import Rows
-from agent_graph.batch.reading import place_of
-from agent_graph.batch.templates import TRUNCATION
+from agent_graph.batch.read.options import place_of
+from agent_graph.batch.read.rows import Rows
+from agent_graph.batch.write.templates import TRUNCATION
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.evaluator.program.decision import Candidate
 from agent_graph.evaluator.session.sets import at_least, flag, grouped, union

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from agent_graph.batch.input.sources import Source, SourceReader
-from agent_graph.batch.lines import harm_to, is_blank, parse_line, state_of
+from agent_graph.batch.read.lines import harm_to, is_blank, parse_line, state_of
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.logs import log
 from agent_graph.core.serialisation import Json

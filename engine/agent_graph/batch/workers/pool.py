@@ -13,7 +13,7 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
-from agent_graph.batch.worker import Worker
+from agent_graph.batch.workers.worker import Worker
 from agent_graph.core.errors import os_errors
 
 

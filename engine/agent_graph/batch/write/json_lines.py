@@ -4,56 +4,22 @@ A template is a real record with gaps in place of what varies, so there is one w
 """
 
 import os
-import re
 from dataclasses import replace
-from enum import StrEnum
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-from agent_graph.batch.flow import Decided, Mask
+from agent_graph.batch.flow.decided import Decided, Mask
 from agent_graph.batch.job import Answers, Job
-from agent_graph.batch.read import Rows
+from agent_graph.batch.read.rows import Rows
+from agent_graph.batch.write.templates import Gap, template_of
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.core.serialisation import Record
 from agent_graph.evaluator.program.decision import Candidate, Decision
 from agent_graph.evaluator.program.interface import RouteContext
-from agent_graph.evaluator.program.projection import Projection, route_summary, truncation
+from agent_graph.evaluator.program.projection import Projection, route_summary
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.records.receipts import Receipts
 from agent_graph_rulesets.ranking import LISTED
 from agent_graph_rulesets.words import Outcome, Status
-
-_MARK = os.urandom(12).hex()  # no user's text has it
-
-
-class Gap(StrEnum):
-    """What the kernel fills in, by the letter that kernel/write.c knows. A digit is a column."""
-
-    REVISION = "0"
-    LABEL = "1"
-    WORKSPACE = "2"
-    EXPLANATION = "3"
-    LINE = "L"
-    ROUTE_ID = "I"
-    ROUTE = "R"
-    PRIMARY = "P"
-    ALTERNATIVES = "A"
-    COUNT_OF_ALTERNATIVES = "C"
-    NOTES = "N"
-
-    def __bytes__(self) -> bytes:
-        return b"\xff" + self.encode()
-
-    @property
-    def mark(self) -> Any:
-        """What stands for it in a record."""
-        return _MARK + self
-
-
-_WHOLE_VALUES = Gap.PRIMARY + Gap.ALTERNATIVES + Gap.COUNT_OF_ALTERNATIVES + Gap.NOTES
-_MARKED = re.compile(f'"{_MARK}([{_WHOLE_VALUES}])"|{_MARK}(.)'.encode())
-TRUNCATION = truncation(Gap.COUNT_OF_ALTERNATIVES.mark)
 
 
 class JsonLines:
@@ -79,7 +45,7 @@ class JsonLines:
             form = b'{"line":%b%b,"evaluation":%b' % (
                 bytes(Gap.LINE),
                 bytes(Gap.LABEL),
-                _template(evaluation),
+                template_of(evaluation),
             )
             if has_route and self._job.routes:
                 form += b',"route":%b' % bytes(Gap.ROUTE)
@@ -93,12 +59,12 @@ class JsonLines:
             route_id, route = Gap.ROUTE_ID.mark, b""
             if self._job.routes:
                 context = RouteContext(Gap.REVISION.mark, Path(Gap.WORKSPACE.mark), Receipts())
-                route = _template(self._projection.route(route_id, candidate, context))
-            self._candidates[key] = _template(route_summary(route_id, candidate)), route
+                route = template_of(self._projection.route(route_id, candidate, context))
+            self._candidates[key] = template_of(route_summary(route_id, candidate)), route
         return self._candidates[key]
 
     def notes(self, decided: Decided) -> list[tuple[Mask, bytes]]:
-        return [(mask, _template(each)) for each, mask in decided.diagnostics]
+        return [(mask, template_of(each)) for each, mask in decided.diagnostics]
 
     def columns(self, rows: Rows, decided: Decided, answers: Answers) -> list[list[bytes]]:
         labels = rows.labels
@@ -130,7 +96,3 @@ class JsonLines:
                 explanation = Explainer(self._projection, rows.state(row)).explain()
                 column[row] = json_bytes(explanation.to_dict())
         return column
-
-
-def _template(record: Record) -> bytes:
-    return _MARKED.sub(b"\xff\\1\\2", json_bytes(record.to_dict()))

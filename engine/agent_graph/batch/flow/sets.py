@@ -1,15 +1,13 @@
-"""Flow: from the masks of a chunk to what the rules decide, again as masks."""
+"""The flow of an Agent Graph."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
 from typing import Any
 
 from agent_graph.batch.census import Census
-from agent_graph.batch.changed_runs import ChangedRuns
+from agent_graph.batch.flow.changed_runs import ChangedRuns
+from agent_graph.batch.flow.decided import Decided, Mask
 from agent_graph.batch.job import Job
-from agent_graph.batch.read import Rows
-from agent_graph.batch.reading import Warnings, null_warning, run_warning
-from agent_graph.core.errors import Diagnostic
+from agent_graph.batch.read.options import null_warning, run_warning
+from agent_graph.batch.read.rows import Rows
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.dead_ends import dead_ends
@@ -17,7 +15,6 @@ from agent_graph.evaluator.agent_graphs.decisions import diagnostics_of
 from agent_graph.evaluator.agent_graphs.masks import first_row
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram, authorities_of
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.program.decision import Candidate
 from agent_graph.evaluator.session.sets import NONE
 from agent_graph.formats.schemas.properties import CONDITION
 from agent_graph.formats.schemas.validation import check_schema
@@ -25,26 +22,8 @@ from agent_graph.records.checks import FactCheck
 from agent_graph.records.explanation import DeadEnd
 from agent_graph.search import goals
 from agent_graph.search.conditions import Conditions
-from agent_graph_rulesets.checks import ABSENT, Operator, find
-from agent_graph_rulesets.words import Outcome, Status
-
-Mask = Any  # an int, which the flow knows only as a StateSet
-
-
-@dataclass
-class Decided:
-    """The Decisions of the `selected` rows. No mask here has any other row.
-
-    `offers` are in the order of their standing. `stuck_at` has each blocked row's first dead end.
-    """
-
-    selected: Mask
-    verdicts: dict[tuple[Status, Outcome | None], Mask] = field(default_factory=dict)
-    offers: list[tuple[Candidate, Mask]] = field(default_factory=list)
-    diagnostics: list[tuple[Diagnostic, Mask]] = field(default_factory=list)
-    stuck_at: dict[DeadEnd, Mask] = field(default_factory=dict)
-    census: Census = field(default_factory=Census)
-    warnings: Warnings = field(default_factory=dict)
+from agent_graph_rulesets.checks import Operator
+from agent_graph_rulesets.words import Status
 
 
 class SetFlow:
@@ -103,36 +82,3 @@ def _first_dead_ends(top: Scope, selected: Mask) -> dict[DeadEnd, Mask]:
         if here := states & left:
             first[end], left = here, left & ~here
     return first
-
-
-class Replay:
-    """An execution graph replays each row's ledger in turn. It has no dead ends."""
-
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._paths = {path: path.split(".", 1) for path in job.checked_paths}
-        self.checks: list[CompiledCheck] = []
-        self.authorities: list[str] = []
-
-    def decide(self, rows: Rows) -> Decided:
-        decided, program = Decided(rows.states, defaultdict(int)), self._job.program
-        offers: dict[object, tuple[Candidate, Mask]] = {}
-        for row in rows.among(rows.states):
-            state, bit = rows.state(row), 1 << row
-            if self._job.counts:
-                decision, trace = program.trace(state)
-                decided.census.add_trace(decision, trace, rows.example(bit))
-                decided.census.paths_seen.update(
-                    path
-                    for path, way in self._paths.items()
-                    if find(state.facts, way) is not ABSENT
-                )
-            else:
-                decision = program.decide(state)
-            decided.verdicts[decision.status, decision.outcome] |= bit
-            decided.diagnostics += [(each, bit) for each in decision.diagnostics]
-            for each in decision.candidates:
-                alike = each.key, each.standing
-                offers[alike] = each, offers.get(alike, (each, 0))[1] | bit
-        decided.offers = sorted(offers.values(), key=lambda offer: offer[0].standing)
-        return decided

@@ -1,12 +1,12 @@
-"""Read: from a chunk of lines to masks. The kernel does it, and Python takes what that leaves."""
+"""The rows of a chunk. The kernel reads them, and Python takes those that it leaves."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from agent_graph.batch.census import Example
 from agent_graph.batch.input.chunks import Chunk
-from agent_graph.batch.lines import is_blank, label_of, parse_line, state_of
-from agent_graph.batch.reading import Reading
+from agent_graph.batch.read.lines import is_blank, label_of, parse_line, state_of
+from agent_graph.batch.read.options import Reading
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.masks import first_row, members

@@ -26,7 +26,7 @@ def usable_cores() -> int:
 
 @contextmanager
 def local_workers(count: int) -> Iterator[tuple[Executor, int]]:
-    from agent_graph.batch.pool import ProcessPool
+    from agent_graph.batch.workers.pool import ProcessPool
 
     with ProcessPool(count) as pool:
         yield pool, count

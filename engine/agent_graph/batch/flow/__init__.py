@@ -1,0 +1,1 @@
+"""From the masks of a chunk to what the rules decide, again as masks."""

@@ -1,0 +1,1 @@
+"""From a chunk of lines to masks: a row for each line, and a bit for each row."""

@@ -1,0 +1,1 @@
+"""Answering chunks in other processes, here or on a Dask cluster."""
