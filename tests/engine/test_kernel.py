@@ -6,6 +6,7 @@ import logging
 import math
 import random
 import struct
+import tracemalloc
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -313,6 +314,20 @@ def test_a_failed_allocation_never_gives_a_wrong_result(checks, call):
         if since_a_failure > 50:
             break
     assert failures
+
+
+@pytest.mark.parametrize("call", range(6))
+def test_the_kernel_frees_what_it_allocates(checks, call):
+    function, *arguments = kernel_calls(checks.graph("main")._program)[call]
+    function(*arguments)
+    tracemalloc.start()
+    try:
+        for _ in range(1000):
+            function(*arguments)
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert held < 8000
 
 
 @pytest.mark.parametrize("seed", range(10))
