@@ -66,7 +66,7 @@ def _read(stream: BinaryIO, name: str, on_read: Callable[[int], None], size: int
             read = partial(_read_text, stream)
         while piece := read(size):
             pieces, length = [piece], len(piece)
-            while length < size and _has_more(stream) and (piece := read(size - length)):
+            while length < size and _has_more(stream, piece) and (piece := read(size - length)):
                 pieces.append(piece)
                 length += len(piece)
             on_read(length)
@@ -79,9 +79,11 @@ def _read_text(stream: Any, size: int) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
-def _has_more(stream: BinaryIO) -> bool:
+def _has_more(stream: BinaryIO, last: bytes) -> bool:
+    """A writer that sends whole buffers gets a moment to refill its pipe, to keep chunks large."""
+    patience = 0.002 if len(last) >= 8000 else 0
     try:
-        return bool(select.select([stream], [], [], 0)[0]) and not stream.isatty()
+        return bool(select.select([stream], [], [], patience)[0]) and not stream.isatty()
     except (OSError, ValueError, TypeError):  # it is not a file of the system's
         return False
 
