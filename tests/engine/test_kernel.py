@@ -255,15 +255,15 @@ def test_a_batch_and_evaluate_refuse_a_state_alike(checks, command, tmp_path, st
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_long_list_is_evaluated_as_its_states_are_one_by_one(provider, seed):
+@pytest.mark.parametrize("bad", [{"facts": 1}, State({"a": {1}})])
+def test_a_long_list_is_evaluated_as_its_states_are_one_by_one(provider, seed, bad):
     graphs = random_graphs(seed)
     main, states = provider(*graphs.values()).graph("main"), list(random_states(graphs, seed, 520))
-    states[7]["facts"]["odd"] = "\ud800"
-    evaluations = main.evaluate_many([*states, {"facts": 1}, State({"a": {1}}), {}])
+    states[7]["facts"]["odd"] = states[-1]["facts"]["odd"] = "\ud800"
+    evaluations = main.evaluate_many([*states, bad, {}])
     assert [next(evaluations) for _ in states] == list(map(main.evaluate, states))
-    for _ in range(2):
-        with refused("state-invalid"):
-            next(evaluations)
+    with refused("state-invalid"):
+        next(evaluations)
     assert list(evaluations) == [main.evaluate()]
 
 

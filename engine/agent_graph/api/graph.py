@@ -6,10 +6,11 @@ Annotations use the lazy public names for the same reason.
 
 from __future__ import annotations
 
+import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import starmap
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
 
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from agent_graph.explanation.explainer import Explainer
 
 _EMPTY = State()
+_MOST_CELLS = 10_000_000  # states times nodes, since any node may be a candidate in any state
 _WORTH_MASKS = 512  # states; for fewer, the cache of Decisions may be faster than a flow of masks
 
 
@@ -65,22 +67,15 @@ class Graph:
 
     def evaluate(self, state: StateLike = _EMPTY) -> Evaluation:
         """What may happen next."""
-        return self._evaluation(*self._decide(as_state(state)))
+        revision = self._projection.revision(state := as_state(state))
+        return self._evaluation(state, revision, self._program.decide(state))
 
     def evaluate_many(self, states: Iterable[StateLike]) -> Iterator[Evaluation]:
         """Lazily, and in order. A long list or tuple is read ahead, which is faster."""
         is_long = isinstance(states, list | tuple) and len(states) >= _WORTH_MASKS
-        if not (is_long and isinstance(self._program, AgentGraphProgram) and self._program.cache):
-            return map(self.evaluate, _states(states))
-        from agent_graph.evaluator.agent_graphs.scanner import decide_together
-
-        def finish(given: StateLike, decided: tuple[str, Decision, State] | None) -> Evaluation:
-            if decided is None:
-                return self.evaluate(given)
-            self._stray_keys.notice(decided[2].outcomes)
-            return self._evaluation(*decided[:2])
-
-        return starmap(finish, decide_together(self._program, states))
+        if is_long and isinstance(self._program, AgentGraphProgram) and self._program.cache:
+            return map(operator.call, self._read_ahead(self._program, iter(states)))
+        return map(self.evaluate, _states(states))
 
     def route(
         self,
@@ -96,7 +91,9 @@ class Graph:
         Give the `revision` that was evaluated to be refused if the state has moved on. `receipts`
         are `ReadReceipt`s, or an `agent-graph.resource-read-receipts.v1` document.
         """
-        current, decision = self._decide(as_state(state))
+        current = self._projection.revision(state := as_state(state))
+        self._stray_keys.notice(state.outcomes)
+        decision = self._program.decide(state)
         require_revision(current, revision)
         ranked = rank(decision.candidates, current, len(decision.candidates))
         chosen = [each for each in ranked if route_id in (None, each[0])]
@@ -263,12 +260,22 @@ class Graph:
             self._projection.identity(state)  # it refuses a state that is not JSON
             yield {"line": number}, state
 
-    def _decide(self, state: State) -> tuple[str, Decision]:
-        revision = self._projection.revision(state)  # first: it refuses a state that is not JSON
-        self._stray_keys.notice(state.outcomes)
-        return revision, self._program.decide(state)
+    def _read_ahead(
+        self, program: AgentGraphProgram, states: Iterator[StateLike]
+    ) -> Iterator[Callable[[], Evaluation]]:
+        """A call for each state, so that an error is raised in its turn and stops no other."""
+        while chunk := list(islice(states, min(2048, 1 + _MOST_CELLS // program.size))):
+            try:
+                read = list(map(as_state, chunk))
+            except AgentGraphError:
+                yield from (partial(self.evaluate, state) for state in chunk)
+                continue
+            for state, decided in zip(read, program.decide_together(read), strict=True):
+                yield partial(self._evaluation, state, *decided)
 
-    def _evaluation(self, revision: str, decision: Decision) -> Evaluation:
+    def _evaluation(self, state: State, revision: str | None, decision: Decision) -> Evaluation:
+        revision = revision or self._projection.revision(state)
+        self._stray_keys.notice(state.outcomes)
         ranked = rank(decision.candidates, revision, LISTED)
         return self._projection.evaluation(decision, revision, ranked)
 

@@ -9,14 +9,16 @@ from agent_graph.core.logs import log
 from agent_graph.evaluator.agent_graphs.compiler import Compiled, CompiledNode
 from agent_graph.evaluator.agent_graphs.decisions import Decisions
 from agent_graph.evaluator.agent_graphs.flow import Flow
-from agent_graph.evaluator.agent_graphs.masks import FactPath, MaskReader
+from agent_graph.evaluator.agent_graphs.masks import FactPath
 from agent_graph.evaluator.agent_graphs.outline import outline_of
 from agent_graph.evaluator.agent_graphs.reader import SingleState, StateReader
+from agent_graph.evaluator.agent_graphs.scanner import Scanner
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.agent_graphs.trie import DecisionTrie
 from agent_graph.evaluator.program.decision import Candidate, Decision
 from agent_graph.evaluator.program.interface import Plan, RouteContext
 from agent_graph.evaluator.program.outline import Outline
+from agent_graph.evaluator.program.projection import Projection
 from agent_graph.evaluator.session.trace import Trace
 from agent_graph.formats.identity.collation import collated
 from agent_graph.formats.identity.digests import digest
@@ -55,6 +57,11 @@ class AgentGraphProgram:
     def fact_paths(self) -> FactPath:
         return FactPath(self.compiled.checks.values())
 
+    @cached_property
+    def _scanner(self) -> Scanner:
+        checks = self.compiled.checks.values()
+        return Scanner(Projection(self), checks, authorities_of(self.compiled))
+
     def node(self, key: str) -> Node:
         """The definition of the node with this state key."""
         return self.compiled_node(key).definition
@@ -75,10 +82,18 @@ class AgentGraphProgram:
         return decision
 
     def decide_many(self, states: Iterable[State]) -> list[Decision]:
-        reader = MaskReader(self.fact_paths, states)
-        if not reader.count:
+        return [decision for _, decision in self.decide_together(list(states))]
+
+    def decide_together(self, states: list[State]) -> list[tuple[str | None, Decision]]:
+        """Each Decision comes after the state's revision, if the kernel could work that out."""
+        if not states:
             return []
-        return self.decisions.of(self.run(reader), reader.count, reader.members)
+        scan = self._scanner.scan_states(states)
+        decisions = self.decisions.of(self.run(scan.masks), len(states), scan.masks.members)
+        return [
+            (scan.revisions[row].decode() if scan.understood >> row & 1 else None, decision)
+            for row, decision in enumerate(decisions)
+        ]
 
     def trace(self, state: State) -> tuple[Decision, Trace]:
         from agent_graph.evaluator.agent_graphs.tracer import trace_of

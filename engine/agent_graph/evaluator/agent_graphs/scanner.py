@@ -1,25 +1,20 @@
 """Reading lines of JSON with the kernel, straight into masks and revisions."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from agent_graph.core import limits
-from agent_graph.core.errors import AgentGraphError
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
-from agent_graph.evaluator.agent_graphs.masks import FactPath, MaskReader
-from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram, authorities_of
-from agent_graph.evaluator.program.decision import Decision
+from agent_graph.evaluator.agent_graphs.masks import FactPath, MaskReader, members
 from agent_graph.evaluator.program.projection import Projection
 from agent_graph.formats.identity.canonical import KERNEL_COLLATION, canonical_json, kernel_input
 from agent_graph.kernel import native
-from agent_graph.records.state import State, StateLike, as_state
+from agent_graph.records.state import State
 from agent_graph_rulesets.checks import Operator
 from agent_graph_rulesets.words import Outcome
 
 _OUTCOMES = tuple(map(Outcome, native.OUTCOME_WORDS))
-_MOST_CELLS = 10_000_000  # states times nodes, since any node may be a candidate in any state
 
 
 class Scan(NamedTuple):
@@ -94,6 +89,16 @@ class Scanner:
         kinds = (by_slot.get(slot, b"") for slot in (native.UNDERSTOOD, native.STRAYING))
         return Scan._make([masks, *(int.from_bytes(mask, "little") for mask in kinds), *by_row])
 
+    def scan_states(self, states: Sequence[State]) -> Scan:
+        """The masks have every state, even those for which the kernel gives no revision."""
+        parts = (
+            {"facts": s.facts, "outcomes": s.outcomes, "authorities": s.authorities} for s in states
+        )
+        scan = self.scan(tuple(map(kernel_input, parts)))
+        for row, state in members(~scan.understood % (1 << len(states)), enumerate(states)):
+            scan.masks.add(row, state)
+        return scan
+
     def _slot_of(self, check: CompiledCheck) -> int:
         """The slot of the rows in which the check gives another result than for an absent fact."""
         slot = native.FACTS
@@ -109,30 +114,6 @@ class Scanner:
 
     def _slot(self, parent: int, text: bytes) -> int:
         return self._slots.setdefault((parent, text), native.FIRST_FREE_SLOT + len(self._slots))
-
-
-def decide_together(
-    program: AgentGraphProgram, given: Iterable[StateLike]
-) -> Iterator[tuple[StateLike, tuple[str, Decision, State] | None]]:
-    """Each with its revision, Decision and State, or None if it must be evaluated on its own."""
-    questions = program.compiled.checks.values(), authorities_of(program.compiled)
-    scanner, rest = Scanner(Projection(program), *questions), iter(given)
-    while chunk := list(islice(rest, min(2048, 1 + _MOST_CELLS // program.size))):
-        states, lines = zip(*map(_state_and_line, chunk), strict=True)
-        scan = scanner.scan(lines)
-        decisions = program.decisions.of(program.run(scan.masks), len(chunk), scan.masks.members)
-        for row, each in enumerate(chunk):
-            decided = scan.revisions[row].decode(), decisions[row], states[row]
-            yield each, decided if scan.understood >> row & 1 else None
-
-
-def _state_and_line(given: StateLike) -> tuple[State | None, bytes]:
-    try:
-        state = as_state(given)
-    except AgentGraphError:
-        return None, b""
-    parts = {"facts": state.facts, "outcomes": state.outcomes, "authorities": state.authorities}
-    return state, kernel_input(parts)
 
 
 def _utf8(text: str) -> bytes:
