@@ -267,6 +267,11 @@ def test_a_long_list_is_evaluated_as_its_states_are_one_by_one(provider, seed, b
     assert list(evaluations) == [main.evaluate()]
 
 
+def test_a_number_that_is_not_finite_is_not_null_in_a_long_list(checks):
+    main, states = checks.graph("main"), [State({"a": a}) for a in (math.nan, math.inf, None)]
+    assert list(main.evaluate_many(states * 200))[:3] == list(map(main.evaluate, states))
+
+
 def test_threads_share_a_graph(checks):
     rng, main = random.Random(0), checks.graph("main")
     inputs = [b"\n".join([b"{}", *(random_line(rng) for _ in range(100))]) for _ in range(8)]

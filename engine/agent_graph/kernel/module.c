@@ -1,11 +1,12 @@
 /* The module, and its functions on one JSON value. */
 #include "kernel.h"
 
-/* Exact types only: orjson would also write a UUID or an Enum, which are not JSON. */
+/* Exact types only: orjson would write a UUID as text and NaN as null, which checks tell apart. */
 static bool is_plain(PyObject *value, int levels, PyTypeObject *word_type) {
     if (value == Py_None || PyBool_Check(value) || PyUnicode_CheckExact(value) ||
-        PyLong_CheckExact(value) || PyFloat_CheckExact(value) || Py_IS_TYPE(value, word_type))
+        PyLong_CheckExact(value) || Py_IS_TYPE(value, word_type))
         return true;
+    if (PyFloat_CheckExact(value)) return isfinite(PyFloat_AS_DOUBLE(value));
     if (levels < 1) return false;
     Py_ssize_t at = 0;
     if (PyDict_CheckExact(value)) {

@@ -72,7 +72,7 @@ def canonical(text: bytes, collation: _Collation, deepest: int, /) -> bytes | No
     """The canonical JSON of some JSON text, or None if it is not understood."""
 
 def is_plain(value: object, deepest: int, word_type: type[str], /) -> bool:
-    """Whether it is made only of the built-in types of JSON values, and of `word_type`."""
+    """Whether it is made only of JSON values of the built-in types, and of `word_type`."""
 
 def is_run(text: bytes, deepest: int, /) -> bool:
     """True only for a valid Run, and for nearly every one."""
