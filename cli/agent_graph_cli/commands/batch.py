@@ -45,6 +45,7 @@ def declare(commands: Commands) -> None:
     add("--explain", action="store_true", help="add each state's explanation")
     add("--summary", action="store_true", help="print counts; the lines go only to --output")
     add("--html", metavar="FILE", help="write the counts as an offline page; - for stdout")
+    add("--check-facts", action="store_true", help="refuse facts that do not fit their schema")
     add("--no-cache", action="store_true", help="read every line in Python, without the kernel")
     where = parser.add_mutually_exclusive_group().add_argument
     where("--workers", metavar="N", help="processes (default: all cores, for large input)")
@@ -73,6 +74,7 @@ def _batch(options: Namespace) -> int:
                 format=options.answers,
                 counts=options.summary,
                 html=html,
+                check_facts=options.check_facts,
                 **reading_of(options),
             )
     except AgentGraphError as error:
