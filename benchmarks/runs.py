@@ -34,9 +34,9 @@ def run_proofs(bench):
     yield _beside_validate(given.parent.name, copy, "4 at most", bench.options.graph)
     yield _beside_validate("12 lanes with rework", _rework(scratch, 12), "30 at most; aim 10")
     for name, write, sizes in (
-        ("{} lanes with rework", _rework, (30, 60, 100, 150)),
+        ("{} lanes with rework", _rework, (30, 60, 80, 100)),
         ("a chain of {} with rework", _chain, (300, 600, 1_000, 2_000)),
-        ("Subgraphs {} deep, each called twice", providers.write_nested, (6, 8, 9, 10)),
+        ("Subgraphs {} deep, each called twice", providers.write_nested, (8, 10, 11)),
         ("{} nodes with edges that span 30", _tangle, (30, 60, 150)),
     ):
         for size in sizes:
@@ -74,7 +74,8 @@ def _verify_command(manifest, graph, most_steps):
     work = [f"{graph.id}/{n.id}" for n in graph.nodes.values() if n.kind in ("action", "gate")]
     askers = {f"{graph.id}/{edge.source}" for edge in graph.edges if edge.kind == "repeat"}
     since = {work[0]: [key for key in work if key in askers] or work[-1:]}
-    ends_well = {"status": "complete", "done": work[-1]}
+    end = next(node.id for node in graph.nodes.values() if node.terminal_outcome == "completed")
+    ends_well = {"reached": f"{graph.id}/{end}"}
     properties = [
         {"name": "checked in its final form", "when": ends_well, "then": {"doneSince": since}},
         {"name": "no trap", "alwaysPossible": {"status": "complete"}},
