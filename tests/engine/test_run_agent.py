@@ -114,3 +114,12 @@ def test_a_gate_that_is_added_meanwhile_is_not_stepped_past(provider, tmp_path):
     with refused("route-revision-stale"):
         host.report("b")
     assert host.next() == "ask"
+
+
+def test_a_policy_that_is_edited_meanwhile_governs_the_next_observation(host, provider):
+    host.seen = APPROVED
+    host.next()
+    host.report(APPLY)
+    host.provider = shipping(provider, write={"evidenceMayChange": True})
+    host.seen = APPROVED | {"change": {"sha": "b"}}
+    assert (host.next(), host.status.evaluation.outcome) == (None, "completed")

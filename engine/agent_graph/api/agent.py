@@ -11,6 +11,7 @@ from agent_graph.records.explanation import Explanation
 from agent_graph.records.run import RunStatus
 from agent_graph.records.state import outcome_word
 from agent_graph.runs.agent import Agent, with_observations
+from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.steps import Report
 
 Facts = Mapping[str, Json]
@@ -52,7 +53,7 @@ class AgentSession:
         def take(run: Run) -> Run:
             run.check_graph(provider)
             self._agent.note(run, program := program_of(run.select(provider)))
-            run = run if seen is None else with_observations(run, seen)
+            run = run if seen is None else with_observations(run, RunGraph.of(program), seen)
             self._agent.note(run, program)
             return run
 

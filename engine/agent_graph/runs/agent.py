@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime
 
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
@@ -34,21 +33,22 @@ _MOST_REVISIONS = 100
 Patch = dict[str, Json]
 
 
-def with_observations(run: Log, seen: Mapping[str, Json], now: datetime | None = None) -> Log:
+def with_observations(run: Log, graph: RunGraph, seen: Mapping[str, Json]) -> Log:
     """Apply what has changed in the host's file since the Run last took from it.
 
     A value that would start a lap during a rollback is left for later.
     """
     patch, marks = _changes(memory_of(run).observed, seen)
     try:
-        return _observed(run, patch, marks, now)
+        return _observed(run, graph, patch, marks)
     except AgentGraphError as error:
         if error.code != "run-recovering":
             raise
         for path in (path for each in error.diagnostics for path in (each.detail or {})["paths"]):
             patch, marks = _held_back(patch, path), _held_back(marks, path)
-    after = _observed(run, patch, marks, now)
-    return run if after is run else with_observations(after, seen, now)  # the rollback may be in
+    after = _observed(run, graph, patch, marks)
+    # The rest may have shown that the rollback is done.
+    return run if after is run else with_observations(after, graph, seen)
 
 
 class Agent:
@@ -133,12 +133,12 @@ def _returning_evidence(run: RunLog, node: RunNode, seen: Mapping[str, Json]) ->
     return dict(patch_between(run.facts, facts))
 
 
-def _observed(run: Log, patch: Patch, marks: Patch, now: datetime | None) -> Log:
+def _observed(run: Log, graph: RunGraph, patch: Patch, marks: Patch) -> Log:
     if not marks:
         return run
     detail = {"keys": in_code_unit_order(patch), "observed": marks}
     event = {"type": FACTS_UPDATED, "detail": detail}
-    return with_facts(run, merge_patched(run.facts, patch), event, now)
+    return with_facts(run, merge_patched(run.facts, patch), event, None, graph)
 
 
 def _changes(taken: Mapping[str, Json], seen: Mapping[str, Json]) -> tuple[Patch, Patch]:

@@ -31,12 +31,14 @@ def stored_graph(run: RunLog) -> RunGraph | None:
     memory = memory_of(run)
     if memory.version is None:
         return None
-    return RunGraph.from_text(memory.version, memory.graphs.get(memory.version))
+    return RunGraph.from_text(memory.version, memory.graphs.get(memory.version, ""))
 
 
-def with_facts(run: Log, facts: Facts, event: Event, now: datetime | None) -> Log:
-    """The host's change of the facts, with the laps that it starts."""
-    if graph := stored_graph(run):
+def with_facts(
+    run: Log, facts: Facts, event: Event, now: datetime | None, today: RunGraph | None = None
+) -> Log:
+    """The host's change of the facts, with its laps: by `today`'s Graph, or the stored one."""
+    if memory_of(run).version and (graph := today or stored_graph(run)):
         return changed(run, graph, facts, event, now)
     return _logged_change(run, replace(run, facts=facts), event, {}, now)
 

@@ -7,6 +7,7 @@ Provider at hand, and a later Graph can be compared with the one that it stepped
 import json
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 from agent_graph.core.errors import AgentGraphError, Faults
@@ -105,8 +106,9 @@ class RunGraph:
         return _BY_PROGRAM[program]
 
     @classmethod
-    def from_text(cls, version: str, text: object) -> "RunGraph":
-        if not isinstance(text, str) or _version_of(text) != version:
+    @lru_cache(maxsize=4)  # a host that keeps a Run in memory changes its facts many times
+    def from_text(cls, version: str, text: str) -> "RunGraph":
+        if _version_of(text) != version:
             message = "the copy of its Graph in this Run's events was edited or removed"
             raise AgentGraphError("run-damaged", f"{message}; run migrate stores today's")
         stored, name = json.loads(text), "the Run's copy of its Graph"

@@ -38,7 +38,7 @@ class Memory:
     """The maps are by state key, unless a comment says otherwise."""
 
     version: str | None = None  # of the Graph that it last stepped on
-    graphs: dict[str, Json] = field(default_factory=dict)  # their texts, by version
+    graphs: dict[str, str] = field(default_factory=dict)  # their texts, by version
     laps: int = 0
     attempts: dict[str, int] = field(default_factory=dict)
     stepped: dict[str, int] = field(default_factory=dict)  # the event whose outcome still stands
@@ -87,7 +87,7 @@ class Memory:
         if graph := detail.get("graph"):
             self.version = str(graph["version"])
             if "text" in graph:
-                self.graphs[self.version] = graph["text"]
+                self.graphs[self.version] = str(graph["text"])
         if "watched" in detail:
             self.watched = merge_patched(self.watched, dict(detail["watched"]))
         if "observed" in detail:

@@ -71,11 +71,10 @@ def recorded(
         holder = memory_of(run).leases[report.key].holder
         detail = {"by": holder, **detail, "claim": report.claim}
     event = {"type": STEPPED, "node": report.key, "outcome": step.outcome.value, "detail": detail}
-    run = changed(
-        run, graph, merge_patched(run.facts, report.patch), event, now, step, report.patch
-    )
+    facts = merge_patched(run.facts, report.patch)
     if schema := program.definitions.policy.facts:
-        schema.require_fit(run.facts)
+        schema.require_fit(facts)
+    run = changed(run, graph, facts, event, now, step, report.patch)
     given_up: set[RunNode] = set()
     while giving_up := _next_to_give_up(run, program, given_up):
         given_up.add(node := giving_up.node)

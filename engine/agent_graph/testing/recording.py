@@ -1,5 +1,6 @@
 """Writing scenarios: of a Run's history, and of the Runs that violate properties."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -61,18 +62,23 @@ def write_counterexamples(
     if folder:
         yield from (_write_counterexample(claim, result, folder) for claim, result in found)
     if page and found:
-        from agent_graph.explanation.page.run import run_page
-        from agent_graph.search.runs.replay import with_any_facts
-
-        claim, result = found[0]
-        program = with_any_facts(
-            next(each for each in claim.programs if each.entry == result.entry)
-        )
-        run = started(RunLog, program, State())
-        for move in result.moves or ():
-            run = made(run, program, move)
-        write_file(page, run_page(program, run, headline=f"{claim.name}: {result.reason}").encode())
+        write_file(page, _page(*found[0]).encode())
         yield page
+
+
+def _page(claim: Property, result: PropertyResult) -> str:
+    from agent_graph.explanation.page.run import run_page
+    from agent_graph.search.runs.replay import with_any_facts
+
+    program = with_any_facts(next(each for each in claim.programs if each.entry == result.entry))
+    run = started(RunLog, program, State())
+    for move in result.moves or ():
+        run = made(run, program, move)
+    # The story numbers only steps, and the page numbers every event.
+    events = (event["sequence"] for event in run.events if event["type"] == STEPPED)
+    numbers = {f"at step {step}": f"at event {event}" for step, event in enumerate(events, 1)}
+    reason = re.sub(r"at step \d+", lambda at: numbers.get(at[0], at[0]), result.reason or "")
+    return run_page(program, run, headline=f"{claim.name}: {reason}")
 
 
 def _write_counterexample(claim: Property, result: PropertyResult, folder: Path) -> Path:

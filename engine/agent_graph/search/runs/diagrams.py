@@ -13,12 +13,13 @@ from agent_graph.search.budget import Budget, OutOfBudgetError
 
 Result = TypeVar("Result")
 
-_MOST_NODES = 1 << 24  # about 0.6 GB. OxiDD raises a MemoryError past it.
-_MOST_BITS = 10_000  # OxiDD recurses once for each, and would overflow the stack
+_MOST_NODES = 1 << 24  # about 0.7 GB. OxiDD raises a MemoryError past it.
+_MOST_BITS = 10_000
+_STACK_BYTES = 64 << 20  # OxiDD recurses once for each bit, and the most take a few MiB
 _GARBAGE_NODES = 1 << 20
 
 
-_WORKER = threading.local()
+_WORKER, _STARTING = threading.local(), threading.Lock()
 
 
 def bounded(work: Callable[[], Result], budget: Budget) -> Result:
@@ -38,12 +39,21 @@ def bounded(work: Callable[[], Result], budget: Budget) -> Result:
 
     budget.require_time()
     try:
-        threading.Thread(target=run, name="agent-graph diagrams", daemon=True).start()
+        _start_with_a_deep_stack(run)
         while not wait([result], timeout=0.05).done:
             budget.require_time()
     finally:
         is_abandoned.set()
     return result.result()
+
+
+def _start_with_a_deep_stack(run: Callable[[], None]) -> None:
+    with _STARTING:  # the size is a setting of the whole process
+        usual = threading.stack_size(_STACK_BYTES)
+        try:
+            threading.Thread(target=run, name="agent-graph diagrams", daemon=True).start()
+        finally:
+            threading.stack_size(usual)
 
 
 class Diagram:
