@@ -1,6 +1,7 @@
 """Random steps, claims, observations, resets and reloads do to a Run what they do to the model."""
 
 import json
+import random
 import tempfile
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -18,7 +19,6 @@ from tests.support.run_model import ModelRun, RefusedError
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 LEASE = 10
-PICK = st.integers(0, 59)
 
 
 @cache
@@ -30,14 +30,11 @@ def loaded(seed):
         return plan, agent_graph.load(manifest)
 
 
-def pick(items, number):
-    return sorted(items)[number % len(items)]
-
-
 class Runs(RuleBasedStateMachine):
-    @initialize(seed=st.integers(0, 79))
+    @initialize(seed=st.integers())
     def start(self, seed):
-        self.plan, self.provider = loaded(seed)
+        self.rng = random.Random(seed)  # Hypothesis's own draws favour the first node too much
+        self.plan, self.provider = loaded(self.rng.randrange(200))
         self.run = Run.start(self.provider.graph("main"), facts={"ready": True}, history=True)
         self.model, self.time = ModelRun(self.plan, {"ready": True}), 0
         self.states, self.claims = [self.run.state()], []
@@ -79,49 +76,56 @@ class Runs(RuleBasedStateMachine):
         ):
             self.note_evidence(patch, number + 1)
 
-    @precondition(lambda self: self.model.result.candidates)
-    @rule(picks=st.lists(st.tuples(PICK, PICK, st.sampled_from("ab")), min_size=1, max_size=4))
-    def step_what_is_offered(self, picks):
-        for node, word, value in picks:
-            if offered := self.model.result.candidates:
-                key = pick(offered, node)
-                self.step(key, pick([*["completed"] * 2, *self.plan.listed(key)], word), value)
+    def pick(self, items):
+        return self.rng.choice(sorted(items))
 
-    @rule(node=PICK, outcome=st.sampled_from(["completed", "failed", "skipped", "partial"]))
-    def step_any_node(self, node, outcome):
-        self.step(pick(self.plan.nodes, node), outcome, "a")
+    def work(self):
+        """Each rule first takes the Run some way on, or few Runs would come to their second lap."""
+        for _ in range(self.rng.randint(0, 4)):
+            if not (offered := self.model.result.candidates):
+                return
+            key = self.pick(offered)
+            self.step(key, self.pick(["completed", *self.plan.listed(key)]), self.pick("aab"))
+            self.agrees()
 
-    @rule(node=PICK, by=st.sampled_from(["one", "two"]), wait=st.sampled_from([0, 0, LEASE]))
-    def claim(self, node, by, wait):
+    @rule()
+    def step_any_node(self):
+        self.work()
+        key = self.pick(self.rng.choice([self.plan.nodes, self.model.attempts or self.plan.work]))
+        self.step(key, self.pick(["completed", "failed", "skipped", "partial"]), "a")
+
+    @rule(by=st.sampled_from(["one", "two"]), wait=st.sampled_from([0, LEASE]))
+    def claim(self, by, wait):
+        self.work()
         self.time += wait
-        key = pick({*self.model.result.candidates, *self.model.claims} or self.plan.work, node)
+        key = self.pick({*self.model.result.candidates, *self.model.claims} or self.plan.work)
         number = len(self.run.events) + 1
         if self.both(
             lambda run, now: run.claim(self.provider, key, by=by, lease=LEASE, now=now)[0],
             lambda model: model.claim(key, by, number, self.time, self.time + LEASE),
         ):
-            self.claims.append((-number, key))
+            self.claims.append((number, key))
 
     @precondition(lambda self: self.claims)
-    @rule(which=st.integers(0, 2), outcome=st.sampled_from(["completed", "failed"]))
-    def step_with_a_claim(self, which, outcome):
-        number, key = pick(self.claims, which)
-        self.step(key, outcome, "b", -number)
+    @rule()
+    def step_with_a_claim(self):
+        number, key = self.pick(self.claims[-3:])
+        self.step(key, self.pick(["completed", "failed"]), "b", number)
 
-    @rule(changes=st.lists(st.tuples(PICK, PICK), min_size=1, max_size=2))
-    def observe(self, changes):
-        paths = {"ready"}.union(*map(self.plan.evidence, self.plan.work))
+    @rule()
+    def observe(self):
+        self.work()
+        paths, patch = sorted({"ready"}.union(*map(self.plan.evidence, self.plan.work))), {}
         values = {"ready": [True, True, None], "built": [True, None]}
-        patch = {}
-        for path, value in changes:
-            choices = values.get(name := pick(paths, path), ["a", "b", "passed", None])
-            patch[name] = choices[value % len(choices)]
+        for path in self.rng.choices(paths, k=self.rng.randint(1, 3)):
+            patch[path] = self.rng.choice(values.get(path, ["a", "b", "passed", None]))
         if self.both(lambda run, now: run.patch_facts(patch), lambda model: model.observe(patch)):
             self.note_evidence(patch, len(self.run.events))
 
-    @rule(node=PICK, downstream=st.booleans())
-    def reset(self, node, downstream):
-        key = pick(self.plan.nodes, node)
+    @rule(downstream=st.booleans())
+    def reset(self, downstream):
+        self.work()
+        key = self.pick(self.plan.nodes)
         self.both(
             lambda run, now: run.reset(self.provider, key, downstream=downstream),
             lambda model: model.reset(key, downstream),
@@ -158,8 +162,8 @@ class Runs(RuleBasedStateMachine):
 
 TestRuns = Runs.TestCase
 TestRuns.settings = settings(
-    max_examples=60,
-    stateful_step_count=30,
+    max_examples=150,
+    stateful_step_count=20,
     derandomize=True,
     database=None,
     deadline=None,
