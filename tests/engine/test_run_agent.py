@@ -4,7 +4,7 @@ import pytest
 
 from agent_graph import RunFile
 from agent_graph.api.agent import AgentSession
-from tests.support.providers import action, edge, equals, gate, graph, refused, terminal
+from tests.support.providers import action, edge, equals, exists, gate, graph, refused, terminal
 from tests.support.shipping import APPLY, CHECKED, UNDO, shipping
 
 APPROVED = {**CHECKED, "review": {"approved": True}}
@@ -123,3 +123,20 @@ def test_a_policy_that_is_edited_meanwhile_governs_the_next_observation(host, pr
     host.provider = shipping(provider, write={"evidenceMayChange": True})
     host.seen = APPROVED | {"change": {"sha": "b"}}
     assert (host.next(), host.status.evaluation.outcome) == (None, "completed")
+
+
+def test_evidence_in_an_array_does_not_return_when_another_item_changes(provider, tmp_path):
+    nodes = [
+        action("write", satisfiedBy=exists("sha")),
+        action("test", satisfiedBy=equals("jobs.0.ok")),
+        gate("ask"),
+        terminal(),
+    ]
+    (host := Host(provider(graph(nodes)), tmp_path)).next()
+    host.seen = {"sha": "a", "jobs": [{"ok": True}]}
+    assert host.report("write") == "ask"
+    for jobs in ([{"ok": True}], [{"ok": True}, {"ok": False}]):
+        host.seen = {"sha": "b", "jobs": jobs}
+        assert host.next() == "test"
+    assert host.report("test") == "ask"
+    assert host.file.read().facts["jobs"] == jobs

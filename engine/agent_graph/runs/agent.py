@@ -10,12 +10,13 @@ from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program.projection import Projection
 from agent_graph.formats.identity.collation import in_code_unit_order
 from agent_graph.records.state import State
-from agent_graph.runs.changes import with_facts
+from agent_graph.runs.changes import with_facts, without_evidence
 from agent_graph.runs.deltas import (
     fingerprint,
     has_value,
     merge_patched,
     patch_between,
+    prefixes,
     value_at,
     with_value,
 )
@@ -136,9 +137,18 @@ def _returning_evidence(run: RunLog, node: RunNode, seen: Mapping[str, Json]) ->
 def _observed(run: Log, graph: RunGraph, patch: Patch, marks: Patch) -> Log:
     if not marks:
         return run
+    facts = merge_patched(run.facts, patch)
+    # An array is patched as a whole, which must not bring back what a lap took from inside it.
+    for path, value in memory_of(run).set_aside.items():
+        is_in_array = any(isinstance(value_at(patch, above), list) for above in prefixes(path)[1:])
+        is_back = has_value(facts, path) and fingerprint(value_at(facts, path)) == fingerprint(
+            value
+        )
+        if is_in_array and is_back:
+            facts = without_evidence(facts, graph, path)
     detail = {"keys": in_code_unit_order(patch), "observed": marks}
     event = {"type": FACTS_UPDATED, "detail": detail}
-    return with_facts(run, merge_patched(run.facts, patch), event, None, graph)
+    return with_facts(run, facts, event, None, graph)
 
 
 def _changes(taken: Mapping[str, Json], seen: Mapping[str, Json]) -> tuple[Patch, Patch]:

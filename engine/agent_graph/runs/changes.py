@@ -127,6 +127,12 @@ def with_reset(
     return _logged_change(run, after, {"type": RESET, "node": key}, detail, now)
 
 
+def without_evidence(facts: Facts, graph: RunGraph, path: str) -> Facts:
+    checks = (check for node in graph.naming.get(path, ()) for check in node.checks)
+    null_passes = any(check.holds(None) for check in checks if check.definition.path == path)
+    return dict(without(facts, path.split("."), null_is_a_gap=not null_passes))
+
+
 def local_name(graph: RunGraph, key: str) -> str:
     """A state key as sentences give it: without the Run's own Graph."""
     return key.removeprefix(f"{next(iter(graph.graphs))}/")
@@ -165,8 +171,7 @@ def _made_stale(
     """The Run without the stale nodes' outcomes and these paths, and the detail that keeps them."""
     left = facts
     for path in paths:
-        null_passes = any(check.holds(None) for check in graph.checks_on(path))
-        left = without(left, path.split("."), null_is_a_gap=not null_passes)
+        left = without_evidence(left, graph, path)
     left = merge_patched(left, patch or {})
     had = {path: value for path in paths if (value := value_at(facts, path)) is not ABSENT}
     set_aside = {path: value for path, value in had.items() if not has_value(left, path)}

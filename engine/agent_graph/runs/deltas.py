@@ -95,6 +95,11 @@ def undone(value: Json, edits: list[dict[str, Json]]) -> Json:
     return top[0]
 
 
+def prefixes(path: str) -> list[str]:
+    """The path and those above it, the nearest first."""
+    return [path.rsplit(".", cut)[0] for cut in range(path.count(".") + 1)]
+
+
 def value_at(facts: Json, path: str) -> Json:
     """The value at a dotted path, or `ABSENT`."""
     return find(facts, path.split("."))

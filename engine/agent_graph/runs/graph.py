@@ -5,7 +5,7 @@ Provider at hand, and a later Graph can be compared with the one that it stepped
 """
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from weakref import WeakKeyDictionary
@@ -136,10 +136,6 @@ class RunGraph:
     @cached_property
     def version(self) -> str:
         return _version_of(self.text)
-
-    def checks_on(self, path: str) -> Iterator[CompiledCheck]:
-        checks = (check for node in self.naming[path] for check in node.checks)
-        return (check for check in checks if check.definition.path == path)
 
     def _add_frame(self, graph: GraphDefinition, caller: RunNode | None) -> list[RunNode]:
         prefix = frame_prefix(caller.key if caller else None, graph.id)

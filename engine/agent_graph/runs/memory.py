@@ -46,7 +46,7 @@ class Memory:
     leases: dict[str, Lease] = field(default_factory=dict)
     settled_claims: dict[int, tuple[str, str]] = field(default_factory=dict)  # node and outcome
     watched: dict[str, str] = field(default_factory=dict)  # by path: its last value's fingerprint
-    set_aside: dict[str, None] = field(default_factory=dict)  # paths that have been absent since
+    set_aside: dict[str, Json] = field(default_factory=dict)  # by path, while it is still absent
     observed: Json = field(default_factory=dict)  # fingerprints of the host's file, as last taken
 
     def after(self, events: Iterable[Event]) -> "Memory":
@@ -92,7 +92,7 @@ class Memory:
             self.watched = merge_patched(self.watched, dict(detail["watched"]))
         if "observed" in detail:
             self.observed = merge_patched(self.observed, dict(detail["observed"]))
-        self.set_aside |= dict.fromkeys(detail.get("setAside", ()))
+        self.set_aside |= detail.get("setAside", {})
         for path in detail.get("returned", ()):
             self.set_aside.pop(path, None)
 

@@ -7,8 +7,9 @@ from agent_graph.core.serialisation import Json
 from agent_graph.core.walks import reachable
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.session.sets import EVERY, StateSet, union
+from agent_graph.runs.deltas import prefixes
 from agent_graph.search.runs.diagrams import Variable, every
-from agent_graph.search.runs.host import Host, prefixes
+from agent_graph.search.runs.host import Host
 from agent_graph_rulesets.checks import ABSENT
 
 MISSING, OTHER = 0, 1

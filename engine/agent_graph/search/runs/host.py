@@ -8,6 +8,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
+from agent_graph.runs.deltas import prefixes
 from agent_graph.runs.graph import RunGraph
 from agent_graph.search.conditions import Conditions
 from agent_graph.search.goals import Goal
@@ -52,11 +53,6 @@ def host_of(program: AgentGraphProgram, document: Document) -> Host:
             faults.add(document.fault("condition-invalid", message, at, on_key=True))
     faults.raise_any()
     return host
-
-
-def prefixes(path: str) -> list[str]:
-    """The path and those above it, the nearest first."""
-    return [path.rsplit(".", cut)[0] for cut in range(path.count(".") + 1)]
 
 
 def _questions(condition: Json, at: Pointer) -> Iterator[tuple[Pointer, str, Json]]:
