@@ -1,4 +1,7 @@
-"""The manual's `console` and `python` blocks work as shown. `...` stands for any output."""
+"""The manual's `console` and `python` blocks work as shown. `...` stands for any output.
+
+A `yaml` block whose first line is a comment with a path is saved there, as a reader would save it.
+"""
 
 import os
 import re
@@ -18,9 +21,12 @@ END = "--- end of command ---"
 
 
 def commands_of(page):
-    for language, block in re.findall(r"```(console|python)\n(.*?)```", page.read_text(), re.S):
+    for language, block in re.findall(r"```(console|python|yaml)\n(.*?)```", page.read_text(), re.S):
         if language == "python":
             yield f"python - <<'PYTHON'\n{block}PYTHON", ""
+        elif language == "yaml":
+            for path in re.findall(r"\A# (\S+\.yaml)\n", block):
+                yield f"mkdir -p $(dirname {path}); cat > {path} <<'YAML'\n{block}YAML", ""
         else:
             yield from re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M)
 
