@@ -1,4 +1,4 @@
-"""What the searches cost, as whole processes, beside `validate` of the same Provider."""
+"""What the searches cost, in processor time of whole processes, beside `validate`."""
 
 import json
 import shutil
@@ -8,7 +8,7 @@ from pathlib import Path
 from agent_graph.formats.files.document import read_document
 from agent_graph.formats.files.yaml_writer import yaml_text
 from benchmarks import providers
-from benchmarks.timing import AGENT_GRAPH, Row, best_times, peak_megabytes, process
+from benchmarks.timing import AGENT_GRAPH, Row, best_times, peak_megabytes, process, processor_time
 
 
 def proofs(bench):
@@ -87,7 +87,8 @@ def _rows(name, manifest, aims, folders):
         "test --coverage": process([*command, "test", folder / "case.yaml", "--coverage"]),
         "test --generate": generate,
     }
-    validate, *times = best_times(process([*command, "validate"]), *map(calls.get, aims))
+    timed = process([*command, "validate"]), *map(calls.get, aims)
+    validate, *times = best_times(*timed, clock=processor_time)
     for (work, aim), seconds in zip(aims.items(), times, strict=True):
         yield Row(
             f"{name}: {work}", f"{seconds:.1f} s", f"{seconds / validate:.1f} of validate", aim

@@ -206,3 +206,9 @@ def test_many_findings_of_one_code_are_folded(provider, command):
     )
     assert (printed.status, printed.out.count("[outcome-unhandled]")) == (1, 1)
     assert "and 5 more like it, at main/n1, main/n2" in printed.out
+
+
+def test_a_call_that_only_a_called_entry_reaches_is_not_judged_from_another(provider):
+    inner = graph([action("a"), terminal()], id="inner")
+    middle = graph([call("y", "inner"), action("b"), terminal()], id="middle", late="b")
+    assert flaws(provider(graph([call("x", "middle"), terminal()]), middle, inner)) == ()

@@ -17,14 +17,14 @@ from agent_graph.search.starts import Start
 from agent_graph.search.survey import Question
 from agent_graph_rulesets.words import Outcome, Status
 
-Hope = tuple[FindingCode, str]
-"""The code of the finding that is made if it comes to nothing, and the key of its node."""
+Expectation = tuple[FindingCode, str]
+"""Something that should be possible: the code of the finding if it is not, and the node's key."""
 
 
-def hopes(start: Start) -> dict[Hope, Question]:
+def expectations(start: Start) -> dict[Expectation, Question]:
     """A node inside a call is asked about only from the top, where the most can hold it back."""
     entry_key = start.key(start.graph.definition.entrypoints[start.entry])
-    asked: dict[Hope, Question] = {
+    asked: dict[Expectation, Question] = {
         ("entry-never-ends", entry_key): Question(goals.status_is(Status.COMPLETE))
     }
     for key in map(start.key, start.graph.nodes):
@@ -37,12 +37,14 @@ def hopes(start: Start) -> dict[Hope, Question]:
 
 
 class Absences:
-    """Those of one Graph, given the `answers` to its hopes from each of its entries.
+    """Those of one Graph, given the `answers` to its expectations from each of its entries.
 
     `undecided` gathers the keys about which a search ran out of budget.
     """
 
-    def __init__(self, answers: Mapping[Start, Mapping[Hope, Answer]], budget: Budget) -> None:
+    def __init__(
+        self, answers: Mapping[Start, Mapping[Expectation, Answer]], budget: Budget
+    ) -> None:
         self._answers = answers
         self._budget = budget
         self._first = next(iter(answers))
@@ -62,13 +64,15 @@ class Absences:
                 yield finding
 
     def _in_vain(self, code: FindingCode) -> list[str]:
-        """The keys for which this hope is proved impossible from every entry."""
-        by_key: dict[str, set[Answer]] = {}
-        for answers in self._answers.values():
-            for (each, key), answer in answers.items():
-                if each == code:
-                    by_key.setdefault(key, set()).add(answer)
-        return [key for key, answers in by_key.items() if self._is_proved_absent(answers, key)]
+        """The keys for which the expectation is proved impossible from every entry."""
+        first, *others = self._answers.values()
+        shared = (each for each in first if all(each in answers for answers in others))
+        return [
+            key
+            for asked, key in shared
+            if asked == code
+            and self._is_proved_absent({each[code, key] for each in (first, *others)}, key)
+        ]
 
     def _why_unreachable(self, name: str, dead: Collection[str]) -> str:
         incoming = [compiled.definition for compiled in self._graph.nodes[name].incoming]

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import groupby, islice
 from typing import get_args
 
-from agent_graph.analysis.absences import Absences, Hope, hopes
+from agent_graph.analysis.absences import Absences, Expectation, expectations
 from agent_graph.analysis.lints import Lint, finding_at, lints, ruled_out_checks, shared_facts
 from agent_graph.core.errors import Severity
 from agent_graph.providers.definitions.model import Definitions
@@ -43,16 +43,16 @@ class _Checker:
         self._starts = starts
         self._undecided: dict[str, Start] = {}
         self._stateless: dict[tuple[str, str], tuple[Start, Lint]] = {}  # by code and key
-        hoped = [(start, *each) for start in starts for each in hopes(start).items()]
-        feared = [(start, lint) for start in starts for lint in lints(start)]
+        expected = [(start, *each) for start in starts for each in expectations(start).items()]
+        linted = [(start, lint) for start in starts for lint in lints(start)]
         # One survey, since a state that is found for one question answers many of either kind.
-        asked = [(start, question) for start, _, question in hoped]
-        searches = survey_all(asked + [(start, lint.question) for start, lint in feared], budget)
-        self._hopes: dict[Start, dict[Hope, Answer]] = {start: {} for start in starts}
+        asked = [(start, question) for start, _, question in expected]
+        searches = survey_all(asked + [(start, lint.question) for start, lint in linted], budget)
+        self._expectations: dict[Start, dict[Expectation, Answer]] = {start: {} for start in starts}
         self._lints: dict[Start, list[tuple[Lint, Search]]] = {start: [] for start in starts}
-        for (start, hope, _), search in zip(hoped, searches, strict=False):
-            self._hopes[start][hope] = search.answer
-        for (start, lint), search in zip(feared, searches[len(hoped) :], strict=True):
+        for (start, expectation, _), search in zip(expected, searches, strict=False):
+            self._expectations[start][expectation] = search.answer
+        for (start, lint), search in zip(linted, searches[len(expected) :], strict=True):
             self._lints[start].append((lint, search))
 
     def findings(self) -> list[Finding]:
@@ -72,9 +72,8 @@ class _Checker:
             counts[finding.code] += 1
             if asked := self._stateless.get((finding.code, finding.node)):
                 start, lint = asked
-                if counts[finding.code] <= max(
-                    _ALWAYS_WITH_STATES, _MOST_CELLS // start.outer.size
-                ):
+                most = max(_ALWAYS_WITH_STATES, _MOST_CELLS // start.outer.size)
+                if counts[finding.code] <= most:
                     wanted.setdefault(start, {})[at] = lint
         states: dict[int, State] = {}
         for start, asked_there in wanted.items():
@@ -88,7 +87,7 @@ class _Checker:
 
     def _of_graph(self, starts: list[Start]) -> Iterator[Finding]:
         yield from ruled_out_checks(starts[0].outer.definitions, starts[0].graph.definition)
-        absences = Absences({start: self._hopes[start] for start in starts}, self._budget)
+        absences = Absences({start: self._expectations[start] for start in starts}, self._budget)
         yield from absences.findings()
         self._undecided |= dict.fromkeys(absences.undecided, starts[0])
         confirmed: dict[tuple[str, str], Finding] = {}
