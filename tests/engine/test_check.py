@@ -18,7 +18,7 @@ from tests.support.providers import (
 
 
 def flaws(provider):
-    return provider.check().allowing("outcome-unhandled").findings
+    return provider.check(allow=["outcome-unhandled", "loop-unbounded"]).findings
 
 
 def either_or(flawed):
@@ -143,7 +143,7 @@ def test_outcomes_that_nothing_handles(provider):
     nodes = [*map(action, "abc"), terminal()]
     edges = [edge("a", "b", "completed", "failed", "unverified"), edge("b", "c"), edge("c", "done")]
     loaded = provider(graph(nodes, [*edges, repeat("b", "b", "failed")]))
-    report = loaded.check()
+    report = loaded.check(allow="loop-unbounded")
     assert [(each.node, each.state.outcomes[each.node]) for each in report.findings[:1]] == [
         ("main/b", "unverified")
     ]
@@ -187,7 +187,7 @@ def test_calls_that_share_their_evidence(provider, allowed):
     child = graph([action("a", satisfiedBy=exists("url")), terminal()], id="child")
     assert flaws(provider(graph([call("x", "child"), terminal()]), child)) == ()
     twice = provider(graph([call("x", "child"), call("y", "child"), terminal()]), child)
-    never_offered, finding = flaws(twice)
+    never_offered, _outlives_rework, finding = flaws(twice)
     assert (never_offered.code, never_offered.node) == ("node-never-offered", "main/y>child/a")
     assert (finding.code, finding.node) == ("subgraph-facts-shared", "main/y>child/a")
     assert twice.check().allowing(f"{finding.code}@{allowed}").passes(deny=[finding.code])

@@ -141,7 +141,7 @@ def test_a_whole_number_may_be_written_with_a_point(provider):
 def test_the_examples_pass_their_cases_and_checks(manifest):
     example = agent_graph.load(EXAMPLES / manifest)
     assert example.test(example.manifest.parent / "tests").passed
-    assert example.check().allowing("outcome-unhandled").findings == ()
+    assert example.check().allowing("outcome-unhandled", "loop-unbounded").findings == ()
 
 
 def test_spaces_and_other_scripts_in_paths(provider):

@@ -139,7 +139,7 @@ def test_a_search_out_of_budget_is_unknown_not_impossible(provider, monkeypatch,
     written["nodes"][1]["requiresFacts"] = exists("ok", False)  # so all after it is a dead end
     written["edges"].append(repeat("n1", "n1", "partial"))
     loaded = provider(written)
-    findings = loaded.check(budget=budget, allow="outcome-unhandled").findings
+    findings = loaded.check(budget=budget, allow=["outcome-unhandled", "loop-unbounded"]).findings
     assert {each.code for each in findings} == {"analysis-incomplete"}
     written["nodes"][5]["priority"] = 1  # it changes nothing, but that takes a proof
     assert loaded.diff(provider(written), budget=budget).equivalent is None

@@ -9,6 +9,7 @@ from typing import get_args
 
 from agent_graph.analysis.absences import Absences, Expectation, expectations
 from agent_graph.analysis.lints import Lint, finding_at, lints, ruled_out_checks, shared_facts
+from agent_graph.analysis.run_lints import outliving_evidence, unbounded_loops
 from agent_graph.core.errors import Severity
 from agent_graph.providers.definitions.model import Definitions
 from agent_graph.records.findings import CheckReport, Finding
@@ -45,6 +46,7 @@ class _Checker:
         self._stateless: dict[tuple[str, str], tuple[Start, Lint]] = {}  # by code and key
         expected = [(start, *each) for start in starts for each in expectations(start).items()]
         linted = [(start, lint) for start in starts for lint in lints(start)]
+        linted += ((s, lint) for s in starts if not s.call for lint in unbounded_loops(s))
         # One survey, since a state that is found for one question answers many of either kind.
         asked = [(start, question) for start, _, question in expected]
         searches = survey_all(asked + [(start, lint.question) for start, lint in linted], budget)
@@ -101,6 +103,7 @@ class _Checker:
         yield from confirmed.values()
         if uncalled := next((start for start in starts if not start.call), None):
             yield from shared_facts(uncalled)
+            yield from outliving_evidence(uncalled, self._budget)
 
     def _confirmed(self, start: Start, lint: Lint, search: Search) -> Finding | None:
         if search.answer is Answer.FOUND and not search.seen:

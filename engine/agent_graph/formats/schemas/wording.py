@@ -35,6 +35,8 @@ _COMPUTE = (
     "a check can only compare one fact with one value (equals), or ask whether it exists;"
     " have the host compute a boolean, and check that, as in {path: budget.spent, equals: true}"
 )
+_RUN_FIELDS = "done", "doneSince", "alwaysPossible", "mostSteps", "changing"
+_PROPERTY_PARTS = "a condition", "a property", "a file of properties"
 _GRAPH_PARTS = ("a Graph", "a node", "an edge", "an Action")
 # What other tools call things, in lower case and without _ or -.
 _FOREIGN_FIELDS = {
@@ -57,6 +59,8 @@ def field_advice(name: str, rules: Rules) -> str | None:
         # `notEquals` is close to `equals`, but is no misspelling of it.
         meant = nearest(name, rules["schema"])
         return None if meant and len(name) <= len(meant) + 2 else _COMPUTE
+    if name in _RUN_FIELDS and rules["meta"].startswith(_PROPERTY_PARTS):
+        return "it is for scenarios, and for the properties of a file with over: runs"
     advice = _FOREIGN_FIELDS.get(without_case_style(name))
     if rules["meta"].startswith("an Action") and advice is _ACTION:
         return None

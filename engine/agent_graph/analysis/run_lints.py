@@ -1,0 +1,118 @@
+"""What `check` finds of Runs: loops with no limit, and evidence that laps cannot set aside."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from agent_graph.analysis.lints import Lint, finding_at
+from agent_graph.core.text import listed
+from agent_graph.evaluator.agent_graphs.reader import SingleState
+from agent_graph.evaluator.agent_graphs.scope import Scope
+from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
+from agent_graph.providers.definitions.model import Edge
+from agent_graph.records.findings import Finding
+from agent_graph.records.state import State
+from agent_graph.runs.changes import local_name
+from agent_graph.runs.graph import RunGraph, RunNode
+from agent_graph.runs.rules import Step, effects_of
+from agent_graph.search import goals
+from agent_graph.search.budget import Budget
+from agent_graph.search.guesses import Nudge
+from agent_graph.search.runs.host import prefixes
+from agent_graph.search.starts import Start
+from agent_graph.search.survey import Question
+from agent_graph_rulesets.settling import PROVEN_BY_FACTS
+from agent_graph_rulesets.steps import Cause
+from agent_graph_rulesets.words import Outcome
+
+
+def unbounded_loops(start: Start) -> Iterator[Lint]:
+    """A loop has no limit if it still goes round once the Run has given up on all that it can."""
+    graph = RunGraph.of(start.program)
+    for source in graph.nodes.values():
+        for edge, target in source.edges:
+            limited = [each for each in (source, target) if each.policy.attempts]
+            if not edge.repeats or (limited and source is target):
+                continue
+            asker, name = (local_name(graph, each.key) for each in (source, target))
+            cure = source if limited else target
+            message = (
+                f"{asker} can ask for {'itself' if source is target else name} again for ever;"
+                f" give {cure.key} attempts in provider.policy.yaml"
+            )
+            place = start.node(source.key)[0].document.source(edge.pointer)
+            nudge = Nudge.recording(source.key, source.definition, edge.outcomes[0])
+            question = Question(partial(_goes_round, graph, source, edge, target), nudge, source.key)
+            yield Lint(Finding("loop-unbounded", "info", target.key, message, place), question)
+
+
+def _goes_round(
+    graph: RunGraph, source: RunNode, edge: Edge, target: RunNode, top: Scope
+) -> StateSet:
+    if not (found := top.locate(target.key)):
+        return NONE
+    states = goals.matches(edge)(found[0]) & goals.offered(target.key)(top)
+    if source is target or not graph.limited:
+        return states
+    redone = {
+        target,
+        *source.within(),
+        *(each for each in target.downstream() if not each.policy.keep),
+    }
+    reader = top.frame.flow.states
+    for node in filter(redone.__contains__, graph.limited):
+        recorded, is_offered = reader.recorded(node.key), goals.offered(node.key)(top)
+        states &= recorded.get(node.policy.then, NONE) | recorded.get(None, NONE) & ~is_offered
+        if node.evidence:
+            states &= ~goals.settled_by(node.key, PROVEN_BY_FACTS.name)(top)
+    return states
+
+
+def outliving_evidence(start: Start, budget: Budget) -> Iterator[Finding]:
+    graph = RunGraph.of(start.program)
+    around = {above for path in graph.naming for above in prefixes(path)[1:]}
+    # Any lap sets aside a path that one node has to itself, so most nodes need no further look.
+    suspects = {
+        node
+        for node in graph.nodes.values()
+        if node.checks and not node.policy.keep
+        if all(path in around or set(graph.naming[path]) != {node} for path in node.evidence)
+    }
+    for redone in graph.nodes.values():
+        if suspects and budget.is_spent:
+            message = f"the search ran out of budget at {redone.key}, so a finding may be missing"
+            yield finding_at(start, redone.key, "analysis-incomplete", "info", message)
+            return
+        if not (suspects and redone.takes_steps):
+            continue
+        for node in _survivors(graph, redone, suspects):
+            suspects.remove(node)
+            name, paths = local_name(graph, node.key), listed(list(dict.fromkeys(node.evidence)))
+            cause = (
+                f"work that stays fresh shares {paths}"
+                if paths
+                else "it has no evidence to set aside"
+            )
+            message = (
+                f"when {local_name(graph, redone.key)} is done again, {name} still counts as done,"
+                f" since {cause}; give it a fact of its own, or keep it in the policy"
+            )
+            yield finding_at(start, node.key, "evidence-outlives-rework", "warning", message)
+
+
+def _survivors(graph: RunGraph, redone: RunNode, suspects: set[RunNode]) -> list[RunNode]:
+    """The suspects downstream that lose no evidence to the widest lap that this node can start."""
+    changed = {
+        path: EVERY for path in redone.evidence if graph.watching.get(path, [None])[0] is redone
+    }
+    askers = {source: EVERY for _, source in redone.repeats_in}
+    renewed = {above for path in redone.evidence for above in prefixes(path)}
+    step = Step(redone, Outcome.COMPLETED, Cause.STEP, askers)
+    effects = effects_of(
+        graph, SingleState(State()), step, changed, lambda path: EVERY if path in renewed else NONE
+    )
+    return [
+        node
+        for node in (redone.downstream() if effects.stale else ())
+        if node in suspects
+        if effects.set_aside.keys().isdisjoint(each for p in node.evidence for each in prefixes(p))
+    ]
