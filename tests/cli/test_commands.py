@@ -83,7 +83,7 @@ def test_a_run_from_start_to_status(command):
         ("rules report", 0, "unproven-claim: when not satisfied and recorded is completed"),
         ("test --fail-under 85.7", 0, "18 of 21 goals"),
         ("test --fail-under 86", 1, "coverage is below 86%"),
-        ("check --strict", 0, "4 notes"),
+        ("check --strict", 0, "5 notes"),
         ("diff provider.yaml report", 0, "proved equivalent"),
         ("batch report --input states.jsonl --summary", 0, "stuck at"),
         ("code list", 0, "Nobody has approved"),

@@ -1,7 +1,12 @@
 """What the format cannot say is answered with what to do instead."""
 
+import json
+
 import pytest
 
+import agent_graph
+from agent_graph.formats.schemas.json_schema import SCHEMAS
+from agent_graph.providers.definitions.host_schemas.subschemas import subschemas
 from tests.support.providers import action, graph, refused, terminal
 
 COMPUTE = "have the host compute a boolean"
@@ -43,3 +48,15 @@ def test_a_resource_with_an_unknown_schema(provider, schema, code, meant):
     with refused(code) as caught:
         provider(main, files={"view.yaml": f"schema: {schema}\nid: view\n"})
     assert caught.value.diagnostics[0].suggestion == meant
+
+
+@pytest.mark.parametrize("name", SCHEMAS)
+def test_a_published_schema_describes_every_field(name):
+    """An editor shows it. To add one, see `formats/schemas/descriptions.yaml`."""
+    undescribed = set()
+    for schema in (found := [json.loads(agent_graph.schema_path(name).read_bytes())]):
+        found += (part for _, part in subschemas(schema))
+        for field, part in schema.get("properties", {}).items():
+            if not part.get("description", "").endswith("."):  # a bare noun is no description
+                undescribed.add(field)
+    assert not undescribed

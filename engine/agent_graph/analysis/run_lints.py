@@ -41,7 +41,9 @@ def unbounded_loops(start: Start) -> Iterator[Lint]:
             )
             place = start.node(source.key)[0].document.source(edge.pointer)
             nudge = Nudge.recording(source.key, source.definition, edge.outcomes[0])
-            question = Question(partial(_goes_round, graph, source, edge, target), nudge, source.key)
+            question = Question(
+                partial(_goes_round, graph, source, edge, target), nudge, source.key
+            )
             yield Lint(Finding("loop-unbounded", "info", target.key, message, place), question)
 
 

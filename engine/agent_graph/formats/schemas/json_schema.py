@@ -1,9 +1,11 @@
 """The published JSON Schemas, translated from the Cerberus ones. `make schemas` writes them."""
 
 import sys
+from functools import cache
 from pathlib import Path
 
 from agent_graph.core.serialisation import Json
+from agent_graph.formats.files.document import read_document
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.formats.files.writing import write_file
 from agent_graph.formats.schemas import definitions, exchange, policy, properties, results
@@ -62,6 +64,18 @@ def schema_file(name: str) -> bytes:
     return json_bytes(schema, indent=True) + b"\n"
 
 
+def _description(noun: str, field: str) -> dict[str, str]:
+    """Of a field of the record with this noun, if it has one."""
+    sections = sorted(filter(noun.startswith, _descriptions()), key=len, reverse=True)
+    texts = (_descriptions()[each].get(field) for each in sections)
+    return {"description": text} if (text := next(filter(None, texts), None)) else {}
+
+
+@cache
+def _descriptions() -> Json:
+    return read_document(Path(__file__).with_name("descriptions.yaml")).value
+
+
 def _nested(rules: Rules) -> dict[str, Json]:
     for name, shared in _SHARED.items():
         # A required field has a copy of its rules, but shares their fields.
@@ -94,7 +108,10 @@ def _translate(rules: Rules) -> dict[str, Json]:
         schema["items"] = _nested(rules["schema"])
     elif fields := rules.get("schema"):
         schema["required"] = [name for name, field in fields.items() if field.get("required")]
-        schema["properties"] = {name: _nested(field) for name, field in fields.items()}
+        schema["properties"] = {
+            name: _nested(field) | _description(rules["meta"], name)
+            for name, field in fields.items()
+        }
         schema["additionalProperties"] = rules["allow_unknown"]
     return schema
 
