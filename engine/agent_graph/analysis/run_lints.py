@@ -12,12 +12,12 @@ from agent_graph.providers.definitions.model import Edge
 from agent_graph.records.findings import Finding
 from agent_graph.records.state import State
 from agent_graph.runs.changes import local_name
+from agent_graph.runs.deltas import prefixes
 from agent_graph.runs.graph import RunGraph, RunNode
 from agent_graph.runs.rules import Step, effects_of
 from agent_graph.search import goals
 from agent_graph.search.budget import Budget
 from agent_graph.search.guesses import Nudge
-from agent_graph.search.runs.host import prefixes
 from agent_graph.search.starts import Start
 from agent_graph.search.survey import Question
 from agent_graph_rulesets.settling import PROVEN_BY_FACTS
