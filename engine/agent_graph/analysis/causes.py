@@ -47,15 +47,15 @@ class CauseSearch:
         self._frames = lru_cache(maxsize=2)(_shared_frames)  # of formulas, and of a real state
         self.is_complete = True
 
-    def witnesses(self) -> Iterator[Witness]:
+    def witnesses(self, *, is_last: bool) -> Iterator[Witness]:
+        """Unless it `is_last`, a hard comparison leaves half of the budget for the next."""
         is_in_doubt = False
         for edit in [each for each in self._edits if each not in self._shown]:
             if self._budget.is_spent:
                 self.is_complete = False
                 return
-            witness = next(
-                filter(None, map(partial(self._judged, edit), self._guesses(edit))), None
-            )
+            judged = (self._judged(edit, state) for state in self._guesses(edit))
+            witness = next(filter(None, judged), None)
             if not witness:
                 goal = partial(self._caused_by, [edit])
                 search = self._finder.find(goal, self._budget, is_one_of_many=True)
@@ -66,20 +66,20 @@ class CauseSearch:
                 yield witness
         # Equivalence never rests on the edits alone: it takes this comparison of all behaviour.
         if is_in_doubt or self._shown.isdisjoint(self._edits):
-            yield from self._unexplained()
+            yield from self._unexplained(is_last=is_last)
 
     @cached_property
     def _finder(self) -> StateFinder:
         return StateFinder(self._before.program, self._after.program)
 
-    def _unexplained(self) -> Iterator[Witness]:
+    def _unexplained(self, *, is_last: bool) -> Iterator[Witness]:
         """States that change although no edit that has been shown is a cause in them."""
 
         def goal(before: Scope, after: Scope) -> StateSet:
             shown = [each for each in self._edits if each in self._shown]
             return self._changed(before, after) & ~self._caused_by(shown, before, after)
 
-        while (search := self._finder.find(goal, self._budget, is_one_of_many=True)).seen:
+        while (search := self._finder.find(goal, self._budget, is_one_of_many=not is_last)).seen:
             causes, behaviours = self._causes(*search.seen), self._behaviours(*search.seen)
             visible = _visible(*behaviours)
             edit = min(causes, key=lambda each: causes[each] not in visible, default=None)

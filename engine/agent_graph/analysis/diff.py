@@ -87,7 +87,7 @@ class Comparison:
 
 
 def _search(
-    versions: Versions, pairs: Mapping[Selection, Selection], budget: Budget, write: Write
+    versions: Versions, pairs: dict[Selection, Selection], budget: Budget, write: Write
 ) -> DiffReport:
     """A cause is shown once, from the first Graph and entry in which it changes a state."""
     changes, shown, is_complete = list[Difference](), set[Edit](), not budget.is_spent
@@ -103,7 +103,7 @@ def _search(
         before = Observer(AgentGraphProgram(versions.before, *earlier))
         after = Observer(AgentGraphProgram(versions.after, *later))
         search = CauseSearch(before, after, edits, shown, budget)
-        for state, old, new, cause in search.witnesses():
+        for state, old, new, cause in search.witnesses(is_last=earlier == next(reversed(pairs))):
             changes.append(Difference(old, new, 1, state, *later, cause))
             label = {"line": len(changes), "graph": later[0], "entry": later[1]}
             write(_line({**label, "state": state.to_dict()}, old, new))
