@@ -226,6 +226,7 @@ def with_schema(provider, written, *nodes):
     ("written", "says"),
     [
         ({"properties": {"a": {"type": "bool"}}}, "facts.json:4:"),
+        ({"type": ["Object", "null"]}, "a type is one of object, array"),
         ({"properties": {"a": {"$ref": "#/$defs/A"}}}, "names no schema"),
         ({"$ref": "other.json"}, "in another file"),
         ({"properties": {"a": {"pattern": "("}}}, "facts.json:4:"),

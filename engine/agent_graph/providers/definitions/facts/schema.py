@@ -24,6 +24,7 @@ from agent_graph_rulesets.checks import Operator
 LAPS = "_laps"  # a Run keeps this fact itself, so no schema has to declare it
 
 _MOST_MISFITS = 20
+_TYPES = "object", "array", "string", "number", "integer", "boolean", "null"
 _NOUNS = {**TYPE_NOUNS, "object": "a map", "array": "a list", "null": "null"}
 _BOUNDS = (
     "minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf",
@@ -59,6 +60,8 @@ class FactsSchema:
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             _, part, *rest = getattr(error, "instance_path", None) or ("$defs", "0")
             problem = getattr(error, "message", str(error))[:300]
+            if "type" in rest[-2:] and "'anyOf'" in problem:  # the library names no choice
+                problem = f"a type is one of {', '.join(_TYPES)}"
             raise unusable(document, problem, (*self._form.origins[part], *rest)) from error
 
     def __reduce__(self) -> tuple[Any, ...]:
