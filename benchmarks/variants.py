@@ -40,7 +40,7 @@ def options(bench):
             ("Runs as lines", [_runs(bench, workload, n) for n in (STATES, 1)]),
         ):
             rivals[name] = [*batch, "--input"], files
-        yield from _against_plain(bench, workload, rivals, "2 at most")
+        yield from _against_plain(bench, workload, rivals)
 
 
 def data(bench):
@@ -64,12 +64,12 @@ def _batch(workload):
     return workload.command("batch", "--workers", 1)
 
 
-def _against_plain(bench, workload, rivals, aim=""):
+def _against_plain(bench, workload, rivals):
     reference = [*_batch(workload), "--input"], bench.files(workload)
     plain, *times = microseconds_a_state(bench, reference, *rivals.values(), rounds=3)
     for name, time in zip(rivals, times, strict=True):
         ratio = f"{time / plain:.2f} of batch"
-        yield Row(f"{workload.name}: {name}", f"{time:.1f} µs a state", ratio, aim)
+        yield Row(f"{workload.name}: {name}", f"{time:.1f} µs a state", ratio)
 
 
 def _with(draw, more):

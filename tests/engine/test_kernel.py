@@ -26,6 +26,7 @@ from agent_graph.formats.identity.canonical import (
     canonical_json,
     plain_canonical_json,
 )
+from agent_graph.formats.identity.collation import sort_key
 from agent_graph.formats.identity.digests import digest_of_bytes
 from agent_graph.kernel import native
 from agent_graph_rulesets.words import Outcome
@@ -89,14 +90,17 @@ def test_numbers_are_written_as_python_writes_them():
     assert canonical(text).split(b",") == plain_canonical_json(json.loads(text)).split(b",")
 
 
-@pytest.mark.parametrize("alphabet", ["aAbB_01", "".join(map(chr, range(32, 127))), "aAéÉ中文1 "])
+@pytest.mark.parametrize(
+    "alphabet",
+    ["aAbB_01", "".join(map(chr, range(32, 127))), "aAéÉ中文1 ", "lL·иЙйเกำ가😀ßs\ufdd14"],
+)
 @pytest.mark.parametrize("size", [2, 30, 2000])
 def test_keys_are_ordered_as_python_orders_them(alphabet, size):
     rng = random.Random(0)
     for _ in range(4000 // size):
         start = rng.choice(["", "", "a-long-start/"])
         keys = (start + "".join(rng.choices(alphabet, k=rng.randint(0, 4))) for _ in range(size))
-        value = dict.fromkeys(keys, 0)
+        value = dict.fromkeys({sort_key(key): key for key in keys}.values(), 0)
         assert canonical(json.dumps(value)) == plain_canonical_json(value)
 
 

@@ -19,18 +19,35 @@ static bool is_within(yyjson_val *value, int levels) {
     return true;
 }
 
-yyjson_doc *parse(const char *text, size_t size, int deepest) {
+static yyjson_doc *parse_with(const yyjson_alc *allocator, const char *text, size_t size,
+                              int deepest) {
     /* yyjson works on a copy, and does not recurse. */
     yyjson_doc *doc =
-        yyjson_read_opts((char *)text, size, YYJSON_READ_NUMBER_AS_RAW, &ALLOCATOR, NULL);
+        yyjson_read_opts((char *)text, size, YYJSON_READ_NUMBER_AS_RAW, allocator, NULL);
     if (!doc || doc->val_read <= (size_t)deepest || is_within(doc->root, deepest)) return doc;
     yyjson_doc_free(doc);
     return NULL;
 }
 
+yyjson_doc *parse(const char *text, size_t size, int deepest) {
+    return parse_with(&ALLOCATOR, text, size, deepest);
+}
+
+bool is_json(const char *text, size_t size, int deepest) {
+    uint64_t memory[2048]; /* enough for most cells of a table, and cheaper than the heap */
+    yyjson_alc pool;
+    yyjson_alc_pool_init(&pool, memory, sizeof memory);
+    if (parse_with(&pool, text, size, deepest)) return true;
+    yyjson_doc *doc = parse(text, size, deepest);
+    bool is_valid = doc;
+    yyjson_doc_free(doc);
+    return is_valid;
+}
+
 bool start_writer(Writer *writer, PyObject *collation) {
     Py_ssize_t size;
-    if (!PyArg_ParseTuple(collation, "y#O", &writer->ranks, &size, &writer->sort_keys))
+    if (!PyArg_ParseTuple(collation, "y#OO", &writer->ranks, &size, &writer->primary_keys,
+                          &writer->sort_keys))
         return false;
     return size == 256 || refuse("expected a rank for every byte");
 }

@@ -74,7 +74,7 @@ typedef struct {
     Buffer out;
     Buffer members;       /* a stack of the Members of the objects that are being written */
     const uint8_t *ranks; /* by byte, in collation order; 0 if the key needs a sort key */
-    PyObject *sort_keys;
+    PyObject *primary_keys, *sort_keys; /* by text; the first are cheaper, and may tie */
     bool drops_nulls;
     bool is_verbatim; /* keys keep their order, and numbers their digits */
     const Trie *trie;
@@ -90,6 +90,7 @@ typedef struct {
 
 /* NULL unless it is one JSON value, nested at most `deepest` levels. Numbers stay as raw text. */
 yyjson_doc *parse(const char *text, size_t size, int deepest);
+bool is_json(const char *text, size_t size, int deepest);
 bool start_writer(Writer *writer, PyObject *collation);
 void end_writer(Writer *writer);
 void put_string(Buffer *buffer, const char *text, size_t size);

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import NewType
 
 _Trie = NewType("_Trie", object)
-_Collation = tuple[bytes, Mapping[str, bytes]]
-"""The rank of each byte, or 0; and the sort keys of any keys that have a byte without a rank."""
+_Collation = tuple[bytes, Mapping[str, bytes], Mapping[str, bytes]]
+"""The rank of each byte, or 0; and primary and whole sort keys, for text with a byte of rank 0."""
 _Columns = tuple[tuple[bytes, ...], bytes, int]
 """Keys in JSON, kinds, and `deepest`. A kind is j for JSON text, v for a value, - for a column that
 is ignored, or ! for one that must be empty."""

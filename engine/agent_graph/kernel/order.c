@@ -86,6 +86,14 @@ static bool take_sort_key(Member *member, PyObject *sort_keys) {
     return member->sort_key && PyBytes_Size(member->sort_key) >= 0;
 }
 
+static bool sort_by(PyObject *sort_keys, Member *members, size_t count) {
+    size_t at = 0;
+    while (at < count && take_sort_key(&members[at], sort_keys)) at++;
+    bool is_sorted = at == count && sort(members, count);
+    for (at = 0; at < count; at++) Py_CLEAR(members[at].sort_key);
+    return is_sorted;
+}
+
 /* The first of `count` new Members, or NULL. */
 static Member *push(Buffer *stack, size_t count) {
     size_t size = count * sizeof(Member);
@@ -108,10 +116,8 @@ bool push_members(Writer *writer, yyjson_val *object) {
         are_ascii = are_ascii && (count == 1 || take_ranks(&members[at], writer->ranks));
     }
     if (are_ascii) return sort(members, count);
-    for (at = 0; at < count && take_sort_key(&members[at], writer->sort_keys);) at++;
-    bool is_sorted = at == count && sort(members, count);
-    for (at = 0; at < count; at++) Py_CLEAR(members[at].sort_key);
-    return is_sorted;
+    return sort_by(writer->primary_keys, members, count) ||
+           (!PyErr_Occurred() && sort_by(writer->sort_keys, members, count));
 }
 
 /* By UTF-16 code units. UTF-8 has that order only up to U+FFFF, so the rest is not understood. */

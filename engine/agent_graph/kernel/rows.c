@@ -31,9 +31,7 @@ static void put_key(Row *row, Py_ssize_t column) {
 
 /* It must be one whole value, or a cell could add members of its own to the line. */
 static bool put_json_text(Row *row, const char *text, size_t size) {
-    yyjson_doc *doc = memchr(text, '\n', size) ? NULL : parse(text, size, row->deepest);
-    if (!doc) return false;
-    yyjson_doc_free(doc);
+    if (memchr(text, '\n', size) || !is_json(text, size, row->deepest)) return false;
     put(&row->out, text, size);
     return true;
 }

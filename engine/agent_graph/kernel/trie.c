@@ -13,8 +13,10 @@ static inline Branch branch_for(int parent, const char *text, size_t size) {
         memcpy(&branch.first, text, 8);
         memcpy(&branch.last, text + size - 8, 8);
     } else if (size >= 4) {
-        memcpy(&branch.first, text, 4);
-        memcpy(&branch.last, text + size - 4, 4);
+        uint32_t first, last;
+        memcpy(&first, text, 4);
+        memcpy(&last, text + size - 4, 4);
+        branch.first = first, branch.last = last;
     } else if (size) {
         branch.first = (uint8_t)text[0] | (uint64_t)(uint8_t)text[size / 2] << 8;
         branch.last = (uint8_t)text[size - 1];

@@ -6,6 +6,7 @@ Python cannot hold, and gives the storage of a type that it does not know.
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from functools import partial
@@ -107,6 +108,9 @@ def _scalars(array: Any) -> list[Json]:
     if any(test(kind) for test in _AS_THEY_ARE):
         return list(array.to_pylist())
     if is_text(kind):
+        with suppress(UnicodeDecodeError):  # pyarrow decodes faster, but fails the whole column
+            if types.is_string(kind) or types.is_large_string(kind):
+                return list(array.to_pylist())
         return _each(_text, array.cast(pyarrow.large_binary()))
     if types.is_floating(kind):
         return _each(_float, array.cast(pyarrow.float64()))

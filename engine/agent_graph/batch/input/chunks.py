@@ -65,20 +65,22 @@ def item_chunks(items: Iterable[tuple[Item, str | None]], most_lines: int) -> It
     lines: list[bytes] = []
     files: list[str] = []
     first, size = 1, 0
-    for number, (item, file) in enumerate(items, 1):
-        if isinstance(item, bytes) and len(item) > limits.DOCUMENT_BYTES.most:
+    longest, most_bytes = limits.DOCUMENT_BYTES.most, streams.BLOCK_BYTES
+    for item, file in items:
+        if isinstance(item, bytes) and len(item) > longest:
             item = limits.DOCUMENT_BYTES.exceeded("this state")
-        if lines and (
-            not isinstance(item, bytes) or size > streams.BLOCK_BYTES or len(lines) == most_lines
-        ):
-            yield Chunk(first, b"\n".join(lines), files=tuple(files))
-            lines, files, first, size = [], [], number, 0
         if isinstance(item, bytes):
             lines.append(item)
-            files += [file] if file else []
             size += len(item)
-        else:
-            yield Chunk(number, b"", item, (file,) if file else ())
-            first = number + 1
+            if file:
+                files.append(file)
+            if size <= most_bytes and len(lines) < most_lines:
+                continue
+        if lines:
+            yield Chunk(first, b"\n".join(lines), files=tuple(files))
+            lines, files, first, size = [], [], first + len(lines), 0
+        if not isinstance(item, bytes):
+            yield Chunk(first, b"", item, (file,) if file else ())
+            first += 1
     if lines:
         yield Chunk(first, b"\n".join(lines), files=tuple(files))

@@ -1,6 +1,7 @@
 """States from CSV, with commas, semicolons or tabs."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
 from itertools import islice, zip_longest
@@ -24,6 +25,7 @@ _MOST_TITLE_LINES = 20
 _INDEX = ("", "Unnamed: 0")  # what pandas calls a first column of row numbers
 _QUOTING = "JSON text in a cell must be quoted, with its own quotes doubled"
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_BARE_RETURN = re.compile(rb"\r[^\n]")
 _DOUBLED = re.compile(r'[{\[]\s*""')
 _BACKSLASH, _QUOTE = "\ud800", "\ud801"  # stand-ins that no decoded line has
 
@@ -64,7 +66,11 @@ def csv_items(blocks: Blocks, name: str) -> Iterator[Item]:
 def _lines(blocks: Blocks, name: str) -> Iterator[bytes]:
     rest = b""
     for block in blocks:
-        *whole, rest = (rest + block).splitlines(keepends=True) or [b""]
+        text = rest + block
+        # `readlines` is several times as fast, but does not end a line at a bare carriage return.
+        has_bare_return = _BARE_RETURN.search(text)
+        lines = text.splitlines(keepends=True) if has_bare_return else io.BytesIO(text).readlines()
+        *whole, rest = lines or [b""]
         yield from whole
         if len(rest) > limits.DOCUMENT_BYTES.most:
             raise limits.DOCUMENT_BYTES.exceeded(f"a line of {name}")

@@ -15,7 +15,7 @@ import orjson
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
-from agent_graph.formats.identity.collation import collated, sort_key
+from agent_graph.formats.identity.collation import collated, primary_key, sort_key
 from agent_graph.kernel import native
 from agent_graph_rulesets.checks import as_double
 from agent_graph_rulesets.words import Outcome
@@ -28,10 +28,16 @@ _DEEPEST = limits.NESTING.most
 class _SortKeys(dict[str, bytes]):
     """A cache that the kernel reads at the speed of a plain dict."""
 
+    def __init__(self, key_of: Callable[[str], bytes]) -> None:
+        self._key_of = key_of
+
     def __missing__(self, text: str) -> bytes:
+        key = self._key_of(text)
         if len(self) >= 8192:
             self.clear()
-        return self.setdefault(text, sort_key(text)) if len(text) < 200 else sort_key(text)
+        if len(text) < 200:
+            self[text] = key
+        return key
 
 
 def _ascii_ranks() -> bytes:
@@ -40,7 +46,7 @@ def _ascii_ranks() -> bytes:
     return bytes(order.find(chr(code).lower()) + 1 for code in range(128)).ljust(256, b"\0")
 
 
-KERNEL_COLLATION = _ascii_ranks(), _SortKeys()
+KERNEL_COLLATION = _ascii_ranks(), _SortKeys(primary_key), _SortKeys(sort_key)
 
 
 def canonical_json(value: Json) -> bytes:

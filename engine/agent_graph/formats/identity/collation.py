@@ -3,7 +3,10 @@
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from string import ascii_lowercase, digits
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from agent_graph.formats.identity.unicode_collation import Collator
 
 Item = TypeVar("Item")
 
@@ -21,13 +24,18 @@ def collated(items: Iterable[Item], text: Callable[[Item], str] | None = None) -
     joined = "".join(map(text, items) if text else items)  # type: ignore[arg-type]
     key: Any = _short_ascii_key if len(joined) < 2048 else _ascii_key
     if not joined.isascii():
-        key = _unicode_key()
+        key = _collator().sort_key
     return sorted(items, key=(lambda item: key(text(item))) if text else key)
 
 
 def sort_key(text: str) -> bytes:
     """For any text. Keys compare as their texts collate, and are equal if those collate equal."""
-    return _unicode_key()(text)
+    return _collator().sort_key(text)
+
+
+def primary_key(text: str) -> bytes:
+    """The start of the sort key, which is cheaper. It is blind to accents and case."""
+    return _collator().primary_key(text)
 
 
 def in_code_unit_order(texts: Iterable[str]) -> list[str]:
@@ -47,7 +55,7 @@ _short_ascii_key = lru_cache(maxsize=1024)(_ascii_key)
 
 
 @cache
-def _unicode_key() -> Callable[[str], bytes]:
+def _collator() -> "Collator":
     from agent_graph.formats.identity.unicode_collation import Collator  # it reads a large table
 
-    return Collator().sort_key
+    return Collator()

@@ -37,7 +37,11 @@ class Collator(dict[int, str]):
         self._classes: dict[str, int] = table["classes"]
         contractions = [text for text in self._listed if len(text) > 1]
         self._prefixes = {text[:end] for text in contractions for end in range(1, len(text))}
-        self._joining = {*self._classes, *(each for text in contractions for each in text[1:])}
+        # One part of a contraction is enough to notice it. Those that start with a noncharacter
+        # end in common characters, such as "4", which would put most text on the slow path.
+        rare = (text[0] if text[0] in "\ufdd0\ufdd1" else text[1:] for text in contractions)
+        self._joining = {*self._classes, *"".join(rare)}
+        self._primaries = _Primaries(self)
         self._cluster_elements = lru_cache(maxsize=4096)(self._elements)
 
     def sort_key(self, text: str) -> bytes:
@@ -46,6 +50,11 @@ class Collator(dict[int, str]):
         levels = elements[::3], elements[1::3], elements[2::3]
         key = "\0".join([level.replace("\0", "") for level in levels])
         return key.encode(errors="surrogatepass")  # UTF-8 sorts as its code points do
+
+    def primary_key(self, text: str) -> bytes:
+        if _DEPENDS in (primaries := text.translate(self._primaries)):
+            return self.sort_key(text).partition(b"\0")[0]
+        return primaries.encode("utf-8", "surrogatepass")
 
     def __missing__(self, code: int) -> str:
         depends = self._decomposed(chr(code))[0] in self._joining
@@ -111,3 +120,13 @@ class Collator(dict[int, str]):
         if (offset := ord(unit) - starts[run]) < lengths[run]:
             return chr(primaries[run] + offset) + self._unassigned[1:]
         return f"{self._unassigned}{unit}\0\0"  # these share a place, and sort by code point
+
+
+class _Primaries(dict[int, str]):
+    """Maps a code point to its primary weights alone."""
+
+    def __init__(self, collator: Collator) -> None:
+        self._collator = collator
+
+    def __missing__(self, code: int) -> str:
+        return self.setdefault(code, self._collator[code][::3].replace("\0", ""))
