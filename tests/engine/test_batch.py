@@ -5,6 +5,8 @@ import gzip
 import io
 import json
 import logging
+import subprocess
+import sys
 import traceback
 
 import pytest
@@ -220,6 +222,18 @@ def test_an_exception_in_a_worker_is_reported_with_its_traceback(report):
     assert "JSONDecodeError: Expecting value" in caught.value.message
     assert "died" not in caught.value.message
     assert "in raw_decode" in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_message_too_large_for_shared_memory_goes_through_the_pipe(weekly, command):
+    (weekly / "many.jsonl").write_text("{}\n" * 500)
+    arguments = "batch", "report", "--input", "many.jsonl", "--workers"
+    code = (
+        "from agent_graph.batch.workers import worker; worker._SHARED_BYTES = 100_000;"
+        "import agent_graph_cli.__main__"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code, *arguments, "2"], text=True)
+    assert len(printed) > 100_000
+    assert printed == command(*arguments, 1).out
 
 
 def test_text_streams(report):

@@ -1,5 +1,9 @@
-"""One worker process: calls go down one pipe, and results come back up another."""
+"""One worker process: calls go down one pipe, and results come back up another.
 
+A forked worker also shares memory with us, and then the pipes only say that a message is there.
+"""
+
+import mmap
 import os
 import pickle
 import signal
@@ -8,15 +12,37 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 from agent_graph.batch.input.streams import keep_block_memory
 
-_PIPE_BYTES = 1024 * 1024  # a whole chunk, so that neither end waits for the other
+_PIPE_BYTES = 1024 * 1024
+_SHARED_BYTES = 64 * 1024 * 1024  # only the pages that are used take memory
 
 
 class WorkerError(Exception):
     """A call raised an exception in a worker. Its note is that exception's traceback."""
+
+
+class _Channel:
+    """A message goes through `shared` memory if it fits, which costs far less than a pipe."""
+
+    def __init__(self, incoming: IO[bytes], outgoing: IO[bytes], shared: mmap.mmap | None) -> None:
+        self._incoming, self._outgoing, self._shared = incoming, outgoing, shared
+
+    def send(self, message: object) -> None:
+        is_shared = False
+        if self._shared is not None:
+            with suppress(ValueError):  # it does not fit
+                self._shared.seek(0)
+                pickle.dump(message, self._shared)
+                is_shared = True
+        pickle.dump((is_shared, None if is_shared else message), self._outgoing)
+        self._outgoing.flush()
+
+    def receive(self) -> Any:
+        is_shared, message = pickle.load(self._incoming)
+        return pickle.loads(self._shared) if is_shared and self._shared else message
 
 
 class Worker:
@@ -24,15 +50,17 @@ class Worker:
 
     def __init__(self) -> None:
         (their_calls, calls), (results, their_results) = _pipe(), _pipe()
-        self._process = (_Fork if _can_fork() else _spawn)(their_calls, their_results)
+        shared = mmap.mmap(-1, _SHARED_BYTES) if _can_fork() else None
+        ends = their_calls, their_results
+        self._process = _spawn(*ends) if shared is None else _Fork(*ends, shared)
         os.close(their_calls)
         os.close(their_results)
         self._calls, self._results = os.fdopen(calls, "wb"), os.fdopen(results, "rb")
+        self._channel = _Channel(self._results, self._calls, shared)
 
     def call(self, function: Callable[[], Any]) -> Any:
-        pickle.dump(function, self._calls)
-        self._calls.flush()
-        result = pickle.load(self._results)
+        self._channel.send(function)
+        result = self._channel.receive()
         if isinstance(result, WorkerError):
             raise result
         return result
@@ -47,15 +75,15 @@ class Worker:
             self._calls.close()
 
 
-def serve() -> NoReturn:
+def serve(shared: mmap.mmap | None = None) -> NoReturn:
     try:
         if hasattr(signal, "pthread_sigmask"):  # they were held while it was started
             signal.pthread_sigmask(signal.SIG_SETMASK, ())
         keep_block_memory()
         with open(0, "rb") as calls, open(1, "wb") as results:
+            channel = _Channel(calls, results, shared)
             while True:
-                pickle.dump(_result_of(pickle.load(calls)), results)
-                results.flush()
+                channel.send(_result_of(channel.receive()))
     finally:
         os._exit(0)  # whatever ended it, the parent says so; and a fork must never return
 
@@ -80,7 +108,7 @@ def _can_fork() -> bool:
 class _Fork:
     """A forked worker, which is ended in the same way as a `Popen`."""
 
-    def __init__(self, calls: int, results: int) -> None:
+    def __init__(self, calls: int, results: int, shared: mmap.mmap) -> None:
         self._pid = os.fork()
         if self._pid:
             return
@@ -91,7 +119,7 @@ class _Fork:
             os.closerange(3, max(map(int, os.listdir("/proc/self/fd"))) + 1)
         except BaseException:
             os._exit(1)
-        serve()
+        serve(shared)
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):
