@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from agent_graph import State
+from tests.support import reference
 from tests.support.providers import EXAMPLES
 
 ROOT = EXAMPLES.parent
@@ -21,7 +22,9 @@ END = "--- end of command ---"
 
 
 def commands_of(page):
-    for language, block in re.findall(r"```(console|python|yaml)\n(.*?)```", page.read_text(), re.S):
+    for language, block in re.findall(
+        r"```(console|python|yaml)\n(.*?)```", page.read_text(), re.S
+    ):
         if language == "python":
             yield f"python - <<'PYTHON'\n{block}PYTHON", ""
         elif language == "yaml":
@@ -53,3 +56,7 @@ def test_links_lead_somewhere(page):
 def test_the_readmes_picture_is_what_draw_draws(report):
     drawn = report.draw(State({"report": {"digest": "88e0"}}), format="svg")
     assert (ROOT / "docs/weekly-report.svg").read_text() == drawn
+
+
+def test_the_reference_is_what_the_docstrings_say():
+    assert reference.PAGE.read_text() == reference.page(), "run python -m tests.support.reference"

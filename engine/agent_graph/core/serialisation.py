@@ -16,6 +16,8 @@ NULLABLE = {"nullable": True}
 
 
 class Record:
+    """The base of every result: it is frozen, and has a JSON form."""
+
     __slots__ = ()
     SCHEMA: ClassVar[str | None] = None
 

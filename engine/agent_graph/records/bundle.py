@@ -10,6 +10,8 @@ Items = tuple[Mapping[str, str], ...]
 
 @dataclass(frozen=True)
 class Bundle(Record):
+    """What a bundle's `manifest.json` says: every file, with its digest."""
+
     SCHEMA = "agent-graph.bundle.v1"
 
     provider: Mapping[str, str]

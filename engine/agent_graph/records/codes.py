@@ -12,6 +12,8 @@ from agent_graph.records.route import ResourceLocation
 
 @dataclass(frozen=True)
 class CodeLocation(Record):
+    """One entry of the Code Catalog, with the location of its document."""
+
     SCHEMA = "agent-graph.code-location.v1"
 
     provider: str
@@ -24,6 +26,8 @@ class CodeLocation(Record):
 
 @dataclass(frozen=True)
 class CodeList(Record):
+    """The Code Catalog's entries, as written. `catalog` is its file, if there is one."""
+
     provider: str
     catalog: Path | None
     codes: tuple[Mapping[str, str], ...]

@@ -9,6 +9,8 @@ from agent_graph_rulesets.words import Availability, Outcome, Status
 
 @dataclass(frozen=True, slots=True)
 class RouteSummary(Record):
+    """A candidate, as an Evaluation lists it. `Graph.route` resolves its `route_id`."""
+
     route_id: str
     graph: str
     node: str

@@ -31,12 +31,16 @@ class FactInput(Record):
 
 @dataclass(frozen=True, slots=True)
 class OutcomeInput(Record):
+    """The outcome that a rule read. `outcome` is the state key that it is recorded under."""
+
     outcome: str
     recorded: Outcome | None = field(metadata=NULLABLE)
 
 
 @dataclass(frozen=True, slots=True)
 class AuthorityInput(Record):
+    """An authority that a rule asked about."""
+
     authority: str
     held: bool
 

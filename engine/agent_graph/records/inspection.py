@@ -10,6 +10,8 @@ from agent_graph.records.words import Effect, ExecutionKind, NodeKind, ResourceK
 
 @dataclass(frozen=True)
 class ProviderSummary(Record):
+    """Which Provider was inspected."""
+
     id: str
     version: str
     manifest: Path
@@ -17,6 +19,8 @@ class ProviderSummary(Record):
 
 @dataclass(frozen=True)
 class Counts(Record):
+    """How many definitions of each kind a Provider reaches."""
+
     graphs: int
     nodes: int
     edges: int
@@ -27,6 +31,8 @@ class Counts(Record):
 
 @dataclass(frozen=True)
 class NodeSummary(Record):
+    """A node, as `inspect` lists it."""
+
     id: str
     kind: NodeKind | ExecutionKind
     description: str | None = None
@@ -36,6 +42,8 @@ class NodeSummary(Record):
 
 @dataclass(frozen=True)
 class GraphSummary(Record):
+    """A Graph, as `inspect` lists it. `dependencies` are the Graphs that it calls."""
+
     id: str
     description: str | None
     path: str
@@ -46,6 +54,8 @@ class GraphSummary(Record):
 
 @dataclass(frozen=True)
 class ActionSummary(Record):
+    """An Action, as `inspect` lists it."""
+
     id: str
     runner: Runner
     effect: Effect
@@ -54,6 +64,8 @@ class ActionSummary(Record):
 
 @dataclass(frozen=True)
 class ResourceSummary(Record):
+    """A Resource, as `inspect` lists it. A `dynamic` one has a materializer."""
+
     id: str
     kind: ResourceKind
     dynamic: bool
@@ -62,6 +74,8 @@ class ResourceSummary(Record):
 
 @dataclass(frozen=True)
 class Inspection(Record):
+    """What `Provider.inspect` returns. `codes` are the Code Catalog's entries, as written."""
+
     SCHEMA = "agent-graph.inspect.v1"
 
     provider: ProviderSummary

@@ -43,6 +43,8 @@ class ResourceLocation(Record):
 
 @dataclass(frozen=True)
 class RouteAction(Record):
+    """The Action to carry out, with the locations of its Skill and schemas."""
+
     id: str
     runner: Runner
     effect: Effect
@@ -65,12 +67,16 @@ class PlannedCommand(Record):
 
 @dataclass(frozen=True)
 class PlannedAction(Record):
+    """An Action of a Gate, with the commands that carry it out."""
+
     action: RouteAction
     command_plan: tuple[PlannedCommand, ...]
 
 
 @dataclass(frozen=True)
 class RouteGate(Record):
+    """The decision to be made. `resolution` says whether a user must make it."""
+
     id: str
     prompt: str
     authority: str | None
@@ -82,12 +88,16 @@ class RouteGate(Record):
 
 @dataclass(frozen=True)
 class RouteResources(Record):
+    """What must be read before acting, and what may help."""
+
     required: tuple[ResourceLocation, ...] = ()
     recommended: tuple[ResourceLocation, ...] = ()
 
 
 @dataclass(frozen=True)
 class AfterAction(Record):
+    """What the host does next: record the outcome under the key `record_node`, and evaluate."""
+
     evaluate: bool
     record_node: str
 

@@ -77,6 +77,8 @@ class CaseResult(Record):
 
 @dataclass(frozen=True)
 class TestReport(Record):
+    """The result of each case and, if they were asked for, coverage and the files written."""
+
     __test__ = False  # pytest would take it for a test, where a user imports it
 
     state: Literal["passed", "failed"]

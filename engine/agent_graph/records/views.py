@@ -12,6 +12,8 @@ from agent_graph_rulesets.words import Outcome
 
 @dataclass(frozen=True)
 class ActionView(Record):
+    """An Action's definition. Its `runner` says which of the optional fields it has."""
+
     id: str
     path: str
     runner: Runner
@@ -27,6 +29,8 @@ class ActionView(Record):
 
 @dataclass(frozen=True, slots=True)
 class Gate(Record):
+    """What a Gate asks, and which authority may answer in place of a user."""
+
     id: str
     prompt: str
     authority: str | None
@@ -58,6 +62,8 @@ class NodeView(Record):
 
 @dataclass(frozen=True)
 class EdgeView(Record):
+    """An edge, by the ids of its nodes. It matches when its source has one of the `outcomes`."""
+
     source: str
     target: str
     kind: EdgeKind
@@ -66,6 +72,8 @@ class EdgeView(Record):
 
 @dataclass(frozen=True)
 class GraphView(Record):
+    """A Graph's definition, with its nodes by id."""
+
     id: str
     description: str | None
     path: str

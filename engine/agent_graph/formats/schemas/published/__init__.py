@@ -16,7 +16,7 @@ def schema_paths() -> dict[str, Path]:
 
 
 def schema_path(name: str) -> Path:
-    """The file of one of the format's schemas, such as `graph` or `run`, or of our `properties`."""
+    """The file of a schema: one of the format's, or our `policy`, `properties` or `scenario`."""
     require_type(str, "text", name=name)
     if name not in SCHEMAS:
         raise unknown_name("schema-type-unknown", f'no schema is called "{name}"', name, SCHEMAS)
