@@ -2,13 +2,18 @@
 
 import json
 import random
+import signal
+import subprocess
+import sys
 from xml.etree import ElementTree
 
+import psutil
 import pytest
 
 from agent_graph.core.text import xml_text
+from tests.support.command import eventually, start
 from tests.support.every_run import Walk
-from tests.support.providers import action, equals, exists, gate, graph, refused, terminal
+from tests.support.providers import action, edge, equals, exists, gate, graph, refused, terminal
 from tests.support.random_loops import policy_file, random_plan, verified
 from tests.support.shipping import APPLY, shipping
 
@@ -216,3 +221,36 @@ def test_it_is_unknown_when_time_or_room_runs_out(provider, monkeypatch):
         ("unknown", False)
     ] * 2
     assert "limit" in large.reason
+
+
+@pytest.fixture
+def too_hard(provider):
+    """Each node waits for two of the thirty before it, and no order keeps such diagrams small."""
+    rng, nodes = random.Random(0), [action(f"n{at}") for at in range(200)]
+    edges = [
+        edge(f"n{source}", f"n{target}")
+        for target in range(1, 200)
+        for source in rng.sample(range(max(target - 30, 0), target), min(target, 2))
+    ]
+    loaded = provider(graph([*nodes, terminal()], [*edges, edge("n199", "done")]))
+    verified(loaded, {"mostSteps": 999}, options={"budget": 1e-9})
+    return loaded.manifest, loaded.manifest.with_name("runs.json")
+
+
+@pytest.mark.slow
+def test_a_program_exits_cleanly_though_a_search_was_left_behind(too_hard):
+    script = "import sys, agent_graph; agent_graph.load(sys.argv[1]).verify(sys.argv[2], budget=1)"
+    assert subprocess.run([sys.executable, "-c", script, *too_hard]).returncode == 0
+    with start("-m", too_hard[0], "verify", too_hard[1], "--budget", 1) as command:
+        assert (b"UNKNOWN" in command.communicate(timeout=60)[0], command.returncode) == (True, 1)
+
+
+@pytest.mark.slow
+def test_ctrl_c_ends_a_search(too_hard):
+    with start("-m", too_hard[0], "verify", too_hard[1], "--budget", 600) as command:
+        eventually(lambda: psutil.Process(command.pid).num_threads() > 1)
+        command.send_signal(signal.SIGINT)
+        assert (b"interrupted" in command.communicate(timeout=60)[1], command.returncode) == (
+            True,
+            130,
+        )

@@ -27,6 +27,7 @@ def bounded(work: Callable[[], Result], budget: Budget) -> Result:
 
     One operation can take minutes and cannot be interrupted. So the work has a thread of its own,
     which is left behind at the deadline or on Ctrl-C, and ends with the operation that it is in.
+    Python waits for that thread before it exits, since OxiDD would crash in a closing interpreter.
     """
     result, is_abandoned = Future[Result](), threading.Event()
 
@@ -51,7 +52,7 @@ def _start_with_a_deep_stack(run: Callable[[], None]) -> None:
     with _STARTING:  # the size is a setting of the whole process
         usual = threading.stack_size(_STACK_BYTES)
         try:
-            threading.Thread(target=run, name="agent-graph diagrams", daemon=True).start()
+            threading.Thread(target=run, name="agent-graph diagrams", daemon=False).start()
         finally:
             threading.stack_size(usual)
 
