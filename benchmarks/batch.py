@@ -39,7 +39,10 @@ def workers(bench):
     for workload in bench.main, bench.lanes:
         command = workload.command("batch", "--input", bench.lines(workload, count), "--workers")
         calls = (process([*command, n], bench.output, one_core=False) for n in (1, 2))
-        one, two = best_times(*calls, rounds=5)
+        # To free a gigabyte of the last call's output is no part of the next call.
+        one, two = best_times(
+            *calls, rounds=5, before=partial(bench.output.unlink, missing_ok=True)
+        )
         name, ratio = f"{workload.name}: {count:,} states, one worker and two", one / two
         yield Row(
             name, f"{one:.1f} s and {two:.1f} s", f"{ratio:.2f} times as fast", "1.6 at least"

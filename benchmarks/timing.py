@@ -34,8 +34,8 @@ def process(words, output=os.devnull, *, one_core=True, status=0):
     return run
 
 
-def best_times(*calls, rounds=3, clock=time.perf_counter):
-    taken = ([_time(call, clock) for call in calls] for _ in range(rounds))
+def best_times(*calls, rounds=3, clock=time.perf_counter, before=lambda: None):
+    taken = ([_time(call, clock, before) for call in calls] for _ in range(rounds))
     return list(map(min, zip(*taken, strict=True)))
 
 
@@ -56,7 +56,8 @@ def peak_megabytes(words):
     return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def _time(call, clock):
+def _time(call, clock, before):
+    before()
     started = clock()
     call()
     return clock() - started
