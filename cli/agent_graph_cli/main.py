@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 import traceback
 from collections.abc import Sequence
 
@@ -20,6 +21,11 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that clean-ups run
     gc.set_threshold(100_000)  # importing and loading build objects that last, and little garbage
     status = run(sys.argv[1:])
+    if any(each.name == "agent-graph diagrams" for each in threading.enumerate()):
+        # A search ran out of time or was interrupted, and Python would wait for its last operation.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
     gc.freeze()  # spares a last collection at exit
     return status
 
