@@ -6,7 +6,18 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import batch, growth, history, insight, peer, plot, proofs, variants, workloads
+from benchmarks import (
+    batch,
+    growth,
+    history,
+    insight,
+    peer,
+    plot,
+    proofs,
+    runs,
+    variants,
+    workloads,
+)
 
 PARTS = {
     "speed": batch.speed,
@@ -20,6 +31,8 @@ PARTS = {
     "growth": growth.growth,
     "insight": insight.insight,
     "proofs": proofs.proofs,
+    "steps": runs.steps,
+    "run-proofs": runs.run_proofs,
     "history": history.history,
     "peer": peer.peer,
 }

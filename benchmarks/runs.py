@@ -35,6 +35,7 @@ def run_proofs(bench):
     yield _beside_validate("12 lanes with rework", _rework(scratch, 12), "30 at most; aim 10")
     for name, write, sizes in (
         ("{} lanes with rework", _rework, (30, 60, 80, 100)),
+        ("{} lanes with rework, and limited retries in each", _retries, (4, 6, 8, 12)),
         ("a chain of {} with rework", _chain, (300, 600, 1_000, 2_000)),
         ("Subgraphs {} deep, each called twice", providers.write_nested, (8, 10, 11)),
         ("{} nodes with edges that span 30", _tangle, (30, 60, 150)),
@@ -89,6 +90,21 @@ def _verify_command(manifest, graph, most_steps):
 def _rework(scratch, lanes):
     manifest = providers.write_lanes(_new_folder(scratch, f"rework-{lanes}"), lanes)
     return _with_rework(manifest, [f"deploy-{lane}" for lane in range(lanes)])
+
+
+def _retries(scratch, lanes):
+    """The first two steps of each lane can also be tried twice."""
+    manifest = _rework(_new_folder(scratch, f"retries-{lanes}"), lanes)
+    retried = [f"{step}-{lane}" for lane in range(lanes) for step in providers.STEPS[:2]]
+    for name in ("main.yaml", "provider.policy.yaml"):
+        written = read_document(path := manifest.with_name(name)).value
+        if "edges" in written:
+            retry = {"kind": "repeat", "outcomes": ["partial"]}
+            written["edges"] += [{"from": each, "to": each, **retry} for each in retried]
+        else:
+            written["nodes"] |= {f"main/{each}": {"attempts": 2} for each in retried}
+        path.write_text(yaml_text(written))
+    return manifest
 
 
 def _chain(scratch, length):
