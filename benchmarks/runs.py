@@ -5,15 +5,12 @@ import random
 import shutil
 import subprocess
 import time
-from pathlib import Path
 
 import agent_graph
 from agent_graph.formats.files.document import read_document
 from agent_graph.formats.files.yaml_writer import yaml_text
 from benchmarks import providers
 from benchmarks.timing import AGENT_GRAPH, Row, best_times, process
-
-EXAMPLE = Path(__file__).parents[1] / "examples/db-migration/provider.yaml"
 
 
 def steps(bench):
@@ -29,9 +26,9 @@ def steps(bench):
 
 
 def run_proofs(bench):
-    scratch, given = bench.scratch, bench.options.manifest or EXAMPLE
+    scratch, given = bench.scratch, bench.main.manifest
     copy = shutil.copytree(given.parent, scratch / "given") / given.name
-    yield _beside_validate(given.parent.name, copy, "4 at most", bench.options.graph)
+    yield _beside_validate(given.parent.name, copy, "4 at most", bench.main.graph)
     yield _beside_validate("12 lanes with rework", _rework(scratch, 12), "30 at most; aim 10")
     for name, write, sizes in (
         ("{} lanes with rework", _rework, (30, 60, 80, 100)),
