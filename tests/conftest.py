@@ -1,6 +1,7 @@
 import io
 import json
 import shutil
+import signal
 import sys
 from itertools import count
 from typing import NamedTuple
@@ -10,6 +11,9 @@ import pytest
 import agent_graph
 from agent_graph_cli.main import run
 from tests.support.providers import WEEKLY, write_provider
+
+# A shell starts a background job with SIGINT ignored, and the job's own children inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
