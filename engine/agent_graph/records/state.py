@@ -14,6 +14,8 @@ from agent_graph_rulesets.words import Outcome
 
 RUN_SCHEMA = "agent-graph.run.v1"
 STATE_KEYS = frozenset(("id", "facts", "outcomes", "authorities"))
+LAPS = "_laps"
+"""The fact that counts laps and resets, so that no revision comes round again."""
 
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 _assign = object.__setattr__

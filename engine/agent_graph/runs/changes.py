@@ -11,7 +11,7 @@ from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.program.interface import require_key
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
-from agent_graph.records.state import outcome_word
+from agent_graph.records.state import LAPS, outcome_word
 from agent_graph.runs.deltas import fingerprint, has_value, merge_patched, value_at, without
 from agent_graph.runs.graph import RunGraph, RunNode
 from agent_graph.runs.log import Log, RunLog, logged, memory_of, own_copy, state_of, timestamp
@@ -19,9 +19,6 @@ from agent_graph.runs.memory import RECORDED, RESET, Event, is_within
 from agent_graph.runs.rules import Effects, Step, effects_of, evidence_to_set_aside, recoveries
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.laps import Lap
-
-LAPS = "_laps"
-"""The fact that counts laps and resets, so that no revision comes round again."""
 
 Facts = Mapping[str, Json]
 

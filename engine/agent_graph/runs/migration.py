@@ -29,7 +29,8 @@ def require_same_work(run: RunLog, program: AgentGraphProgram) -> None:
         states = SingleState(state_of(run))
         definitions = replace(program.definitions, graphs=earlier.graphs)
         flow = Flow(Compiled(definitions, earlier.graphs[run.graph]), states)
-        dropped = _reached(Scope.of(flow, run.entry)) - _reached(program.run(states))
+        before = Scope.of(flow, run.entry).reached_by_key()
+        dropped = before.keys() - program.run(states).reached_by_key()
         lost = {key: "no longer reaches" for key in standing if key in dropped} | lost
     if lost:
         harm = [
@@ -77,8 +78,3 @@ def _standing(run: RunLog) -> list[str]:
 
 def _takes_steps(graph: RunGraph, key: str) -> bool:
     return key in graph.nodes and graph.nodes[key].takes_steps
-
-
-def _reached(top: Scope) -> set[str]:
-    frames = (scope.frame for scope in top.walk() if scope.entered)
-    return {frame.prefix + node.definition.id for frame in frames for node in frame.reached}

@@ -8,8 +8,8 @@ from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.program.interface import require_key
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
-from agent_graph.records.state import State
-from agent_graph.runs.changes import LAPS, with_authorities, with_facts, with_record, with_reset
+from agent_graph.records.state import LAPS, State
+from agent_graph.runs.changes import with_authorities, with_facts, with_record, with_reset
 from agent_graph.runs.deltas import fingerprint, merge_patched, patch_between
 from agent_graph.runs.log import RunLog, memory_of, state_of
 from agent_graph.runs.memory import FACTS_REPLACED, FACTS_UPDATED, STEPPED

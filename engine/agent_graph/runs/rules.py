@@ -28,7 +28,6 @@ from agent_graph.evaluator.session.sets import (
 from agent_graph.runs.graph import RunGraph, RunNode
 from agent_graph_rulesets.language import DecisionTable, Rule
 from agent_graph_rulesets.laps import EvidenceTable, Lap, LapTable, StalenessTable
-from agent_graph_rulesets.repeats import Repeated
 from agent_graph_rulesets.steps import (
     Admission,
     AdmissionTable,
@@ -71,7 +70,7 @@ class Position:
             return {}
         frame = found[0].frame
         return grouped(
-            (source, frame.fired(frame.graph.edges[edge.index], _rearms))
+            (source, frame.rearming(frame.graph.edges[edge.index]))
             for edge, source in node.repeats_in
         )
 
@@ -202,7 +201,3 @@ def _concluding(decider: Decider[bool], *terms: StateSet) -> StateSet:
 
 def _whether(is_true: bool) -> StateSet:
     return EVERY if is_true else NONE
-
-
-def _rearms(rule: Rule[Any]) -> bool:
-    return isinstance(rule.then, Repeated) and bool(rule.then.outcome)

@@ -5,7 +5,6 @@ ran on unknowns, and a test when it ran on real states. Its state keys start at 
 """
 
 from collections.abc import Callable
-from functools import partial
 
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck, CompiledNode
 from agent_graph.evaluator.agent_graphs.scope import Scope
@@ -14,7 +13,6 @@ from agent_graph.providers.definitions.model import Edge
 from agent_graph_rulesets.edges import Passage
 from agent_graph_rulesets.language import Rule
 from agent_graph_rulesets.offers import Offer
-from agent_graph_rulesets.repeats import Repeated
 from agent_graph_rulesets.words import Outcome, Resolution, Status
 
 Goal = Callable[[Scope], StateSet]
@@ -84,9 +82,9 @@ def matches(edge: Edge, *outcomes: Outcome) -> Goal:
     passages = [Passage(outcome) for outcome in outcomes or edge.outcomes]
 
     def goal(scope: Scope) -> StateSet:
-        fired = partial(scope.frame.fired, scope.frame.graph.edges[edge.index])
-        rearms = fired(lambda rule: isinstance(rule.then, Repeated) and rule.then.outcome)
-        return fired(lambda rule: rule.then in passages) & (rearms if edge.repeats else EVERY)
+        frame, compiled = scope.frame, scope.frame.graph.edges[edge.index]
+        rearms = frame.rearming(compiled) if edge.repeats else EVERY
+        return frame.fired(compiled, lambda rule: rule.then in passages) & rearms
 
     return goal
 

@@ -10,9 +10,8 @@ from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.formats.files.writing import write_file
 from agent_graph.formats.schemas.properties import SCENARIO_SCHEMA
-from agent_graph.records.state import State
+from agent_graph.records.state import LAPS, State
 from agent_graph.records.verification import PropertyResult, VerifyReport
-from agent_graph.runs.changes import LAPS
 from agent_graph.runs.deltas import fingerprint, without
 from agent_graph.runs.log import RunLog, history, started, state_of
 from agent_graph.runs.memory import CLAIMED, GAVE_UP, RECORDED, RESET, STEPPED, Event, detail_of

@@ -49,11 +49,10 @@ class ChangedRuns:
         if not version or not (earlier := self._compiled(version, rows, first_row(runs))):
             return EVERY
         scan, nodes = rows.scan(earlier[1], runs), RunGraph.of(self._program).nodes
-        before = _reached(Scope.of(Flow(earlier[0], scan.masks), self._program.entry))
-        now, doubtful = _reached(top), list[StateSet]([scan.straying])
+        before = Scope.of(Flow(earlier[0], scan.masks), self._program.entry).reached_by_key()
+        now, doubtful = top.reached_by_key(), list[StateSet]([scan.straying])
         for key, outcomes in scan.masks.outcomes.items():
-            takes_steps = nodes[key].definition.kind in ("action", "gate")
-            lost = before.get(key, NONE) & ~now.get(key, NONE) if takes_steps else EVERY
+            lost = before.get(key, NONE) & ~now.get(key, NONE) if nodes[key].takes_steps else EVERY
             doubtful.append(lost & union(outcomes.values()))
         return union(doubtful)
 
@@ -73,11 +72,3 @@ class ChangedRuns:
             questions = compiled.checks.values(), authorities_of(compiled)
             self._versions[version] = compiled, Scanner(Projection(self._program), *questions)
         return self._versions[version]
-
-
-def _reached(top: Scope) -> dict[str, StateSet]:
-    return {
-        scope.frame.prefix + node.definition.id: states & scope.entered
-        for scope in top.walk()
-        for node, states in scope.frame.reached.items()
-    }

@@ -33,6 +33,7 @@ from agent_graph.evaluator.session.sets import (
 )
 from agent_graph_rulesets.joins import Arrival
 from agent_graph_rulesets.language import Rule
+from agent_graph_rulesets.repeats import Repeated
 from agent_graph_rulesets.settling import Settled
 
 
@@ -107,6 +108,10 @@ class Frame:
         """The states in which a wanted rule fired for a node or an edge, in any round."""
         firings = self._firings_by_subject.get(subject, ())
         return union(states & where(fired, wanted) for _, states, fired in firings)
+
+    def rearming(self, edge: CompiledEdge) -> StateSet:
+        """The states in which a repeat edge replaced its target's outcome."""
+        return self.fired(edge, lambda rule: isinstance(rule.then, Repeated) and rule.then.outcome)
 
     @cached_property
     def _firings_by_subject(self) -> dict[CompiledNode | CompiledEdge, list[Fired]]:

@@ -44,6 +44,15 @@ class Scope:
             scopes += map(scope.child, scope.frame.children)
         return scopes
 
+    def reached_by_key(self) -> dict[str, StateSet]:
+        """The nodes here and below that some state reaches, with those states."""
+        return {
+            scope.frame.prefix + node.definition.id: reaching
+            for scope in self.walk()
+            for node, states in scope.frame.reached.items()
+            if (reaching := states & scope.entered)
+        }
+
     def locate(self, key: str) -> "tuple[Scope, CompiledNode] | None":
         """The node with a state key that starts at this frame, unless no state enters its frame."""
         call, _, last = key.rpartition(">")

@@ -19,9 +19,8 @@ from agent_graph.providers.definitions.facts.paths import Paths, Shape, admits, 
 from agent_graph.providers.definitions.host_schemas.misfits import plain
 from agent_graph.providers.definitions.host_schemas.subschemas import types_of
 from agent_graph.records.checks import FactCheck
+from agent_graph.records.state import LAPS
 from agent_graph_rulesets.checks import Operator
-
-LAPS = "_laps"  # a Run keeps this fact itself, so no schema has to declare it
 
 _MOST_MISFITS = 20
 _TYPES = "object", "array", "string", "number", "integer", "boolean", "null"
@@ -72,6 +71,7 @@ class FactsSchema:
 
     def require_fit(self, facts: Mapping[str, Json]) -> None:
         """Raise `facts-invalid`, with a diagnostic for each fact that does not fit."""
+        # A Run keeps its count of laps itself, so no schema has to declare it.
         given = {name: value for name, value in facts.items() if name != LAPS}
         try:
             if self._validator.is_valid(given):
