@@ -295,15 +295,16 @@ def kernel_calls(program):
     columns = (b'"id"', b'"facts"'), b"vj", DEEPEST
     return [
         (native.trie, ((native.FACTS, b"a", 9),), 10),
-        (native.read, lines, scanner._trie, KERNEL_COLLATION, DEEPEST, *around),
+        (native.read, b"\n".join(lines), scanner._trie, KERNEL_COLLATION, DEEPEST, *around),
         (native.write, 1, ((b"sha256:",),), *pieces, 4),
+        (native.line_starts, b"\n" * 500),
         (native.canonical, lines[1], KERNEL_COLLATION, DEEPEST),
         (native.csv_row, 'é,"{""a"":1}"'.encode(), columns, b",", False),
         (native.table_row, ("é", '"é"'), columns, lambda cell: b"1"),
     ]
 
 
-@pytest.mark.parametrize("call", range(6))
+@pytest.mark.parametrize("call", range(7))
 def test_a_failed_allocation_never_gives_a_wrong_result(checks, call):
     hooks = pytest.importorskip("_testcapi")
     function, *arguments = kernel_calls(checks.graph("main")._program)[call]
@@ -325,7 +326,7 @@ def test_a_failed_allocation_never_gives_a_wrong_result(checks, call):
     assert failures
 
 
-@pytest.mark.parametrize("call", range(6))
+@pytest.mark.parametrize("call", range(7))
 def test_the_kernel_frees_what_it_allocates(checks, call):
     function, *arguments = kernel_calls(checks.graph("main")._program)[call]
     function(*arguments)

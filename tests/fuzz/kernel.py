@@ -11,6 +11,7 @@ import tempfile
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 import atheris
@@ -54,12 +55,13 @@ def one_value(data):
 
 def lines(reading, data):
     """Only the lines that the kernel reads are given to Python, which is far slower."""
-    each = Chunk(1, data).each_line()
+    each = data.split(b"\n")
+    assert list(Chunk(1, data).line_starts()) == [0, *accumulate(len(line) + 1 for line in each)]
     understood = scanner.scan(
-        each, reading.keep, reading.drop_nulls, reading.rows_are_facts
+        data, reading.keep, reading.drop_nulls, reading.rows_are_facts
     ).understood
     if understood:
-        chunk = Chunk(1, b"".join(members(understood, each)))
+        chunk = Chunk(1, b"\n".join(members(understood, each)))
         native_result = contents(Rows(chunk, reading, projection, scanner))
         with without_kernel():
             plain = Rows(chunk, replace(reading, uses_kernel=False), projection, scanner)
@@ -86,15 +88,14 @@ def templates(data):
 
 
 def failed_allocation(data):
-    each = tuple(data[1:].split(b"\n"))
-    expected, at = scanner.scan(each, ["a"]), data[0] if data else 0
+    expected, at = scanner.scan(data[1:], ["a"]), data[0] if data else 0
     with suppress(MemoryError):
         try:
             _testcapi.set_nomemory(at, at + 1)
-            scan = scanner.scan(each, ["a"])
+            scan = scanner.scan(data[1:], ["a"])
         finally:
             _testcapi.remove_mem_hooks()
-        for row in range(len(each)):
+        for row in range(len(scan.revisions)):
             assert not scan.understood >> row & 1 or scan.revisions[row] == expected.revisions[row]
 
 

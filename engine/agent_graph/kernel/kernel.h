@@ -135,6 +135,7 @@ bool has_stepped(yyjson_val *events, yyjson_val **version);
 int outcome_of(yyjson_val *value);
 
 PyObject *py_trie(PyObject *module, PyObject *args);
+PyObject *py_line_starts(PyObject *module, PyObject *args);
 PyObject *py_read(PyObject *module, PyObject *args);
 PyObject *py_csv_row(PyObject *module, PyObject *args);
 PyObject *py_table_row(PyObject *module, PyObject *args);

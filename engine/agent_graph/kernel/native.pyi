@@ -26,8 +26,11 @@ def trie(branches: tuple[tuple[int, bytes, int], ...], slots: int, /) -> _Trie:
     is the first of one for each of `OUTCOME_WORDS`.
     """
 
+def line_starts(text: bytes, /) -> bytes:
+    """The offset of each piece of `text.split(b"\\n")`, and of one more, as 64-bit integers."""
+
 def read(
-    lines: tuple[bytes, ...],
+    text: bytes,
     trie: _Trie,
     collation: _Collation,
     deepest: int,
@@ -40,7 +43,7 @@ def read(
 ) -> tuple[
     dict[int, bytes], list[bytes], list[bytes], dict[int, str], dict[int, str], dict[str, object]
 ]:
-    """Masks by slot, and then the fields of a `Scan` from `labels` on.
+    """Masks by slot, and then the fields of a `Scan` from `labels` on. Each line is a row.
 
     What it gives for a row that is not in the mask of `UNDERSTOOD` means nothing.
     """
@@ -53,8 +56,8 @@ def write(
     notes: tuple[tuple[bytes, bytes], ...],
     most_listed: int,
     /,
-) -> tuple[list[bytes], list[int]]:
-    """Each row's form, filled in; and how often each candidate is the primary Route.
+) -> tuple[bytes, list[int]]:
+    """Each row's form, filled in and joined; and how often each candidate is the primary Route.
 
     A form or a note is a mask and a template. A candidate is a mask, the templates of its summary
     and its Route, its standing, and the start of its identity. The first column has the revisions.

@@ -184,19 +184,44 @@ static PyObject *masks_by_slot(const uint64_t *words, size_t blocks, size_t slot
     return masks;
 }
 
-static PyObject *read_lines(Reader *reader, PyObject *lines) {
+/* The line break, or the `end` of the text if there is none. */
+static const char *line_end(const char *line, const char *end) {
+    const char *found = memchr(line, '\n', (size_t)(end - line));
+    return found ? found : end;
+}
+
+static Py_ssize_t count_lines(const char *text, const char *end) {
+    Py_ssize_t count = 1;
+    for (; (text = line_end(text, end)) < end; text++) count++;
+    return count;
+}
+
+PyObject *py_line_starts(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *text;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(args, "y#", &text, &size)) return NULL;
+    Buffer starts = {0};
+    for (int64_t start = 0;; start = line_end(text + start, text + size) - text + 1) {
+        put(&starts, &start, sizeof start);
+        if (start > size) break;
+    }
+    PyObject *packed = take_bytes(&starts);
+    PyMem_Free(starts.bytes);
+    return packed;
+}
+
+static PyObject *read_lines(Reader *reader, const char *line, const char *end, Py_ssize_t count) {
     Writer *writer = &reader->writer;
-    Py_ssize_t count = PyTuple_GET_SIZE(lines);
     size_t blocks = ((size_t)count + 63) / 64, slots = (size_t)writer->trie->slots;
     uint64_t *words = PyMem_Calloc(blocks, slots * sizeof *words);
     if (!words) return PyErr_NoMemory();
     for (Py_ssize_t row = 0; row < count && !PyErr_Occurred(); row++) {
-        PyObject *line = PyTuple_GET_ITEM(lines, row);
+        const char *stop = line_end(line, end);
         writer->masks = words + (size_t)row / 64 * slots, writer->bit = (uint64_t)1 << row % 64;
-        yyjson_doc *doc =
-            parse(PyBytes_AS_STRING(line), (size_t)PyBytes_GET_SIZE(line), reader->deepest);
+        yyjson_doc *doc = parse(line, (size_t)(stop - line), reader->deepest);
         if (doc && read_line(reader, row, doc->root)) mark(writer, UNDERSTOOD);
         yyjson_doc_free(doc);
+        line = stop + (stop < end);
     }
     PyObject *masks = PyErr_Occurred() ? NULL : masks_by_slot(words, blocks, slots, &writer->out);
     PyMem_Free(words);
@@ -211,19 +236,21 @@ static PyObject *empty_column(Py_ssize_t count) {
 
 PyObject *py_read(PyObject *Py_UNUSED(module), PyObject *args) {
     Reader reader = {0};
-    PyObject *lines, *trie, *collation, **around = reader.identity, *masks = NULL;
-    if (!PyArg_ParseTuple(args, "OOO!i(SSSS)(SSS)Opp", &lines, &trie, &PyTuple_Type, &collation,
-                          &reader.deepest, &around[0], &around[1], &around[2], &around[3],
-                          &reader.provider, &reader.graph, &reader.entry, &reader.keep,
+    const char *text;
+    Py_ssize_t size;
+    PyObject *trie, *collation, **around = reader.identity, *masks = NULL;
+    if (!PyArg_ParseTuple(args, "y#OO!i(SSSS)(SSS)Opp", &text, &size, &trie, &PyTuple_Type,
+                          &collation, &reader.deepest, &around[0], &around[1], &around[2],
+                          &around[3], &reader.provider, &reader.graph, &reader.entry, &reader.keep,
                           &reader.drops_nulls, &reader.rows_are_facts) ||
-        !require_bytes(lines) || !require_bytes(reader.keep) ||
-        !(reader.writer.trie = trie_in(trie)) || !start_writer(&reader.writer, collation))
+        !require_bytes(reader.keep) || !(reader.writer.trie = trie_in(trie)) ||
+        !start_writer(&reader.writer, collation))
         return NULL;
-    if ((reader.labels = empty_column(PyTuple_GET_SIZE(lines))) &&
-        (reader.revisions = empty_column(PyTuple_GET_SIZE(lines))) &&
+    Py_ssize_t count = count_lines(text, text + size);
+    if ((reader.labels = empty_column(count)) && (reader.revisions = empty_column(count)) &&
         (reader.workspaces = PyDict_New()) && (reader.versions = PyDict_New()) &&
         (reader.stray_keys = PyDict_New()))
-        masks = read_lines(&reader, lines);
+        masks = read_lines(&reader, text, text + size, count);
     PyObject *result = masks ? PyTuple_Pack(6, masks, reader.labels, reader.revisions,
                                             reader.workspaces, reader.versions, reader.stray_keys)
                              : NULL;

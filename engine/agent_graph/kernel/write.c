@@ -146,8 +146,7 @@ static bool take_columns(Answer *answer, Py_ssize_t *rows) {
 }
 
 static PyObject *write_rows(Answer *answer, Py_ssize_t rows) {
-    PyObject *lines = PyList_New(rows);
-    for (answer->row = 0; lines && answer->row < (size_t)rows; answer->row++) {
+    for (answer->row = 0; answer->row < (size_t)rows; answer->row++) {
         for (size_t at = 0; at < answer->forms.count; at++) {
             if (!has_row(&answer->forms.each[at], answer->row)) continue;
             rank(answer);
@@ -155,11 +154,8 @@ static PyObject *write_rows(Answer *answer, Py_ssize_t rows) {
                  true);
             break;
         }
-        PyObject *line = take_bytes(&answer->out);
-        if (line) PyList_SET_ITEM(lines, answer->row, line);
-        else Py_CLEAR(lines);
     }
-    return lines;
+    return take_bytes(&answer->out);
 }
 
 static PyObject *times_primary(const Pieces *candidates) {

@@ -1,14 +1,14 @@
 """Gathering input into chunks of whole lines, one state to a line, without parsing any."""
 
-import io
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from agent_graph.batch.input import streams
 from agent_graph.batch.input.streams import Blocks
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
+from agent_graph.kernel import native
 
 Item = bytes | AgentGraphError
 """One state as a line of JSON, or why it cannot be read."""
@@ -22,17 +22,17 @@ class Chunk(NamedTuple):
     refusal: AgentGraphError | None = None
     files: tuple[str, ...] = ()
 
-    def each_line(self) -> tuple[bytes, ...]:
-        """There is at least one, and they keep their line breaks."""
-        return tuple(io.BytesIO(self.lines)) or (b"",)
+    def line_starts(self) -> Sequence[int]:
+        """The offset of each line, and that at which another would start."""
+        return memoryview(native.line_starts(self.lines)).cast("q")
 
     def in_portions(self, most: int) -> Iterator["Chunk"]:
-        """Of equal numbers of lines, since a short one costs the flow as much as a long one."""
-        lines = self.each_line()
-        size = math.ceil(len(lines) / math.ceil(len(lines) / most))
-        for at in range(0, len(lines), size):
-            text, files = b"".join(lines[at : at + size]), self.files[at : at + size]
-            yield Chunk(self.first_line + at, text, self.refusal, files)
+        """The portions are of one size, since a short one costs the flow as much as a long one."""
+        count = len(starts := self.line_starts()) - 1
+        size = math.ceil(count / math.ceil(count / most))
+        for at in range(0, count, size):
+            text = self.lines[starts[at] : starts[min(at + size, count)] - 1]
+            yield Chunk(self.first_line + at, text, self.refusal, self.files[at : at + size])
 
     def file_of(self, line: int) -> str | None:
         return self.files[line - self.first_line] if self.files else None
@@ -48,8 +48,8 @@ def line_chunks(blocks: Blocks, most_lines: int) -> Iterator[Chunk]:
                 yield Chunk(number, b"", limits.DOCUMENT_BYTES.exceeded("this line"))
                 # The line stays as a blank one, so that the others keep their numbers.
                 pieces, block, end = [], block[first_end:], end - first_end
-            count = len(block) - len(block.replace(b"\n", b""))  # three times as fast as `count`
             chunk = Chunk(number, b"".join([*pieces, memoryview(block)[:end]]))
+            count = len(chunk.line_starts()) - 1
             yield from chunk.in_portions(most_lines) if count > most_lines else [chunk]
             number, pieces, begun, block = number + count, [], 0, block[end + 1 :]
         begun += len(block)

@@ -93,7 +93,7 @@ def as_written(value: Json) -> bytes:
 
 
 def _parse_exactly(line: bytes) -> Json:
-    text = line.removesuffix(b"\n").decode(errors="surrogateescape")
+    text = line.decode(errors="surrogateescape")
     try:
         text.encode()
         return parse_json(text.removeprefix("\ufeff"), "this line")

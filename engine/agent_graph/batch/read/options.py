@@ -67,7 +67,7 @@ class Reading:
             if check.operator is Operator.EXISTS and check.expected
         }
         for chunk in self.reader(program, lambda size: None).chunks(source):
-            for number, line in enumerate(chunk.each_line(), chunk.first_line):
+            for number, line in enumerate(chunk.lines.split(b"\n"), chunk.first_line):
                 if is_blank(line) and not chunk.refusal:
                     continue
                 file = chunk.file_of(number)

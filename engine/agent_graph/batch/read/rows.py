@@ -23,8 +23,8 @@ class Rows:
         self, chunk: Chunk, reading: Reading, projection: Projection, scanner: Scanner
     ) -> None:
         self.chunk, self._reading, self._projection = chunk, reading, projection
-        self._lines = chunk.each_line()
-        self.count = len(self._lines)
+        self._starts = chunk.line_starts()
+        self.count = len(self._starts) - 1
         scan = self.scan(scanner, EVERY if reading.uses_kernel else NONE)
         self.masks, self.states, self.outcome_keys = scan.masks, scan.understood, scan.stray_keys
         self.labels, self.revisions = scan.labels, scan.revisions
@@ -38,9 +38,9 @@ class Rows:
 
     def scan(self, scanner: Scanner, rows: Any) -> Scan:
         """Give some of the rows to the kernel."""
-        lines, reading = self._lines, self._reading
+        lines, reading = self.chunk.lines, self._reading
         if rows != EVERY:
-            lines = tuple(line if rows >> row & 1 else b"" for row, line in enumerate(lines))
+            lines = b"\n".join(self._line(n) if rows >> n & 1 else b"" for n in range(self.count))
         return scanner.scan(lines, reading.keep, reading.drop_nulls, reading.rows_are_facts)
 
     def require_of_facts(self, require: Callable[[dict[str, Json]], None]) -> None:
@@ -57,7 +57,7 @@ class Rows:
 
     def value(self, row: int) -> dict[str, Json]:
         """Few rows are needed as Python values, so each is parsed when it is, and is not kept."""
-        return self._reading.plain(parse_line(self._lines[row]))
+        return self._reading.plain(parse_line(self._line(row)))
 
     def state(self, row: int) -> State:
         return state_of(self.value(row), self._projection.program)
@@ -66,10 +66,13 @@ class Rows:
         """The first of some rows."""
         row = first_row(rows)
         number = self.chunk.first_line + row
-        return Example(number, self.chunk.file_of(number), self._lines[row])
+        return Example(number, self.chunk.file_of(number), self._line(row))
+
+    def _line(self, row: int) -> bytes:
+        return self.chunk.lines[self._starts[row] : self._starts[row + 1] - 1]
 
     def _read_in_python(self, row: int) -> None:
-        line, self.labels[row] = self._lines[row], b""
+        line, self.labels[row] = self._line(row), b""
         if self.chunk.refusal:
             raise self.chunk.refusal
         if is_blank(line):

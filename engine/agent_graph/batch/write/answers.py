@@ -6,7 +6,7 @@ from agent_graph.batch.flow.decided import Decided, Mask
 from agent_graph.batch.job import Answers
 from agent_graph.batch.read.options import place_of
 from agent_graph.batch.read.rows import Rows
-from agent_graph.batch.write.templates import TRUNCATION
+from agent_graph.batch.write.templates import TRUNCATION, Gap
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.evaluator.program.decision import Candidate
 from agent_graph.evaluator.session.sets import at_least, flag, grouped, union
@@ -62,9 +62,14 @@ def write(rows: Rows, decided: Decided, format: Format | None) -> Answers:
     ]
     notes = [(packed(mask), note) for mask, note in format.notes(decided)] if format else []
     columns = format.columns(rows, decided, answers) if format else []
-    lines, times_primary = native.write(
+    refusals = [b""] * rows.count
+    if format and rows.refusals:
+        forms.append((packed(sum(1 << row for row in rows.refusals)), bytes(Gap.REFUSAL)))
+        for row, error in rows.refusals.items():
+            refusals[row] = format.refusal(rows.chunk.first_line + row, columns[0][row], error)
+    answers.output, times_primary = native.write(
         rows.chunk.first_line,
-        tuple(map(tuple, [rows.revisions, *columns])),
+        tuple(map(tuple, [rows.revisions, refusals, *columns])),
         tuple(forms),
         tuple(candidates),
         tuple(notes),
@@ -72,10 +77,6 @@ def write(rows: Rows, decided: Decided, format: Format | None) -> Answers:
     )
     for (candidate, _), times in zip(decided.offers, times_primary, strict=True):
         answers.by_node[candidate.key] += times
-    if format:
-        for row, error in rows.refusals.items():
-            lines[row] = format.refusal(rows.chunk.first_line + row, columns[0][row], error)
-        answers.output = b"".join(lines)
     return answers
 
 

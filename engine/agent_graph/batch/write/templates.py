@@ -16,9 +16,10 @@ class Gap(StrEnum):
     """What the kernel fills in, by the letter that kernel/write.c knows. A digit is a column."""
 
     REVISION = "0"
-    LABEL = "1"
-    WORKSPACE = "2"
-    EXPLANATION = "3"
+    REFUSAL = "1"
+    LABEL = "2"
+    WORKSPACE = "3"
+    EXPLANATION = "4"
     LINE = "L"
     ROUTE_ID = "I"
     ROUTE = "R"

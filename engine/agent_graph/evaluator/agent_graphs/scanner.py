@@ -60,12 +60,12 @@ class Scanner:
 
     def scan(
         self,
-        lines: tuple[bytes, ...],
+        lines: bytes,
         keep: Iterable[str] = (),
         drop_nulls: bool = False,
         rows_are_facts: bool = False,
     ) -> Scan:
-        by_slot, *by_row = native.read(
+        by_slot, labels, *by_row = native.read(
             lines,
             self._trie,
             KERNEL_COLLATION,
@@ -76,7 +76,7 @@ class Scanner:
             drop_nulls,
             rows_are_facts,
         )
-        masks = MaskReader(self._paths, count=len(lines))
+        masks = MaskReader(self._paths, count=len(labels))
         for slot, mask in by_slot.items():
             rows = int.from_bytes(mask, "little")
             if slot >= self._first_outcome:
@@ -86,15 +86,18 @@ class Scanner:
                 masks.authorities[self._authorities[slot]] = rows
             for check in self._checks.get(slot, ()):
                 masks.unlike_absent[check] = rows
-        kinds = (by_slot.get(slot, b"") for slot in (native.UNDERSTOOD, native.STRAYING))
-        return Scan._make([masks, *(int.from_bytes(mask, "little") for mask in kinds), *by_row])
+        understood, straying = (
+            int.from_bytes(by_slot.get(slot, b""), "little")
+            for slot in (native.UNDERSTOOD, native.STRAYING)
+        )
+        return Scan._make([masks, understood, straying, labels, *by_row])
 
     def scan_states(self, states: Sequence[State]) -> Scan:
         """The masks have every state, even those for which the kernel gives no revision."""
         parts = (
             {"facts": s.facts, "outcomes": s.outcomes, "authorities": s.authorities} for s in states
         )
-        scan = self.scan(tuple(map(kernel_input, parts)))
+        scan = self.scan(b"\n".join(map(kernel_input, parts)))
         for row, state in members(~scan.understood % (1 << len(states)), enumerate(states)):
             scan.masks.add(row, state)
         return scan
