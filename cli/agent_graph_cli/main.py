@@ -33,13 +33,13 @@ def main() -> int:
 def run(arguments: Sequence[str]) -> int:
     # Imported here, so that `main` has tuned the collector by then.
     from agent_graph.core.inputs import guarding_inputs
-    from agent_graph_cli import failure, logs, output, parser
+    from agent_graph_cli import output, parser, stderr
 
     status = 1
     try:
         options = parser.parse(arguments)
         as_json = options.format == "json"
-        with logs.sent_to_stderr(options.log_level, as_json=as_json), guarding_inputs():
+        with stderr.showing_logs(options.log_level, as_json=as_json), guarding_inputs():
             return int(options.run(options) or 0)
     except BrokenPipeError:
         output.abandon(sys.stdout)
@@ -49,12 +49,12 @@ def run(arguments: Sequence[str]) -> int:
             traceback.print_exception(error.__cause__)
         fault = error
     except KeyboardInterrupt as interrupt:
-        fault, status = failure.as_error(interrupt), _INTERRUPTED
+        fault, status = stderr.as_error(interrupt), _INTERRUPTED
     except Exception as error:
         if _is_debugging():
             raise
-        fault = failure.as_error(error)
-    failure.report_failure(fault, as_json=parser.wants_json(arguments))
+        fault = stderr.as_error(error)
+    stderr.report_failure(fault, as_json=parser.wants_json(arguments))
     return status
 
 

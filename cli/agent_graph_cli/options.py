@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import agent_graph
@@ -69,8 +70,8 @@ def add_where(parser: ArgumentParser) -> None:
     )
 
 
-def where_of(options: Namespace) -> Document | None:
-    return None if options.where is None else json_argument(options.where, "--where")
+def where_of(options: Namespace) -> Mapping[str, Json] | None:
+    return None if options.where is None else json_argument(options.where, "--where").as_argument()
 
 
 def add_budget(parser: ArgumentParser) -> None:

@@ -10,8 +10,8 @@ from typing import TextIO
 from agent_graph import Json, Record
 from agent_graph.core.errors import os_errors
 from agent_graph.core.text import printable
-from agent_graph.formats.files.document import absolute
 from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.paths import absolute
 from agent_graph.formats.files.writing import write_file
 
 Span = str | tuple[str, str]

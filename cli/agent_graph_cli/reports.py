@@ -9,9 +9,9 @@ from functools import partial
 
 from agent_graph import AgentGraphError, Diagnostic
 from agent_graph.core.errors import did_you_mean, faults_of, os_errors
-from agent_graph.formats.files.document import absolute
+from agent_graph.formats.files.paths import absolute
 from agent_graph.formats.files.writing import write_file
-from agent_graph_cli.failure import as_error
+from agent_graph_cli.stderr import as_error
 
 _REPORT = re.compile(rb'\s*(?:\Z|<\?xml|<testsuite|\{.*(?:"runs"|sarif-))', re.DOTALL)
 
@@ -56,7 +56,7 @@ def _may_be_report(path: str) -> bool:
 
 
 def faults_as_sarif(options: Namespace, command: str, faults: Iterable[Diagnostic]) -> str:
-    from agent_graph.formats.files.sarif import Result, sarif_json
+    from agent_graph.formats.sarif import Result, sarif_json
 
     subject = _subject(options)
     results = (
@@ -67,7 +67,7 @@ def faults_as_sarif(options: Namespace, command: str, faults: Iterable[Diagnosti
 
 
 def _faults_as_junit(options: Namespace, command: str, faults: Iterable[Diagnostic]) -> str:
-    from agent_graph.formats.files.junit import Result, junit_xml
+    from agent_graph.formats.junit import Result, junit_xml
 
     suite, subject = f"agent-graph {command}", _subject(options)
     return junit_xml(

@@ -1,11 +1,11 @@
-"""Edges: whether the outcome of an edge's source lets the work through."""
+"""Edges: whether an edge lets the work through, and what a repeat edge does to its target."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
-from agent_graph_rulesets.language import Rule, Term
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome, Rule, Term
+from agent_graph_rulesets.settling import ready
 
 source = Term("source", tuple(Outcome))
 
@@ -50,3 +50,36 @@ class EdgeTable:
 
     def __str__(self) -> str:
         return f"an edge on {self._wanted}"
+
+
+@dataclass(frozen=True)
+class Repeated:
+    """`outcome` replaces the target's own. None leaves the target to settle as usual."""
+
+    outcome: Outcome | None
+
+    def __str__(self) -> str:
+        return self.outcome or "reached"
+
+
+@dataclass(frozen=True)
+class RepeatTable:
+    family: ClassVar[str] = "repeats"
+    terms: ClassVar[tuple[Term, ...]] = (ready,)
+
+    def rules(self) -> Iterator[Rule[Repeated]]:
+        yield Rule(
+            "repeat-rearms",
+            when=[ready.is_(True)],
+            then=Repeated(Outcome.PENDING),
+            because="the repeat edge from {source} asks for it again",
+        )
+        yield Rule(
+            "repeat-held-back",
+            when=[ready.is_(False)],
+            then=Repeated(None),
+            because="the repeat edge from {source} leads here, but the facts it requires fail",
+        )
+
+    def __str__(self) -> str:
+        return "the target of a matching repeat edge"

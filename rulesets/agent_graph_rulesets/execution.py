@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar
 
-from agent_graph_rulesets.language import Rule, Term
+from agent_graph_rulesets.language import Availability, Rule, Status, Term
 from agent_graph_rulesets.verdicts import (
     ENTRY_MISSING,
     USER_NEEDED,
@@ -15,7 +15,6 @@ from agent_graph_rulesets.verdicts import (
     immediate,
     offered,
 )
-from agent_graph_rulesets.words import Availability, Status
 
 # The next unused result of a work node, if there is one, and whether its shape is right.
 result = Term("result", (None, "valid", "invalid"))

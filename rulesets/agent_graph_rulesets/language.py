@@ -1,8 +1,47 @@
-"""The rule language: terms, conditions, rules, and the decision tables that hold them."""
+"""The rule language: terms, conditions, rules, decision tables, and the words of conclusions."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import ClassVar, Generic, Protocol, TypeVar
+
+
+class Outcome(StrEnum):
+    """What has become of a node."""
+
+    COMPLETED = "completed"
+    PARTIAL = "partial"
+    FAILED = "failed"
+    UNVERIFIED = "unverified"
+    SKIPPED = "skipped"
+    PENDING = "pending"
+    BLOCKED = "blocked"
+    WAITING_USER = "waiting-user"
+
+
+class Status(StrEnum):
+    """Where a whole Graph stands."""
+
+    ACTIONABLE = "actionable"
+    WAITING_USER = "waiting-user"
+    BLOCKED = "blocked"
+    COMPLETE = "complete"
+    ERROR = "error"
+
+
+class Availability(StrEnum):
+    """Whether the host may take a Route without asking anyone."""
+
+    IMMEDIATE = "immediate"
+    REQUIRES_USER = "requires-user"
+
+
+class Resolution(StrEnum):
+    """Who decides a Gate."""
+
+    USER = "user"
+    SESSION_AUTHORITY = "session-authority"
+
 
 Conclusion_co = TypeVar("Conclusion_co", covariant=True)
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
-from agent_graph_rulesets.language import Rule, Term
-from agent_graph_rulesets.words import Availability, Outcome, Resolution
+from agent_graph_rulesets.language import Availability, Outcome, Resolution, Rule, Term
 
 outcome = Term("outcome", tuple(Outcome))
 authority_held = Term("authority-held")

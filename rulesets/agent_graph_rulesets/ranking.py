@@ -6,7 +6,7 @@ It is a sort and not a decision table, since its last key is a digest of the sta
 from collections.abc import Sequence
 from typing import Literal, Protocol, TypeVar
 
-from agent_graph_rulesets.words import Availability
+from agent_graph_rulesets.language import Availability
 
 LISTED = 4  # the primary Route, and three alternatives
 

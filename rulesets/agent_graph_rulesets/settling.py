@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
-from agent_graph_rulesets.language import Rule, Term
-from agent_graph_rulesets.words import Outcome, Status
+from agent_graph_rulesets.language import Outcome, Rule, Status, Term
 
 ready = Term("ready")  # its requiresFacts hold
 satisfied = Term("satisfied")  # its satisfiedBy holds

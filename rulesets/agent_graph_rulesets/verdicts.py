@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
-from agent_graph_rulesets.language import Rule, Term
-from agent_graph_rulesets.words import Status
+from agent_graph_rulesets.language import Rule, Status, Term
 
 entered = Term("entered")  # the Graph has the entry that was asked for
 ended = Term("ended")  # a terminal is reached

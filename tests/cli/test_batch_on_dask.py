@@ -8,7 +8,7 @@ import threading
 import pytest
 from distributed import LocalCluster
 
-from agent_graph.batch.workers import executors
+from agent_graph.batch import workers
 from tests.support.command import eventually, start
 from tests.support.providers import refused
 
@@ -65,7 +65,7 @@ def test_a_cluster_that_loses_its_last_worker_is_not_waited_on_for_ever(
     cluster, report, monkeypatch
 ):
     def lose_all(lines, read):
-        monkeypatch.setattr(executors, "_CONNECT_SECONDS", 2)
+        monkeypatch.setattr(workers, "_CONNECT_SECONDS", 2)
         cluster.scale(0)
         eventually(lambda: not cluster.scheduler.workers)
 

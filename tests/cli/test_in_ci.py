@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 import agent_graph
-from agent_graph.formats.files.sarif import Result, sarif_json
+from agent_graph.formats.sarif import Result, sarif_json
 from tests.support.providers import EXAMPLES, edit
 
 pytestmark = pytest.mark.usefixtures("weekly")

@@ -5,8 +5,8 @@ import json
 import pytest
 
 import agent_graph
-from agent_graph.formats.schemas.json_schema import SCHEMAS
-from agent_graph.providers.definitions.host_schemas.subschemas import subschemas
+from agent_graph.formats.schemas.publishing import SCHEMAS
+from agent_graph.providers.json_schemas.subschemas import subschemas
 from tests.support.providers import action, graph, refused, terminal
 
 COMPUTE = "have the host compute a boolean"

@@ -7,7 +7,7 @@ import pytest
 
 import agent_graph
 from agent_graph import State
-from agent_graph.authoring.slugs import slug
+from agent_graph.authoring.changeset import slug
 from tests.support.logs import warnings_in
 from tests.support.providers import EXAMPLES, edit, refused, snapshot, write_files
 

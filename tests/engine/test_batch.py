@@ -14,8 +14,8 @@ import pytest
 import agent_graph
 from agent_graph import State
 from agent_graph.batch import run
-from agent_graph.batch.input import sources, streams
 from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.sources import reader, streams
 from tests.support.providers import refused, write_files
 from tests.support.random_graphs import random_graphs, random_states
 
@@ -41,7 +41,7 @@ def test_a_batch_gives_what_single_calls_give(provider, monkeypatch, seed):
         provider(*graphs.values()).graph("main"),
         list(random_states(graphs, seed, 15)) * 4,
     )
-    monkeypatch.setattr(sources, "_MOST_LINES", 20)
+    monkeypatch.setattr(reader, "_MOST_LINES", 20)
     states = [
         {**s, "id": n, "facts": {**s["facts"], "n": f"100% {n}"}} for n, s in enumerate(states)
     ]
@@ -204,7 +204,7 @@ def test_a_big_graph_gets_smaller_chunks():
     def longest(nodes):
         lines = io.BytesIO(b"{}\n" * 5000)
         return max(
-            chunk.lines.count(b"{") for chunk in sources.SourceReader(nodes, False).chunks(lines)
+            chunk.lines.count(b"{") for chunk in reader.SourceReader(nodes, False).chunks(lines)
         )
 
     assert [longest(nodes) for nodes in (10_000, 200_000)] == [1000, 51]

@@ -8,8 +8,8 @@ import sys
 import pytest
 
 import agent_graph
-from agent_graph.formats.identity.digests import digest_of_bytes
-from agent_graph.providers.bundles import swap
+from agent_graph.formats.identity.canonical import digest_of_bytes
+from agent_graph.providers.bundles import build as building
 from agent_graph.providers.bundles.manifest import bundle_digest
 from tests.support.providers import edit, refused, snapshot, write_files
 
@@ -156,7 +156,7 @@ def test_a_rebuild_replaces_the_bundle_and_leaves_nothing_beside_it(
     weekly, bundle, monkeypatch, can_exchange
 ):
     if not can_exchange:
-        monkeypatch.setattr(swap, "_exchange", lambda *_: False)
+        monkeypatch.setattr(building, "_exchange", lambda *_: False)
     names = sorted(os.listdir())
     edit(weekly / "provider.yaml", "1.0.0", "2.0.0")
     agent_graph.load().build(bundle)

@@ -16,7 +16,7 @@ import pyarrow.parquet
 import pytest
 
 from agent_graph import AgentGraphError
-from agent_graph.batch.input.sources import SourceReader
+from agent_graph.sources.reader import SourceReader
 from tests.support.providers import refused, write_files
 
 LONG = 12345678901234567890123

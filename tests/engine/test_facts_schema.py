@@ -12,9 +12,9 @@ from pydantic import BaseModel, Field, PositiveFloat
 
 import agent_graph
 from agent_graph.formats.files.document import Document
-from agent_graph.providers.definitions.facts.draft import draft_schema
-from agent_graph.providers.definitions.facts.schema import FactsSchema
-from agent_graph.records.checks import FactCheck
+from agent_graph.providers.inspection import draft_schema
+from agent_graph.providers.json_schemas.facts import FactsSchema
+from agent_graph.records.definitions import FactCheck
 from tests.support.providers import action, equals, exists, graph, refused, terminal, write_files
 
 

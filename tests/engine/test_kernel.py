@@ -15,21 +15,21 @@ from itertools import count
 import pytest
 
 from agent_graph import AgentGraphError, Run, State
-from agent_graph.batch.flow import changed_runs
-from agent_graph.batch.read.rows import Rows
+from agent_graph.batch import changed_runs
+from agent_graph.batch.read import Rows
 from agent_graph.core import limits
-from agent_graph.evaluator.agent_graphs.scanner import Scanner
-from agent_graph.evaluator.program.projection import Projection
+from agent_graph.evaluator.agent_graphs.masks import Scanner
+from agent_graph.evaluator.projection import Projection
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.formats.identity.canonical import (
     KERNEL_COLLATION,
     canonical_json,
+    digest_of_bytes,
     plain_canonical_json,
 )
 from agent_graph.formats.identity.collation import sort_key
-from agent_graph.formats.identity.digests import digest_of_bytes
 from agent_graph.kernel import native
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 from tests.support.kernel import (
     READINGS,
     RUN,

@@ -8,7 +8,7 @@ import random
 import pyarrow.parquet
 import pytest
 
-from agent_graph.batch.input import csv_rows, parquet_rows
+from agent_graph.sources import csv_rows, parquet_rows
 from tests.support.kernel import (
     assert_same_rows,
     batch_result,

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import agent_graph
-from agent_graph.analysis.leaks import CREDENTIALS, HOME_PATHS, lines_with
+from agent_graph.analysis.release import CREDENTIALS, HOME_PATHS, lines_with
 from tests.support.providers import (
     EXAMPLES,
     action,

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from agent_graph import Run, State
-from agent_graph.explanation.positions import Position, positions_of
+from agent_graph.explanation.drawing.marks import Position, positions_of
 from tests.support.providers import action, edge, graph, refused, repeat, terminal
 from tests.support.random_graphs import random_graphs, random_states
 

@@ -11,18 +11,18 @@ import pytest
 
 import agent_graph
 from agent_graph import State
-from agent_graph.analysis.coverage_goals import coverage_targets
+from agent_graph.analysis.coverage import coverage_targets
+from agent_graph.core.limits import Budget
 from agent_graph.evaluator.agent_graphs.masks import MaskReader
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.formats.files.document import read_document
 from agent_graph.search import goals
-from agent_graph.search.budget import Budget
 from agent_graph.search.finder import Answer, finder_of
 from agent_graph.search.starts import Start, starts_of, survey_all
 from agent_graph.search.strands import Count, Tally, is_sequential
 from agent_graph.search.survey import survey
 from agent_graph_rulesets.checks import ABSENT, Operator, predicate
-from agent_graph_rulesets.words import Outcome, Status
+from agent_graph_rulesets.language import Outcome, Status
 from tests.support import model
 from tests.support.providers import (
     EXAMPLES,

@@ -10,12 +10,12 @@ from itertools import combinations, product
 import pytest
 
 from agent_graph import State
-from agent_graph.evaluator.agent_graphs.trie import DecisionTrie
+from agent_graph.evaluator.agent_graphs.reader import DecisionTrie
 from agent_graph.evaluator.session import durable
 from agent_graph.evaluator.session.durable import Session
-from agent_graph.evaluator.session.encoding import Ruleset
-from agent_graph_rulesets import edges, execution, joins, offers, repeats, settling, verdicts
-from agent_graph_rulesets.words import Outcome
+from agent_graph.evaluator.session.ruleset import Ruleset
+from agent_graph_rulesets import edges, execution, joins, offers, settling, verdicts
+from agent_graph_rulesets.language import Outcome
 from tests.support.providers import proven_chain, refused
 from tests.support.random_graphs import random_graphs, random_states
 
@@ -26,7 +26,7 @@ EVERY_TABLE = [
     *(edges.EdgeTable(frozenset(c)) for n in range(1, 9) for c in combinations(Outcome, n)),
     *map(joins.JoinTable, joins.Join),
     *map(offers.GateTable, EITHER),
-    *(offers.ActionTable(), repeats.RepeatTable(), verdicts.VerdictTable()),
+    *(offers.ActionTable(), edges.RepeatTable(), verdicts.VerdictTable()),
     *map(execution.WorkTable, ("agent", "tool", "supervisor", "approval")),
     *map(execution.ControlTable, ("router", "parallel", "join", "respond")),
 ]

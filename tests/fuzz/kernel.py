@@ -17,16 +17,15 @@ from pathlib import Path
 import atheris
 
 from agent_graph import Run
-from agent_graph.batch.input.chunks import Chunk
-from agent_graph.batch.input.rows import kernel_columns
-from agent_graph.batch.read.options import Reading
-from agent_graph.batch.read.rows import Rows
+from agent_graph.batch.lines import Reading
+from agent_graph.batch.read import Rows
 from agent_graph.core import limits
-from agent_graph.evaluator.agent_graphs.masks import members
-from agent_graph.evaluator.agent_graphs.scanner import Scanner
-from agent_graph.evaluator.program.projection import Projection
+from agent_graph.evaluator.agent_graphs.masks import Scanner, members
+from agent_graph.evaluator.projection import Projection
 from agent_graph.formats.identity.canonical import KERNEL_COLLATION, plain_canonical_json
 from agent_graph.kernel import native
+from agent_graph.sources.chunks import Chunk
+from agent_graph.sources.rows import kernel_columns
 from tests.support.kernel import (
     RUN,
     assert_same_rows,

@@ -13,7 +13,7 @@ import pandas
 import pytest
 
 import agent_graph
-from cli.standalone.notices import notices
+from cli.standalone.pack import notices
 
 pytestmark = pytest.mark.package
 OLDEST, NEWEST = "3.11", "3.14"

@@ -4,7 +4,7 @@ import pytest
 
 from agent_graph import State
 from agent_graph.evaluator.session.decider import NoRuleFiredError
-from agent_graph_rulesets import edges, joins, offers, repeats, settling, verdicts
+from agent_graph_rulesets import edges, joins, offers, settling, verdicts
 from tests.support import model
 from tests.support.random_graphs import random_graphs, random_states
 
@@ -67,7 +67,7 @@ FAMILIES = {
     ],
     settling.SubgraphTable: ["subgraph-complete", "subgraph-waiting"],
     edges.EdgeTable: ["edge-matches"],
-    repeats.RepeatTable: [],
+    edges.RepeatTable: [],
     joins.JoinTable: ["join-all", "join-any"],
     offers.ActionTable: ["action-offered"],
     offers.GateTable: ["gate-delegated", "gate-needs-user"],

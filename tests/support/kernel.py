@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import agent_graph
 from agent_graph import AgentGraphError
-from agent_graph.batch.input.csv_rows import csv_items
 from agent_graph.kernel import native
+from agent_graph.sources.csv_rows import csv_items
 from tests.support.providers import action, edge, equals, exists, gate, graph, terminal
 from tests.support.providers import write_provider as write
 

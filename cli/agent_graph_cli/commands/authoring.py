@@ -4,8 +4,8 @@ from argparse import Namespace
 from functools import partial
 
 import agent_graph
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.output import emit, nearby
+from agent_graph_cli.parser import Commands
 
 _SOURCES = {
     "skill": ("a Skill's folder, as one step", "SKILL", None),

@@ -10,7 +10,6 @@ from itertools import islice
 
 from agent_graph import AgentGraphError, BatchSummary, Pile
 from agent_graph.core.text import counted, percent
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import (
     add_reading,
     add_selection,
@@ -22,6 +21,7 @@ from agent_graph_cli.options import (
     where_of,
 )
 from agent_graph_cli.output import Line, Span, abandon, columns, emit, nearby, show
+from agent_graph_cli.parser import Commands
 from agent_graph_cli.views import bad_lines
 
 _BAR_WIDTH = 30

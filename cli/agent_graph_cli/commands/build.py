@@ -3,9 +3,9 @@
 from argparse import Namespace
 
 from agent_graph.core.text import counted
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import provider_of
 from agent_graph_cli.output import emit
+from agent_graph_cli.parser import Commands
 
 
 def declare(commands: Commands) -> None:

@@ -8,9 +8,9 @@ from itertools import chain
 
 from agent_graph import CheckReport, Finding
 from agent_graph.core.text import counted
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_budget, budget_of, provider_of
 from agent_graph_cli.output import Line, emit, nearby, word
+from agent_graph_cli.parser import Commands
 from agent_graph_cli.reports import add_reports, errors_reported, save_sarif
 from agent_graph_cli.views import state_text
 

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import provider_of
 from agent_graph_cli.output import columns, emit
+from agent_graph_cli.parser import Commands
 from agent_graph_cli.views import location_cells
 
 

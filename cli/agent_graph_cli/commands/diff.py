@@ -8,7 +8,6 @@ import agent_graph
 from agent_graph import Behaviour, Difference, DiffReport, Json, Leader
 from agent_graph.core.text import counted, listed
 from agent_graph.formats.files.json_text import json_bytes
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import (
     add_budget,
     add_reading,
@@ -19,6 +18,7 @@ from agent_graph_cli.options import (
     source_of,
 )
 from agent_graph_cli.output import Line, emit
+from agent_graph_cli.parser import Commands
 from agent_graph_cli.views import state_text
 
 _MOST_SHOWN = 20

@@ -5,7 +5,6 @@ from argparse import Namespace
 from pathlib import Path
 
 from agent_graph import AgentGraphError, PictureFormat
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import (
     add_reading,
     add_state,
@@ -16,6 +15,7 @@ from agent_graph_cli.options import (
     where_of,
 )
 from agent_graph_cli.output import emit, nearby, show, write_to
+from agent_graph_cli.parser import Commands
 from agent_graph_cli.views import bad_lines
 
 _LANGUAGES: dict[str, PictureFormat] = {".svg": "svg", ".dot": "dot", ".gv": "dot"}

@@ -4,9 +4,9 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from agent_graph import Story
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_state, situation_of
 from agent_graph_cli.output import Line, emit, nearby, word, write_to
+from agent_graph_cli.parser import Commands
 
 
 def declare(commands: Commands) -> None:

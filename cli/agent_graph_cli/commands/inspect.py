@@ -7,9 +7,9 @@ import agent_graph
 from agent_graph import Inspection
 from agent_graph.core.text import counted
 from agent_graph.formats.files.json_text import json_bytes
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import provider_of
 from agent_graph_cli.output import Line, Span, columns, emit, nearby
+from agent_graph_cli.parser import Commands
 from agent_graph_cli.reports import add_reports, errors_reported, faults_as_sarif, save
 
 

@@ -5,8 +5,8 @@ from importlib.util import find_spec
 
 import agent_graph
 from agent_graph import AgentGraphError
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import json_object, provider_of
+from agent_graph_cli.parser import Commands
 
 
 def declare(commands: Commands) -> None:

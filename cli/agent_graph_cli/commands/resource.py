@@ -4,9 +4,9 @@ from argparse import Namespace
 
 import agent_graph
 from agent_graph import ResourceLocation
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import json_argument, positive_integer, provider_of
 from agent_graph_cli.output import columns, emit
+from agent_graph_cli.parser import Commands
 from agent_graph_cli.views import location_cells
 
 _LIMITS = {
@@ -58,7 +58,8 @@ def _materialize(options: Namespace) -> None:
 
 def _accept(options: Namespace) -> None:
     location = provider_of(options).locate(options.resource, revision=options.revision)
-    receipt = agent_graph.accept_host_result(location, json_argument(options.result, "--result"))
+    result = json_argument(options.result, "--result").as_argument()
+    receipt = agent_graph.accept_host_result(location, result)
     emit(options, receipt, lambda: [f"accepted {receipt.id}: {receipt.digest}"])
 
 

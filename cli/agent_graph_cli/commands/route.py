@@ -4,9 +4,9 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from agent_graph import AgentGraphError, PlannedCommand, Route, RouteAction
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_state, json_argument, situation_of
 from agent_graph_cli.output import Line, Span, columns, emit, nearby
+from agent_graph_cli.parser import Commands
 from agent_graph_cli.views import location_cells
 
 
@@ -27,7 +27,7 @@ def _route(options: Namespace) -> None:
         raise AgentGraphError("route-arguments-invalid", f"route takes {takes}")
     _, graph, state, workspace, _ = situation_of(options, is_acted_on=True)
     given = options.resource_receipts
-    receipts = () if given is None else json_argument(given, "--resource-receipts")
+    receipts = () if given is None else json_argument(given, "--resource-receipts").as_argument()
     route = graph.route(
         state,
         next(iter(ids), None),

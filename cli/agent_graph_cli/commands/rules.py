@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_selection, graph_of
 from agent_graph_cli.output import emit
+from agent_graph_cli.parser import Commands
 
 
 def declare(commands: Commands) -> None:

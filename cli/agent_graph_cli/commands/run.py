@@ -7,7 +7,6 @@ from dataclasses import replace
 from agent_graph import AgentGraphError, Json, Run, RunFile, RunStatus
 from agent_graph.core.text import counted
 from agent_graph.formats.files.json_text import json_bytes
-from agent_graph_cli.declaring import Commands, Handler
 from agent_graph_cli.options import (
     add_at,
     add_facts_and_authorities,
@@ -20,6 +19,7 @@ from agent_graph_cli.options import (
     seconds,
 )
 from agent_graph_cli.output import Line, Span, columns, emit, nearby
+from agent_graph_cli.parser import Commands, Handler
 from agent_graph_cli.views import change_lines, evaluation_lines, shortened, timeline_lines
 
 

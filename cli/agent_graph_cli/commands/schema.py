@@ -3,8 +3,8 @@
 from argparse import Namespace
 
 import agent_graph
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.output import emit, nearby
+from agent_graph_cli.parser import Commands
 
 
 def declare(commands: Commands) -> None:

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from agent_graph import AgentGraphError, CaseResult, Coverage, TestReport
 from agent_graph.core.text import counted
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_budget, budget_of, provider_of
 from agent_graph_cli.output import Line, columns, emit, nearby
+from agent_graph_cli.parser import Commands
 from agent_graph_cli.reports import add_reports, errors_reported, save, save_sarif
 
 _MOST_SHOWN = 100

@@ -7,9 +7,9 @@ from itertools import chain, groupby
 from agent_graph import PropertyResult, VerifyReport
 from agent_graph.core.text import counted, listed
 from agent_graph.formats.files.json_text import json_bytes
-from agent_graph_cli.declaring import Commands
 from agent_graph_cli.options import add_budget, budget_of, provider_of
 from agent_graph_cli.output import Line, emit, nearby
+from agent_graph_cli.parser import Commands
 from agent_graph_cli.reports import add_reports, errors_reported, save, save_sarif
 from agent_graph_cli.views import state_text
 

@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from agent_graph.analysis.lints import finding_at
 from agent_graph.core.errors import Severity
+from agent_graph.core.limits import Budget
 from agent_graph.core.text import listed
 from agent_graph.providers.definitions.model import Edge
 from agent_graph.records.findings import Finding, FindingCode
 from agent_graph.search import goals
-from agent_graph.search.budget import Budget
 from agent_graph.search.finder import Answer
 from agent_graph.search.goals import Goal
 from agent_graph.search.guesses import Nudge
 from agent_graph.search.starts import Start
 from agent_graph.search.survey import Question
-from agent_graph_rulesets.words import Outcome, Status
+from agent_graph_rulesets.language import Outcome, Status
 
 Expectation = tuple[FindingCode, str]
 """Something that should be possible: the code of the finding if it is not, and the node's key."""

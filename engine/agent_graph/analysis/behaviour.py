@@ -8,12 +8,12 @@ from typing import Any
 
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.program.decision import Candidate, Decision
+from agent_graph.evaluator.program import Candidate, Decision
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, grouped, union
 from agent_graph.providers.definitions.model import Action, Definitions, Work
 from agent_graph.records.diff import Behaviour, Invocation, Leader
+from agent_graph_rulesets.language import Outcome
 from agent_graph_rulesets.settling import Settled
-from agent_graph_rulesets.words import Outcome
 
 Aspects = Mapping[Any, StateSet]
 """Things that can be said of a state, each with the states of which it is true."""

@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 from agent_graph.analysis.behaviour import Observer, course, unlike
 from agent_graph.analysis.edits import Edit
+from agent_graph.core.limits import Budget
 from agent_graph.evaluator.agent_graphs.compiler import CompiledNode
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.session.sets import StateSet, union
 from agent_graph.records.diff import Behaviour
 from agent_graph.records.state import State
-from agent_graph.search.budget import Budget
 from agent_graph.search.finder import Answer, StateFinder
 from agent_graph.search.guesses import Guess, Guesser, Nudge
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 
 class Witness(NamedTuple):

@@ -11,10 +11,10 @@ from agent_graph.analysis.absences import Absences, Expectation, expectations
 from agent_graph.analysis.lints import Lint, finding_at, lints, ruled_out_checks, shared_facts
 from agent_graph.analysis.run_lints import outliving_evidence, unbounded_loops
 from agent_graph.core.errors import Severity
+from agent_graph.core.limits import Budget
 from agent_graph.providers.definitions.model import Definitions
 from agent_graph.records.findings import CheckReport, Finding
 from agent_graph.records.state import State
-from agent_graph.search.budget import Budget
 from agent_graph.search.finder import Answer, Search
 from agent_graph.search.guesses import Guesser
 from agent_graph.search.starts import Start, starts_of, survey_all

@@ -8,8 +8,9 @@ from itertools import islice
 from agent_graph.analysis.behaviour import Observer
 from agent_graph.analysis.causes import CauseSearch
 from agent_graph.analysis.edits import Edit, Selection, Versions
-from agent_graph.batch.read.options import Labelled
+from agent_graph.batch.lines import Labelled
 from agent_graph.core.errors import AgentGraphError, unknown_name
+from agent_graph.core.limits import Budget
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
@@ -17,7 +18,6 @@ from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.providers.definitions.model import Definitions
 from agent_graph.records.diff import Behaviour, Difference, DiffReport
 from agent_graph.records.state import State
-from agent_graph.search.budget import Budget
 from agent_graph.search.starts import callers_first
 
 _MOST_CELLS = 1_000_000  # states times nodes, that are decided at once

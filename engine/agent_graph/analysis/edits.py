@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from agent_graph.analysis.behaviour import invocations
-from agent_graph.evaluator.agent_graphs.keys import frame_prefix
+from agent_graph.core.keys import frame_prefix
 from agent_graph.providers.definitions.model import Definitions, Edge, GraphDefinition, Node
 
 Selection = tuple[str, str]  # a Graph's id, and an entry

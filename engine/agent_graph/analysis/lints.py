@@ -7,11 +7,11 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from agent_graph.core.errors import Severity, did_you_mean
+from agent_graph.core.keys import frame_prefix
 from agent_graph.core.text import listed
 from agent_graph.core.walks import reachable
-from agent_graph.evaluator.agent_graphs.keys import frame_prefix
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.program.outline import Outline
+from agent_graph.evaluator.outline import Outline
 from agent_graph.evaluator.session.sets import NONE, StateSet, union
 from agent_graph.providers.definitions.model import Definitions, GraphDefinition, Node
 from agent_graph.records.findings import Finding, FindingCode
@@ -22,9 +22,9 @@ from agent_graph.search.guesses import Nudge
 from agent_graph.search.starts import Start
 from agent_graph.search.strands import Tally, is_sequential
 from agent_graph.search.survey import Question
+from agent_graph_rulesets.language import Availability, Outcome, Status
 from agent_graph_rulesets.ranking import Standing, standing
 from agent_graph_rulesets.settling import REQUIRED_FACTS_MISSING
-from agent_graph_rulesets.words import Availability, Outcome, Status
 
 _SETBACKS = Outcome.FAILED, Outcome.UNVERIFIED
 

@@ -10,10 +10,10 @@ from typing import Any
 from agent_graph.core.errors import AgentGraphError, Faults
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.program.interface import require_entry
+from agent_graph.evaluator.program import require_entry
 from agent_graph.evaluator.session.trace import Place
 from agent_graph.formats.files.document import Document, read_document
-from agent_graph.formats.files.folders import definition_files
+from agent_graph.formats.files.paths import definition_files
 from agent_graph.formats.schemas.properties import PROPERTIES
 from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.providers.definitions.model import Definitions

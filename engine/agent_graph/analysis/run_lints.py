@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from agent_graph.analysis.lints import Lint, finding_at
+from agent_graph.core.limits import Budget
 from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.agent_graphs.scope import Scope
@@ -16,13 +17,12 @@ from agent_graph.runs.deltas import prefixes
 from agent_graph.runs.graph import RunGraph, RunNode
 from agent_graph.runs.rules import Step, effects_of
 from agent_graph.search import goals
-from agent_graph.search.budget import Budget
 from agent_graph.search.guesses import Nudge
 from agent_graph.search.starts import Start
 from agent_graph.search.survey import Question
+from agent_graph_rulesets.language import Outcome
 from agent_graph_rulesets.settling import PROVEN_BY_FACTS
 from agent_graph_rulesets.steps import Cause
-from agent_graph_rulesets.words import Outcome
 
 
 def unbounded_loops(start: Start) -> Iterator[Lint]:

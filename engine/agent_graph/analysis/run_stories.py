@@ -13,7 +13,7 @@ from agent_graph.runs.memory import GAVE_UP, STEPPED, detail_of
 from agent_graph.runs.moves import Move, RunState
 from agent_graph.search.conditions import Conditions, as_list
 from agent_graph_rulesets.checks import ABSENT
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 
 def story_of(moves: Sequence[Move], run: RunLog) -> str:

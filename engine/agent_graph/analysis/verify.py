@@ -6,14 +6,14 @@ from functools import cache
 from itertools import groupby
 
 from agent_graph.analysis.properties import Property
+from agent_graph.core.limits import Budget
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.program.projection import Projection
+from agent_graph.evaluator.projection import Projection
 from agent_graph.explanation.explainer import Explainer
 from agent_graph.formats.files.json_text import described
 from agent_graph.records.state import State
 from agent_graph.records.verification import PropertyResult, VerifyReport
 from agent_graph.search import goals
-from agent_graph.search.budget import Budget
 from agent_graph.search.conditions import Conditions
 from agent_graph.search.finder import Answer, Search, StateFinder, finder_of
 from agent_graph.search.goals import Goal

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from agent_graph.analysis.properties import Property
 from agent_graph.analysis.run_stories import how_it_stands, story_of
+from agent_graph.core.limits import Budget, OutOfBudgetError
 from agent_graph.core.text import counted
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.records.verification import PropertyResult
@@ -14,7 +15,6 @@ from agent_graph.runs.changes import local_name
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.moves import RunState
 from agent_graph.search import goals
-from agent_graph.search.budget import Budget, OutOfBudgetError
 from agent_graph.search.runs.diagrams import bounded
 from agent_graph.search.runs.explorer import Explorer, RunModel
 from agent_graph.search.runs.replay import Replay, UnconfirmedError, replayed

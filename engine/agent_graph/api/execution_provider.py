@@ -7,14 +7,15 @@ from typing import Any, NoReturn
 from agent_graph.api.graph import unsupported
 from agent_graph.api.provider import Provider
 from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.limits import DEFAULT_SECONDS
 from agent_graph.evaluator.execution_graphs.findings import findings_of
 from agent_graph.evaluator.execution_graphs.graph import read_execution_graph
 from agent_graph.evaluator.execution_graphs.model import WORK_KINDS
 from agent_graph.evaluator.execution_graphs.program import ExecutionProgram
 from agent_graph.evaluator.execution_graphs.replay import ONLY_ENTRY
-from agent_graph.evaluator.program.interface import Program
+from agent_graph.evaluator.program import Program
 from agent_graph.formats.files.document import Document
-from agent_graph.records.checks import FactCheck
+from agent_graph.records.definitions import FactCheck
 from agent_graph.records.findings import CheckReport
 from agent_graph.records.inspection import (
     Counts,
@@ -23,7 +24,6 @@ from agent_graph.records.inspection import (
     NodeSummary,
     ProviderSummary,
 )
-from agent_graph.search.budget import DEFAULT_SECONDS
 from agent_graph_rulesets.checks import Operator
 
 

@@ -17,20 +17,18 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
 import agent_graph
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.inputs import guarding_inputs
+from agent_graph.core.limits import DEFAULT_SECONDS, Budget
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.program.decision import Decision
-from agent_graph.evaluator.program.interface import Program, RouteContext, require_entry
-from agent_graph.evaluator.program.projection import Projection, require_revision
-from agent_graph.evaluator.program.stray_keys import StrayKeys
-from agent_graph.evaluator.session.listing import RuleListing
-from agent_graph.formats.files.document import Document, PathLike, absolute
+from agent_graph.evaluator.program import Decision, Program, RouteContext, StrayKeys, require_entry
+from agent_graph.evaluator.projection import Projection, require_revision
+from agent_graph.evaluator.session.ruleset import RuleListing
+from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.json_text import described
+from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.records.evaluation import Evaluation
-from agent_graph.records.receipts import GivenReceipts, Receipts
 from agent_graph.records.state import State, StateLike, as_state
 from agent_graph.records.words import AnswerFormat, PictureFormat
-from agent_graph.search.budget import DEFAULT_SECONDS, Budget
 from agent_graph_rulesets.ranking import LISTED, rank
 
 if TYPE_CHECKING:
@@ -84,13 +82,15 @@ class Graph:
         *,
         revision: str | None = None,
         workspace: PathLike = ".",
-        receipts: GivenReceipts = (),
+        receipts: Mapping[str, Json] | Iterable[agent_graph.ReadReceipt] = (),
     ) -> agent_graph.Route:
         """Resolve a candidate: by default the primary one.
 
         Give the `revision` that was evaluated to be refused if the state has moved on. `receipts`
         are `ReadReceipt`s, or an `agent-graph.resource-read-receipts.v1` document.
         """
+        from agent_graph.records.route import Receipts
+
         current = self._projection.revision(state := as_state(state))
         self._stray_keys.notice(state.outcomes)
         decision = self._program.decide(state)
@@ -116,7 +116,7 @@ class Graph:
         self, state: StateLike = _EMPTY, node: str | None = None, *, unfold: bool = False
     ) -> str:
         """One offline page, with the picture and every node's explanation."""
-        from agent_graph.explanation.page.state import state_page
+        from agent_graph.explanation.page.html import state_page
 
         page = state_page(self._program, state := as_state(state), node, unfold=unfold)
         self._stray_keys.notice(state.outcomes)
@@ -143,7 +143,7 @@ class Graph:
 
         It has the nodes that the entry can reach or, with `whole`, all of them.
         """
-        from agent_graph.explanation.drawing.formats import draw
+        from agent_graph.explanation.drawing.languages import draw
         from agent_graph.explanation.drawing.marks import batch_marks
         from agent_graph.explanation.drawing.picture import Marks
 
@@ -171,7 +171,7 @@ class Graph:
         workers: int | None = None,
         scheduler: str | None = None,
         progress: Callable[[int, int], None] | None = None,
-        where: Mapping[str, Json] | Document | None = None,
+        where: Mapping[str, Json] | None = None,
         keep: Iterable[str] = (),
         drop_nulls: bool = False,
         rows_are_facts: bool = False,
@@ -189,9 +189,9 @@ class Graph:
         With `check_facts`, a state whose facts do not fit the policy's schema is an error.
         """
         from agent_graph.batch.job import Job
-        from agent_graph.batch.read.options import Reading
+        from agent_graph.batch.lines import Reading
+        from agent_graph.batch.output import table_of, writing_to
         from agent_graph.batch.run import run_batch
-        from agent_graph.batch.write.output import table_of, writing_to
 
         if where is not None and self.is_execution_graph:
             raise unsupported(self.id, "a condition")
@@ -239,8 +239,8 @@ class Graph:
         compares the versions on every state. `output` gets a JSON line for each that changes.
         """
         from agent_graph.analysis.diff import Comparison
-        from agent_graph.batch.read.options import Reading
-        from agent_graph.batch.write.output import writing_to
+        from agent_graph.batch.lines import Reading
+        from agent_graph.batch.output import writing_to
 
         require_type(Graph, "a Graph", other=other)
         before, after, deadline = self._program, other._program, Budget.given(budget)

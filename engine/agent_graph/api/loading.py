@@ -7,7 +7,8 @@ from pathlib import Path
 from agent_graph.api.provider import Provider
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.logs import log
-from agent_graph.formats.files.document import Document, PathLike, absolute, read_document
+from agent_graph.formats.files.document import Document, read_document
+from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.providers.definitions.loader import load_definitions
 
 
@@ -24,7 +25,7 @@ def read_manifest(path: Path) -> Document:
         problem = "is a folder, not a manifest" if os.path.isdir(path) else "does not exist"
         raise AgentGraphError("file-missing", f"{path} {problem}")
     if _is_pack(path):
-        from agent_graph.evaluator.execution_graphs.pack import read_pack
+        from agent_graph.evaluator.execution_graphs.graph import read_pack
 
         return read_pack(path)
     return read_document(path)
@@ -41,7 +42,7 @@ def _provider_of(manifest: Document, path: Path) -> Provider:
 
         return ExecutionProvider(manifest, path)
     if fields.get("schema") == "agent-graph.bundle.v1":
-        from agent_graph.providers.bundles.verify import load_bundle
+        from agent_graph.providers.bundles.manifest import load_bundle
 
         return Provider(load_bundle(manifest), path)
     return Provider(load_definitions(manifest), path)

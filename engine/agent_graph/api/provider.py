@@ -14,15 +14,15 @@ from typing import Any, BinaryIO, TextIO
 import agent_graph
 from agent_graph.api.graph import Graph
 from agent_graph.core.errors import AgentGraphError, require_type
+from agent_graph.core.limits import DEFAULT_SECONDS, Budget
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.program.interface import Program
-from agent_graph.formats.files.document import PathLike, absolute
-from agent_graph.formats.identity.digests import check_revision
+from agent_graph.evaluator.program import Program
+from agent_graph.formats.files.paths import PathLike, absolute
+from agent_graph.formats.identity.canonical import check_revision
 from agent_graph.providers.definitions.loader import load_definitions
 from agent_graph.providers.definitions.model import Definitions
-from agent_graph.records.checks import FactCheck
-from agent_graph.search.budget import DEFAULT_SECONDS, Budget
+from agent_graph.records.definitions import FactCheck
 
 
 class Provider:
@@ -51,20 +51,20 @@ class Provider:
 
     def inspect(self) -> agent_graph.Inspection:
         """A summary of what it holds."""
-        from agent_graph.providers.definitions.inspection import inspect_definitions
+        from agent_graph.providers.inspection import inspect_definitions
 
         return inspect_definitions(self._definitions)
 
     def graphs(self) -> Mapping[str, agent_graph.GraphView]:
         """Its Graphs by id, with their nodes and edges."""
-        from agent_graph.providers.definitions.inspection import graph_view
+        from agent_graph.providers.inspection import graph_view
 
         graphs = self._definitions.graphs
         return {name: graph_view(self._definitions, graph) for name, graph in graphs.items()}
 
     def actions(self) -> Mapping[str, agent_graph.ActionView]:
         """Its reachable Actions, by id."""
-        from agent_graph.providers.definitions.inspection import action_views
+        from agent_graph.providers.inspection import action_views
 
         return action_views(self._definitions)
 
@@ -73,13 +73,13 @@ class Provider:
 
         By default, those of every Graph.
         """
-        from agent_graph.providers.definitions.inspection import checks_by_path
+        from agent_graph.providers.inspection import checks_by_path
 
         return checks_by_path(self._definitions.selected(graph))
 
     def draft_facts_schema(self, graph: str | None = None) -> dict[str, Json]:
         """A first JSON Schema for the facts, inferred from the checks of `fact_paths`."""
-        from agent_graph.providers.definitions.facts.draft import draft_schema
+        from agent_graph.providers.inspection import draft_schema
 
         return draft_schema(check for each in self.fact_paths(graph).values() for check in each)
 
@@ -178,7 +178,7 @@ class Provider:
         """
         from agent_graph.analysis.diff import compare_providers
         from agent_graph.analysis.edits import Versions
-        from agent_graph.batch.write.output import writing_to
+        from agent_graph.batch.output import writing_to
 
         require_type(Provider, "a Provider", other=other)
         require_type(str | None, "text", graph=graph, entry=entry)
@@ -209,7 +209,7 @@ class Provider:
 
     def locate(self, resource: str, *, revision: str | None = None) -> agent_graph.ResourceLocation:
         """A reachable Resource, by id or by path. A dynamic one is tied to the `revision`."""
-        from agent_graph.providers.resources.locations import find_resource, locate
+        from agent_graph.providers.resources import find_resource, locate
 
         if revision is not None:
             check_revision(revision)
@@ -229,9 +229,8 @@ class Provider:
         max_error_bytes: int = 1024 * 1024,
     ) -> agent_graph.ResourceLocation:
         """Run a graph-action Resource's materializer, and store what it prints in `cache`."""
-        from agent_graph.providers.resources.locations import find_resource
-        from agent_graph.providers.resources.materialize import Request, materialize
-        from agent_graph.providers.resources.process import ProcessLimits
+        from agent_graph.providers.materialize import ProcessLimits, Request, materialize
+        from agent_graph.providers.resources import find_resource
 
         require_type(Mapping | None, "a map", environment=environment)
         process_limits = ProcessLimits(timeout_ms, max_output_bytes, max_error_bytes)
@@ -242,13 +241,13 @@ class Provider:
 
     def codes(self) -> agent_graph.CodeList:
         """The Code Catalog's entries, as written."""
-        from agent_graph.providers.resources.locations import list_codes
+        from agent_graph.providers.resources import list_codes
 
         return list_codes(self._definitions)
 
     def locate_code(self, code: str) -> agent_graph.CodeLocation:
         """One entry of the Code Catalog, with the location of its document."""
-        from agent_graph.providers.resources.locations import locate_code
+        from agent_graph.providers.resources import locate_code
 
         return locate_code(self._definitions, code)
 
@@ -269,6 +268,6 @@ class Provider:
     def _cover(
         self, paths: list[Path], matching: str | None, generate: Path | None, budget: Budget
     ) -> agent_graph.TestReport:
-        from agent_graph.testing.suite import run_with_coverage
+        from agent_graph.testing.runner import run_with_coverage
 
         return run_with_coverage(self._definitions, self.graph, paths, matching, generate, budget)

@@ -12,8 +12,9 @@ from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.logs import log
 from agent_graph.core.serialisation import Json, fields_in
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.formats.files.document import Document, PathLike, absolute
+from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.json_text import require_object
+from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.formats.identity.collation import in_code_unit_order
 from agent_graph.formats.schemas.exchange import RUN
 from agent_graph.formats.schemas.validation import check_schema
@@ -42,7 +43,7 @@ class Run(RunLog):
     """
 
     @classmethod
-    def from_dict(cls, value: Mapping[str, Json] | Document) -> "Run":
+    def from_dict(cls, value: Mapping[str, Json]) -> "Run":
         """Validate and read what `to_dict` wrote."""
         check_schema(document := Document.given("the Run", value), RUN)
         lists = {name: tuple(document.value[name]) for name in ("authorities", "events")}

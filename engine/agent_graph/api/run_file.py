@@ -12,9 +12,9 @@ from agent_graph.api.run import Run
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.serialisation import Json
-from agent_graph.formats.files.any_name import read_json_or_yaml
-from agent_graph.formats.files.document import Document, PathLike, absolute
+from agent_graph.formats.files.document import Document, read_json_or_yaml
 from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.formats.files.writing import locked, write_locked
 from agent_graph.formats.identity.canonical import canonical_json
 from agent_graph.formats.schemas.exchange import RUN
@@ -35,7 +35,7 @@ class RunFile:
 
     def read(self) -> Run:
         """The Run as it is now."""
-        return replace(Run.from_dict(read_json_or_yaml(self.path)), _file_name=self.path.name)
+        return _run_in(read_json_or_yaml(self.path))
 
     def start(
         self,
@@ -149,8 +149,12 @@ def load_state(path: PathLike) -> Run | State:
     """Read a Run or, as `batch` reads one, a plain state."""
     document = read_json_or_yaml(path)
     if isinstance(document.value, dict) and document.value.keys() & {"schema", "events"}:
-        return replace(Run.from_dict(document), _file_name=Path(path).name)
+        return _run_in(document)
     try:
         return State.from_dict(document.value)
     except AgentGraphError as error:
         raise AgentGraphError(error.code, f"{document.name}: {error.message}") from error
+
+
+def _run_in(document: Document) -> Run:
+    return replace(Run.from_dict(document.as_argument()), _file_name=Path(document.name).name)

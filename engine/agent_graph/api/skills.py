@@ -8,13 +8,8 @@ from agent_graph.api.loading import load
 from agent_graph.api.provider import Provider
 from agent_graph.core.errors import AgentGraphError, nearest
 from agent_graph.core.serialisation import INTERNAL, Record
-from agent_graph.formats.files.document import (
-    PathLike,
-    absolute,
-    parse_front_matter,
-    read_bytes,
-    read_document,
-)
+from agent_graph.formats.files.document import parse_front_matter, read_bytes, read_document
+from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.providers.bundles.bindings import Binding
 from agent_graph.providers.bundles.manifest import enclosing_bundle
 

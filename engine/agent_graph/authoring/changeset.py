@@ -1,11 +1,12 @@
-"""Files that are written together: all of them, or none."""
+"""Files that are written together, all or none, and the ids that they are named after."""
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.writing import update_file, write_errors
 from agent_graph.formats.files.yaml_writer import yaml_text
@@ -66,3 +67,11 @@ def _restore(earlier: dict[Path, bytes | None], new_folders: set[Path]) -> None:
     for folder in sorted(new_folders, reverse=True):
         with suppress(OSError, ValueError):
             folder.rmdir()
+
+
+def slug(name: str) -> str:
+    require_type(str, "text", id=name)
+    made = re.sub(r"\.{2,}", "-", re.sub(r"[^a-z0-9._-]+", "-", name.lower())).strip("._-")
+    if not made:
+        raise AgentGraphError("id-invalid", f'"{name}" has no letter or digit to make an id from')
+    return made

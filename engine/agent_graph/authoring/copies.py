@@ -7,19 +7,14 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
+from agent_graph.authoring.changeset import slug
 from agent_graph.authoring.draft import Draft
 from agent_graph.authoring.editing import newline_of, with_added
-from agent_graph.authoring.slugs import slug
 from agent_graph.core.errors import AgentGraphError, os_errors
 from agent_graph.core.serialisation import Json
-from agent_graph.formats.files.document import (
-    PathLike,
-    absolute,
-    decode,
-    parse_front_matter,
-    read_bytes,
-)
+from agent_graph.formats.files.document import decode, parse_front_matter, read_bytes
 from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.formats.files.yaml_writer import yaml_text
 from agent_graph.providers.bundles.bindings import BINDING_FIELDS
 

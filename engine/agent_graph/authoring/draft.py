@@ -11,13 +11,8 @@ from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.logs import log
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import printable
-from agent_graph.formats.files.document import (
-    Document,
-    PathLike,
-    absolute,
-    read_bytes,
-    read_document,
-)
+from agent_graph.formats.files.document import Document, read_bytes, read_document
+from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.providers.definitions.loader import load_definitions
 
 _REPORT = "IMPORT_REPORT.md"

@@ -4,11 +4,10 @@ import os
 from pathlib import Path
 
 from agent_graph.api.loading import load
-from agent_graph.authoring.changeset import Changeset
-from agent_graph.authoring.slugs import slug
-from agent_graph.formats.files.document import PathLike, absolute
+from agent_graph.authoring.changeset import Changeset, slug
+from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.formats.files.yaml_writer import yaml_text
-from agent_graph.formats.schemas.published import schema_path
+from agent_graph.formats.schemas.publishing import schema_path
 
 # Editors take a schema from a URL or a path. A copy in the Provider has a path on every machine.
 _SCHEMAS = {

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from agent_graph.authoring.changeset import slug
 from agent_graph.authoring.draft import Draft
-from agent_graph.authoring.slugs import slug
 from agent_graph.core.errors import AgentGraphError, nearest
 from agent_graph.core.serialisation import Json
 from agent_graph.core.walks import cycle_text, find_cycle
-from agent_graph.formats.files.document import Document, PathLike, read_document
+from agent_graph.formats.files.document import Document, read_document
+from agent_graph.formats.files.paths import PathLike
 from agent_graph.formats.schemas.validation import check_schema, unknown_fields
 from agent_graph.formats.schemas.vocabulary import (
     DESCRIPTION,

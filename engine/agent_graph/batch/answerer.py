@@ -2,22 +2,21 @@
 
 from typing import TYPE_CHECKING
 
-from agent_graph.batch.flow.replay import Replay
-from agent_graph.batch.flow.sets import SetFlow
-from agent_graph.batch.input.chunks import Chunk
+from agent_graph.batch.flow import Replay, SetFlow
 from agent_graph.batch.job import Answers, Job
-from agent_graph.batch.read.rows import Rows
-from agent_graph.batch.write.answers import Format, write
-from agent_graph.batch.write.json_lines import JsonLines
-from agent_graph.batch.write.tables import TableRows
+from agent_graph.batch.json_lines import JsonLines
+from agent_graph.batch.read import Rows
+from agent_graph.batch.tables import TableRows
+from agent_graph.batch.write import Format, write
 from agent_graph.core.errors import AgentGraphError
+from agent_graph.evaluator.agent_graphs.masks import Scanner
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.agent_graphs.scanner import Scanner
-from agent_graph.evaluator.program.interface import Program
-from agent_graph.evaluator.program.projection import Projection
+from agent_graph.evaluator.program import Program
+from agent_graph.evaluator.projection import Projection
+from agent_graph.sources.chunks import Chunk
 
 if TYPE_CHECKING:
-    from agent_graph.providers.definitions.facts.schema import FactsSchema
+    from agent_graph.providers.json_schemas.facts import FactsSchema
 
 
 class Answerer:

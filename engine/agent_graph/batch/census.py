@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeVar
 
 from agent_graph.evaluator.agent_graphs.dead_ends import dead_ends, taken
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.program.decision import Decision
+from agent_graph.evaluator.program import Decision
 from agent_graph.evaluator.session.sets import NONE, StateSet, union
 from agent_graph.evaluator.session.trace import EdgeKey, Trace
 from agent_graph.records.explanation import DeadEnd
-from agent_graph_rulesets.words import Status
+from agent_graph_rulesets.language import Status
 
 Key = TypeVar("Key")
 

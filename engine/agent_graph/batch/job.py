@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_graph.batch.census import Census
-from agent_graph.batch.read.options import Reading, Warnings
+from agent_graph.batch.lines import Reading, Warnings
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.program.interface import Program
+from agent_graph.evaluator.program import Program
 from agent_graph.formats.files.document import Document
 
 

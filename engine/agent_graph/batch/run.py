@@ -9,25 +9,24 @@ from contextlib import closing
 from itertools import chain
 
 from agent_graph.batch.answerer import Answerer
-from agent_graph.batch.input.chunks import Chunk
-from agent_graph.batch.input.sources import Source
-from agent_graph.batch.input.streams import keep_block_memory
 from agent_graph.batch.job import Answers, Job
-from agent_graph.batch.read.options import warn_once
+from agent_graph.batch.lines import warn_once
+from agent_graph.batch.output import answers_to
 from agent_graph.batch.summary import summarise
-from agent_graph.batch.workers.executors import (
+from agent_graph.batch.workers import (
     answer_elsewhere,
     dask_workers,
     local_workers,
     usable_cores,
 )
-from agent_graph.batch.write.output import answers_to
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.logs import log
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.program.interface import require_entry
-from agent_graph.evaluator.program.stray_keys import StrayKeys
+from agent_graph.evaluator.program import StrayKeys, require_entry
 from agent_graph.records.batch import BatchSummary
+from agent_graph.sources.chunks import Chunk
+from agent_graph.sources.reader import Source
+from agent_graph.sources.streams import keep_block_memory
 
 _WORTH_A_POOL = 0.1  # seconds of work on one core
 _FEW_LINES = 100  # a host that waits for each answer gains nothing from a pool

@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 from agent_graph.batch.census import Census, Group, merged
 from agent_graph.batch.job import Answers, Job
-from agent_graph.batch.read.lines import parse_line, state_of
-from agent_graph.evaluator.program.outline import Outline
+from agent_graph.batch.lines import parse_line, state_of
+from agent_graph.evaluator.outline import Outline
 from agent_graph.records.batch import BatchSummary, EdgeCount, NodeCounts, Pile, Stuck
 from agent_graph.records.explanation import DeadEnd
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 Row = TypeVar("Row", bound=Pile)
 

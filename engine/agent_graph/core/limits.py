@@ -1,5 +1,9 @@
-"""The sizes past which input is refused, so that no input exhausts time, memory or the stack."""
+"""Limits on the size of input and on the time of searches.
 
+Within them, no input exhausts time, memory or the stack.
+"""
+
+import time
 from dataclasses import dataclass
 
 from agent_graph.core.errors import AgentGraphError, Diagnostic
@@ -27,3 +31,36 @@ CALL_DEPTH = Limit("levels of Subgraph calls", 100)
 LAID_OUT = Limit("nodes and edges in an SVG picture; DOT has no such limit", 2_500)
 MERMAID_EDGES = Limit("edges that Mermaid draws; draw it as svg or dot", 500)
 MERMAID_CHARACTERS = Limit("characters that Mermaid reads; draw it as svg or dot", 50_000)
+
+
+DEFAULT_SECONDS = 60
+
+
+class OutOfBudgetError(Exception):
+    """The search gave up, which proves nothing."""
+
+
+class Budget:
+    """A deadline, shared by all the searches of one command."""
+
+    def __init__(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+
+    @classmethod
+    def given(cls, seconds: float) -> "Budget":
+        if isinstance(seconds, bool) or not (isinstance(seconds, int | float) and seconds > 0):
+            message = f"a budget is a positive number of seconds, not {seconds!r}"
+            raise AgentGraphError("option-invalid", message)
+        return cls(min(seconds, 1e9))
+
+    @property
+    def is_spent(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+    def require_time(self) -> None:
+        if self.is_spent:
+            raise OutOfBudgetError
+
+    def half(self) -> "Budget":
+        """For one question of many, so that a hard one leaves time for the others."""
+        return Budget((self._deadline - time.monotonic()) / 2)

@@ -1,20 +1,19 @@
 """One traced evaluation, about which any number of questions can be asked."""
 
 from agent_graph.core.errors import require_type
+from agent_graph.core.limits import Budget
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.program.interface import require_key
-from agent_graph.evaluator.program.projection import Projection
+from agent_graph.evaluator.program import require_key
+from agent_graph.evaluator.projection import Projection
 from agent_graph.evaluator.session.trace import Firing
-from agent_graph.explanation.drawing.marks import state_marks
+from agent_graph.explanation.drawing.marks import Position, state_marks
 from agent_graph.explanation.drawing.picture import Marks
 from agent_graph.explanation.grounds import GroundsFinder
 from agent_graph.explanation.narrator import Advice, Narrator
-from agent_graph.explanation.positions import Position
 from agent_graph.records.explanation import Explanation, Step
 from agent_graph.records.state import State
-from agent_graph.search.budget import Budget
+from agent_graph_rulesets.language import Outcome, Status
 from agent_graph_rulesets.ranking import decided_by, rank
-from agent_graph_rulesets.words import Outcome, Status
 
 _REMEDY_SECONDS = 30  # for all the remedies of one state
 _LEDGER_IS_HISTORY = "There is no remedy: a ledger is history, and is only ever added to."

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agent_graph.core.walks import reachable
-from agent_graph.evaluator.program.outline import Outline
+from agent_graph.evaluator.outline import Outline
 from agent_graph.evaluator.session.trace import Trace
-from agent_graph_rulesets.words import Status
+from agent_graph_rulesets.language import Status
 
 
 @dataclass(frozen=True)

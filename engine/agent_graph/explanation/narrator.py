@@ -8,16 +8,15 @@ from typing import NamedTuple
 
 from agent_graph.core.lazy import cached_property
 from agent_graph.core.text import listed, one_line
-from agent_graph.evaluator.program.decision import Candidate
-from agent_graph.evaluator.program.outline import Outline
+from agent_graph.evaluator.outline import Outline
+from agent_graph.evaluator.program import Candidate
 from agent_graph.evaluator.session.trace import Firing, Place, Trace
 from agent_graph.explanation.grounds import Grounds
 from agent_graph.explanation.rows import UNDECIDED, Link, RowWriter, folded
 from agent_graph.records.evaluation import Evaluation
-from agent_graph.records.remedy import Remedy
-from agent_graph.records.story import Row, Story
+from agent_graph.records.explanation import Remedy, Row, Story
+from agent_graph_rulesets.language import Availability, Outcome, Status
 from agent_graph_rulesets.ranking import decided_by
-from agent_graph_rulesets.words import Availability, Outcome, Status
 
 MOST_CHANGES = 6
 _SETBACKS = Outcome.FAILED, Outcome.UNVERIFIED

@@ -5,20 +5,18 @@ from dataclasses import replace
 from itertools import groupby
 
 from agent_graph.core.text import one_line
-from agent_graph.evaluator.program.outline import Outline
+from agent_graph.evaluator.outline import Outline
 from agent_graph.evaluator.session.trace import EdgeKey, Firing, Trace
 from agent_graph.formats.files.json_text import described
-from agent_graph.records.checks import FactCheck
-from agent_graph.records.explanation import DeadEnd, FactInput
-from agent_graph.records.story import Row
+from agent_graph.records.definitions import FactCheck
+from agent_graph.records.explanation import DeadEnd, FactInput, Row
 from agent_graph_rulesets.checks import ABSENT
-from agent_graph_rulesets.edges import Passage
+from agent_graph_rulesets.edges import Passage, Repeated
 from agent_graph_rulesets.joins import Arrival
+from agent_graph_rulesets.language import Outcome
 from agent_graph_rulesets.offers import Offer
-from agent_graph_rulesets.repeats import Repeated
 from agent_graph_rulesets.settling import NOT_DONE_YET, PROVEN_BY_FACTS, Settled
 from agent_graph_rulesets.verdicts import Verdict
-from agent_graph_rulesets.words import Outcome
 
 _MOST_ROWS = 16
 UNDECIDED = Outcome.PENDING, Outcome.WAITING_USER

@@ -7,7 +7,7 @@ from agent_graph.core.serialisation import INTERNAL, NULLABLE, Json, Record
 from agent_graph.core.text import counted, one_line, shortened
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.records.state import State
-from agent_graph_rulesets.words import Outcome, Status
+from agent_graph_rulesets.language import Outcome, Status
 
 _LONGEST_ID = 80
 

@@ -7,7 +7,7 @@ from typing import Literal
 from agent_graph.core.serialisation import INTERNAL, Json, Record
 from agent_graph.records.state import State
 from agent_graph.records.words import Effect, Folder, Runner, Runtime
-from agent_graph_rulesets.words import Availability, Outcome, Status
+from agent_graph_rulesets.language import Availability, Outcome, Status
 
 
 @dataclass(frozen=True)

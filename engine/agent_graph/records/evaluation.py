@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from agent_graph.core.errors import Diagnostic
 from agent_graph.core.serialisation import Record
-from agent_graph_rulesets.words import Availability, Outcome, Status
+from agent_graph_rulesets.language import Availability, Outcome, Status
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,17 +1,107 @@
-"""The Explanation record."""
+"""The Explanation record: the firings behind an answer, a remedy, and the story told from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import groupby
+from typing import Any, Literal
 
 from agent_graph.core.serialisation import INTERNAL, NULLABLE, Json, Record
-from agent_graph.records.checks import FactCheck
+from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.records.definitions import FactCheck
 from agent_graph.records.evaluation import Evaluation
-from agent_graph.records.remedy import Remedy
-from agent_graph.records.story import Story
+from agent_graph.records.state import State
 from agent_graph_rulesets.checks import ABSENT, Operator
+from agent_graph_rulesets.language import Outcome
 from agent_graph_rulesets.ranking import DecidedBy
-from agent_graph_rulesets.words import Outcome
+
+
+@dataclass(frozen=True)
+class Change(Record):
+    """`name` is the path of a fact, the state key of an outcome, or an authority.
+
+    `other_than` are the values that `"<another value>"` in the `value` must not be.
+    """
+
+    op: Literal["set", "remove"]
+    part: Literal["fact", "outcome", "authority"]
+    name: str
+    value: Json = None
+    other_than: tuple[Json, ...] = field(default=(), metadata=INTERNAL, compare=False)
+
+    def to_dict(self) -> dict[str, Json]:
+        has_value = self.op == "set" and self.part != "authority"
+        return {"op": self.op, self.part: self.name, **({"value": self.value} if has_value else {})}
+
+    def __str__(self) -> str:
+        if self.part == "authority":
+            return f"{'grant' if self.op == 'set' else 'withdraw'} authority {self.name}"
+        if self.part == "outcome":
+            if self.op == "set":
+                return f"record {self.name} as {self.value}"
+            return f"remove the recorded outcome of {self.name}"
+        if self.op == "set":
+            barred = " or ".join(json_bytes(each).decode() for each in self.other_than)
+            note = f" (anything but {barred})" if barred else ""
+            return f"set {self.name} = {json_bytes(self.value).decode()}{note}"
+        return f"remove the fact {self.name}"
+
+
+@dataclass(frozen=True)
+class Remedy(Record):
+    """`state` is the given one with the `changes` made. None of them can be left out."""
+
+    changes: tuple[Change, ...]
+    state: State
+
+
+_WIDEST_NAME = 40
+
+
+@dataclass(frozen=True)
+class Row:
+    """A `routine` row is a finished node that is only on the way to what matters.
+
+    A row that `blocks` is in the way of the answer. A fold stands for the rows in `folded`.
+    """
+
+    name: str
+    word: str
+    notes: tuple[str, ...]
+    routine: bool = False
+    blocks: bool = False
+    folded: tuple["Row", ...] = ()
+
+
+@dataclass(frozen=True)
+class Story:
+    """Of the `rows`, those that block come first."""
+
+    headline: str
+    intro: tuple[str, ...]
+    rows: tuple[Row, ...]
+    closing: tuple[str, ...]
+
+    def sections(self) -> Iterator[tuple[str, list[tuple[str, str, str]]]]:
+        """The lines of the `table`, under their headings. With no blocker there is no heading."""
+        names = min(max((len(row.name) for row in self.rows), default=0), _WIDEST_NAME)
+        words = max((len(row.word) for row in self.rows), default=0)
+        for blocks, rows in groupby(self.rows, lambda row: row.blocks):
+            heading = "In the way:" if blocks else "On the way:" if self.rows[0].blocks else ""
+            lines = []
+            for row in rows:
+                lines.append((row.name.ljust(names), row.word.ljust(words), row.notes[0]))
+                lines += [(" " * names, " " * words, note) for note in row.notes[1:]]
+            yield heading, lines
+
+    def table(self) -> Iterator[tuple[str, str, str]]:
+        """Name, word and note of each line, with the first two padded to their columns."""
+        return (line for _, lines in self.sections() for line in lines)
+
+    def __str__(self) -> str:
+        text = [self.headline, *self.intro]
+        for heading, lines in self.sections():
+            text += [*filter(None, [heading]), *("  " + "  ".join(line) for line in lines)]
+        return "\n".join([*text, *self.closing])
 
 
 @dataclass(frozen=True, slots=True)

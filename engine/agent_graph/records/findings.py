@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from agent_graph.core.errors import Severity, require_type, unknown_name
 from agent_graph.core.serialisation import Record
-from agent_graph.formats.files.document import PathLike
+from agent_graph.formats.files.paths import PathLike
 from agent_graph.records.state import State
 
 FindingCode = Literal[
@@ -68,7 +68,7 @@ class CheckReport(Record):
 
     def to_sarif(self, manifest: PathLike = "provider.yaml") -> str:
         """The findings as SARIF, in a category that is named after the `manifest`."""
-        from agent_graph.formats.files.sarif import Result, sarif_json
+        from agent_graph.formats.sarif import Result, sarif_json
 
         return sarif_json(
             "check",

@@ -1,11 +1,26 @@
-"""The inspection record: what a Provider holds."""
+"""What a Provider holds: its inspection, its definitions for a host to read, and its bundle.
+
+Files are named from the Provider's root.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from agent_graph.core.serialisation import Record
-from agent_graph.records.words import Effect, ExecutionKind, NodeKind, ResourceKind, Runner
+from agent_graph.records.definitions import FactCheck, Gate
+from agent_graph.records.words import (
+    EdgeKind,
+    Effect,
+    ExecutionKind,
+    Folder,
+    NodeKind,
+    ResourceKind,
+    Runner,
+    Runtime,
+)
+from agent_graph_rulesets.joins import Join
+from agent_graph_rulesets.language import Outcome
 
 
 @dataclass(frozen=True)
@@ -84,3 +99,80 @@ class Inspection(Record):
     actions: tuple[ActionSummary, ...] = ()
     resources: tuple[ResourceSummary, ...] = ()
     codes: tuple[Mapping[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class ActionView(Record):
+    """An Action's definition. Its `runner` says which of the optional fields it has."""
+
+    id: str
+    path: str
+    runner: Runner
+    effect: Effect
+    cwd: Folder
+    command: str | None
+    handler: str | None
+    runtime: Runtime | None
+    entry: str | None
+    args: tuple[str, ...]
+    skill: str | None
+
+
+@dataclass(frozen=True)
+class NodeView(Record):
+    """`actions` are the ids of those that its Route may name. `calls` is a Graph and an entry."""
+
+    id: str
+    kind: NodeKind
+    description: str | None
+    reason_code: str | None
+    priority: int
+    join: Join
+    requires_facts: tuple[FactCheck, ...]
+    satisfied_by: tuple[FactCheck, ...]
+    actions: tuple[str, ...]
+    gate: Gate | None
+    calls: tuple[str, str] | None
+    terminal_outcome: Outcome | None
+
+
+@dataclass(frozen=True)
+class EdgeView(Record):
+    """An edge, by the ids of its nodes. It matches when its source has one of the `outcomes`."""
+
+    source: str
+    target: str
+    kind: EdgeKind
+    outcomes: tuple[Outcome, ...]
+
+
+@dataclass(frozen=True)
+class GraphView(Record):
+    """A Graph's definition, with its nodes by id."""
+
+    id: str
+    description: str | None
+    path: str
+    entrypoints: Mapping[str, str]
+    nodes: Mapping[str, NodeView]
+    edges: tuple[EdgeView, ...]
+
+
+Items = tuple[Mapping[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Bundle(Record):
+    """What a bundle's `manifest.json` says: every file, with its digest."""
+
+    SCHEMA = "agent-graph.bundle.v1"
+
+    provider: Mapping[str, str]
+    provider_manifest: str
+    graphs: Items
+    actions: Items
+    resources: Items
+    schemas: Items
+    files: Items
+    graph_dependencies: Mapping[str, list[str]]
+    digest: str = ""

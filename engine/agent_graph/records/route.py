@@ -1,17 +1,18 @@
-"""The Route record and its parts."""
+"""The Route record and its parts, with the locations of Resources and the receipts for them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, cast
 
-from agent_graph.core.errors import Diagnostic
+from agent_graph.core.errors import AgentGraphError, Diagnostic, Severity, require_type
 from agent_graph.core.serialisation import Json, Record, fields_in
 from agent_graph.formats.files.document import Document
+from agent_graph.formats.schemas.exchange import READ_RECEIPTS
 from agent_graph.formats.schemas.results import RESOURCE_LOCATION
 from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.records.words import Effect, Folder, ResourceKind, ResourceProtocol, Runner
-from agent_graph_rulesets.words import Availability, Resolution, Status
+from agent_graph_rulesets.language import Availability, Resolution, Status
 
 
 @dataclass(frozen=True)
@@ -124,3 +125,62 @@ class Route(Record):
     gate: RouteGate | None
     diagnostics: tuple[Diagnostic, ...]
     after_action: AfterAction
+
+
+@dataclass(frozen=True)
+class CodeLocation(Record):
+    """One entry of the Code Catalog, with the location of its document."""
+
+    SCHEMA = "agent-graph.code-location.v1"
+
+    provider: str
+    code: str
+    kind: Literal["route-reason", "diagnostic"]
+    summary: str
+    severity: Severity | None
+    document: ResourceLocation | None
+
+
+@dataclass(frozen=True)
+class CodeList(Record):
+    """The Code Catalog's entries, as written. `catalog` is its file, if there is one."""
+
+    provider: str
+    catalog: Path | None
+    codes: tuple[Mapping[str, str], ...]
+
+
+@dataclass(frozen=True)
+class ReadReceipt(Record):
+    """For a dynamic Resource it is the `revision` that counts, and for a file the `digest`."""
+
+    id: str
+    digest: str
+    revision: str | None = None
+
+
+@dataclass(frozen=True)
+class Receipts:
+    held: tuple[ReadReceipt, ...] = ()
+
+    @classmethod
+    def of(cls, given: Mapping[str, Json] | Iterable[ReadReceipt], provider: str) -> "Receipts":
+        if isinstance(given, Iterable) and not isinstance(given, Mapping):
+            held = tuple(given)
+            for receipt in held:
+                require_type(ReadReceipt, "a ReadReceipt", receipt=receipt)
+            return cls(held)
+        check_schema(Document.given("the receipts", given), READ_RECEIPTS)
+        if (owner := given["provider"]) != provider:
+            message = f"these receipts are for the Provider {owner}, not {provider}"
+            raise AgentGraphError("resource-receipts-provider-mismatch", message)
+        return cls(tuple(ReadReceipt(**receipt) for receipt in given["receipts"]))
+
+    def mark(self, location: ResourceLocation) -> ResourceLocation:
+        """The location with its `read_state`."""
+        proof = "digest" if location.file_path else "revision"
+        is_current = any(
+            receipt.id == location.id and getattr(receipt, proof) == getattr(location, proof)
+            for receipt in self.held
+        )
+        return replace(location, read_state="current" if is_current else "read-required")

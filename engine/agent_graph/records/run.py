@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from agent_graph.core.serialisation import INTERNAL, Record
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.route import Route
-from agent_graph_rulesets.words import Status
+from agent_graph_rulesets.language import Status
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from agent_graph.formats.files.json_text import described, require_object
 from agent_graph.formats.identity.canonical import kernel_input
 from agent_graph.formats.identity.collation import in_code_unit_order
 from agent_graph.kernel import native
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 RUN_SCHEMA = "agent-graph.run.v1"
 STATE_KEYS = frozenset(("id", "facts", "outcomes", "authorities"))

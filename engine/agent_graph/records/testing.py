@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 from agent_graph.core.serialisation import INTERNAL, NULLABLE, Json, Record
-from agent_graph.formats.files.document import PathLike
 from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.paths import PathLike
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class TestReport(Record):
 
     def to_junit(self) -> str:
         """The report as JUnit XML."""
-        from agent_graph.formats.files.junit import Result, junit_xml
+        from agent_graph.formats.junit import Result, junit_xml
 
         return junit_xml(
             [Result(r.graph, r.name, r.path, r.failures, r.explanation) for r in self.results]
@@ -103,7 +103,7 @@ class TestReport(Record):
 
     def to_sarif(self, manifest: PathLike = "provider.yaml") -> str:
         """The failed cases as SARIF, with a note for each goal that coverage found missing."""
-        from agent_graph.formats.files.sarif import Result, sarif_json
+        from agent_graph.formats.sarif import Result, sarif_json
 
         failed = (
             Result("test-failed", "error", f"{each.name}: {'; '.join(each.failures)}", each.source)

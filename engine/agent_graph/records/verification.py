@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from agent_graph.core.serialisation import INTERNAL, Json, Record
-from agent_graph.formats.files.document import PathLike
 from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.paths import PathLike
 from agent_graph.records.state import State
 
 ProofResult = Literal["proved", "violated", "vacuous", "unknown"]
@@ -65,13 +65,13 @@ class VerifyReport(Record):
 
     def to_junit(self) -> str:
         """The report as JUnit XML."""
-        from agent_graph.formats.files.junit import Result, junit_xml
+        from agent_graph.formats.junit import Result, junit_xml
 
         return junit_xml([Result(r.graph, r.name, r.path, *_failure(r)) for r in self.results])
 
     def to_sarif(self, manifest: PathLike = "provider.yaml") -> str:
         """The properties that are not proved, as SARIF."""
-        from agent_graph.formats.files.sarif import Result, sarif_json
+        from agent_graph.formats.sarif import Result, sarif_json
 
         unproved = (
             Result(f"property-{r.result}", "error", _message(r), r.source, r.state)

@@ -4,11 +4,11 @@ from typing import Literal
 
 from agent_graph_rulesets.checks import Operator as Operator
 from agent_graph_rulesets.joins import Join as Join
+from agent_graph_rulesets.language import Availability as Availability
+from agent_graph_rulesets.language import Outcome as Outcome
+from agent_graph_rulesets.language import Resolution as Resolution
+from agent_graph_rulesets.language import Status as Status
 from agent_graph_rulesets.ranking import DecidedBy as DecidedBy
-from agent_graph_rulesets.words import Availability as Availability
-from agent_graph_rulesets.words import Outcome as Outcome
-from agent_graph_rulesets.words import Resolution as Resolution
-from agent_graph_rulesets.words import Status as Status
 
 NodeKind = Literal["action", "gate", "subgraph", "terminal"]
 EdgeKind = Literal["flow", "consumes", "requires", "gatedBy", "repeat"]

@@ -7,7 +7,7 @@ from itertools import takewhile
 from agent_graph.core.text import counted, listed
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
-from agent_graph.evaluator.program.projection import Projection
+from agent_graph.evaluator.projection import Projection
 from agent_graph.records.run import Timeline, TimelineStep
 from agent_graph.records.state import State
 from agent_graph.runs.changes import local_name
@@ -15,8 +15,8 @@ from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.history import History
 from agent_graph.runs.memory import GAVE_UP, Event, Memory
 from agent_graph.runs.rules import Position
+from agent_graph_rulesets.language import Status
 from agent_graph_rulesets.ranking import rank
-from agent_graph_rulesets.words import Status
 
 
 def past_of(

@@ -7,7 +7,7 @@ from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.program.projection import Projection
+from agent_graph.evaluator.projection import Projection
 from agent_graph.formats.identity.collation import in_code_unit_order
 from agent_graph.records.state import State
 from agent_graph.runs.changes import with_facts, without_evidence
@@ -25,8 +25,8 @@ from agent_graph.runs.log import Log, RunLog, memory_of, moment, state_of
 from agent_graph.runs.memory import FACTS_UPDATED, detail_of
 from agent_graph.runs.rules import REPORT, Step
 from agent_graph.runs.steps import Report, position_of, recorded, with_step
+from agent_graph_rulesets.language import Availability, Outcome
 from agent_graph_rulesets.steps import Cause
-from agent_graph_rulesets.words import Availability, Outcome
 
 _BY_AGENT = {"by": "agent"}
 _MOST_REVISIONS = 100

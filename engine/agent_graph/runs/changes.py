@@ -9,7 +9,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
-from agent_graph.evaluator.program.interface import require_key
+from agent_graph.evaluator.program import require_key
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
 from agent_graph.records.state import LAPS, outcome_word
 from agent_graph.runs.deltas import fingerprint, has_value, merge_patched, value_at, without

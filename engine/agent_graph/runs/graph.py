@@ -11,18 +11,18 @@ from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 from agent_graph.core.errors import AgentGraphError, Faults
+from agent_graph.core.keys import frame_prefix
 from agent_graph.core.lazy import cached_property
 from agent_graph.core.walks import reachable
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
-from agent_graph.evaluator.agent_graphs.keys import frame_prefix
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.json_text import json_bytes
-from agent_graph.formats.identity.digests import digest_of_bytes
+from agent_graph.formats.identity.canonical import digest_of_bytes
 from agent_graph.providers.definitions.graphs import read_graph
 from agent_graph.providers.definitions.model import Edge, GraphDefinition, Node, NodePolicy
 from agent_graph_rulesets.checks import ABSENT, Operator
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 
 @dataclass(eq=False)

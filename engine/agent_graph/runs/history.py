@@ -9,11 +9,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import counted
-from agent_graph.formats.identity.digests import digest
+from agent_graph.formats.identity.canonical import digest
 from agent_graph.records.state import State
 from agent_graph.runs.deltas import undo_list, undone
 from agent_graph.runs.memory import GAVE_UP, MIGRATED, RECORDED, STEPPED, Event, detail_of, moved
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 _Outcomes = dict[str, Outcome | None]
 

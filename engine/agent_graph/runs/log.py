@@ -11,7 +11,7 @@ from agent_graph.core.errors import require_type
 from agent_graph.core.lazy import cached_property
 from agent_graph.core.serialisation import INTERNAL, Json, Record
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.program.interface import require_entry
+from agent_graph.evaluator.program import require_entry
 from agent_graph.formats.identity.canonical import canonical_json
 from agent_graph.records.state import RUN_SCHEMA, State
 from agent_graph.runs.history import History, history_detail, history_of

@@ -12,7 +12,7 @@ from agent_graph.evaluator.agent_graphs.flow import Flow
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.program.interface import require_entry, require_key
+from agent_graph.evaluator.program import require_entry, require_key
 from agent_graph.runs.changes import changed, stored_graph
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.log import Log, RunLog, memory_of, state_of

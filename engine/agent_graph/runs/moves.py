@@ -6,7 +6,7 @@ from typing import NamedTuple
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
-from agent_graph.evaluator.program.interface import require_key
+from agent_graph.evaluator.program import require_key
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
 from agent_graph.records.state import LAPS, State
 from agent_graph.runs.changes import with_authorities, with_facts, with_record, with_reset
@@ -15,7 +15,7 @@ from agent_graph.runs.log import RunLog, memory_of, state_of
 from agent_graph.runs.memory import FACTS_REPLACED, FACTS_UPDATED, STEPPED
 from agent_graph.runs.steps import Report, with_claim, with_step
 from agent_graph_rulesets.checks import ABSENT
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 Move = Mapping[str, Json]
 

@@ -13,7 +13,7 @@ from agent_graph.evaluator.agent_graphs.reader import StateReader
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.session.decider import Decider
 from agent_graph.evaluator.session.durable import Session
-from agent_graph.evaluator.session.encoding import Ruleset
+from agent_graph.evaluator.session.ruleset import Ruleset
 from agent_graph.evaluator.session.sets import (
     EVERY,
     NONE,
@@ -26,7 +26,7 @@ from agent_graph.evaluator.session.sets import (
     where,
 )
 from agent_graph.runs.graph import RunGraph, RunNode
-from agent_graph_rulesets.language import DecisionTable, Rule
+from agent_graph_rulesets.language import DecisionTable, Outcome, Rule
 from agent_graph_rulesets.laps import EvidenceTable, Lap, LapTable, StalenessTable
 from agent_graph_rulesets.steps import (
     Admission,
@@ -37,7 +37,6 @@ from agent_graph_rulesets.steps import (
     Hold,
     ReportTable,
 )
-from agent_graph_rulesets.words import Outcome
 
 _TABLES: list[DecisionTable[Any]] = [
     AdmissionTable(),

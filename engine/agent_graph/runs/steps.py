@@ -9,8 +9,8 @@ from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
-from agent_graph.evaluator.program.interface import require_key
-from agent_graph.evaluator.program.projection import Projection, require_revision
+from agent_graph.evaluator.program import require_key
+from agent_graph.evaluator.projection import Projection, require_revision
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
 from agent_graph.formats.identity.collation import in_code_unit_order
 from agent_graph.runs.changes import changed
@@ -20,9 +20,9 @@ from agent_graph.runs.log import Log, RunLog, memory_of, moment, state_of, times
 from agent_graph.runs.memory import CLAIMED, GAVE_UP, STEPPED
 from agent_graph.runs.migration import require_same_work
 from agent_graph.runs.rules import ByNode, Position, Step
+from agent_graph_rulesets.language import Availability, Outcome, Resolution
 from agent_graph_rulesets.ranking import rank
 from agent_graph_rulesets.steps import Cause, Hold
-from agent_graph_rulesets.words import Availability, Outcome, Resolution
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,14 @@ from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.session.sets import StateSet
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
-from agent_graph.records.checks import FactCheck
+from agent_graph.records.definitions import FactCheck
 from agent_graph.runs.moves import Done, RunState
 from agent_graph.search import goals
 from agent_graph.search.goals import Goal
-from agent_graph_rulesets.words import Outcome, Status
+from agent_graph_rulesets.language import Outcome, Status
 
 if TYPE_CHECKING:
-    from agent_graph.providers.definitions.facts.schema import FactsSchema
+    from agent_graph.providers.json_schemas.facts import FactsSchema
 
 
 class Conditions:

@@ -8,6 +8,7 @@ from enum import StrEnum
 from functools import cache
 from weakref import WeakKeyDictionary
 
+from agent_graph.core.limits import Budget, OutOfBudgetError
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.flow import Flow
 from agent_graph.evaluator.agent_graphs.masks import FactPath
@@ -15,16 +16,14 @@ from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.session.sets import StateSet
-from agent_graph.records.remedy import Remedy
+from agent_graph.records.explanation import Remedy
 from agent_graph.records.state import State
 from agent_graph.search import goals
-from agent_graph.search.budget import Budget, OutOfBudgetError
-from agent_graph.search.changes import nearest_state
 from agent_graph.search.formulas import MOST_FORMULAS, Circuit
-from agent_graph.search.schedule import schedule_of
+from agent_graph.search.remedies import nearest_state
 from agent_graph.search.solver import Solver
-from agent_graph.search.unknowns import Unknowns
-from agent_graph_rulesets.words import Outcome, Status
+from agent_graph.search.unknowns import Unknowns, schedule_of
+from agent_graph_rulesets.language import Outcome, Status
 
 
 class Answer(StrEnum):

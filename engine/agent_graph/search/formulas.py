@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
+from agent_graph.core.limits import Budget, OutOfBudgetError
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
-from agent_graph.search.budget import Budget, OutOfBudgetError
 
 Connective = Literal["not", "and", "or"]
 

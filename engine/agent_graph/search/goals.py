@@ -11,9 +11,8 @@ from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, at_least, union, where
 from agent_graph.providers.definitions.model import Edge
 from agent_graph_rulesets.edges import Passage
-from agent_graph_rulesets.language import Rule
+from agent_graph_rulesets.language import Outcome, Resolution, Rule, Status
 from agent_graph_rulesets.offers import Offer
-from agent_graph_rulesets.words import Outcome, Resolution, Status
 
 Goal = Callable[[Scope], StateSet]
 

@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from agent_graph.core import limits
+from agent_graph.core.keys import frame_prefix
 from agent_graph.core.serialisation import Json
 from agent_graph.core.walks import reachable
 from agent_graph.evaluator.agent_graphs.compiler import (
@@ -14,13 +15,12 @@ from agent_graph.evaluator.agent_graphs.compiler import (
     CompiledGraph,
     CompiledNode,
 )
-from agent_graph.evaluator.agent_graphs.keys import frame_prefix
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.providers.definitions.model import Node
 from agent_graph.records.state import State
-from agent_graph.search.fact_edits import ANY_VALUE
+from agent_graph.search.remedies import ANY_VALUE
 from agent_graph_rulesets.checks import ABSENT
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 
 class Nudge(NamedTuple):

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from pindakaas import Lit
 from pindakaas.solver import CaDiCaL, Status
 
+from agent_graph.core.limits import Budget, OutOfBudgetError
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
-from agent_graph.search.budget import Budget, OutOfBudgetError
 from agent_graph.search.formulas import Formula
 
 _MOST_VARIABLES = 1_500_000

@@ -7,15 +7,15 @@ Graph. To search each called Graph anew would be quadratic in the depth of the c
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from agent_graph.core.keys import frame_prefix
 from agent_graph.core.lazy import cached_property
+from agent_graph.core.limits import Budget
 from agent_graph.evaluator.agent_graphs.compiler import CompiledGraph, CompiledNode
-from agent_graph.evaluator.agent_graphs.keys import frame_prefix
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.providers.definitions.model import Definitions, GraphDefinition
-from agent_graph.records.remedy import Remedy
+from agent_graph.records.explanation import Remedy
 from agent_graph.records.state import State
-from agent_graph.search.budget import Budget
 from agent_graph.search.finder import Search, finder_of
 from agent_graph.search.goals import Goal
 from agent_graph.search.survey import Question, survey

@@ -13,7 +13,7 @@ from agent_graph.core.walks import reachable
 from agent_graph.evaluator.agent_graphs.compiler import Compiled, CompiledGraph, CompiledNode
 from agent_graph.evaluator.agent_graphs.flow import Frame
 from agent_graph.evaluator.session.sets import NONE, StateSet, at_least, grouped, union
-from agent_graph_rulesets.words import Availability, Outcome
+from agent_graph_rulesets.language import Availability, Outcome
 
 Rank = TypeVar("Rank", bound=Hashable)
 

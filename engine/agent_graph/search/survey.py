@@ -10,17 +10,17 @@ from functools import partial
 from itertools import accumulate, islice
 from typing import NamedTuple
 
+from agent_graph.core.limits import Budget
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.masks import MaskReader
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, grouped, union
 from agent_graph.records.state import State
-from agent_graph.search.budget import Budget
 from agent_graph.search.finder import Answer, Search, finder_of
 from agent_graph.search.goals import Goal
 from agent_graph.search.guesses import Guesser, Nudge
 from agent_graph_rulesets.checks import ABSENT
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 _MOST_CELLS = 100_000_000  # neighbours times nodes
 _MOST_GUESSED_CELLS = 250_000  # whole states times nodes

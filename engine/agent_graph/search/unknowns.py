@@ -1,17 +1,25 @@
-"""All states at once: each part that the flow asks about becomes a variable."""
+"""Running the flow on all states at once: a variable for each thing it asks, and a schedule."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
 from itertools import accumulate
 
 from agent_graph.core import limits
 from agent_graph.core.serialisation import Json
-from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
+from agent_graph.core.walks import reachable
+from agent_graph.evaluator.agent_graphs.compiler import (
+    CompiledCheck,
+    CompiledEdge,
+    CompiledGraph,
+    CompiledNode,
+)
+from agent_graph.evaluator.agent_graphs.flow import Schedule
 from agent_graph.evaluator.agent_graphs.masks import FactPath
 from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, grouped, union
 from agent_graph.search.formulas import Circuit, Formula
 from agent_graph_rulesets.checks import ABSENT
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 
 @dataclass(eq=False)
@@ -92,3 +100,22 @@ class Unknowns:
         while True:
             yield (variable := self.circuit.variable(implied))
             implied &= ~variable
+
+
+def schedule_of(graph: CompiledGraph, start: CompiledNode) -> Schedule:
+    sources: dict[CompiledNode, list[CompiledNode]] = {node: [] for node in graph.nodes.values()}
+    for edge in graph.edges:
+        sources[edge.target].append(edge.source)
+    successors = [edge.target for target in graph.repeat_targets for edge in target.outgoing]
+    timed = reachable([*graph.repeat_targets, *successors], sources.__getitem__)
+    rest = {node: before for node, before in sources.items() if node not in timed}
+
+    def is_dominated(edge: CompiledEdge) -> bool:
+        """Every way from the start to the edge's source passes its target."""
+        around = reachable([edge.source], lambda node: () if node is edge.target else sources[node])
+        return start is edge.target or start not in around
+
+    return Schedule(
+        {node: None for node in TopologicalSorter(rest).static_order() if node in rest},
+        {edge for edge in graph.edges if edge.definition.repeats and is_dominated(edge)},
+    )

@@ -16,8 +16,7 @@ from agent_graph.runs.deltas import fingerprint, without
 from agent_graph.runs.log import RunLog, history, started, state_of
 from agent_graph.runs.memory import CLAIMED, GAVE_UP, RECORDED, RESET, STEPPED, Event, detail_of
 from agent_graph.runs.moves import Move, facts_move, made
-from agent_graph.testing.case_files import write_in_folder, write_new
-from agent_graph.testing.generation import expected_of
+from agent_graph.testing.generation import expected_of, write_in_folder, write_new
 
 _RECORDED = "Generated: it records what this Run does today. Review it before you rely on it."
 _VIOLATING = "A Run that violates this property. It fails until the fault is mended."

@@ -1,15 +1,18 @@
-"""Running test cases and scenarios."""
+"""Running test cases and scenarios, and measuring their coverage."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from agent_graph.analysis.coverage import CoverageMeter
 from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.limits import Budget
+from agent_graph.providers.definitions.model import Definitions
 from agent_graph.records.state import State
 from agent_graph.records.testing import CaseResult, TestReport
-from agent_graph.search.budget import Budget
-from agent_graph.testing.cases import Case
-from agent_graph.testing.expectations import Evaluator, mismatches_in
+from agent_graph.testing.cases import Case, Evaluator, mismatches_in, read_cases, select_cases
+from agent_graph.testing.generation import generate_cases
 
 GraphOf = Callable[[str, str], Evaluator]  # by a Graph's id and an entry
 
@@ -57,3 +60,34 @@ def _run(case: Case, graph_of: GraphOf, budget: Budget) -> Trial:
         source=case.document.source(at) if mismatches else "",
     )
     return Trial(case, result, states)
+
+
+def run_with_coverage(
+    definitions: Definitions,
+    graph_of: GraphOf,
+    paths: list[Path],
+    matching: str | None,
+    generate: Path | None,
+    budget: Budget,
+) -> TestReport:
+    if generate is None:
+        cases = select_cases(read_cases(*paths), matching)
+    elif matching is None:  # its own cases are read too, or a second run would write them again
+        cases = read_cases(*paths, generate, allow_none=True)
+    else:
+        message = "cases cannot be generated from a selection: they would repeat those left out"
+        raise AgentGraphError("option-invalid", message)
+    meter = CoverageMeter(definitions, budget)
+    _measure(meter, trials := run_cases(cases, graph_of, budget))
+    written = None
+    if generate:
+        written = tuple(generate_cases(meter, generate))
+        _measure(meter, new_trials := run_cases(read_cases(*written), graph_of, budget))
+        trials += new_trials
+    return replace(report_of(trials), coverage=meter.report(), generated=written)
+
+
+def _measure(meter: CoverageMeter, trials: list[Trial]) -> None:
+    for selection in meter.starts:
+        own = (each for each in trials if (each.case.graph, each.case.entry) == selection)
+        meter.add(selection, [state for trial in own for state in trial.states])

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from agent_graph.analysis.run_stories import how_it_stands
 from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.limits import Budget, OutOfBudgetError
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.formats.files.marks import Pointer
@@ -13,12 +14,10 @@ from agent_graph.records.state import State
 from agent_graph.records.testing import Mismatch
 from agent_graph.runs.log import RunLog, started, state_of
 from agent_graph.runs.moves import Move, RunState, made
-from agent_graph.search.budget import Budget, OutOfBudgetError
 from agent_graph.search.conditions import Conditions
 from agent_graph.search.goals import Goal
 from agent_graph.search.runs.host import host_of
-from agent_graph.testing.cases import Case
-from agent_graph.testing.expectations import Evaluator, mismatches_in
+from agent_graph.testing.cases import Case, Evaluator, mismatches_in
 
 _NOT_OFFERED = "route-stale", "attempts-exhausted"
 

@@ -6,16 +6,15 @@ from typing import Any
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.session.decider import Conclusion, Decider
 from agent_graph.evaluator.session.durable import Session
-from agent_graph.evaluator.session.encoding import Ruleset
+from agent_graph.evaluator.session.ruleset import Ruleset
 from agent_graph.providers.definitions.model import Definitions, Edge, GraphDefinition, Node
-from agent_graph.records.checks import FactCheck
+from agent_graph.records.definitions import FactCheck
 from agent_graph.records.state import State
 from agent_graph_rulesets.checks import ABSENT, find, predicate
-from agent_graph_rulesets.edges import EdgeTable
+from agent_graph_rulesets.edges import EdgeTable, RepeatTable
 from agent_graph_rulesets.joins import JoinTable
 from agent_graph_rulesets.language import DecisionTable
 from agent_graph_rulesets.offers import ActionTable, GateTable, Offer
-from agent_graph_rulesets.repeats import RepeatTable
 from agent_graph_rulesets.settling import NodeTable, Settled, SubgraphTable
 from agent_graph_rulesets.verdicts import VerdictTable
 

@@ -6,10 +6,10 @@ from agent_graph.evaluator.agent_graphs.compiler import CompiledEdge, CompiledNo
 from agent_graph.evaluator.agent_graphs.flow import Frame
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.session.sets import NONE, StateSet, grouped, union, where
-from agent_graph.records.checks import FactCheck
+from agent_graph.records.definitions import FactCheck
 from agent_graph.records.explanation import DeadEnd
 from agent_graph_rulesets.edges import Passage
-from agent_graph_rulesets.words import Outcome, Status
+from agent_graph_rulesets.language import Outcome, Status
 
 
 def dead_ends(top: Scope) -> dict[DeadEnd, StateSet]:

@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from agent_graph.core.errors import Diagnostic
 from agent_graph.evaluator.agent_graphs.flow import Frame
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.program.decision import Candidate, Decision
+from agent_graph.evaluator.program import Candidate, Decision
 from agent_graph.evaluator.session.sets import EVERY, StateSet
 from agent_graph.providers.definitions.model import Node
-from agent_graph_rulesets.language import Rule
+from agent_graph_rulesets.language import Outcome, Rule, Status
 from agent_graph_rulesets.offers import Offer
 from agent_graph_rulesets.ranking import standing
-from agent_graph_rulesets.words import Outcome, Status
 
 Members = Callable[[StateSet, list[Decision]], Iterable[Decision]]
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
+from agent_graph.core.keys import frame_prefix
 from agent_graph.core.lazy import cached_property
 from agent_graph.evaluator.agent_graphs.compiler import (
     Compiled,
@@ -17,7 +18,6 @@ from agent_graph.evaluator.agent_graphs.compiler import (
     CompiledGraph,
     CompiledNode,
 )
-from agent_graph.evaluator.agent_graphs.keys import frame_prefix
 from agent_graph.evaluator.agent_graphs.reader import StateReader
 from agent_graph.evaluator.agent_graphs.result import FrameResult, NodeOutcomes
 from agent_graph.evaluator.session.sets import (
@@ -31,9 +31,9 @@ from agent_graph.evaluator.session.sets import (
     union,
     where,
 )
+from agent_graph_rulesets.edges import Repeated
 from agent_graph_rulesets.joins import Arrival
 from agent_graph_rulesets.language import Rule
-from agent_graph_rulesets.repeats import Repeated
 from agent_graph_rulesets.settling import Settled
 
 

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from agent_graph.evaluator.program.decision import Candidate
-from agent_graph.evaluator.program.interface import Plan, RouteContext
+from agent_graph.evaluator.program import Candidate, Plan, RouteContext
 from agent_graph.providers.definitions.model import Action, Definitions
-from agent_graph.providers.resources.locations import locate, locate_file
+from agent_graph.providers.resources import locate, locate_file
 from agent_graph.records.route import (
     PlannedAction,
     PlannedCommand,

@@ -4,26 +4,24 @@ import logging
 from collections.abc import Iterable
 from typing import Any
 
+from agent_graph.core.keys import frame_prefix
 from agent_graph.core.lazy import cached_property
 from agent_graph.core.logs import log
 from agent_graph.evaluator.agent_graphs.compiler import Compiled, CompiledNode
 from agent_graph.evaluator.agent_graphs.decisions import Decisions
 from agent_graph.evaluator.agent_graphs.flow import Flow
-from agent_graph.evaluator.agent_graphs.masks import FactPath
-from agent_graph.evaluator.agent_graphs.outline import outline_of
-from agent_graph.evaluator.agent_graphs.reader import SingleState, StateReader
-from agent_graph.evaluator.agent_graphs.scanner import Scanner
+from agent_graph.evaluator.agent_graphs.masks import FactPath, Scanner
+from agent_graph.evaluator.agent_graphs.reader import DecisionTrie, SingleState, StateReader
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.agent_graphs.trie import DecisionTrie
-from agent_graph.evaluator.program.decision import Candidate, Decision
-from agent_graph.evaluator.program.interface import Plan, RouteContext
-from agent_graph.evaluator.program.outline import Outline
-from agent_graph.evaluator.program.projection import Projection
-from agent_graph.evaluator.session.trace import Trace
+from agent_graph.evaluator.outline import Outline, OutlineEdge, OutlineNode, Role
+from agent_graph.evaluator.program import Candidate, Decision, Plan, RouteContext
+from agent_graph.evaluator.projection import Projection
+from agent_graph.evaluator.session.trace import Place, Trace
+from agent_graph.formats.identity.canonical import digest
 from agent_graph.formats.identity.collation import collated
-from agent_graph.formats.identity.digests import digest
-from agent_graph.providers.definitions.model import Definitions, GraphDefinition, Node
+from agent_graph.providers.definitions.model import Definitions, Edge, GraphDefinition, Node
 from agent_graph.records.state import State
+from agent_graph_rulesets.language import Outcome
 
 
 class AgentGraphProgram:
@@ -123,3 +121,34 @@ def _graph_digest(definitions: Definitions, graph: GraphDefinition) -> str:
     ]
     provider = {"id": definitions.id, "version": definitions.version}
     return digest({"provider": provider, "graph": graph.id, "files": files})
+
+
+_ROLES: dict[str, Role] = {"action": "work", "gate": "gate", "subgraph": "call", "terminal": "end"}
+
+
+def outline_of(definitions: Definitions, graph_id: str, entry: str) -> Outline:
+    outline = Outline()
+
+    def add_frame(name: str, entry: str, caller: str | None) -> None:
+        graph = definitions.graphs[name]
+        prefix = frame_prefix(caller, name)
+        for node in graph.nodes.values():
+            key, is_entry = prefix + node.id, node.id == graph.entrypoints.get(entry)
+            about = node.kind, _ROLES[node.kind], node.description
+            place = Place(graph.document, node.pointer)
+            prompt = node.gate.prompt if node.gate else None
+            outline.add_node(OutlineNode(key, node.id, *about, caller, is_entry, place, prompt))
+            if node.calls:
+                add_frame(*node.calls, key)
+        for edge in graph.edges:
+            ends = (prefix + edge.source, edge.index), prefix + edge.target
+            outline.add_edge(OutlineEdge(*ends, _label(edge), edge.repeats))
+
+    add_frame(graph_id, entry, None)
+    return outline
+
+
+def _label(edge: Edge) -> str:
+    if edge.repeats:
+        return f"repeat on {', '.join(edge.outcomes)}"
+    return "" if edge.outcomes == (Outcome.COMPLETED,) else ", ".join(edge.outcomes)

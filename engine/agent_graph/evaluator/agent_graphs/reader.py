@@ -1,13 +1,14 @@
-"""What the flow asks of states: fact checks, recorded outcomes and authorities."""
+"""What the flow asks of states, how one state answers, and a cache of Decisions by the answers."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
+from agent_graph.evaluator.program import Decision
 from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet
 from agent_graph.records.state import State
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 
 class StateReader(Protocol):
@@ -57,3 +58,38 @@ class _Held:
 
     def __call__(self, state: State) -> bool:
         return self.authority in state.authorities
+
+
+_CAPACITY = 30_000  # questions and candidates, about 15 MB
+
+
+class DecisionTrie:
+    """A branch is a question and its answers' subtrees. A race only ever causes a miss."""
+
+    def __init__(self, capacity: int = _CAPACITY) -> None:
+        self._capacity = capacity
+        self._roots: dict[Hashable, Any] = {}
+        self._size = 0
+
+    def find(self, state: State) -> Decision | None:
+        node = self._roots.get(not state.outcomes)
+        while type(node) is tuple:
+            question, subtrees = node
+            node = subtrees.get(question(state))
+        return node
+
+    def add(self, reader: SingleState, decision: Decision) -> None:
+        leaf_size = 1 + len(decision.candidates) + len(decision.diagnostics)
+        if len(reader.answers) + leaf_size > self._capacity:
+            return
+        if self._size >= self._capacity:
+            self._roots, self._size = {}, 0
+        subtrees: dict[Hashable, Any] = self._roots
+        branch: Hashable = not reader.state.outcomes
+        for question, answer in reader.answers.items():
+            if branch not in subtrees:
+                subtrees[branch] = question, {}
+                self._size += 1
+            subtrees, branch = subtrees[branch][1], answer
+        subtrees[branch] = decision
+        self._size += leaf_size

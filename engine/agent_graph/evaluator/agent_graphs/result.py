@@ -15,10 +15,9 @@ from agent_graph.evaluator.session.sets import (
     grouped,
     where,
 )
-from agent_graph_rulesets.language import Rule
+from agent_graph_rulesets.language import Availability, Outcome, Rule, Status
 from agent_graph_rulesets.offers import Offer
 from agent_graph_rulesets.verdicts import Verdict
-from agent_graph_rulesets.words import Availability, Outcome, Status
 
 NodeOutcomes = tuple[StateSet, Partition[Outcome]]
 """Some states, and a node's outcome in each of them. The partition may cover other states too."""

@@ -1,8 +1,8 @@
 """A frame as the whole evaluation sees it: only some states enter it."""
 
+from agent_graph.core.keys import frame_prefix
 from agent_graph.evaluator.agent_graphs.compiler import CompiledNode
 from agent_graph.evaluator.agent_graphs.flow import Flow, Frame
-from agent_graph.evaluator.agent_graphs.keys import frame_prefix
 from agent_graph.evaluator.session.sets import EVERY, StateSet
 
 

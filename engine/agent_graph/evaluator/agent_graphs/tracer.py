@@ -11,14 +11,12 @@ from agent_graph.evaluator.session.trace import EdgeKey, Firing, Place, Trace
 from agent_graph.records.explanation import AuthorityInput, FactInput, Input, OutcomeInput
 from agent_graph.records.state import State
 from agent_graph_rulesets.checks import find
-from agent_graph_rulesets.edges import Passage
+from agent_graph_rulesets.edges import Passage, Repeated
 from agent_graph_rulesets.joins import Arrival
-from agent_graph_rulesets.language import Rule
+from agent_graph_rulesets.language import Rule, Status
 from agent_graph_rulesets.offers import Offer
-from agent_graph_rulesets.repeats import Repeated
 from agent_graph_rulesets.settling import PROVEN_BY_FACTS, REQUIRED_FACTS_MISSING, Settled
 from agent_graph_rulesets.verdicts import Verdict
-from agent_graph_rulesets.words import Status
 
 
 def trace_of(top: Scope, state: State) -> Trace:

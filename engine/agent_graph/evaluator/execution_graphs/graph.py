@@ -1,14 +1,18 @@
-"""The execution graph as a library type."""
+"""The execution graph as a library type, read from a document or from a `.gtpack` zip file."""
 
+import zipfile
+import zlib
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from agent_graph.core.errors import require_type
+from agent_graph.core import limits
+from agent_graph.core.errors import AgentGraphError, os_errors, require_type
 from agent_graph.core.lazy import cached_property
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.execution_graphs.model import ExecutionEdge, ExecutionNode, Topology
 from agent_graph.evaluator.execution_graphs.validation import validate
-from agent_graph.formats.files.document import Document, decode, parse_text
+from agent_graph.formats.files.document import Document, decode, parse_document, parse_text
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.formats.schemas.execution import EXECUTION_GRAPH
 from agent_graph.formats.schemas.validation import check_schema
@@ -92,3 +96,31 @@ def read_execution_graph(document: Document) -> ExecutionGraph:
 def _id(given: str) -> str:
     require_type(Hashable, "text", id=given)
     return given
+
+
+_MEMBER = "agent-graph.json"
+
+
+def read_pack(path: Path) -> Document:
+    with os_errors("file-read-failed", f"read {path}"):
+        try:
+            with zipfile.ZipFile(path) as pack:
+                content = _content(pack, path)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            message = f"{path} cannot be read as a zip file, which a .gtpack is: {error}"
+            raise AgentGraphError("parse-failed", message) from error
+    return parse_document(str(path / _MEMBER), content)
+
+
+def _content(pack: zipfile.ZipFile, path: Path) -> bytes:
+    if _MEMBER not in pack.namelist():
+        message = f"{path} holds no execution graph: it has no {_MEMBER} at its top"
+        raise AgentGraphError("file-missing", message)
+    member = pack.getinfo(_MEMBER)
+    if member.file_size > limits.DOCUMENT_BYTES.most:
+        raise limits.DOCUMENT_BYTES.exceeded(str(path / _MEMBER))
+    # A header can lie about the size, and zipfile bounds what it unpacks only for these two.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile(f"{_MEMBER} must be stored or deflated")
+    with pack.open(_MEMBER) as file:
+        return file.read(member.file_size + 1)

@@ -1,10 +1,12 @@
-"""The nodes and edges of an execution graph."""
+"""The nodes and edges of an execution graph, and the branches of its parallels."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
+from agent_graph.core.walks import reachable
 from agent_graph.formats.schemas.execution import NODES
 from agent_graph.records.words import ExecutionKind
 
@@ -89,3 +91,30 @@ class Topology:
 
     def labels(self, name: str) -> list[str | None]:
         return [edge.branch for edge in self.leaving(name).values()]
+
+
+MOST_EDGES = 127
+
+
+class Branch(NamedTuple):
+    """Every node that an edge leads to, short of a join, and the joins at which that stops."""
+
+    nodes: list[str]
+    joins: list[str]
+    edges: int
+
+
+def branch_from(topology: Topology, start: str) -> Branch:
+    """A branch with too many edges is not explored to its end, which keeps validation linear."""
+    edges = 0
+
+    def onward(name: str) -> list[str]:
+        nonlocal edges
+        if topology.kind(name) == "join" or edges > MOST_EDGES:
+            return []
+        edges += len(topology.leaving(name))
+        return topology.successors(name) if edges <= MOST_EDGES else []
+
+    found = reachable([start], onward)
+    joins = [name for name in found if topology.kind(name) == "join"]
+    return Branch([name for name in found if name not in joins], joins, edges)

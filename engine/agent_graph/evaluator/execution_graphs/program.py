@@ -13,15 +13,14 @@ from agent_graph.evaluator.execution_graphs.replay import (
     Replay,
     table_of,
 )
-from agent_graph.evaluator.program.decision import Candidate, Decision
-from agent_graph.evaluator.program.interface import Plan, RouteContext
-from agent_graph.evaluator.program.outline import Outline, OutlineEdge, OutlineNode, Role
+from agent_graph.evaluator.outline import Outline, OutlineEdge, OutlineNode, Role
+from agent_graph.evaluator.program import Candidate, Decision, Plan, RouteContext
 from agent_graph.evaluator.session.decider import Decider
 from agent_graph.evaluator.session.durable import Session
-from agent_graph.evaluator.session.encoding import Ruleset
+from agent_graph.evaluator.session.ruleset import Ruleset
 from agent_graph.evaluator.session.trace import Place, Trace
 from agent_graph.formats.files.document import Document
-from agent_graph.formats.identity.digests import digest
+from agent_graph.formats.identity.canonical import digest
 from agent_graph.records.route import PlannedCommand, RouteAction, RouteGate, RouteResources
 from agent_graph.records.state import State
 from agent_graph_rulesets.execution import ReplayTable

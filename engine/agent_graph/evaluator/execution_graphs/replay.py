@@ -5,19 +5,29 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from agent_graph.core.errors import Diagnostic
-from agent_graph.evaluator.execution_graphs.branches import branch_from
 from agent_graph.evaluator.execution_graphs.ledger import Ledger
-from agent_graph.evaluator.execution_graphs.model import WORK_KINDS, ExecutionNode, Topology
-from agent_graph.evaluator.program.decision import Candidate, Decision
+from agent_graph.evaluator.execution_graphs.model import (
+    WORK_KINDS,
+    ExecutionNode,
+    Topology,
+    branch_from,
+)
+from agent_graph.evaluator.program import Candidate, Decision
 from agent_graph.evaluator.session.decider import Decider
 from agent_graph.evaluator.session.trace import Firing, Place, Trace
 from agent_graph.formats.files.document import Document
 from agent_graph.records.explanation import FactInput, Input
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.execution import ControlTable, Move, ReplayTable, Transition, WorkTable
-from agent_graph_rulesets.language import DecisionTable, Rule
+from agent_graph_rulesets.language import (
+    Availability,
+    DecisionTable,
+    Outcome,
+    Resolution,
+    Rule,
+    Status,
+)
 from agent_graph_rulesets.ranking import standing
-from agent_graph_rulesets.words import Availability, Outcome, Resolution, Status
 
 ONLY_ENTRY = "default"
 

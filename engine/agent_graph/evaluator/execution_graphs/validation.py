@@ -5,8 +5,12 @@ from collections.abc import Iterator
 
 from agent_graph.core.errors import AgentGraphError, Faults
 from agent_graph.core.walks import reachable
-from agent_graph.evaluator.execution_graphs.branches import MOST_EDGES, branch_from
-from agent_graph.evaluator.execution_graphs.model import ExecutionNode, Topology
+from agent_graph.evaluator.execution_graphs.model import (
+    MOST_EDGES,
+    ExecutionNode,
+    Topology,
+    branch_from,
+)
 from agent_graph.formats.files.document import Document
 
 _VERSION_2_KINDS = ("supervisor", "parallel", "join", "approval")

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from agent_graph.evaluator.session.durable import Session
-from agent_graph.evaluator.session.encoding import Reading
+from agent_graph.evaluator.session.ruleset import Reading
 from agent_graph.evaluator.session.sets import NONE, Partition, StateSet, union
 from agent_graph_rulesets.language import DecisionTable, Rule
 

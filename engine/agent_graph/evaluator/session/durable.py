@@ -9,7 +9,7 @@ import weakref
 from typing import Any
 
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.evaluator.session.encoding import Reading, Ruleset
+from agent_graph.evaluator.session.ruleset import Reading, Ruleset
 from agent_graph_rulesets.language import DecisionTable, Rule
 
 try:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from agent_graph.evaluator.program.outline import Outline, OutlineEdge, OutlineNode
+from agent_graph.evaluator.outline import Outline, OutlineEdge, OutlineNode
 from agent_graph.evaluator.session.trace import EdgeKey
 
 TONES = {

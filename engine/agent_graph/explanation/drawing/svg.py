@@ -11,7 +11,7 @@ from unicodedata import east_asian_width
 
 from agent_graph.core import limits
 from agent_graph.core.text import one_line, printable, xml_text
-from agent_graph.evaluator.program.outline import Outline
+from agent_graph.evaluator.outline import Outline
 from agent_graph.explanation.drawing.layout import Box, Connector, lay_out
 from agent_graph.explanation.drawing.picture import TONES, Picture, PictureEdge, PictureNode
 

@@ -6,14 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent_graph.core.text import counted, percent
-from agent_graph.evaluator.program.interface import Program
+from agent_graph.evaluator.program import Program
 from agent_graph.explanation.drawing.marks import batch_marks
 from agent_graph.explanation.narrator import Advice
 from agent_graph.explanation.page.html import page_html
-from agent_graph.explanation.page.panels import Panel, markup, node_link
-from agent_graph.explanation.page.scenes import Scene, SceneMaker
+from agent_graph.explanation.page.scenes import Panel, Scene, SceneMaker, markup, node_link
 from agent_graph.records.batch import BatchSummary, NodeCounts, Pile
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 _MOST_EXAMPLES = 200
 _MOST_PANELS = 2_500

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed, one_line, shortened, xml_text
-from agent_graph.explanation.page.panels import markup, node_link
+from agent_graph.explanation.page.scenes import markup, node_link
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.records.state import LAPS, State
 from agent_graph.runs.memory import (

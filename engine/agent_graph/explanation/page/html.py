@@ -9,13 +9,13 @@ from importlib.resources import files
 
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import printable, xml_text
-from agent_graph.evaluator.program.interface import Program
-from agent_graph.evaluator.program.outline import Outline
+from agent_graph.evaluator.outline import Outline
+from agent_graph.evaluator.program import Program
 from agent_graph.explanation.drawing.picture import UNMARKED, Marks, Picture, caption, label
 from agent_graph.explanation.drawing.svg import Svg, wrapped
-from agent_graph.explanation.page.panels import Panel, address
-from agent_graph.explanation.page.scenes import Scene
+from agent_graph.explanation.page.scenes import Panel, Scene, SceneMaker, address
 from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.records.state import State
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -140,3 +140,8 @@ class _Packer:
     def _panel(self, panel: Panel) -> int:
         subject = self._nodes.get(panel.subject or "")
         return self._share((panel.headline, subject, tuple(map(self._share, panel.pieces))))
+
+
+def state_page(program: Program, state: State, key: str | None, *, unfold: bool) -> str:
+    scene = SceneMaker(program, unfold=unfold).of_state(state, key)
+    return page_html(program, [scene], scene)

@@ -6,23 +6,20 @@ from typing import NamedTuple
 
 from agent_graph.core.text import listed, xml_text
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.program.decision import Candidate
-from agent_graph.evaluator.program.projection import Projection
-from agent_graph.explanation.drawing.marks import state_marks
+from agent_graph.evaluator.program import Candidate
+from agent_graph.evaluator.projection import Projection
+from agent_graph.explanation.drawing.marks import Position, positions_of, state_marks
 from agent_graph.explanation.drawing.picture import Marks
 from agent_graph.explanation.narrator import Advice
 from agent_graph.explanation.page.events import EventStory
-from agent_graph.explanation.page.html import page_html
-from agent_graph.explanation.page.panels import Panel
-from agent_graph.explanation.page.scenes import Scene, SceneMaker
-from agent_graph.explanation.page.state import state_page
-from agent_graph.explanation.positions import Position, positions_of
+from agent_graph.explanation.page.html import page_html, state_page
+from agent_graph.explanation.page.scenes import Panel, Scene, SceneMaker
 from agent_graph.records.state import State
 from agent_graph.runs.account import past_of
 from agent_graph.runs.log import RunLog, history, state_of
 from agent_graph.runs.memory import STARTED, Event
+from agent_graph_rulesets.language import Outcome, Status
 from agent_graph_rulesets.ranking import rank
-from agent_graph_rulesets.words import Outcome, Status
 
 _MOST_PANELS, _MOST_PANELS_UNFOLDED = 600, 2_500
 _UNKNOWN = "not known"

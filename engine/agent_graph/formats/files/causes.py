@@ -2,8 +2,14 @@
 
 import re
 
-from agent_graph.formats.files.marks import Mark, TextError, mark_at_offset, split_lines
-from agent_graph.formats.files.misreadings import FALSE_SPACES, false_space
+from agent_graph.formats.files.marks import (
+    FALSE_SPACES,
+    Mark,
+    TextError,
+    false_space,
+    mark_at_offset,
+    split_lines,
+)
 
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
 _STRUCTURAL_SPACE = re.compile(rf"[ -]*+(?:[^\s:]++:)?([{''.join(FALSE_SPACES)}])")

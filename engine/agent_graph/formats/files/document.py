@@ -1,23 +1,27 @@
-"""A parsed file that can point at its own lines."""
+"""Reading a file into a Document: its value, and the means to point at its lines."""
 
 import codecs
-import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from agent_graph.core import limits
-from agent_graph.core.errors import AgentGraphError, Diagnostic, os_errors, require_type
+from agent_graph.core.errors import AgentGraphError, Diagnostic, os_errors
 from agent_graph.core.inputs import note_input
 from agent_graph.core.lazy import cached_property
 from agent_graph.core.serialisation import Json
-from agent_graph.formats.files.json_text import json_marks, parse_json
-from agent_graph.formats.files.marks import Mark, Pointer, TextError, mark_at_offset, split_lines
-from agent_graph.formats.files.misreadings import Misreadings
+from agent_graph.formats.files.json_text import described, json_marks, parse_json
+from agent_graph.formats.files.marks import (
+    Mark,
+    Misreadings,
+    Pointer,
+    TextError,
+    mark_at_offset,
+    split_lines,
+)
+from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.formats.files.yaml_reader import parse_yaml, yaml_marks
-
-PathLike = str | os.PathLike[str]
 
 _FRONT_MATTER_FENCE = re.compile(r"^---(?=[ \t]*\r?$)", re.MULTILINE)
 _EXCERPT_WIDTH = 100
@@ -34,10 +38,19 @@ class Document:
 
     @classmethod
     def given(cls, name: str, value: Json) -> "Document":
-        """A caller's value as a Document, unless it is one already."""
-        if isinstance(value, Document):
-            return value
+        """A caller's value as a Document. A map from `as_argument` gives its own back."""
+        if isinstance(value, _LocatedMap):
+            return value.document
         return cls(name, dict(value) if isinstance(value, Mapping) else value)
+
+    def as_argument(self) -> Mapping[str, Json]:
+        """Its map, to pass to the library. Errors about that map still point into the text."""
+        if not isinstance(self.value, dict):
+            message = f"the document must be a map, not {described(self.value)}"
+            raise AgentGraphError.of(self.fault("schema-invalid", message))
+        located = _LocatedMap(self.value)
+        located.document = self
+        return located
 
     def fault(
         self,
@@ -80,10 +93,8 @@ class Document:
         return split_lines(self.text)
 
 
-def absolute(path: PathLike) -> Path:
-    """Links stay as they are, so that results name the paths that the user knows."""
-    require_type(str | os.PathLike, "text or a Path", path=path)
-    return Path(os.path.abspath(path))
+class _LocatedMap(dict[str, Json]):
+    document: Document
 
 
 def read_bytes(path: PathLike, *, holds_states: bool = False) -> bytes:
@@ -148,3 +159,17 @@ def decode(name: str, content: bytes, code: str, errors: str = "strict") -> str:
         legible = Document(name, None, content.decode(encoding, "replace"))
         fault = legible.fault_at(code, message, mark_at_offset(before, len(before)))
         raise AgentGraphError.of(fault) from error
+
+
+def read_json_or_yaml(path: PathLike) -> Document:
+    """JSON is tried first, since YAML refuses some characters that JSON text may hold."""
+    name, content = str(absolute(path)), read_bytes(path, holds_states=True)
+    text = decode(name, content, "parse-failed")
+    try:
+        return parse_text(name, text, "parse-failed", is_json=True)
+    except AgentGraphError:
+        if not text.lstrip().startswith("{"):
+            return parse_document(name, content)
+        with suppress(AgentGraphError):
+            return parse_document(name, content)
+        raise  # it was meant as JSON, so that error says more

@@ -10,8 +10,7 @@ import orjson
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
-from agent_graph.formats.files.marks import Mark, TextError, mark_at_offset
-from agent_graph.formats.files.misreadings import NOT_FINITE, Misreadings
+from agent_graph.formats.files.marks import NOT_FINITE, Mark, Misreadings, TextError, mark_at_offset
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _TOKEN = re.compile(rf'{_STRING}|[\[\]{{}}\n]|[^\s,:\[\]{{}}"]+')

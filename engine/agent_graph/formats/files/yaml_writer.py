@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 
 from agent_graph.core.serialisation import Json
-from agent_graph.formats.files.yaml_scalars import resolve_plain
+from agent_graph.formats.files.yaml_reader import resolve_plain
 from agent_graph.formats.identity.canonical import number_text
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")

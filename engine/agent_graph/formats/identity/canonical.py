@@ -1,4 +1,4 @@
-"""JSON as `JSON.stringify` writes it.
+"""JSON as `JSON.stringify` writes it, and SHA-256 digests, which are written `sha256:<hex>`.
 
 The kernel writes nearly every value. The plain writer here does the rest, such as lone surrogates
 and subclasses of `dict`, and refuses what is not JSON.
@@ -9,16 +9,19 @@ import math
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from hashlib import file_digest, sha256
+from pathlib import Path
 
 import orjson
 
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.inputs import note_input
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.identity.collation import collated, primary_key, sort_key
 from agent_graph.kernel import native
 from agent_graph_rulesets.checks import as_double
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 _ARRAY_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -126,3 +129,26 @@ def _quoted(text: str) -> str:
     paired = text.encode("utf-16-be", "surrogatepass").decode("utf-16-be", "surrogatepass")
     quoted = json.dumps(paired, ensure_ascii=False)
     return _SURROGATE.sub(lambda lone: f"\\u{ord(lone[0]):04x}", quoted)
+
+
+DIGEST_PATTERN = "sha256:[0-9a-f]{64}"
+
+
+def digest_of_bytes(content: bytes) -> str:
+    return "sha256:" + sha256(content).hexdigest()
+
+
+def digest_of_file(path: Path) -> str:
+    with open(path, "rb") as file:
+        note_input(file)
+        return "sha256:" + file_digest(file, "sha256").hexdigest()
+
+
+def digest(value: Json) -> str:
+    return digest_of_bytes(canonical_json(value))
+
+
+def check_revision(revision: str) -> None:
+    if not (isinstance(revision, str) and re.fullmatch(DIGEST_PATTERN, revision)):
+        message = f'a revision is "sha256:" and 64 hex digits, not "{revision}"'
+        raise AgentGraphError("revision-invalid", message)

@@ -1,4 +1,4 @@
-"""The schemas of what authors write: a Provider's definitions and its test cases."""
+"""The schemas of what authors write: a Provider's definitions, its policy and its test cases."""
 
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.schemas.vocabulary import (
@@ -34,7 +34,7 @@ from agent_graph.formats.schemas.vocabulary import (
 )
 from agent_graph_rulesets.checks import Operator
 from agent_graph_rulesets.joins import Join
-from agent_graph_rulesets.words import Availability, Resolution, Status
+from agent_graph_rulesets.language import Availability, Resolution, Status
 
 _REFERENCES = list_of(REFERENCE, unique=True)
 
@@ -254,4 +254,21 @@ TEST_CASE = record(
         "expect": _EXPECT,
     },
     {"state": _STATE},
+)
+
+
+_NODE_POLICY = record(
+    "a node's policy",
+    {},
+    {
+        "attempts": {"type": "integer", "min": 1, "max": 1_000_000},
+        "then": one_of("failed", "skipped", "blocked"),
+        "keep": BOOLEAN,
+        "evidenceMayChange": BOOLEAN,
+    },
+)
+POLICY = record(
+    "a policy",
+    {"schema": one_of("agent-graph.policy.v1")},
+    {"facts": REFERENCE, "nodes": map_of(_NODE_POLICY)},
 )

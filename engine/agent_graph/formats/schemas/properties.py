@@ -18,7 +18,7 @@ from agent_graph.formats.schemas.vocabulary import (
     one_of,
     record,
 )
-from agent_graph_rulesets.words import Status
+from agent_graph_rulesets.language import Status
 
 
 def _words(word: Rules) -> Rules:

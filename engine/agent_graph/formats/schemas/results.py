@@ -23,7 +23,7 @@ from agent_graph.formats.schemas.vocabulary import (
     one_of,
     record,
 )
-from agent_graph_rulesets.words import Availability, Resolution, Status
+from agent_graph_rulesets.language import Availability, Resolution, Status
 
 _DIAGNOSTICS = list_of(
     record(

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from agent_graph.core.serialisation import Json
-from agent_graph.formats.identity.digests import DIGEST_PATTERN
-from agent_graph_rulesets.words import Outcome
+from agent_graph.formats.identity.canonical import DIGEST_PATTERN
+from agent_graph_rulesets.language import Outcome
 
 Rules = dict[str, Any]
 

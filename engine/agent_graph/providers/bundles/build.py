@@ -1,8 +1,10 @@
-"""Building a bundle: beside its place first, so that the earlier one stays whole until the end."""
+"""Building a bundle beside its target and swapping it in, so that an earlier one stays whole."""
 
+import ctypes
 import logging
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -14,14 +16,13 @@ from agent_graph.formats.files.document import read_document
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.formats.files.writing import hidden_sibling, write_errors
 from agent_graph.formats.files.yaml_writer import yaml_text
-from agent_graph.formats.identity.digests import digest_of_bytes
+from agent_graph.formats.identity.canonical import digest_of_bytes
 from agent_graph.formats.schemas.exchange import BUNDLE
 from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.providers.bundles.manifest import MANIFEST, PROVIDER_MANIFEST, describe
-from agent_graph.providers.bundles.swap import put_in_place
 from agent_graph.providers.definitions.model import Definitions
 from agent_graph.providers.definitions.root import normalised
-from agent_graph.records.bundle import Bundle
+from agent_graph.records.inspection import Bundle
 
 _CACHES = {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".DS_Store", "Thumbs.db"}
 
@@ -111,3 +112,32 @@ def _write_flushed(path: Path, content: bytes, mode: int = 0o666) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
+
+
+_CURRENT_FOLDER = -100  # AT_FDCWD
+_EXCHANGE = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
+
+
+def put_in_place(draft: Path, target: Path) -> None:
+    """Afterwards, what was at `target` is at `draft`."""
+    if not target.exists():
+        draft.rename(target)
+    elif not _exchange(os.fsencode(draft), os.fsencode(target)):
+        # Two renames: a kill between them leaves the earlier folder whole, under this name.
+        aside = target.rename(hidden_sibling(target, "earlier"))
+        try:
+            draft.rename(target)
+        except BaseException:
+            if not target.exists():
+                aside.rename(target)
+            raise
+        aside.rename(draft)
+
+
+def _exchange(first: bytes, second: bytes) -> bool:
+    if sys.platform == "win32":
+        return False
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "renameat2"):
+        return not libc.renameat2(_CURRENT_FOLDER, first, _CURRENT_FOLDER, second, _EXCHANGE)
+    return hasattr(libc, "renamex_np") and not libc.renamex_np(first, second, _EXCHANGE)

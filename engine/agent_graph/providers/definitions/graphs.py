@@ -1,9 +1,11 @@
-"""Reading one Graph, and the faults that it can have on its own."""
+"""Reading a Graph, and checking its nodes, its edges and its calls of other Graphs."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from graphlib import TopologicalSorter
 
 from agent_graph.core import limits
-from agent_graph.core.errors import Faults
+from agent_graph.core.errors import AgentGraphError, Faults
 from agent_graph.core.serialisation import Json
 from agent_graph.core.walks import cycle_text, find_cycle
 from agent_graph.formats.files.document import Document
@@ -11,10 +13,9 @@ from agent_graph.formats.schemas import definitions as schemas
 from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.providers.definitions.model import Edge, GraphDefinition, Node, Work
 from agent_graph.providers.definitions.root import normalised
-from agent_graph.records.checks import FactCheck
-from agent_graph.records.views import Gate
+from agent_graph.records.definitions import FactCheck, Gate
 from agent_graph_rulesets.joins import Join
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 
 def read_graph(document: Document, path: str, faults: Faults) -> GraphDefinition:
@@ -148,3 +149,42 @@ def _check_acyclic(graph: GraphDefinition, faults: Faults) -> None:
         message = f"these edges form a cycle: {cycle_text(cycle)}; a loop needs kind: repeat"
         closing = successors[cycle[-2]][cycle[-1]]
         faults.add(graph.document.fault("graph-flow-cycle", message, closing.pointer))
+
+
+Graphs = Mapping[str, GraphDefinition]
+
+
+def check_call(graphs: Graphs, caller: GraphDefinition, node: Node, faults: Faults) -> None:
+    if not node.calls:
+        return
+    callee, entry = node.calls
+    if callee not in graphs:
+        code, field, meant = "subgraph-missing", "graph", faults.nearest(callee, graphs)
+        message = f'the manifest lists no Graph with the id "{callee}"'
+    elif entry not in (entries := graphs[callee].entrypoints):
+        code, field, meant = "subgraph-entry-missing", "entry", faults.nearest(entry, entries)
+        message = f'Graph {callee} has no entry "{entry}"'
+    else:
+        return
+    faults.add(caller.document.fault(code, message, (*node.pointer, field), suggestion=meant))
+
+
+def expanded_sizes(graphs: Graphs) -> dict[str, int]:
+    """The nodes of each Graph once its calls are expanded, which must end within the limits."""
+    callees = {graph.id: graph.dependencies for graph in graphs.values()}
+    if cycle := find_cycle(callees):
+        caller = graphs[cycle[0]]
+        node = next(n for n in caller.nodes.values() if n.calls and n.calls[0] == cycle[1])
+        message = f"these Graphs call each other without end: {cycle_text(cycle)}"
+        at = (*node.pointer, "graph")
+        raise AgentGraphError.of(caller.document.fault("graph-recursion", message, at))
+    sizes: dict[str, int] = {}
+    depths: dict[str, int] = {}
+    for name in TopologicalSorter(callees).static_order():
+        nodes = graphs[name].nodes.values()
+        sizes[name] = len(nodes) + sum(sizes[node.calls[0]] for node in nodes if node.calls)
+        depths[name] = max((depths[callee] + 1 for callee in callees[name]), default=0)
+        for limit, amount in ((limits.NODES, sizes[name]), (limits.CALL_DEPTH, depths[name])):
+            if amount > limit.most:
+                raise limit.exceeded(f"Graph {name} ({graphs[name].document.name})")
+    return sizes

@@ -8,12 +8,15 @@ from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
 from agent_graph.formats.schemas import definitions as schemas
 from agent_graph.formats.schemas.validation import check_schema
-from agent_graph.providers.definitions.calls import check_call, expanded_sizes
-from agent_graph.providers.definitions.graphs import read_graph
-from agent_graph.providers.definitions.materializers import check_materializer
+from agent_graph.providers.definitions.graphs import check_call, expanded_sizes, read_graph
 from agent_graph.providers.definitions.model import Definitions, GraphDefinition, Node, Policy
 from agent_graph.providers.definitions.policy import read_policy
-from agent_graph.providers.definitions.references import DefinitionCache, read_action, read_resource
+from agent_graph.providers.definitions.references import (
+    DefinitionCache,
+    check_materializer,
+    read_action,
+    read_resource,
+)
 from agent_graph.providers.definitions.root import Root
 
 

@@ -14,8 +14,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.core.walks import reachable
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
-from agent_graph.records.checks import FactCheck
-from agent_graph.records.views import Gate
+from agent_graph.records.definitions import FactCheck, Gate
 from agent_graph.records.words import (
     EdgeKind,
     Effect,
@@ -26,10 +25,10 @@ from agent_graph.records.words import (
     Runtime,
 )
 from agent_graph_rulesets.joins import Join
-from agent_graph_rulesets.words import Outcome, Resolution
+from agent_graph_rulesets.language import Outcome, Resolution
 
 if TYPE_CHECKING:
-    from agent_graph.providers.definitions.facts.schema import FactsSchema
+    from agent_graph.providers.json_schemas.facts import FactsSchema
 
 
 @dataclass(frozen=True, slots=True)

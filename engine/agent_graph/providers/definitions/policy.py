@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from agent_graph.core.errors import Faults
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document
-from agent_graph.formats.schemas.policy import POLICY
+from agent_graph.formats.schemas.definitions import POLICY
 from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.providers.definitions.model import GraphDefinition, Node, NodePolicy, Policy
 from agent_graph.providers.definitions.root import Root
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 POLICY_FILE = "provider.policy.yaml"
 
@@ -28,7 +28,7 @@ def read_policy(root: Root, graphs: Graphs, faults: Faults) -> Policy:
         _check_node(document, key, policy, graphs, faults)
     if "facts" not in document.value:
         return Policy(nodes, None, document)
-    from agent_graph.providers.definitions.facts.schema import FactsSchema  # slow to import
+    from agent_graph.providers.json_schemas.facts import FactsSchema  # slow to import
 
     path = root.resolve(document, ("facts",))
     return Policy(nodes, FactsSchema(path, root.document(path)), document)

@@ -3,13 +3,15 @@
 import os
 import posixpath
 import re
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 
 from agent_graph.core.errors import AgentGraphError, nearest, os_errors
 from agent_graph.core.lazy import cached_property
 from agent_graph.formats.files.document import Document, parse_document, read_bytes
 from agent_graph.formats.files.marks import Pointer
-from agent_graph.formats.identity.digests import digest_of_bytes, digest_of_file
+from agent_graph.formats.identity.canonical import digest_of_bytes, digest_of_file
 
 
 def normalised(reference: str) -> str:
@@ -92,7 +94,6 @@ class Root:
 
     @cached_property
     def _files_by_id(self) -> dict[str, str]:
-        from agent_graph.providers.definitions.ids import files_by_id
 
         return files_by_id(self.folder)
 
@@ -103,3 +104,20 @@ class Root:
         except (OSError, ValueError):
             return None
         return meant and posixpath.join(folder, meant)
+
+
+_ID = re.compile(r"""\bid["']?: *["']?([\w./-]+)""")
+_MOST_FILES = 2000
+
+
+def files_by_id(root: Path) -> dict[str, str]:
+    """The files near the root, each under the first id in its text. Only for messages."""
+    found: dict[str, str] = {}
+    nearby = chain.from_iterable(map(root.glob, ("*", "*/*", "*/*/*")))
+    with suppress(OSError):
+        for file in sorted(islice(nearby, _MOST_FILES)):
+            if file.suffix in (".yaml", ".yml", ".json", ".md") and file.is_file():
+                with file.open(encoding="utf-8", errors="replace") as text:
+                    if declared := _ID.search(text.read(4096)):
+                        found.setdefault(declared[1], file.relative_to(root).as_posix())
+    return found

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from oxidd.bcdd import BCDDFunction, BCDDManager
 from oxidd.util import BooleanOperator
 
+from agent_graph.core.limits import Budget, OutOfBudgetError
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
-from agent_graph.search.budget import Budget, OutOfBudgetError
 
 Result = TypeVar("Result")
 

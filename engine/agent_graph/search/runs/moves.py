@@ -8,10 +8,9 @@ from agent_graph.runs.graph import RunNode
 from agent_graph.runs.moves import Done
 from agent_graph.runs.rules import Effects, Step, effects_of
 from agent_graph.search.runs.diagrams import Transition, Variable, every
-from agent_graph.search.runs.facts import MISSING, OTHER, Fact, well_formed
-from agent_graph.search.runs.space import RunSpace, step_outcomes
+from agent_graph.search.runs.space import MISSING, OTHER, Fact, RunSpace, step_outcomes, well_formed
+from agent_graph_rulesets.language import Outcome
 from agent_graph_rulesets.steps import Cause
-from agent_graph_rulesets.words import Outcome
 
 
 class Move(NamedTuple):

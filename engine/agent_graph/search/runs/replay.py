@@ -7,16 +7,16 @@ from typing import NamedTuple
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.records.checks import FactCheck
+from agent_graph.records.definitions import FactCheck
 from agent_graph.records.state import State
 from agent_graph.runs.deltas import value_at, with_value, without
 from agent_graph.runs.log import RunLog, started, state_of
 from agent_graph.runs.moves import Move, facts_move, made
 from agent_graph.search.runs.diagrams import Values
 from agent_graph.search.runs.explorer import Explorer, Path, Stride
-from agent_graph.search.runs.facts import OTHER, Fact
+from agent_graph.search.runs.space import OTHER, Fact
 from agent_graph_rulesets.checks import ABSENT, Operator
-from agent_graph_rulesets.words import Outcome
+from agent_graph_rulesets.language import Outcome
 
 _FILLERS = "<any value>", "<another value>", 1, True, False
 

@@ -1,0 +1,227 @@
+"""Reading one line in Python: the reference for the kernel, and the wording of every error."""
+
+import json
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from agent_graph.core.errors import AgentGraphError, require_type
+from agent_graph.core.logs import log
+from agent_graph.core.serialisation import Json, fields_in
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.program import Program
+from agent_graph.formats.files.json_text import (
+    check_nesting,
+    json_bytes,
+    parse_json,
+    require_object,
+)
+from agent_graph.formats.files.marks import TextError
+from agent_graph.formats.schemas.exchange import RUN
+from agent_graph.records.definitions import FactCheck
+from agent_graph.records.state import (
+    RUN_SCHEMA,
+    STATE_KEYS,
+    State,
+    is_run,
+    run_mismatch,
+    unknown_part,
+)
+from agent_graph.runs.log import RunLog
+from agent_graph.runs.migration import require_same_work
+from agent_graph.sources.reader import Source, SourceReader
+from agent_graph_rulesets.checks import Operator, find
+
+
+class Digits(str):
+    """A JSON number, as it is written."""
+
+    __slots__ = ()
+
+
+def is_blank(line: bytes) -> bool:
+    return not line.strip(b" \t\r\n")
+
+
+def parse_line(line: bytes, keep: Sequence[str] = ()) -> dict[str, Json]:
+    """An integer in the `id`, or in a field to `keep`, is exact however long it is."""
+    try:
+        value = orjson.loads(line)
+        check_nesting(line.decode(), "this line")
+        echoed = map(value.get, ("id", *keep)) if type(value) is dict else ()
+        if any(isinstance(each, float | list | dict) for each in echoed):
+            value = _parse_exactly(line)  # orjson rounds an integer of over 64 bits
+    except orjson.JSONDecodeError:  # it also refuses some things that JavaScript reads
+        value = _parse_exactly(line)
+    return value if type(value) is dict else require_object("a state", value)
+
+
+def state_of(value: dict[str, Json], program: Program) -> State:
+    """As `State.from_dict` reads it, except that a Run must be of this Graph."""
+    if not STATE_KEYS.issuperset(value) and not is_run(value):
+        advice = ", and --keep does not name it"
+        if value.keys().isdisjoint(STATE_KEYS - {"id"}):
+            advice += "; if the whole line is the facts, give --rows-are-facts"
+        raise unknown_part(value, advice)
+    state = State.from_dict(value)
+    for part in ("provider", "graph", "entry") if is_run(value) else ():
+        if value[part] != getattr(program, part):
+            raise run_mismatch(part, value[part], getattr(program, part))
+    return state
+
+
+def run_of(value: dict[str, Json]) -> RunLog:
+    """`state_of` has found it valid."""
+    return RunLog(**fields_in(RunLog, value))
+
+
+def harm_to(value: dict[str, Json], program: AgentGraphProgram) -> AgentGraphError | None:
+    """What is wrong with a Run, if its Graph has changed in a way that puts its work at risk."""
+    try:
+        require_same_work(run_of(value), program)
+    except AgentGraphError as error:
+        return error.with_traceback(None)
+    return None
+
+
+def label_of(line: bytes, id: Json, keep: Sequence[str]) -> bytes:
+    """The members `id` and `kept` of the answer to a line that parses, with every digit."""
+    written = {"id": id}
+    if keep or not isinstance(id, str | None):
+        written = json.loads(line, parse_int=Digits, parse_float=Digits)
+    label = b"" if id is None else b',"id":' + as_written(written["id"])
+    kept = {field: written[field] for field in keep if field in written}
+    return label + b',"kept":' + as_written(kept) if keep else label
+
+
+def as_written(value: Json) -> bytes:
+    """Compact JSON, of a value whose numbers are `Digits`."""
+    if isinstance(value, dict):
+        members = [json_bytes(key) + b":" + as_written(item) for key, item in value.items()]
+        return b"{" + b",".join(members) + b"}"
+    if isinstance(value, list):
+        return b"[" + b",".join(map(as_written, value)) + b"]"
+    return value.encode() if type(value) is Digits else json_bytes(value)
+
+
+def _parse_exactly(line: bytes) -> Json:
+    text = line.decode(errors="surrogateescape")
+    try:
+        text.encode()
+        return parse_json(text.removeprefix("\ufeff"), "this line")
+    except UnicodeEncodeError as error:
+        message = f"this line is not UTF-8, at column {error.start + 1}"
+    except TextError as error:
+        message = f"this is not valid JSON: {error.problem}, at column {error.mark.column}"
+    raise AgentGraphError("json-invalid", message)
+
+
+Labelled = tuple[dict[str, Json], State]
+"""A state, after the fields that say which one it is: `line`, and any `file`, `id` and `kept`."""
+Warnings = dict[str, tuple[str, dict[str, object]]]
+"""An event and its fields, by kind. Only the first of a kind is logged."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    keep: tuple[str, ...] = ()
+    drop_nulls: bool = False
+    rows_are_facts: bool = False
+    uses_kernel: bool = True
+
+    @classmethod
+    def given(
+        cls, keep: Iterable[str], drop_nulls: bool, rows_are_facts: bool, uses_kernel: bool = True
+    ) -> "Reading":
+        require_type(Iterable, "a list of field names", keep=keep)
+        fields = [keep] if isinstance(keep, str) else list(keep)
+        for field in fields:
+            require_type(str, "a list of field names", keep=field)
+        return cls(
+            tuple(dict.fromkeys(fields)), bool(drop_nulls), bool(rows_are_facts), uses_kernel
+        )
+
+    def plain(self, value: dict[str, Json]) -> dict[str, Json]:
+        """The line as it would be with none of these options."""
+        if self.rows_are_facts:
+            value = {"facts": value}
+        elif self.keep:
+            own = RUN["schema"] if value.get("schema") == RUN_SCHEMA else STATE_KEYS
+            value = {k: v for k, v in value.items() if k in own or k not in self.keep}
+        return {**value, "facts": _without_nulls(value.get("facts"))} if self.drop_nulls else value
+
+    def kept(self, value: dict[str, Json]) -> dict[str, Json]:
+        return {field: value[field] for field in self.keep if field in value}
+
+    def reader(self, program: Program, on_read: Callable[[int], None]) -> SourceReader:
+        texts = {(c.path, c.expected) for c in _checks(program) if isinstance(c.expected, str)}
+        return SourceReader(program.size, self.rows_are_facts, on_read, self.keep, texts)
+
+    def states(self, source: Source, *versions: AgentGraphProgram) -> Iterator[Labelled]:
+        """The states themselves, to compare two versions on. The first bad line is an error."""
+        program, given = versions[0], Warnings()
+        required = {
+            check.path: check.path.split(".")
+            for version in versions
+            for check in _checks(version)
+            if check.operator is Operator.EXISTS and check.expected
+        }
+        for chunk in self.reader(program, lambda size: None).chunks(source):
+            for number, line in enumerate(chunk.lines.split(b"\n"), chunk.first_line):
+                if is_blank(line) and not chunk.refusal:
+                    continue
+                file = chunk.file_of(number)
+                try:
+                    if chunk.refusal:
+                        raise chunk.refusal
+                    value = parse_line(line, self.keep)
+                    state = state_of(plain := self.plain(value), program)
+                except AgentGraphError as error:
+                    raise AgentGraphError(
+                        error.code, f"{place_of(number, file)}: {error.message}"
+                    ) from error
+                nulls = (path for path in required if find(state.facts, required[path]) is None)
+                if b"null" in line and (null := next(nulls, None)):
+                    warn_once(null_warning(number, null), given)
+                for version in versions if is_run(plain) and "run" not in given else ():
+                    if harm := harm_to(plain, version):
+                        warn_once(run_warning(number, harm), given)
+                kept = self.kept(value) if self.keep else None
+                label = {"line": number, "file": file, "id": plain.get("id"), "kept": kept}
+                yield {name: each for name, each in label.items() if each is not None}, state
+
+
+def null_warning(line: int, fact: str) -> Warnings:
+    event = "a null satisfies exists: true; if it only fills a gap, give --drop-nulls"
+    return {"null": (event, {"line": line, "fact": fact})}
+
+
+def run_warning(line: int, harm: AgentGraphError) -> Warnings:
+    return {"run": (harm.message, {"line": line, "code": harm.code})}
+
+
+def warn_once(warnings: Warnings, given: Warnings) -> None:
+    """Log those of a kind that is not among the `given`, and add them."""
+    for kind, (event, fields) in warnings.items():
+        if kind not in given:
+            given[kind] = event, fields
+            log(logging.WARNING, event, **fields)
+
+
+def _checks(program: Program) -> list[FactCheck]:
+    if not isinstance(program, AgentGraphProgram):
+        return []
+    return [check.definition for check in program.compiled.checks.values()]
+
+
+def place_of(line: int, file: str | None) -> str:
+    return f"line {line}, in {file}" if file else f"line {line}"
+
+
+def _without_nulls(value: Json) -> Json:
+    """A null in a list stays, since it keeps the later items in their places."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value

@@ -1,0 +1,89 @@
+"""Read: from a chunk of lines to masks, with a row for each line and a bit for each row.
+
+The kernel reads the rows, and Python takes those that the kernel leaves.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from agent_graph.batch.census import Example
+from agent_graph.batch.lines import Reading, is_blank, label_of, parse_line, state_of
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.serialisation import Json
+from agent_graph.evaluator.agent_graphs.masks import Scan, Scanner, first_row, members
+from agent_graph.evaluator.projection import Projection
+from agent_graph.evaluator.session.sets import EVERY, NONE
+from agent_graph.records.state import State, is_run
+from agent_graph.sources.chunks import Chunk
+
+
+class Rows:
+    """A row for each line of a chunk. `states` is the mask of those that are not blank or bad."""
+
+    def __init__(
+        self, chunk: Chunk, reading: Reading, projection: Projection, scanner: Scanner
+    ) -> None:
+        self.chunk, self._reading, self._projection = chunk, reading, projection
+        self._starts = chunk.line_starts()
+        self.count = len(self._starts) - 1
+        scan = self.scan(scanner, EVERY if reading.uses_kernel else NONE)
+        self.masks, self.states, self.outcome_keys = scan.masks, scan.understood, scan.stray_keys
+        self.labels, self.revisions = scan.labels, scan.revisions
+        self.workspaces, self.versions = scan.workspaces, scan.versions
+        self.refusals: dict[int, AgentGraphError] = {}
+        for row in self.among(~self.states):
+            try:
+                self._read_in_python(row)
+            except AgentGraphError as error:
+                self.refusals[row] = error.with_traceback(None)
+
+    def scan(self, scanner: Scanner, rows: Any) -> Scan:
+        """Give some of the rows to the kernel."""
+        lines, reading = self.chunk.lines, self._reading
+        if rows != EVERY:
+            lines = b"\n".join(self._line(n) if rows >> n & 1 else b"" for n in range(self.count))
+        return scanner.scan(lines, reading.keep, reading.drop_nulls, reading.rows_are_facts)
+
+    def require_of_facts(self, require: Callable[[dict[str, Json]], None]) -> None:
+        """Refuse each state for whose facts `require` raises an error."""
+        for row in self.among(self.states):
+            try:
+                require(self.value(row).get("facts") or {})
+            except AgentGraphError as error:
+                self.refusals[row] = error.with_traceback(None)
+                self.states &= ~(1 << row)
+
+    def among(self, rows: int) -> Iterable[int]:
+        return members(rows % (1 << self.count), range(self.count))
+
+    def value(self, row: int) -> dict[str, Json]:
+        """Few rows are needed as Python values, so each is parsed when it is, and is not kept."""
+        return self._reading.plain(parse_line(self._line(row)))
+
+    def state(self, row: int) -> State:
+        return state_of(self.value(row), self._projection.program)
+
+    def example(self, rows: Any) -> Example:
+        """The first of some rows."""
+        row = first_row(rows)
+        number = self.chunk.first_line + row
+        return Example(number, self.chunk.file_of(number), self._line(row))
+
+    def _line(self, row: int) -> bytes:
+        return self.chunk.lines[self._starts[row] : self._starts[row + 1] - 1]
+
+    def _read_in_python(self, row: int) -> None:
+        line, self.labels[row] = self._line(row), b""
+        if self.chunk.refusal:
+            raise self.chunk.refusal
+        if is_blank(line):
+            return
+        value = self.value(row)
+        self.labels[row] = label_of(line, value.get("id"), self._reading.keep)
+        state = state_of(value, self._projection.program)
+        self.revisions[row] = self._projection.revision(state).encode()
+        if is_run(value):
+            self.workspaces[row], self.versions[row] = value.get("workspace", "."), ""
+        self.outcome_keys.update(state.outcomes)
+        self.masks.add(row, state)
+        self.states |= 1 << row

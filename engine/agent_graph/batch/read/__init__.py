@@ -1,1 +1,0 @@
-"""From a chunk of lines to masks: a row for each line, and a bit for each row."""

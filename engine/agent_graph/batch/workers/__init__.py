@@ -1,1 +1,0 @@
-"""Answering chunks in other processes, here or on a Dask cluster."""

@@ -1,0 +1,143 @@
+"""Write: from the masks of what was decided to the bytes of the answers.
+
+A `Format` makes templates, which are bytes with gaps. The kernel ranks each row's candidates and
+fills the gaps in.
+"""
+
+import os
+import re
+from enum import StrEnum
+from typing import Any, Protocol
+
+from agent_graph.batch.flow import Decided, Mask
+from agent_graph.batch.job import Answers
+from agent_graph.batch.lines import place_of
+from agent_graph.batch.read import Rows
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.serialisation import Record
+from agent_graph.evaluator.program import Candidate
+from agent_graph.evaluator.projection import truncation
+from agent_graph.evaluator.session.sets import at_least, flag, grouped, union
+from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.kernel import native
+from agent_graph_rulesets.language import Outcome, Status
+from agent_graph_rulesets.ranking import LISTED
+
+_MARK = os.urandom(12).hex()  # no user's text has it
+
+
+class Gap(StrEnum):
+    """What the kernel fills in, by the letter that kernel/write.c knows. A digit is a column."""
+
+    REVISION = "0"
+    REFUSAL = "1"
+    LABEL = "2"
+    WORKSPACE = "3"
+    EXPLANATION = "4"
+    LINE = "L"
+    ROUTE_ID = "I"
+    ROUTE = "R"
+    PRIMARY = "P"
+    ALTERNATIVES = "A"
+    COUNT_OF_ALTERNATIVES = "C"
+    NOTES = "N"
+
+    def __bytes__(self) -> bytes:
+        return b"\xff" + self.encode()
+
+    @property
+    def mark(self) -> Any:
+        """What stands for it in a record."""
+        return _MARK + self
+
+
+_WHOLE_VALUES = Gap.PRIMARY + Gap.ALTERNATIVES + Gap.COUNT_OF_ALTERNATIVES + Gap.NOTES
+_MARKED = re.compile(f'"{_MARK}([{_WHOLE_VALUES}])"|{_MARK}(.)'.encode())
+TRUNCATION = truncation(Gap.COUNT_OF_ALTERNATIVES.mark)
+
+
+def template_of(record: Record) -> bytes:
+    """The record has the `mark` of a gap in place of each thing that varies."""
+    return _MARKED.sub(b"\xff\\1\\2", json_bytes(record.to_dict()))
+
+
+class Format(Protocol):
+    """How answers look. A template is bytes with the gaps of `templates.Gap`."""
+
+    most_listed: int
+
+    def form(self, status: Status, outcome: Outcome | None, has_route: bool) -> bytes:
+        """The template of a whole answer."""
+
+    def candidate(self, candidate: Candidate) -> tuple[bytes, bytes]:
+        """The templates of its summary and of its Route."""
+
+    def notes(self, decided: Decided) -> list[tuple[Mask, bytes]]:
+        """What goes into `Gap.NOTES`, in order, for the rows of each mask."""
+
+    def columns(self, rows: Rows, decided: Decided, answers: Answers) -> list[list[bytes]]:
+        """What goes into `Gap.LABEL` and the gaps after it, by row."""
+
+    def refusal(self, number: int, label: bytes, error: AgentGraphError) -> bytes: ...
+
+
+def write(rows: Rows, decided: Decided, format: Format | None) -> Answers:
+    """With no format, it only counts."""
+
+    def packed(mask: int) -> bytes:
+        return mask.to_bytes((rows.count + 7) // 8, "little")
+
+    offered = [mask for _, mask in decided.offers]
+    if truncated := at_least(LISTED + 1, offered):
+        decided.diagnostics.append((TRUNCATION, truncated))
+    answers, with_route = _counted(rows, decided), flag(union(offered))
+    forms = [
+        (packed(mask & part), format.form(*verdict, has_route) if format else b"")
+        for verdict, mask in decided.verdicts.items()
+        for has_route, part in with_route.items()
+    ]
+    standings = {each.standing: at for at, (each, _) in enumerate(decided.offers)}
+    candidates = [
+        (
+            packed(mask),
+            *(format.candidate(each) if format else (b"", b"")),
+            standings[each.standing],
+            each.identity_start.encode(),
+        )
+        for each, mask in decided.offers
+    ]
+    notes = [(packed(mask), note) for mask, note in format.notes(decided)] if format else []
+    columns = format.columns(rows, decided, answers) if format else []
+    refusals = [b""] * rows.count
+    if format and rows.refusals:
+        forms.append((packed(sum(1 << row for row in rows.refusals)), bytes(Gap.REFUSAL)))
+        for row, error in rows.refusals.items():
+            refusals[row] = format.refusal(rows.chunk.first_line + row, columns[0][row], error)
+    answers.output, times_primary = native.write(
+        rows.chunk.first_line,
+        tuple(map(tuple, [rows.revisions, refusals, *columns])),
+        tuple(forms),
+        tuple(candidates),
+        tuple(notes),
+        format.most_listed if format else 1,
+    )
+    for (candidate, _), times in zip(decided.offers, times_primary, strict=True):
+        answers.by_node[candidate.key] += times
+    return answers
+
+
+def _counted(rows: Rows, decided: Decided) -> Answers:
+    answers = Answers(
+        census=decided.census, outcome_keys=rows.outcome_keys, warnings=decided.warnings
+    )
+    answers.lines = rows.states.bit_count() + len(rows.refusals)
+    for (status, _), mask in decided.verdicts.items():
+        answers.by_status[status.value] += mask.bit_count()
+    by_code: dict[str, Mask] = grouped((each.code, mask) for each, mask in decided.diagnostics)
+    answers.by_diagnostic.update({code: mask.bit_count() for code, mask in by_code.items()})
+    for row, error in rows.refusals.items():
+        number = rows.chunk.first_line + row
+        answers.by_error[error.code] += 1
+        place = place_of(number, rows.chunk.file_of(number))
+        answers.first_errors.setdefault(error.code, f"{place}: {error.message}")
+    return answers

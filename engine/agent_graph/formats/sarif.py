@@ -1,0 +1,145 @@
+"""Results as a SARIF 2.1.0 log, with paths that are relative to the working folder."""
+
+import logging
+import os
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple, get_args
+from urllib.parse import quote
+
+from agent_graph import __version__
+from agent_graph.core.errors import AgentGraphError, Severity
+from agent_graph.core.logs import log
+from agent_graph.core.serialisation import Json, Record
+from agent_graph.core.text import printable
+from agent_graph.formats.files.document import decode, read_bytes
+from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.marks import split_lines
+from agent_graph.formats.files.paths import PathLike, absolute, relative_path, with_relative_paths
+
+_RULES = {
+    "test-failed": ("A test case fails", "Put the Graph right, or the case's expect."),
+    "coverage-missing": ("No test case covers this", "Add a case: test --generate writes one."),
+    "property-violated": ("A property is violated", "verify shows the counterexample."),
+    "property-vacuous": ("No state meets a property's premise", "Correct its assume or when."),
+    "property-unknown": ("A property was not decided", "Give verify a larger --budget."),
+    "node-unreachable": ("No state reaches a node", "Correct the edges to it, or remove it."),
+    "node-never-offered": ("A node is never offered", "Correct its checks, or remove it."),
+    "entry-never-ends": ("No state completes an entry", "Give it a way to a terminal."),
+    "terminal-ambiguous": ("Terminals disagree in one state", "Make their edges exclusive."),
+    "terminal-requires-facts": ("A terminal's requiresFacts have no effect", "Check them earlier."),
+    "external-effect-ungated": ("An external effect has no Gate", "Put a Gate before it."),
+    "repeat-never-exits": ("A repeat edge hides another edge", "Give them different outcomes."),
+    "evidence-outlives-rework": ("Old evidence passes new work", "Give the node its own fact."),
+    "loop-unbounded": ("A loop has no limit", "Give its node attempts in the policy."),
+    "route-tie": ("Only the Route id picks the primary Route", "Give one node a priority."),
+    "outcome-unhandled": ("An outcome leads nowhere", "Add an edge for that outcome."),
+    "subgraph-facts-shared": ("Two calls share their evidence", "Give each its own facts."),
+    "fact-undeclared": ("A checked fact is not in the schema", "Correct its path, or declare it."),
+    "fact-check-impossible": ("No valid facts pass a check", "Correct it, or the facts' schema."),
+    "analysis-incomplete": ("A search ran out of time", "Give check a larger --budget."),
+    "credential-found": ("A file holds a credential", "Revoke it, and have the host supply it."),
+    "machine-path": ("A file names a home folder", "Write a path relative to the Provider."),
+    "skill-binding-broken": ("A Skill's binding would not resolve", "Correct its metadata."),
+    "stray-file-shipped": ("A bundle would hold a local file", "Move it out of the Provider."),
+}
+
+
+def rule_texts(rule: str, command: str) -> tuple[str, str]:
+    """Any other code is its own summary, and the result's message says what to write."""
+    summary = rule.replace("-", " ").capitalize()
+    return _RULES.get(rule, (summary, f"Run agent-graph {command} to see the cause in place."))
+
+
+_MOST_RESULTS = 25_000
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+
+
+class Result(NamedTuple):
+    """`source` is `file`, `file:line` or `file:line:column`."""
+
+    rule: str
+    severity: Severity
+    message: str
+    source: str
+    state: Record | None = None
+
+
+def sarif_json(
+    command: str, results: Iterable[Result], manifest: PathLike = "provider.yaml"
+) -> str:
+    """Code scanning keeps one run for each category, so each `manifest` and `command` has one."""
+    kept = list(results)
+    run: dict[str, Json] = {}
+    if (excess := len(kept) - _MOST_RESULTS) > 0:
+        kept = sorted(kept, key=lambda each: get_args(Severity).index(each.severity))[:-excess]
+        event = "GitHub refuses a longer SARIF file, so the least severe results are left out"
+        log(logging.WARNING, event, count=excess)
+        notes = [{"level": "warning", "message": {"text": f"{event}: {excess:,}"}}]
+        run["invocations"] = [{"executionSuccessful": True, "toolExecutionNotifications": notes}]
+    rules = [_rule(rule, command) for rule in dict.fromkeys(each.rule for each in kept)]
+    widths = cache(_line_widths)
+    run |= {
+        "tool": {"driver": {"name": "agent-graph", "version": __version__, "rules": rules}},
+        "automationDetails": {"id": f"agent-graph/{command}/{quote(_in_repository(manifest))}/"},
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(each, widths) for each in kept],
+    }
+    whole = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+    return json_bytes(whole, indent=True).decode() + "\n"
+
+
+def _in_repository(manifest: PathLike) -> bytes:
+    """The path from the top of its repository, which is the same in every checkout and run.
+
+    The Provider's id would not do: a run that fails to read the manifest has none.
+    """
+    path = absolute(manifest)
+    tops = (folder for folder in path.parents if os.path.exists(folder / ".git"))
+    return os.fsencode(os.path.relpath(path, next(tops, os.pardir)).replace(os.sep, "/"))
+
+
+def _rule(rule: str, command: str) -> Json:
+    summary, advice = rule_texts(rule, command)
+    return {
+        "id": rule,
+        "shortDescription": {"text": summary},
+        "fullDescription": {"text": f"{summary}. {advice}"},
+        "help": {"text": advice},
+    }
+
+
+def _result(result: Result, widths: Callable[[str], list[int]]) -> Json:
+    path, *numbers = re.split(r":(?=\d+(?::\d+)?$)", result.source)
+    line, column, *_ = *map(int, numbers), 1, 1
+    width = widths(path)[line - 1] if line <= len(widths(path)) else 0
+    end = {"endLine": line, "endColumn": max(width, column) + 1}
+    place = {
+        "artifactLocation": {"uri": quote(os.fsencode(relative_path(path)))},
+        "region": {"startLine": line, "startColumn": column, **end},
+    }
+    return {
+        "ruleId": result.rule,
+        "level": "note" if result.severity == "info" else result.severity,
+        "message": {"text": _plain(with_relative_paths(result.message))},
+        "locations": [{"physicalLocation": place}],
+        **({"properties": {"state": result.state.to_dict()}} if result.state else {}),
+    }
+
+
+def _line_widths(path: str) -> list[int]:
+    with suppress(AgentGraphError):
+        if os.path.isfile(path):
+            text = decode(path, read_bytes(path), "parse-failed", errors="replace")
+            return list(map(len, split_lines(text)))
+    return []
+
+
+def _plain(text: str) -> str:
+    """In a SARIF message, `{0}` is a placeholder and `[text](target)` is a link."""
+    text = printable(text).replace("{", "{{").replace("}", "}}")
+    return re.sub(r"[][\\]", r"\\\g<0>", text) if "](" in text else text

@@ -1,1 +1,0 @@
-"""The schema of the facts: a JSON Schema that the policy names."""

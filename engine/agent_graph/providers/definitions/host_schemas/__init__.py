@@ -1,1 +1,0 @@
-"""The JSON Schemas of a host Action, which their authors write for Ajv."""

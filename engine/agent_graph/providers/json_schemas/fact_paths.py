@@ -1,0 +1,155 @@
+"""Following a fact path through a schema in normal form.
+
+What a value may be is kept in disjunctive normal form: a list of shapes, one of which it must fit.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+
+import jsonschema_rs
+
+from agent_graph.core.serialisation import Json
+from agent_graph.providers.json_schemas.normal_form import DEFINITIONS
+from agent_graph.providers.json_schemas.subschemas import subschemas, types_of
+from agent_graph_rulesets.checks import ABSENT, array_index, find
+
+Shape = tuple[dict[str, Json], ...]
+"""Schemas that all apply to one value. Their `$ref`, `allOf` and `anyOf` have been followed."""
+
+_MOST_SHAPES = 10_000  # past it, the value counts as free, so that no check is wrongly refused
+_OF_SCALARS = (
+    "type", "enum", "const", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
+    "multipleOf", "minLength", "maxLength", "pattern",
+)  # fmt: skip
+_CONDITIONAL = ("then", "else", "dependentSchemas", "dependencies")
+
+
+class Paths:
+    def __init__(self, definitions: Mapping[str, Json]) -> None:
+        self._definitions = definitions
+        self.root = self._shapes([[definitions["0"]]])
+
+    def below(self, shapes: list[Shape], segment: str) -> list[Shape]:
+        """What the value at a key or an index may be. Empty if there can be none."""
+        members = (self._in_map(each, segment) for each in shapes if _may_be(each, "object"))
+        items = (_in_array(each, segment) for each in shapes if _may_be(each, "array"))
+        return self._shapes(each for each in (*members, *items) if each is not None)
+
+    def names(self, shapes: list[Shape]) -> list[str]:
+        """The keys that the shapes list."""
+        names = [
+            name for part in self._with_conditional(shapes) for name in part.get("properties", ())
+        ]
+        keys = [
+            [part["propertyNames"]] for each in shapes for part in each if "propertyNames" in part
+        ]
+        names += (name for each in self._shapes(keys) for name in listed_values(each))
+        return [name for name in dict.fromkeys(map(str, names)) if self.below(shapes, name)]
+
+    def _in_map(self, shape: Shape, name: str) -> list[Json] | None:
+        schemas: list[Json] = []
+        for part in shape:
+            if "propertyNames" in part and not admits(
+                self._shapes([[part["propertyNames"]]]), name
+            ):
+                return None
+            schemas += _declared(part, name) + _within_values(part, name)
+        if schemas or not any(map(_is_closed, shape)):
+            return schemas
+        return (
+            [] if any(_declared(part, name) for part in self._with_conditional([shape])) else None
+        )
+
+    def _with_conditional(self, shapes: list[Shape]) -> Iterator[dict[str, Json]]:
+        """The parts of the shapes, and those that apply only to some values."""
+        parts = [part for shape in shapes for part in shape]
+        held = (each for part in parts for at, each in subschemas(part) if at[0] in _CONDITIONAL)
+        yield from parts
+        yield from (part for shape in self._shapes([each] for each in held) for part in shape)
+
+    def _shapes(self, alternatives: Iterable[list[Json]]) -> list[Shape]:
+        found = (shape for schemas in alternatives for shape in self._expanded(schemas))
+        shapes = list(islice(found, _MOST_SHAPES))
+        if len(shapes) == _MOST_SHAPES:
+            return [()]
+        distinct = {frozenset(map(id, shape)): shape for shape in shapes if shape is not None}
+        return list(distinct.values())
+
+    def _expanded(self, schemas: list[Json]) -> Iterator[Shape | None]:
+        """None stands for a choice that nothing fits, so that it too counts towards the bound."""
+        choices: list[tuple[Shape, list[Json]]] = [((), schemas)]
+        while choices:
+            shape, rest = choices.pop()
+            if not rest:
+                yield shape
+            elif (part := rest[0]) is False or (part is not True and part.get("not") in ({}, True)):
+                yield None
+            elif part is True or any(part is each for each in shape):
+                choices.append((shape, rest[1:]))
+            else:
+                rest = [*part.get("allOf", ()), *rest[1:]]
+                if "$ref" in part:
+                    rest.append(self._definitions[part["$ref"].removeprefix(DEFINITIONS)])
+                options = reversed(part.get("anyOf", [True]))
+                choices += (((*shape, part), [option, *rest]) for option in options)
+
+
+def admits(shapes: list[Shape], value: Json) -> bool:
+    """Of a map or a list, only the type is judged."""
+
+    def fits(part: dict[str, Json]) -> bool:
+        schema = {keyword: part[keyword] for keyword in _OF_SCALARS if keyword in part}
+        return not schema or jsonschema_rs.Draft202012Validator(schema).is_valid(value)
+
+    return any(all(map(fits, shape)) for shape in shapes)
+
+
+def listed_values(shape: Shape) -> list[Json]:
+    """Those of its first `enum` or `const`."""
+    return next(filter(None, map(_values, shape)), [])
+
+
+def _values(part: dict[str, Json]) -> list[Json]:
+    return [part["const"]] if "const" in part else list(part.get("enum", ()))
+
+
+def _may_be(shape: Shape, kind: str) -> bool:
+    """With no `type`, a schema that lists `properties` means a map, and one with `items` a list."""
+    own, other = ("properties", "items") if kind == "object" else ("items", "properties")
+    return all(
+        kind in types_of(part) if "type" in part else own in part or other not in part
+        for part in shape
+    )
+
+
+def _is_closed(part: dict[str, Json]) -> bool:
+    return part.get("unevaluatedProperties", "properties" not in part) is False
+
+
+def _declared(part: dict[str, Json], name: str) -> list[Json]:
+    schemas = [part["properties"][name]] if name in part.get("properties", ()) else []
+    patterns = part.get("patternProperties", {})
+    schemas += (patterns[each] for each in patterns if admits([({"pattern": each},)], name))
+    if not schemas and "additionalProperties" in part:
+        return [part["additionalProperties"]]
+    return schemas
+
+
+def _in_array(shape: Shape, segment: str) -> list[Json] | None:
+    index = array_index(segment)
+    if index is None or any(index >= part.get("maxItems", index + 1) for part in shape):
+        return None
+    schemas = []
+    for part in shape:
+        first = part.get("prefixItems", ())
+        schemas.append(first[index] if index < len(first) else part.get("items", True))
+        schemas += _within_values(part, segment)
+    return schemas
+
+
+def _within_values(part: dict[str, Json], segment: str) -> list[Json]:
+    """If the part lists its values, a schema for what they hold at the segment."""
+    if not (values := _values(part)):
+        return []
+    held = [found for value in values if (found := find(value, [segment])) is not ABSENT]
+    return [{"enum": held} if held else False]

@@ -1,0 +1,171 @@
+"""Holding facts, and the checks that read them, to the schema of the facts."""
+
+from collections.abc import Iterator, Mapping
+from functools import reduce
+from itertools import islice
+from typing import Any, Literal, NamedTuple
+
+import jsonschema_rs
+
+from agent_graph.core.errors import AgentGraphError, Diagnostic, nearest
+from agent_graph.core.lazy import cached_property
+from agent_graph.core.serialisation import Json
+from agent_graph.core.text import listed
+from agent_graph.formats.files.document import Document
+from agent_graph.formats.files.json_text import described, json_bytes
+from agent_graph.formats.schemas.wording import TYPE_NOUNS
+from agent_graph.providers.json_schemas.fact_paths import Paths, Shape, admits, listed_values
+from agent_graph.providers.json_schemas.misfits import plain
+from agent_graph.providers.json_schemas.normal_form import DEFINITIONS, normal_form, unusable
+from agent_graph.providers.json_schemas.subschemas import types_of
+from agent_graph.records.definitions import FactCheck
+from agent_graph.records.state import LAPS
+from agent_graph_rulesets.checks import Operator
+
+_MOST_MISFITS = 20
+_TYPES = "object", "array", "string", "number", "integer", "boolean", "null"
+_NOUNS = {**TYPE_NOUNS, "object": "a map", "array": "a list", "null": "null"}
+_BOUNDS = (
+    "minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf",
+    "minLength", "maxLength", "pattern", "maxItems",
+)  # fmt: skip
+_SPELLINGS = {
+    **dict.fromkeys(("true", "yes", "on"), True),
+    **dict.fromkeys(("false", "no", "off"), False),
+}
+
+
+class Objection(NamedTuple):
+    """What is wrong with one `field` of a fact check."""
+
+    code: Literal["fact-undeclared", "fact-check-impossible"]
+    field: str
+    message: str
+    suggestion: str | None = None
+
+
+class FactsSchema:
+    """A schema that is known to compile. `name` is its path in the Provider."""
+
+    def __init__(self, name: str, document: Document) -> None:
+        self.name = name
+        self.document = document
+        if not isinstance(document.value, dict | bool):
+            raise unusable(document, f"it must be a map, not {described(document.value)}", ())
+        self._form = normal_form(document)
+        schema = {"$ref": f"{DEFINITIONS}0", "$defs": plain(self._form.definitions)}
+        try:
+            self._validator = jsonschema_rs.Draft202012Validator(schema, offline=True)
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            _, part, *rest = getattr(error, "instance_path", None) or ("$defs", "0")
+            problem = getattr(error, "message", str(error))[:300]
+            if "type" in rest[-2:] and "'anyOf'" in problem:  # the library names no choice
+                problem = f"a type is one of {', '.join(_TYPES)}"
+            raise unusable(document, problem, (*self._form.origins[part], *rest)) from error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.name, self.document)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FactsSchema) and self._form.definitions == other._form.definitions
+
+    def require_fit(self, facts: Mapping[str, Json]) -> None:
+        """Raise `facts-invalid`, with a diagnostic for each fact that does not fit."""
+        # A Run keeps its count of laps itself, so no schema has to declare it.
+        given = {name: value for name, value in facts.items() if name != LAPS}
+        try:
+            if self._validator.is_valid(given):
+                return
+        except ValueError:
+            pass  # it holds a value that Rust cannot, which `plain` replaces
+        errors = (
+            each for top in self._validator.iter_errors(plain(given)) for each in _causes(top)
+        )
+        if faults := list(map(self._misfit, islice(errors, _MOST_MISFITS))):
+            raise AgentGraphError.of(*faults)
+
+    def objection(self, check: FactCheck) -> Objection | None:
+        """Unlike `require_fit`, it takes a map that lists its `properties` to have no others."""
+        shapes, segments = self._paths.root, check.path.split(".")
+        if segments[0] == LAPS:
+            return None
+        for at, segment in enumerate(segments):
+            if not (below := self._paths.below(shapes, segment)):
+                return self._undeclared(segments, at, shapes)
+            shapes = below
+        if check.operator is Operator.EXISTS or admits(shapes, plain(check.expected)):
+            return None
+        message = (
+            f"{check.path} is never {described(check.expected)}:"
+            f" {self.name} makes it {_wording(shapes)}"
+        )
+        if meant := _value_meant(shapes, check.expected):
+            message += f"; write {check.operator}: {meant}"
+        return Objection("fact-check-impossible", check.operator.value, message)
+
+    @cached_property
+    def _paths(self) -> Paths:
+        return Paths(plain(self._form.definitions))
+
+    def _undeclared(self, segments: list[str], at: int, parent: list[Shape]) -> Objection:
+        message = f"{self.name} does not declare the fact {'.'.join(segments)}"
+        names, holder = self._paths.names(parent), ".".join(segments[:at]) or "the top level"
+        if meant := nearest(segments[at], names):
+            meant = ".".join([*segments[:at], meant, *segments[at + 1 :]])
+        elif names:
+            message += f": {holder} has {listed(names)}"
+        elif parent:
+            message += f": {holder} is {_wording(parent)}"
+        return Objection("fact-undeclared", "path", message, meant)
+
+    def _misfit(self, error: jsonschema_rs.ValidationError) -> Diagnostic:
+        unexpected = getattr(error.kind, "unexpected", None)
+        steps = [*error.instance_path, *(unexpected[:1] if isinstance(unexpected, list) else ())]
+        path, problem = ".".join(map(str, steps)), error.message[:300]
+        shapes = reduce(self._paths.below, map(str, error.instance_path), self._paths.root)
+        if shapes and not admits(shapes, error.instance):
+            problem = f"it must be {_wording(shapes)}, not {described(error.instance)}"
+        subject = f"the fact {path} does" if path else "the facts do"
+        message = f"{subject} not fit {self.name}: {problem}"
+        return Diagnostic("facts-invalid", "error", message, detail={"fact": path})
+
+
+def _causes(error: jsonschema_rs.ValidationError) -> Iterator[jsonschema_rs.ValidationError]:
+    """For a value that fits no alternative, the faults of the alternative that it comes nearest."""
+    if not (alternatives := getattr(error.kind, "context", None)):
+        yield error
+        return
+
+    def distance(faults: list[jsonschema_rs.ValidationError]) -> tuple[int, int, int]:
+        wrong_tags = sum(fault.schema_path[-1:] == ["const"] for fault in faults)
+        depth = max((len(fault.instance_path) for fault in faults), default=0)
+        return -min(depth, len(error.instance_path) + 1), wrong_tags, len(faults)
+
+    for fault in min(alternatives, key=distance):
+        yield from _causes(fault)
+
+
+def _wording(shapes: list[Shape]) -> str:
+    """What the shapes allow, such as `true or false or null`."""
+    words: list[str] = []
+    for shape in shapes:
+        if values := listed_values(shape):
+            words += (json_bytes(value).decode() for value in values)
+            continue
+        types = next(filter(None, map(types_of, shape)), ())
+        bounds = (f"{k} {part[k]}" for part in shape for k in _BOUNDS if k in part)
+        within = f" ({text})" if (text := ", ".join(bounds)) else ""
+        words += [_NOUNS[each] + within for each in types] or [f"a map or a list{within}"]
+    words = list(dict.fromkeys(words))
+    return " or ".join(words if len(words) <= 8 else [*words[:7], f"one of {len(words) - 7} more"])
+
+
+def _value_meant(shapes: list[Shape], wrong: Json) -> str | None:
+    """As JSON: the same value of another type, or the nearest of the texts that are listed."""
+    guesses: list[Json] = [json_bytes(wrong).decode()]
+    if isinstance(wrong, str):
+        texts = (each for shape in shapes for each in listed_values(shape) if isinstance(each, str))
+        number = int(wrong) if wrong.isascii() and wrong.isdigit() and len(wrong) < 16 else None
+        guesses = [_SPELLINGS.get(wrong.lower()), number, nearest(wrong, texts)]
+    fitting = (each for each in guesses if each is not None and admits(shapes, each))
+    return next((json_bytes(each).decode() for each in fitting), None)

@@ -1,0 +1,127 @@
+"""A schema of the facts, rewritten as the one that facts are really held to.
+
+Facts arrive over time, so none is required. The result is in the 2020-12 draft, whichever draft was
+written. Its root is `$defs["0"]`, and every `$ref` names one of its `$defs`.
+"""
+
+from copy import copy
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.serialisation import Json
+from agent_graph.formats.files.document import Document
+from agent_graph.formats.files.marks import Pointer
+from agent_graph.providers.json_schemas.subschemas import subschemas, types_of
+
+DEFINITIONS = "#/$defs/"
+
+_UNUSED = (
+    "$schema", "$id", "$anchor", "$defs", "definitions",
+    "$comment", "title", "description", "examples", "default",
+)  # fmt: skip
+_DEMANDS = ("required", "dependentRequired")
+_TESTS = ("not", "if")  # under these, `required` asks a question and demands nothing
+
+
+class NormalForm(NamedTuple):
+    """`origins` has the place in the file of each of the `definitions`."""
+
+    definitions: dict[str, Json]
+    origins: dict[str, Pointer]
+
+
+def normal_form(document: Document) -> NormalForm:
+    rewriter = _Rewriter(document)
+    form = NormalForm({}, {})
+    for name, pointer, is_test in rewriter.wanted:  # it grows as references are met
+        form.definitions[name] = rewriter.rewritten(_at(document.value, pointer), pointer, is_test)
+        form.origins[name] = pointer
+    return form
+
+
+def unusable(document: Document, problem: str, pointer: Pointer) -> AgentGraphError:
+    message = f"this is not a usable JSON Schema: {problem}"
+    return AgentGraphError.of(document.fault("schema-compile-failed", message, pointer))
+
+
+class _Rewriter:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._names: dict[tuple[Pointer, bool], str] = {((), False): "0"}
+        self.wanted: list[tuple[str, Pointer, bool]] = [("0", (), False)]
+        self._anchors: dict[str, Pointer] = {}
+        for pointer, schema in (found := [(tuple[str | int, ...](), document.value)]):
+            if isinstance(schema, dict):
+                found += (((*pointer, *steps), part) for steps, part in subschemas(schema))
+                for keyword, lead in (("$id", ""), ("$anchor", "#")):
+                    if keyword in schema:
+                        self._anchors[f"{lead}{schema[keyword]}"] = pointer
+
+    def rewritten(self, written: Json, pointer: Pointer, is_test: bool) -> Json:
+        if not isinstance(written, dict):
+            return written
+        dropped = _UNUSED if is_test else _UNUSED + _DEMANDS
+        schema = {
+            keyword: copy(held) for keyword, held in written.items() if keyword not in dropped
+        }
+        _upgrade(schema)
+        for steps, part in list(subschemas(schema)):
+            holder = _at(schema, steps[:-1])
+            is_within_test = is_test or steps[0] in _TESTS
+            holder[steps[-1]] = self.rewritten(part, (*pointer, *steps), is_within_test)
+        if "$ref" in schema:
+            schema["$ref"] = DEFINITIONS + self._name(schema["$ref"], (*pointer, "$ref"), is_test)
+        if "oneOf" in schema and not is_test:
+            # Facts that have only partly arrived may fit several of the alternatives.
+            alternatives = {"anyOf": schema.pop("oneOf")}
+            return {"allOf": [schema, alternatives]} if "anyOf" in schema else schema | alternatives
+        return schema
+
+    def _name(self, reference: Json, at: Pointer, is_test: bool) -> str:
+        if (key := (self._target(str(reference), at), is_test)) not in self._names:
+            self._names[key] = str(len(self._names))
+            self.wanted.append((self._names[key], *key))
+        return self._names[key]
+
+    def _target(self, reference: str, at: Pointer) -> Pointer:
+        if reference in self._anchors:
+            return self._anchors[reference]
+        base, _, fragment = reference.partition("#")
+        if base and base not in self._anchors:
+            problem = f'"{reference}" is in another file; put what it names under $defs'
+            raise unusable(self._document, problem, at)
+        pointer, (anchor, *steps) = self._anchors.get(base, ()), unquote(fragment).split("/")
+        for step in steps:
+            held = _at(self._document.value, pointer)
+            is_index = isinstance(held, list) and step.isascii() and step.isdigit()
+            pointer += (int(step[:9]) if is_index else step.replace("~1", "/").replace("~0", "~"),)
+        if anchor or not isinstance(_at(self._document.value, pointer), dict | bool):
+            raise unusable(self._document, f'"{reference}" names no schema', at)
+        return pointer
+
+
+def _upgrade(schema: dict[str, Json]) -> None:
+    """Spell the keywords of earlier drafts and of OpenAPI 3.0 as 2020-12 does."""
+    if isinstance(schema.get("items"), list):
+        schema["prefixItems"] = schema["items"]
+        schema["items"] = schema.pop("additionalItems", True)
+    for strict, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(schema.get(strict), bool) and schema.pop(strict) and bound in schema:
+            schema[strict] = schema.pop(bound)
+    if isinstance(dependencies := schema.get("dependencies"), dict):  # a list demands facts
+        schema["dependencies"] = {k: v for k, v in dependencies.items() if not isinstance(v, list)}
+    if schema.pop("nullable", False) is True and "null" not in types_of(schema):
+        alternatives = [dict(schema), {"type": "null"}]
+        schema.clear()
+        schema["anyOf"] = alternatives
+
+
+def _at(value: Json, pointer: Pointer) -> Json:
+    """None if nothing is there."""
+    try:
+        for step in pointer:
+            value = value[step]
+    except (LookupError, TypeError):
+        return None
+    return value

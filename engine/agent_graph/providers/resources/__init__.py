@@ -1,1 +1,0 @@
-"""Locating Resources, materializing graph-action ones, and checking what hosts return."""

@@ -1,0 +1,149 @@
+"""States from CSV, with commas, semicolons or tabs."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice, zip_longest
+
+from agent_graph.core import limits
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.text import counted
+from agent_graph.kernel import native
+from agent_graph.records.state import STATE_KEYS
+from agent_graph.sources.chunks import Item
+from agent_graph.sources.rows import (
+    PARTS,
+    column_name,
+    kernel_columns,
+    require_distinct,
+    row_item,
+)
+from agent_graph.sources.streams import Blocks
+
+_MOST_TITLE_LINES = 20
+_INDEX = ("", "Unnamed: 0")  # what pandas calls a first column of row numbers
+_QUOTING = "JSON text in a cell must be quoted, with its own quotes doubled"
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_BARE_RETURN = re.compile(rb"\r[^\n]")
+_DOUBLED = re.compile(r'[{\[]\s*""')
+_BACKSLASH, _QUOTE = "\ud800", "\ud801"  # stand-ins that no decoded line has
+
+
+def csv_items(blocks: Blocks, name: str) -> Iterator[Item]:
+    """Empty rows are passed over, and so is a title above the header."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_BYTES.most))
+    lines = _lines(blocks, name)
+    if not (header := _header(map(_decoded, lines), name)):
+        return
+    delimiter, columns = header
+    require_distinct(columns, name)
+    kinds = ["j" if column in PARTS else "v" if column else "!" for column in columns]
+    described = kernel_columns(columns, ["-", *kinds[1:]] if columns[0] in _INDEX else kinds)
+    standard, separator = _StandardLines(lines, delimiter), delimiter.encode()
+    rows = csv.reader(standard, delimiter=delimiter, skipinitialspace=True, strict=True)
+    for count, line in enumerate(lines):
+        if not standard.is_inside and (
+            item := native.csv_row(line, described, separator, standard.is_escaped)
+        ):
+            yield item
+            continue
+        standard.first = line
+        try:
+            row = next(rows)
+        except csv.Error as error:
+            if "expected after" not in str(error):  # then where the next row starts is not known
+                place = f"{counted(count + 1 + standard.taken, 'line')} below its header"
+                raise AgentGraphError(
+                    "parse-failed", f"{name} is not valid CSV, {place}: {error}"
+                ) from error
+            yield AgentGraphError("state-invalid", f"this row has a stray quote; {_QUOTING}")
+            continue
+        if any(map(str.strip, row)):
+            yield _item(columns, row)
+
+
+def _lines(blocks: Blocks, name: str) -> Iterator[bytes]:
+    rest = b""
+    for block in blocks:
+        text = rest + block
+        # `readlines` is several times as fast, but does not end a line at a bare carriage return.
+        has_bare_return = _BARE_RETURN.search(text)
+        lines = text.splitlines(keepends=True) if has_bare_return else io.BytesIO(text).readlines()
+        *whole, rest = lines or [b""]
+        yield from whole
+        if len(rest) > limits.DOCUMENT_BYTES.most:
+            raise limits.DOCUMENT_BYTES.exceeded(f"a line of {name}")
+    yield rest
+
+
+def _decoded(line: bytes) -> str:
+    return line.decode(errors="surrogateescape")
+
+
+class _StandardLines:
+    r"""The lines of a row that the kernel left: the `first`, and as many more as `csv` asks for.
+
+    Spark's escapes, `\"` and `\\` in a quoted cell, are rewritten as standard CSV. The first quote
+    inside a cell shows which of the two a file has. The `escapechar` of `csv` would also take the
+    backslashes out of cells that are not quoted.
+    """
+
+    def __init__(self, lines: Iterator[bytes], delimiter: str) -> None:
+        self.first: bytes | None = None
+        self.taken = 0  # how many lines, other than first ones
+        self.is_escaped = self.is_inside = False
+        self._lines = lines
+        self._escaped = re.compile(
+            rf'(?:(?:^|{delimiter}) *"|(?P<inside>^))[^"]*\\"[^"{delimiter}\r\n]'
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        while True:
+            line, self.first = self.first, None
+            if line is None:
+                if (line := next(self._lines, None)) is None:
+                    return
+                self.taken += 1
+            yield self._rewritten(_decoded(line))
+
+    def _rewritten(self, line: str) -> str:
+        if self.is_escaped and not self.is_inside and _DOUBLED.search(line):
+            self.is_escaped = False
+        elif not self.is_escaped and '\\"' in line and (found := self._escaped.search(line)):
+            self.is_escaped, self.is_inside = True, found["inside"] is not None
+        if not self.is_escaped:
+            return line
+        pieces = line.replace("\\\\", _BACKSLASH).replace('\\"', _QUOTE).split('"')
+        for at in range(not self.is_inside, len(pieces), 2):
+            pieces[at] = pieces[at].replace(_BACKSLASH, "\\").replace(_QUOTE, '""')
+        self.is_inside ^= len(pieces) % 2 == 0
+        return '"'.join(pieces).replace(_BACKSLASH, "\\\\").replace(_QUOTE, '\\"')
+
+
+def _header(lines: Iterator[str], name: str) -> tuple[str, list[str]] | None:
+    """The delimiter and the columns of the first line that names a part of a state."""
+    first = None
+    for line in islice(filter(str.strip, lines), _MOST_TITLE_LINES):
+        if (first := first or line).lstrip().startswith(("{", "[")):
+            raise AgentGraphError("parse-failed", f"{name} is not CSV, but JSON; call it .jsonl")
+        for delimiter in ",;\t":
+            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
+            if not STATE_KEYS.isdisjoint(columns := list(map(column_name, cells))):
+                return delimiter, columns
+    if first:
+        message = f"{name} is not CSV whose header names any of id, {', '.join(PARTS)}"
+        raise AgentGraphError("parse-failed", message)
+    return None
+
+
+def _item(columns: list[str], row: list[str]) -> Item:
+    if not (text := "".join(row)).isascii() and _NOT_UTF8.search(text):
+        return AgentGraphError("json-invalid", "this row is not UTF-8; save the file as UTF-8")
+    if len(row) == 1 < len(columns):
+        message = f"this row has one cell, and the header has {len(columns)}; is it a footer?"
+        return AgentGraphError("state-invalid", message)
+    cells = list(zip_longest(columns, row, fillvalue=""))[columns[0] in _INDEX :]
+    if any(cell.strip() and not column for column, cell in cells):
+        return AgentGraphError("state-invalid", f"this row has a cell with no column; {_QUOTING}")
+    return row_item(((column, cell) for column, cell in cells if cell.strip()), PARTS)
