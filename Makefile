@@ -68,7 +68,7 @@ standalone: wheel
 	$(BIN)/python -m cli.standalone.pack "$$(ls -t dist/*.whl | head -n 1)" dist/agent-graph.pyz
 
 schemas: .venv/installed
-	$(BIN)/python -m agent_graph.formats.schemas.publishing
+	$(BIN)/python -m agent_graph.api.schemas
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -21,8 +21,8 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that clean-ups run
     gc.set_threshold(100_000)  # importing and loading build objects that last, and little garbage
     status = run(sys.argv[1:])
-    if any(each.name == "agent-graph diagrams" for each in threading.enumerate()):
-        # A search ran out of time or was interrupted, and Python would wait for its last operation.
+    if sum(not thread.daemon for thread in threading.enumerate()) > 1:
+        # Python would wait for that other thread, such as a search that ran out of time.
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(status)

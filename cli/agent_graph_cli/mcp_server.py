@@ -112,7 +112,7 @@ def _answer(work: Callable[[], Json]) -> CallToolResult:
 
 
 def _output_schema(tool: Tool) -> dict[str, Json]:
-    """A refusal fits too, since some clients hold every result to the schema."""
+    """A tool's output schema. It also allows an error, since some clients check every result."""
     evaluation, route, error = (
         json.loads(schema_path(name).read_bytes()) for name in ("evaluation", "route", "error")
     )
@@ -132,7 +132,7 @@ def _output_schema(tool: Tool) -> dict[str, Json]:
 
 
 def _first_warnings_only() -> Callable[[logging.LogRecord], bool]:
-    """Each call reads the files again, and would repeat what is said of them."""
+    """A log filter that drops repeated warnings, since every call reads the same files again."""
     seen: set[str] = set()
     standard = vars(logging.makeLogRecord({})).keys()
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import sys
 from argparse import ArgumentParser, Namespace
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import agent_graph
 from agent_graph import AgentGraphError, Graph, Json, Provider, State
+from agent_graph.core.logs import warn
 from agent_graph.formats.files.document import Document, parse_text, read_document
 from agent_graph.formats.files.json_text import require_object
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:  # only a command that is given a Run pays for importing it
 
 
 class Situation(NamedTuple):
-    """`run` is given if the state is one of that Run's own, on its own Graph."""
+    """What a command acts on. It has the `run` if the state is that Run's own, on its own Graph."""
 
     provider: Provider
     graph: Graph
@@ -118,33 +118,27 @@ def _selected(options: Namespace, run: Run | None, *, cache: bool = True) -> tup
     if run and graph is None:
         run.require_provider(provider.id)
         graph, entry = run.graph, run.entry
-    return provider, provider.graph(
-        graph, entry if options.entry is None else options.entry, cache=cache
-    )
+    entry = entry if options.entry is None else options.entry
+    return provider, provider.graph(graph, entry, cache=cache)
 
 
 def situation_of(options: Namespace, *, is_acted_on: bool = False) -> Situation:
-    """A Run whose Graph has changed is refused to a host that acts, and shown to one that looks."""
+    """If a Run's Graph has changed, that is an error when it `is_acted_on`, and else a warning."""
     stored = _stored(options.state)
     run = None if isinstance(stored, State) else stored
     provider, graph = _selected(options, run)
-    facts, outcomes = (
-        json_object(options.facts, "--facts"),
-        json_object(options.outcomes, "--outcomes"),
-    )
+    facts = json_object(options.facts, "--facts")
+    outcomes = json_object(options.outcomes, "--outcomes")
     given = facts, outcomes, options.authority or ()
     if isinstance(stored, State):
         if options.at is not None:
             raise AgentGraphError("usage-invalid", "--at needs --state, with a Run")
         return Situation(provider, graph, stored.extended(*given))
     stored.require_provider(graph.provider_id)
-    if not (is_its_own := (stored.graph, stored.entry) == (graph.id, graph.entry)):
-        event = "the Run is of another Graph or entry"
-        logging.getLogger("agent_graph").warning(
-            event, extra={"graph": stored.graph, "entry": stored.entry}
-        )
-    else:
+    if is_its_own := (stored.graph, stored.entry) == (graph.id, graph.entry):
         stored.check_graph(provider, refuse=is_acted_on)
+    else:
+        warn("the Run is of another Graph or entry", graph=stored.graph, entry=stored.entry)
     state = stored.state() if options.at is None else stored.state_at(options.at)
     own = stored if is_its_own and not any(given) else None
     return Situation(provider, graph, state.extended(*given), stored.workspace or ".", own)

@@ -53,7 +53,7 @@ def write_to(path: str, text: str) -> Path | None:
 
 
 def abandon(stream: TextIO) -> None:
-    """Python would try again at exit to flush what could not be written, and complain."""
+    """Send a broken stream to /dev/null, or Python would flush it again at exit and complain."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
@@ -72,7 +72,7 @@ def show(lines: Iterable[Line], stream: TextIO | None = None) -> None:
         write("".join(plain).encode(), stream)
 
 
-def word(text: str) -> Span:
+def coloured(text: str) -> Span:
     """A status, an outcome or a severity, in its colour."""
     return text, _STYLES.get(text.strip(), "")
 

@@ -3,19 +3,20 @@
 import re
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from itertools import pairwise
+from types import ModuleType
 from typing import Any, NoReturn
 
 from agent_graph import AgentGraphError, __version__
 from agent_graph.core.errors import did_you_mean, nearest
-from agent_graph_cli import commands
 from agent_graph_cli.stderr import LEVELS
 
 Handler = Callable[[Namespace], int | None]
 
 
 class Parser(ArgumentParser):
-    """It takes the common options, and raises where argparse would exit."""
+    """A parser that takes the common options, and raises our error where argparse would exit."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, **settings)
@@ -68,6 +69,12 @@ class Commands:
         return self._choices.add_parser(name, help=summary, description=description)
 
 
+_MODULES = (  # in the order of the help
+    *("evaluate", "route", "batch", "explain", "draw", "rules"),
+    *("inspect", "test", "verify", "check", "diff", "build"),
+    *("resource", "code", "schema", "run", "mcp", "authoring"),
+)
+_DECLARED_ELSEWHERE = {"validate": "inspect", "init": "authoring", "import": "authoring"}
 _DEFAULTS = {
     "manifest": "provider.yaml",
     "skill": None,
@@ -85,13 +92,20 @@ def parse(arguments: Sequence[str]) -> Namespace:
         epilog="Run agent-graph COMMAND --help for the options of a command.",
     )
     declared = Commands(parser)
-    for module in commands.modules_for(_command_in(arguments)):
+    for module in _modules_for(_command_in(arguments)):
         module.declare(declared)
     options = parser.parse_args(arguments, Namespace(**_DEFAULTS))
     if options.format not in ("human", "json"):
         message = f'--format is human or json, not "{options.format}"'
         raise AgentGraphError("format-invalid", message)
     return options
+
+
+def _modules_for(command: str | None) -> list[ModuleType]:
+    """The module that declares a command. With no such command, all are needed, to list them."""
+    name = _DECLARED_ELSEWHERE.get(command or "", command)
+    names = [name] if name in _MODULES and command != "authoring" else _MODULES
+    return [import_module(f"agent_graph_cli.commands.{each}") for each in names]
 
 
 def _command_in(arguments: Sequence[str]) -> str | None:
@@ -106,7 +120,7 @@ def _command_in(arguments: Sequence[str]) -> str | None:
 
 
 def wants_json(arguments: Sequence[str]) -> bool:
-    """It is read from the words themselves, since they may not have parsed."""
+    """Whether `--format json` was given. It reads the raw words, which may not have parsed."""
     words = [part for word in arguments for part in word.split("=", 1)]
     formats = [value for flag, value in pairwise(words) if flag == "--format"]
     return [value for value in formats if value in ("human", "json")][-1:] == ["json"]

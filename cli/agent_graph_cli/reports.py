@@ -34,7 +34,7 @@ def save_sarif(options: Namespace, to_sarif: Callable[[str], str]) -> None:
 
 @contextmanager
 def errors_reported(options: Namespace, command: str) -> Iterator[None]:
-    """An error of the block goes into the files, or CI would read those of an earlier run."""
+    """Write an error of the block to the report files, or CI would read those of an earlier run."""
     try:
         yield
     except (Exception, KeyboardInterrupt) as cause:
@@ -47,7 +47,7 @@ def errors_reported(options: Namespace, command: str) -> Iterator[None]:
 
 
 def _may_be_report(path: str) -> bool:
-    """A command that failed early has not read all its inputs, and this file may be one of them."""
+    """Whether a file is safe to overwrite. After an early failure, it may be an unread input."""
     if path.lower().endswith((".sarif", ".xml")) or not os.path.isfile(path):
         return True
     with os_errors("file-read-failed", f"read {path}"), open(path, "rb") as file:
@@ -56,23 +56,23 @@ def _may_be_report(path: str) -> bool:
 
 
 def faults_as_sarif(options: Namespace, command: str, faults: Iterable[Diagnostic]) -> str:
-    from agent_graph.formats.sarif import Result, sarif_json
+    from agent_graph.formats.ci_reports import SarifResult, sarif_json
 
     subject = _subject(options)
     results = (
-        Result(f.code, f.severity, f.message + did_you_mean(f.suggestion), f.place or subject)
+        SarifResult(f.code, f.severity, f.message + did_you_mean(f.suggestion), f.place or subject)
         for f in faults
     )
     return sarif_json(command, results, subject)
 
 
 def _faults_as_junit(options: Namespace, command: str, faults: Iterable[Diagnostic]) -> str:
-    from agent_graph.formats.junit import Result, junit_xml
+    from agent_graph.formats.ci_reports import JunitCase, junit_xml
 
     suite, subject = f"agent-graph {command}", _subject(options)
     return junit_xml(
         [
-            Result(suite, f.code, absolute(f.path or subject), (str(f),), is_error=True)
+            JunitCase(suite, f.code, absolute(f.path or subject), (str(f),), is_error=True)
             for f in faults
         ]
     )

@@ -34,7 +34,8 @@ def report_failure(error: AgentGraphError, *, as_json: bool) -> None:
 def _lines(error: AgentGraphError) -> Iterator[Line]:
     faults = faults_of(error)
     for position, fault in enumerate(faults[:_MOST_SHOWN]):
-        yield from [""] * bool(position)
+        if position:
+            yield ""
         yield from _fault_lines(fault)
     if len(faults) > _MOST_SHOWN:
         yield f"\n{len(faults) - _MOST_SHOWN:,} more faults; --format json lists them all"
@@ -46,7 +47,8 @@ def _fault_lines(fault: Diagnostic) -> Iterator[Line]:
     if fault.place:
         yield f"  {nearby(fault.place)}"
     if not (fault.detail and "excerpt" in fault.detail):
-        yield from [f"  {advice}"] * bool(advice)
+        if advice:
+            yield f"  {advice}"
         return
     number, (start, length) = str(fault.detail["line"]), fault.detail["underline"]
     excerpt = fault.detail["excerpt"].replace("\t", " ")

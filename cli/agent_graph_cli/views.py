@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from agent_graph.core.text import counted
-from agent_graph.formats.files.json_text import json_bytes
-from agent_graph_cli.output import Line, Span, columns, nearby, word
+from agent_graph.core.keys import short_name
+from agent_graph.core.text import counted, shortened
+from agent_graph.formats.files.json_text import compact_json
+from agent_graph_cli.output import Line, Span, coloured, columns, nearby
 
 if TYPE_CHECKING:  # a command imports only the records that it shows
     from agent_graph import (
@@ -27,7 +28,7 @@ _MOST_CHARACTERS = 400
 
 def evaluation_lines(evaluation: Evaluation) -> Iterator[Line]:
     outcome = f" ({evaluation.outcome})" if evaluation.outcome else ""
-    yield [(evaluation.graph, "bold"), " is ", word(evaluation.status_code), outcome]
+    yield [(evaluation.graph, "bold"), " is ", coloured(evaluation.status_code), outcome]
     routes = filter(None, [evaluation.primary_route, *evaluation.alternative_routes])
     yield from columns(
         [
@@ -40,7 +41,7 @@ def evaluation_lines(evaluation: Evaluation) -> Iterator[Line]:
         for position, route in enumerate(routes)
     )
     for diagnostic in evaluation.diagnostics:
-        yield ["  ", word(diagnostic.severity), f"[{diagnostic.code}]: {diagnostic.message}"]
+        yield ["  ", coloured(diagnostic.severity), f"[{diagnostic.code}]: {diagnostic.message}"]
     yield [(f"revision {evaluation.revision}", "dim")]
 
 
@@ -52,33 +53,29 @@ def location_cells(location: ResourceLocation) -> list[Span]:
 
 def state_text(state: State) -> str:
     filled = {part: value for part, value in state.to_dict().items() if value}
-    return shortened(json_bytes(filled).decode())
+    return abridged(compact_json(filled))
 
 
-def shortened(text: str) -> str:
-    if len(text) > _MOST_CHARACTERS:
-        return f"{text[:_MOST_CHARACTERS]}... (--format json has all of it)"
-    return text
+def abridged(text: str) -> str:
+    note = " (--format json has all of it)" if len(text) > _MOST_CHARACTERS else ""
+    return shortened(text, _MOST_CHARACTERS) + note
 
 
 def change_lines(run: Run, events: Iterable[Mapping[str, Json]]) -> Iterator[Line]:
     """What these events of a Run set aside and why, and what it gave up on."""
 
-    def name(key: str) -> str:
-        return key.removeprefix(f"{run.graph}/")
-
     for event in events:
         if event["type"] == "node.outcome-recorded":  # its detail is the host's own
             continue
         if event["type"] == "run.gave-up":
-            text = f"gave up on {name(event['node'])}, which has no attempts left"
-            yield [f"{text}: it is ", word(event["outcome"])]
+            text = f"gave up on {short_name(event['node'], run.graph)}, which has no attempts left"
+            yield [f"{text}: it is ", coloured(event["outcome"])]
         stale = event.get("detail", {}).get("stale", {})
         for because in dict.fromkeys(stale.values()):
-            names = [name(key) for key in stale if stale[key] == because]
-            yield [f"{because}; ", ("now stale: ", "yellow"), shortened(", ".join(names))]
+            names = [short_name(key, run.graph) for key in stale if stale[key] == because]
+            yield [f"{because}; ", ("now stale: ", "yellow"), abridged(", ".join(names))]
         if paths := event.get("detail", {}).get("setAside"):
-            yield shortened(
+            yield abridged(
                 f"  set aside, and kept in event {event['sequence']}: {', '.join(paths)}"
             )
 
@@ -92,33 +89,23 @@ def bad_lines(summary: BatchSummary) -> Iterator[Line]:
 
 
 def timeline_lines(timeline: Timeline, graph: str) -> Iterator[Line]:
-    """The last column is filled only where the answer changed."""
+    """A line for each event. The last column is filled only where the answer changed."""
 
     def answer(step: TimelineStep) -> str:
         if step.primary is None:
             return step.status_code or "not known"
-        name = step.primary.removeprefix(f"{graph}/")
-        return (
-            f"{name} waits for a user" if step.status_code == "waiting-user" else f"{name} is next"
-        )
+        name = short_name(step.primary, graph)
+        verb = "waits for a user" if step.status_code == "waiting-user" else "is next"
+        return f"{name} {verb}"
 
-    steps, answers = timeline.steps, list(map(answer, timeline.steps))
-    yield from columns(
-        (
-            [
-                str(step.sequence).rjust(len(str(len(steps)))),
-                (step.at, "dim"),
-                " ".join(
-                    filter(
-                        None, [step.type, (step.node or "").removeprefix(f"{graph}/"), step.outcome]
-                    )
-                ),
-                word(now) if now != before else "",
-            ]
-            for step, (before, now) in zip(steps, pairwise(["", *answers]), strict=True)
-        ),
-        "",
-    )
+    steps, rows = timeline.steps, list[list[Span]]()
+    for step, (before, now) in zip(steps, pairwise(["", *map(answer, steps)]), strict=True):
+        number = str(step.sequence).rjust(len(str(len(steps))))
+        event = " ".join(
+            filter(None, [step.type, short_name(step.node or "", graph), step.outcome])
+        )
+        rows.append([number, (step.at, "dim"), event, coloured(now) if now != before else ""])
+    yield from columns(rows, "")
     if stuck := next((step for step in steps if step.sequence == timeline.stuck_since), None):
         is_exact = stuck is steps[0] or steps[steps.index(stuck) - 1].known
         since = f"stuck since event {stuck.sequence}, at {stuck.at}"

@@ -53,7 +53,7 @@ def standard_texts(database: Path) -> dict[str, str]:
 
 
 def _notice(distribution: Distribution, named: set[str]) -> Iterator[str]:
-    """It adds to `named` the licences whose text it cannot give."""
+    """One distribution's notice. It adds to `named` the licences for which it has no text."""
     files = [
         file
         for file in distribution.files or ()

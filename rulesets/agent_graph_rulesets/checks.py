@@ -17,11 +17,11 @@ class Operator(StrEnum):
 
 
 class Predicate(NamedTuple):
-    """All that evaluation, explanations and the search know of a check.
+    """The meaning of a fact check, for evaluation, explanations and the search.
 
     `wording` and `demand` follow the path in a sentence: "x is {expected}", "x must be {expected}".
-    The search tries only absence, a map and the `examples` of the checks on a path. So whatever
-    results those checks can give together, one of these values must give too.
+    For a fact, the search tries only absence, a map, and the `examples` of the checks on its path.
+    So those values must give every combination of results that the checks can have.
     """
 
     holds: Callable[[Any], bool]
@@ -52,7 +52,7 @@ class _Absent(Enum):
 
 
 ABSENT: Final = _Absent.ABSENT
-"""What a fact path finds when nothing is there. Null is something."""
+"""What a fact path finds when nothing is there. A null is a value, and is not absent."""
 
 
 def find(facts: Any, segments: Iterable[str]) -> Any:
@@ -72,7 +72,7 @@ def array_index(segment: str) -> int | None:
 
 
 def json_identity(value: Any) -> Hashable:
-    """Equal for scalars of one JSON type and value: `1.0` is `1`, and `true` is not."""
+    """A key that is equal just when two scalars are equal in JSON: `1.0` is `1`, `true` is not."""
     if value is None or isinstance(value, (bool, str)):
         return value
     return ("number", as_double(value)) if isinstance(value, (int, float)) else ABSENT

@@ -12,7 +12,7 @@ source = Term("source", tuple(Outcome))
 
 @dataclass(frozen=True)
 class Passage:
-    """`outcome` is the one that opened the edge, or None if it is shut."""
+    """An edge is open, by its source's `outcome`, or is shut, with None."""
 
     outcome: Outcome | None
 
@@ -54,7 +54,7 @@ class EdgeTable:
 
 @dataclass(frozen=True)
 class Repeated:
-    """`outcome` replaces the target's own. None leaves the target to settle as usual."""
+    """`outcome` overrides the target's own outcome. With None, the target settles as usual."""
 
     outcome: Outcome | None
 

@@ -16,22 +16,22 @@ from agent_graph_rulesets.verdicts import (
     offered,
 )
 
-# The next unused result of a work node, if there is one, and whether its shape is right.
+# Whether a work node has an unused result in the ledger, and whether that result is well formed.
 result = Term("result", (None, "valid", "invalid"))
-resolves = Term("resolves")  # an agent's result says so
+resolves = Term("resolves")  # an agent's result says that the task is resolved
 declared = Term("declared")  # an edge has the label that the result names
 
 again = Term("again")  # this walk met the control node before, and has taken no result since
 resolved = Term("resolved")
 exhausted = Term("exhausted")  # iterations has reached maxIterations
-# The branches of the parallel that is open, if one is.
+# How far the branches of the open parallel have come. None if no parallel is open.
 branches = Term("branches", (None, "walking", "stopped", "arrived"))
 
 failed = Term("failed")
 responded = Term("responded")
 
 
-class Move(StrEnum):
+class Heading(StrEnum):
     """Where a walk goes from a node."""
 
     ON = "completed"  # along the node's one edge
@@ -48,15 +48,15 @@ class Move(StrEnum):
 
 
 @dataclass(frozen=True)
-class Transition:
-    move: Move
+class Advance:
+    heading: Heading
     availability: Availability | None = None
     diagnostic: str | None = None
     iterates: bool = False
     resolves: bool = False
 
     def __str__(self) -> str:
-        return self.move
+        return self.heading
 
 
 @dataclass(frozen=True)
@@ -68,58 +68,58 @@ class WorkTable:
 
     kind: str
 
-    def rules(self) -> Iterator[Rule[Transition]]:
+    def rules(self) -> Iterator[Rule[Advance]]:
         yield Rule(
             "visit-invalid",
             when=[result.is_("invalid")],
-            then=Transition(Move.FAIL, diagnostic="visit-invalid"),
+            then=Advance(Heading.FAIL, diagnostic="visit-invalid"),
             because="{problem}",
         )
         if self.kind == "approval":
             yield Rule(
                 "approval-needed",
                 when=[result.is_(None)],
-                then=Transition(Move.STOP, Availability.REQUIRES_USER),
+                then=Advance(Heading.STOP, Availability.REQUIRES_USER),
                 because="a user must decide: the ledger has no result for visit {visit}",
             )
         else:
             yield Rule(
                 "result-needed",
                 when=[result.is_(None)],
-                then=Transition(Move.STOP, Availability.IMMEDIATE),
+                then=Advance(Heading.STOP, Availability.IMMEDIATE),
                 because="the ledger has no result for visit {visit}, so the host may run it",
             )
         yield from self._on_a_result()
 
-    def _on_a_result(self) -> Iterator[Rule[Transition]]:
+    def _on_a_result(self) -> Iterator[Rule[Advance]]:
         if self.kind == "agent":
             yield Rule(
                 "agent-resolved",
                 when=[resolves.is_(True)],
-                then=Transition(Move.ON, iterates=True, resolves=True),
+                then=Advance(Heading.ON, iterates=True, resolves=True),
                 because="visit {visit} resolved the task",
             )
             yield Rule(
                 "agent-ran",
                 when=[],
-                then=Transition(Move.ON, iterates=True),
+                then=Advance(Heading.ON, iterates=True),
                 because="visit {visit} did not resolve the task",
             )
         elif self.kind == "tool":
             yield Rule(
-                "tool-ran", when=[], then=Transition(Move.ON), because="visit {visit} has a result"
+                "tool-ran", when=[], then=Advance(Heading.ON), because="visit {visit} has a result"
             )
         else:
             yield Rule(
                 "branch-chosen",
                 when=[declared.is_(True)],
-                then=Transition(Move.CHOSEN),
+                then=Advance(Heading.CHOSEN),
                 because='visit {visit} chose "{label}"',
             )
             yield Rule(
                 "branch-undeclared",
                 when=[],
-                then=Transition(Move.FAIL, diagnostic="branch-undeclared"),
+                then=Advance(Heading.FAIL, diagnostic="branch-undeclared"),
                 because='visit {visit} chose "{label}", but its edges have only {labels}',
             )
 
@@ -131,47 +131,47 @@ _ROUTER = (
     Rule(
         "router-resolved",
         when=[resolved.is_(True)],
-        then=Transition(Move.LEAVE),
+        then=Advance(Heading.LEAVE),
         because="{iterations} of {most} iterations used, resolved",
     ),
     Rule(
         "router-exhausted",
         when=[exhausted.is_(True)],
-        then=Transition(Move.LEAVE),
+        then=Advance(Heading.LEAVE),
         because="{iterations} of {most} iterations used, not resolved",
     ),
     Rule(
         "router-loops",
         when=[],
-        then=Transition(Move.LOOP),
+        then=Advance(Heading.LOOP),
         because="{iterations} of {most} iterations used, not resolved",
     ),
 )
 _PARALLEL = (
-    Rule("parallel-forks", when=[], then=Transition(Move.FORK), because="it starts {labels}"),
+    Rule("parallel-forks", when=[], then=Advance(Heading.FORK), because="it starts {labels}"),
 )
 _JOIN = (
     Rule(
         "branch-arrives",
         when=[branches.is_("walking")],
-        then=Transition(Move.ARRIVE),
+        then=Advance(Heading.ARRIVE),
         because="branch {labels} has arrived",
     ),
     Rule(
         "join-waits",
         when=[branches.is_("stopped")],
-        then=Transition(Move.WAIT),
+        then=Advance(Heading.WAIT),
         because="it waits for branch {labels}",
     ),
     Rule(
         "join-merges",
         when=[branches.is_("arrived")],
-        then=Transition(Move.MERGE),
+        then=Advance(Heading.MERGE),
         because="every branch has arrived",
     ),
-    Rule("join-passes", when=[], then=Transition(Move.ON), because="no parallel is open"),
+    Rule("join-passes", when=[], then=Advance(Heading.ON), because="no parallel is open"),
 )
-_RESPOND = (Rule("respond", when=[], then=Transition(Move.FINISH), because="the walk ends here"),)
+_RESPOND = (Rule("respond", when=[], then=Advance(Heading.FINISH), because="the walk ends here"),)
 _CONTROL_RULES = {"router": _ROUTER, "parallel": _PARALLEL, "join": _JOIN, "respond": _RESPOND}
 
 
@@ -184,12 +184,12 @@ class ControlTable:
 
     kind: str
 
-    def rules(self) -> Iterator[Rule[Transition]]:
+    def rules(self) -> Iterator[Rule[Advance]]:
         if self.kind != "respond":
             yield Rule(
                 "control-cycle",
                 when=[again.is_(True)],
-                then=Transition(Move.FAIL, diagnostic="control-cycle"),
+                then=Advance(Heading.FAIL, diagnostic="control-cycle"),
                 because="the walk came back to it without taking a result, and would never end",
             )
         yield from _CONTROL_RULES[self.kind]

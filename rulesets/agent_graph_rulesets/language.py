@@ -48,7 +48,7 @@ Conclusion_co = TypeVar("Conclusion_co", covariant=True)
 
 @dataclass(frozen=True)
 class Term:
-    """One thing that a rule can ask about. It has one of a few fixed values."""
+    """Something that a rule can ask about, and the few values that it can have."""
 
     name: str
     values: tuple[Hashable, ...] = (False, True)

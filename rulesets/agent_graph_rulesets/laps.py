@@ -7,20 +7,20 @@ from typing import ClassVar
 
 from agent_graph_rulesets.language import Rule, Term
 
-# Of the node whose lap it may be:
+# About the node that may start a lap:
 redone = Term("redone")  # it is stepped after other nodes' repeat edges re-armed it
-evidence_changed = Term("evidence-changed")  # what it checks by `exists: true` got another value
+evidence_changed = Term("evidence-changed")  # a fact that it checks by `exists: true` changed
 may_change = Term("may-change")  # the policy's evidenceMayChange
 recovering = Term("recovering")  # a failure downstream still waits for its external Action
 
-# Of a node that a lap may make stale:
+# About a node that a lap may make stale:
 asked = Term("asked")  # its repeat edge re-armed the node of the lap
 judged_old_evidence = Term("judged-old-evidence")  # its repeat edge leads to changed evidence
-unfinished = Term("unfinished")  # the lap is its own, and it was redone without being completed
+unfinished = Term("unfinished")  # it started the lap, and its new step did not complete it
 downstream = Term("downstream")
 kept = Term("kept")  # the policy's keep
 
-# Of a path of evidence:
+# About a path of evidence:
 of_stale_node = Term("of-stale-node")
 of_fresh_node = Term("of-fresh-node")  # the satisfiedBy of a node that is not stale names it
 renewed = Term("renewed")  # the same change gives it a new value

@@ -12,7 +12,7 @@ authority_held = Term("authority-held")
 
 @dataclass(frozen=True)
 class Offer:
-    """With no `availability`, the node is not a candidate."""
+    """How a node is offered. With no `availability`, it is not a candidate."""
 
     availability: Availability | None
     resolution: Resolution | None = None
@@ -49,7 +49,7 @@ class ActionTable:
 
 @dataclass(frozen=True)
 class GateTable:
-    """`delegatable` is true only if the Gate also names an authority."""
+    """Whether a Gate is offered, and to whom. It is `delegatable` only if it names an authority."""
 
     family: ClassVar[str] = "gates"
     terms: ClassVar[tuple[Term, ...]] = (outcome, authority_held)

@@ -29,7 +29,10 @@ def standing(availability: Availability, priority: int) -> Standing:
 
 
 def rank(by_standing: Sequence[Ranked], revision: str, most: int) -> list[tuple[str, Ranked]]:
-    """The `most` best, each after its Route id. No id is computed for one that cannot be there."""
+    """The `most` best candidates, as pairs of Route id and candidate.
+
+    An id costs a hash, so none is computed for a candidate whose standing rules it out.
+    """
     if len(by_standing) == 1:
         return [(by_standing[0].route_id(revision), by_standing[0])]
     contenders: list[tuple[Standing, str, Ranked]] = []
@@ -42,7 +45,7 @@ def rank(by_standing: Sequence[Ranked], revision: str, most: int) -> list[tuple[
 
 
 def decided_by(ranked: Sequence[Rankable]) -> DecidedBy | None:
-    """What put the first ahead of the second."""
+    """What ranked the first candidate ahead of the second."""
     if len(ranked) < 2:
         return "only-candidate" if ranked else None
     first, second = ranked[0].standing, ranked[1].standing

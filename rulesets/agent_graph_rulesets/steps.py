@@ -9,12 +9,12 @@ from agent_graph_rulesets.language import Rule, Term
 
 
 class Hold(StrEnum):
-    """How a step stands to the claims on its node."""
+    """Whether a step brings a claim, and whether its node is claimed."""
 
     NONE = "none"
-    OWN = "own"  # it brings a claim that still stands
-    LAPSED = "lapsed"  # it brings one that does not
-    ANOTHERS = "another's"  # it brings none, and someone holds the node
+    OWN = "own"  # the step brings a claim that still stands
+    LAPSED = "lapsed"  # the step brings a claim that no longer stands
+    ANOTHERS = "another's"  # the step brings no claim, and someone holds the node
 
 
 class Cause(StrEnum):
@@ -27,7 +27,7 @@ class Cause(StrEnum):
 
 hold = Term("hold", tuple(Hold))
 offered = Term("offered")
-needs_absent_user = Term("needs-absent-user")  # only a user decides it, and the caller is none
+needs_absent_user = Term("needs-absent-user")  # a Gate for a user, and the caller is not a user
 spent = Term("spent")  # it has no attempts left
 concedes = Term("concedes")  # the outcome is the policy's `then`
 given_up = Term("given-up")  # the Run has given up on it since the last step
@@ -40,7 +40,7 @@ handles_unverified = Term("handles-unverified")  # an edge of the node lists unv
 
 @dataclass(frozen=True)
 class Admission:
-    """`refusal` is an error's code. With none, the step is taken."""
+    """Whether a step is taken. If not, `refusal` is the code of the error."""
 
     refusal: str | None = None
 
@@ -99,7 +99,7 @@ class AdmissionTable:
 
 @dataclass(frozen=True)
 class ReportTable:
-    """An agent's report, which must not strand the Run by a slip."""
+    """Whether an agent's report is taken. A mistaken report must not leave the Run stuck."""
 
     family: ClassVar[str] = "reports"
     terms: ClassVar[tuple[Term, ...]] = (ordinary, unproven, handles_unverified)
@@ -141,7 +141,7 @@ class AttemptTable:
 
 @dataclass(frozen=True)
 class GivingUpTable:
-    """Asked after a step, of each node that has a limit, in the order written."""
+    """Whether to give up on a node. After a step, it is asked for each node that has a limit."""
 
     family: ClassVar[str] = "giving up"
     terms: ClassVar[tuple[Term, ...]] = (offered, spent, given_up)

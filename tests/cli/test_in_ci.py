@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 import agent_graph
-from agent_graph.formats.sarif import Result, sarif_json
+from agent_graph.formats.ci_reports import SarifResult, sarif_json
 from tests.support.providers import EXAMPLES, edit
 
 pytestmark = pytest.mark.usefixtures("weekly")
@@ -119,8 +119,8 @@ def test_a_region_ends_with_its_line(weekly, command):
 
 
 def test_github_s_limit_drops_the_least_severe_results_and_says_so(caplog):
-    notes = [Result("route-tie", "info", "a tie", "provider.yaml:1")] * 25_001
-    failure = Result("test-failed", "error", "it failed", "provider.yaml:2")
+    notes = [SarifResult("route-tie", "info", "a tie", "provider.yaml:1")] * 25_001
+    failure = SarifResult("test-failed", "error", "it failed", "provider.yaml:2")
     (run,) = json.loads(sarif_json("test", [*notes, failure]))["runs"]
     assert (len(run["results"]), run["results"][0]["level"]) == (25_000, "error")
     assert run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"].endswith(": 2")

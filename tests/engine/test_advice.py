@@ -5,7 +5,7 @@ import json
 import pytest
 
 import agent_graph
-from agent_graph.formats.schemas.publishing import SCHEMAS
+from agent_graph.api.schemas import SCHEMAS
 from agent_graph.providers.json_schemas.subschemas import subschemas
 from tests.support.providers import action, graph, refused, terminal
 

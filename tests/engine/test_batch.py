@@ -15,7 +15,7 @@ import agent_graph
 from agent_graph import State
 from agent_graph.batch import run
 from agent_graph.formats.files.json_text import json_bytes
-from agent_graph.sources import reader, streams
+from agent_graph.sources import chunks, reader
 from tests.support.providers import refused, write_files
 from tests.support.random_graphs import random_graphs, random_states
 
@@ -105,7 +105,7 @@ TEXT = "\n".join(json.dumps(state, ensure_ascii=False) for state in STATES)
 )
 def test_input_as_people_have_it(report, monkeypatch, content, block):
     expected = answers(report, TEXT.encode())
-    monkeypatch.setattr(streams, "BLOCK_BYTES", block)
+    monkeypatch.setattr(chunks, "BLOCK_BYTES", block)
     assert answers(report, content) == expected
 
 
@@ -159,7 +159,7 @@ def test_the_output_is_never_the_input(weekly, report):
 
 
 def test_any_number_of_workers_gives_the_same_bytes(weekly, report, monkeypatch):
-    monkeypatch.setattr(streams, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(chunks, "BLOCK_BYTES", 2000)
     monkeypatch.setattr(run, "_WORTH_A_POOL", 0)
     monkeypatch.setattr(run, "_FEW_LINES", 0)
     (weekly / "many.jsonl").write_bytes(((weekly / "states.jsonl").read_bytes() + b"{\n\n") * 60)
@@ -182,7 +182,7 @@ def test_any_number_of_workers_gives_the_same_bytes(weekly, report, monkeypatch)
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_an_unknown_outcome_key_is_warned_of_once(report, caplog, monkeypatch, workers):
-    monkeypatch.setattr(streams, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(chunks, "BLOCK_BYTES", 500)
     with caplog.at_level(logging.WARNING, "agent_graph"):
         answers(report, as_lines([{"outcomes": {"report/drft": "failed"}}] * 100), workers=workers)
     assert [(record.key, record.nearest) for record in caplog.records] == [
@@ -228,7 +228,7 @@ def test_a_message_too_large_for_shared_memory_goes_through_the_pipe(weekly, com
     (weekly / "many.jsonl").write_text("{}\n" * 500)
     arguments = "batch", "report", "--input", "many.jsonl", "--workers"
     code = (
-        "from agent_graph.batch.workers import worker; worker._SHARED_BYTES = 100_000;"
+        "from agent_graph.batch import pool; pool._SHARED_BYTES = 100_000;"
         "import agent_graph_cli.__main__"
     )
     printed = subprocess.check_output([sys.executable, "-c", code, *arguments, "2"], text=True)

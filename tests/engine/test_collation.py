@@ -9,8 +9,7 @@ from unicodedata import normalize
 
 import pytest
 
-from agent_graph.formats.identity.collation import sort_key
-from agent_graph.formats.identity.unicode_collation import TABLE
+from agent_graph.formats.identity.collation import TABLE, sort_key
 
 pytest.importorskip("icu", reason="its wheels are for Linux")
 from tests.support.collation_table import collator, contractions, table_text

@@ -16,10 +16,10 @@ import pytest
 
 from agent_graph import AgentGraphError, Run, State
 from agent_graph.batch import changed_runs
-from agent_graph.batch.read import Rows
+from agent_graph.batch.read import ChunkRows
 from agent_graph.core import limits
 from agent_graph.evaluator.agent_graphs.masks import Scanner
-from agent_graph.evaluator.projection import Projection
+from agent_graph.evaluator.projection import identity_template
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.formats.identity.canonical import (
     KERNEL_COLLATION,
@@ -54,8 +54,10 @@ def checks(tmp_path_factory):
 @pytest.fixture
 def left_to_python(monkeypatch):
     """The rows that the kernel has not understood."""
-    rows, read = [], Rows._read_in_python
-    monkeypatch.setattr(Rows, "_read_in_python", lambda *call: (rows.append(call[1]), read(*call)))
+    rows, read = [], ChunkRows._read_in_python
+    monkeypatch.setattr(
+        ChunkRows, "_read_in_python", lambda *call: (rows.append(call[1]), read(*call))
+    )
     return rows
 
 
@@ -212,7 +214,8 @@ def test_a_line_of_the_largest_size(checks, left_to_python, kind):
     if kind == "cut short":
         assert json.loads(answer)["error"]["code"] == "json-invalid"
     else:
-        identity = main._projection.identity(State()).replace(b"{}", facts, 1)
+        around = identity_template(main.entry, main.id, main._program.digest)
+        identity = b"".join(map(bytes.__add__, around, (b"[]", facts, b"{}", b"")))
         assert digest_of_bytes(identity).encode() in answer
         assert not left_to_python
 
@@ -286,11 +289,11 @@ def test_threads_share_a_graph(checks):
 
 def kernel_calls(program):
     """Between them, they reach every allocation in the kernel."""
-    scanner = Scanner(Projection(program), program.compiled.checks.values(), ["ship"])
+    scanner = Scanner(program, program.compiled.checks.values(), ["ship"])
     stepped = {**RUN, "events": [{**RUN["events"][0], "type": "run.stepped"}]}
     facts = {"中": {"a": False, "é": 0.1}, "a": ["x" * 5000, dict.fromkeys(map(str, range(200)))]}
     lines = json_bytes(stepped), json_bytes({"id": 1, "facts": facts, "outcomes": {"x": "failed"}})
-    around = scanner._around_identity, scanner._run_of, (b"id",), False, False
+    around = scanner._identity_template, scanner._run_of, (b"id",), False, False
     pieces = ((b"\1", b"\xffP" * 500),), ((b"\1", b"\xffI", b"", 0, b""),), ((b"\1", b""),)
     columns = (b'"id"', b'"facts"'), b"vj", DEEPEST
     return [

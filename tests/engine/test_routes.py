@@ -7,8 +7,8 @@ from jsonschema import Draft202012Validator
 
 import agent_graph
 from agent_graph import ReadReceipt, State
+from agent_graph.api.schemas import SCHEMAS, schema_file
 from agent_graph.formats.files.document import read_document
-from agent_graph.formats.schemas.publishing import SCHEMAS, schema_file
 from tests.support.providers import (
     EXAMPLES,
     action,

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from agent_graph import Run, State
-from agent_graph.explanation.drawing.marks import Position, positions_of
+from agent_graph.explanation.drawing.picture import Snapshot, snapshots_of
 from tests.support.providers import action, edge, graph, refused, repeat, terminal
 from tests.support.random_graphs import random_graphs, random_states
 
@@ -39,8 +39,8 @@ def test_states_that_flow_together_stand_where_their_traces_do(provider, seed):
     graphs = random_graphs(seed)
     program = provider(*graphs.values()).graph("main")._program
     states = [State(**each) for each in random_states(graphs, seed, 20)]
-    traced = [Position.of_trace(*program.trace(state)) for state in states]
-    assert [each[1:] for each in positions_of(program, states)] == [each[1:] for each in traced]
+    traced = [Snapshot.of_trace(*program.trace(state)) for state in states]
+    assert [each[1:] for each in snapshots_of(program, states)] == [each[1:] for each in traced]
 
 
 @pytest.mark.parametrize(

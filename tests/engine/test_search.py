@@ -17,9 +17,9 @@ from agent_graph.evaluator.agent_graphs.masks import MaskReader
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.formats.files.document import read_document
 from agent_graph.search import goals
-from agent_graph.search.finder import Answer, finder_of
+from agent_graph.search.finder import SearchResult, finder_of
 from agent_graph.search.starts import Start, starts_of, survey_all
-from agent_graph.search.strands import Count, Tally, is_sequential
+from agent_graph.search.strands import CandidateCount, Tally, is_sequential
 from agent_graph.search.survey import survey
 from agent_graph_rulesets.checks import ABSENT, Operator, predicate
 from agent_graph_rulesets.language import Outcome, Status
@@ -78,8 +78,8 @@ def assert_exact(program, states):
     impossible = []
     for goal in every_goal(program):
         search = find_state(program, goal)
-        assert search.answer is not Answer.UNKNOWN
-        if search.answer is Answer.FOUND:
+        assert search.answer is not SearchResult.UNKNOWN
+        if search.answer is SearchResult.FOUND:
             assert goal(program.run(SingleState(search.state)))
             assert set(search.state.outcomes) <= set(program.outline.offerable)
         else:
@@ -104,13 +104,13 @@ def test_search_is_exact_with_repeats_and_subgraphs(provider, seed):
 @pytest.mark.parametrize(
     ("first", "second", "answer"),
     [
-        (equals("a", 1), equals("a", 1.0), Answer.FOUND),
-        (equals("a", 1), equals("a", True), Answer.IMPOSSIBLE),
-        (equals("a", None), exists("a", False), Answer.IMPOSSIBLE),
-        (exists("a.b"), exists("a", False), Answer.IMPOSSIBLE),
-        (exists("a.b.c"), equals("a", "text"), Answer.IMPOSSIBLE),
-        (exists("a.b", False), equals("a", "text"), Answer.FOUND),
-        (exists("a.1"), exists("a.0", False), Answer.FOUND),
+        (equals("a", 1), equals("a", 1.0), SearchResult.FOUND),
+        (equals("a", 1), equals("a", True), SearchResult.IMPOSSIBLE),
+        (equals("a", None), exists("a", False), SearchResult.IMPOSSIBLE),
+        (exists("a.b"), exists("a", False), SearchResult.IMPOSSIBLE),
+        (exists("a.b.c"), equals("a", "text"), SearchResult.IMPOSSIBLE),
+        (exists("a.b", False), equals("a", "text"), SearchResult.FOUND),
+        (exists("a.1"), exists("a.0", False), SearchResult.FOUND),
     ],
 )
 def test_checks_on_a_path_and_its_parents_constrain_each_other(provider, first, second, answer):
@@ -131,7 +131,7 @@ def test_a_survey_answers_as_single_searches_do(provider, seed):
     assert answers == [find_state(program, each.goal).answer for each in questions]
 
 
-@pytest.mark.parametrize("limit", ["formulas.MOST_FORMULAS", "solver._MOST_VARIABLES", None])
+@pytest.mark.parametrize("limit", ["solver.MOST_FORMULAS", "solver._MOST_VARIABLES", None])
 def test_a_search_out_of_budget_is_unknown_not_impossible(provider, monkeypatch, tmp_path, limit):
     if limit:
         monkeypatch.setattr(f"agent_graph.search.{limit}", -1)
@@ -228,10 +228,12 @@ def test_counting_by_strands_is_counting_every_candidate(provider, seed):
     program = provider(*random_graphs(seed).values()).graph("main")._program
     tally = Tally(lambda availability, priority: None)
     several = goals.several(*map(goals.offered, program.outline.offerable))
-    differs = goals.just_one(several, lambda top: tally.of(top.frame).get(None, Count()).several)
-    assert find_state(program, differs).answer is Answer.IMPOSSIBLE
+    differs = goals.just_one(
+        several, lambda top: tally.of(top.frame).get(None, CandidateCount()).several
+    )
+    assert find_state(program, differs).answer is SearchResult.IMPOSSIBLE
     if is_sequential(program.compiled, "default"):
-        assert find_state(program, several).answer is Answer.IMPOSSIBLE
+        assert find_state(program, several).answer is SearchResult.IMPOSSIBLE
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -278,4 +280,4 @@ def test_a_search_can_be_interrupted_again_and_again(provider):
         threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt):
             find_state(program, pigeonholes)
-    assert find_state(program, goals.reached("main/done")).answer is Answer.FOUND
+    assert find_state(program, goals.reached("main/done")).answer is SearchResult.FOUND

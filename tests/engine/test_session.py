@@ -97,7 +97,7 @@ def test_a_reading_is_asserted_once_however_many_states_have_it(provider, monkey
         return assert_event(handle, event)
 
     monkeypatch.setattr(durable.engine, "assert_event", counting)
-    program.decide_many(State(**state) for state in random_states(graphs, 0, 500))
+    program.decide_many([State(**state) for state in random_states(graphs, 0, 500)])
     assert len(events) == len(set(events)) > 20
 
 

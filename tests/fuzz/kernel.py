@@ -17,11 +17,10 @@ from pathlib import Path
 import atheris
 
 from agent_graph import Run
-from agent_graph.batch.lines import Reading
-from agent_graph.batch.read import Rows
+from agent_graph.batch.lines import LineOptions
+from agent_graph.batch.read import ChunkRows
 from agent_graph.core import limits
 from agent_graph.evaluator.agent_graphs.masks import Scanner, members
-from agent_graph.evaluator.projection import Projection
 from agent_graph.formats.identity.canonical import KERNEL_COLLATION, plain_canonical_json
 from agent_graph.kernel import native
 from agent_graph.sources.chunks import Chunk
@@ -36,13 +35,16 @@ from tests.support.kernel import (
 
 DEEPEST = limits.NESTING.most
 COLUMNS = kernel_columns(["", "id", "facts", ""], "-vj!")
-READINGS = Reading(), Reading(("a", "id"), drop_nulls=True), Reading(("B",), rows_are_facts=True)
+READINGS = (
+    LineOptions(),
+    LineOptions(("a", "id"), drop_nulls=True),
+    LineOptions(("B",), rows_are_facts=True),
+)
 
 scratch = tempfile.TemporaryDirectory()
 provider = every_check(Path(scratch.name))
 program = provider.graph("main")._program
-projection = Projection(program)
-scanner = Scanner(projection, program.compiled.checks.values(), ["ship"])
+scanner = Scanner(program, program.compiled.checks.values(), ["ship"])
 
 
 def one_value(data):
@@ -61,9 +63,9 @@ def lines(reading, data):
     ).understood
     if understood:
         chunk = Chunk(1, b"\n".join(members(understood, each)))
-        native_result = contents(Rows(chunk, reading, projection, scanner))
+        native_result = contents(ChunkRows(chunk, reading, program, scanner))
         with without_kernel():
-            plain = Rows(chunk, replace(reading, uses_kernel=False), projection, scanner)
+            plain = ChunkRows(chunk, replace(reading, uses_kernel=False), program, scanner)
         assert native_result == contents(plain)
 
 

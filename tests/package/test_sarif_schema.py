@@ -8,7 +8,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from agent_graph.formats.sarif import Result, sarif_json
+from agent_graph.formats.ci_reports import SarifResult, sarif_json
 from tests.support.providers import EXAMPLES, edit
 
 pytestmark = pytest.mark.package
@@ -54,6 +54,6 @@ def test_each_command(validator, weekly, command, words):
 
 
 def test_a_log_that_is_cut_to_the_limit(validator, monkeypatch):
-    monkeypatch.setattr("agent_graph.formats.sarif._MOST_RESULTS", 1)
-    results = [Result("route-tie", "info", "a tie", "provider.yaml")] * 2
+    monkeypatch.setattr("agent_graph.formats.ci_reports._MOST_RESULTS", 1)
+    results = [SarifResult("route-tie", "info", "a tie", "provider.yaml")] * 2
     assert_accepted(validator, sarif_json("check", results))

@@ -39,7 +39,7 @@ def test_a_set_of_states_gets_what_each_gets_alone(provider, seed):
     graphs = random_graphs(seed, size=12)
     program = provider(*graphs.values()).graph("main", cache=False)._program
     states = list(random_states(graphs, seed, 1 + seed))
-    decisions = program.decide_many(State(**state) for state in states)
+    decisions = [each for _, each in program.decide_many([State(**state) for state in states])]
     for state, decision in zip(states, decisions, strict=True):
         assert result_of(decision) == expected(graphs, state)
         assert decision.diagnostics == program.decide(State(**state)).diagnostics

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import icu
 
-from agent_graph.formats.identity.unicode_collation import HANGUL, TABLE
+from agent_graph.formats.identity.collation import HANGUL, TABLE
 
 COMMON = 0x0500  # ICU's secondary and tertiary weight of a plain letter
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import islice
 
 from agent_graph import AgentGraphError, BatchSummary, Pile
+from agent_graph.core.keys import short_name
 from agent_graph.core.text import counted, percent
 from agent_graph_cli.options import (
     add_reading,
@@ -127,7 +128,7 @@ def _pile_lines(
     base = f"of {among:,} {kind}"
     rows: Iterator[list[Span]] = (
         [
-            "  " + pile.node.removeprefix(f"{graph}/"),
+            "  " + short_name(pile.node, graph),
             pile.because,
             f"{pile.count:6,}",
             percent(pile.count, among).rjust(len(base)),
@@ -143,7 +144,7 @@ def _next_step_lines(summary: BatchSummary, graph: str) -> Iterator[Line]:
     base, most = f"of all {summary.states:,}", max(summary.by_node.values())
     rows: Iterator[list[Span]] = (
         [
-            "  " + key.removeprefix(f"{graph}/"),
+            "  " + short_name(key, graph),
             f"{count:6,}",
             percent(count, summary.states).rjust(len(base)),
             ("█" * max(1, _BAR_WIDTH * count // most), "cyan"),

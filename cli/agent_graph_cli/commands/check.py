@@ -9,7 +9,7 @@ from itertools import chain
 from agent_graph import CheckReport, Finding
 from agent_graph.core.text import counted
 from agent_graph_cli.options import add_budget, budget_of, provider_of
-from agent_graph_cli.output import Line, emit, nearby, word
+from agent_graph_cli.output import Line, coloured, emit, nearby
 from agent_graph_cli.parser import Commands
 from agent_graph_cli.reports import add_reports, errors_reported, save_sarif
 from agent_graph_cli.views import state_text
@@ -67,7 +67,7 @@ def _lines(report: CheckReport, denied: list[str]) -> Iterator[Line]:
 
 
 def _finding_lines(finding: Finding) -> Iterator[Line]:
-    yield [word(finding.severity), f"[{finding.code}]: ", (finding.message, "bold")]
+    yield [coloured(finding.severity), f"[{finding.code}]: ", (finding.message, "bold")]
     yield f"  {nearby(finding.source)}"
     if finding.state:
         entry = "" if finding.entry == "default" else f"from entry {finding.entry}, "

@@ -7,7 +7,7 @@ from itertools import groupby
 import agent_graph
 from agent_graph import Behaviour, Difference, DiffReport, Json, Leader
 from agent_graph.core.text import counted, listed
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import compact_json
 from agent_graph_cli.options import (
     add_budget,
     add_reading,
@@ -74,7 +74,7 @@ def _lines(report: DiffReport) -> Iterator[Line]:
 
 
 def _change_lines(changes: list[Difference], *, is_search: bool) -> Iterator[Line]:
-    """Causes that make the same change are told together."""
+    """One change, with all the causes that make it."""
     yield ""
     change, lead = changes[0], f"{counted(changes[0].count, 'state')}, such as"
     if is_search:
@@ -112,7 +112,7 @@ def _described(behaviour: Behaviour, other: Behaviour) -> str:
 
 
 def _some(texts: dict[str, str], separator: str, shared: Iterable[str]) -> str:
-    """Nodes' texts, by key. Of many, those that are not `shared` with the other version lead."""
+    """Join the nodes' texts. Of many, those not `shared` with the other version come first."""
     if len(texts) <= _MOST_NAMED:
         return separator.join(texts.values())
     alike = set(shared)
@@ -121,11 +121,9 @@ def _some(texts: dict[str, str], separator: str, shared: Iterable[str]) -> str:
 
 
 def _leader_text(leader: Leader, counterpart: Leader | None) -> str:
-    """With the fields that the other version's Route for this node does not share."""
+    """A Route's node, with the fields in which the other version's Route for that node differs."""
     own, theirs = _fields(leader), _fields(counterpart or leader)
-    changed = [
-        f"{name} {json_bytes(own[name]).decode()}" for name in own if own[name] != theirs.get(name)
-    ]
+    changed = [f"{name} {compact_json(own[name])}" for name in own if own[name] != theirs.get(name)]
     return f"{leader.node} ({', '.join(changed)})" if changed else leader.node
 
 

@@ -2,10 +2,11 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from functools import partial
 
 from agent_graph import Story
 from agent_graph_cli.options import add_state, situation_of
-from agent_graph_cli.output import Line, emit, nearby, word, write_to
+from agent_graph_cli.output import Line, coloured, emit, nearby, write_to
 from agent_graph_cli.parser import Commands
 
 
@@ -24,19 +25,15 @@ def declare(commands: Commands) -> None:
 
 def _explain(options: Namespace) -> None:
     provider, graph, state, _, run = situation_of(options)
+    explain, explain_html = partial(graph.explain, state), partial(graph.explain_html, state)
     if run:
-        explanation = run.explain(provider, options.node, at=options.at)
-    else:
-        explanation = graph.explain(state, options.node)
-    notes = []
+        explain = partial(run.explain, provider, at=options.at)
+        explain_html = partial(run.explain_html, provider, at=options.at)
+    explanation, notes = explain(options.node), []
     if options.as_test:
         notes.append(f"wrote {nearby(graph.write_test(state, options.as_test))}")
     if options.html:
-        if run:
-            page = run.explain_html(provider, options.node, at=options.at, unfold=options.all)
-        else:
-            page = graph.explain_html(state, options.node, unfold=options.all)
-        if not (path := write_to(options.html, page)):
+        if not (path := write_to(options.html, explain_html(options.node, unfold=options.all))):
             return
         notes.append(f"wrote {nearby(path)}")
     emit(options, explanation, lambda: [*_lines(explanation.story(unfold=options.all)), *notes])
@@ -48,5 +45,7 @@ def _lines(story: Story) -> Iterator[Line]:
     for heading, lines in story.sections():
         if heading:
             yield [(heading, "dim")]
-        yield from ([f"  {name}  ", word(outcome), f"  {note}"] for name, outcome, note in lines)
+        yield from (
+            [f"  {name}  ", coloured(outcome), f"  {note}"] for name, outcome, note in lines
+        )
     yield from ([(line, "cyan")] for line in story.closing)

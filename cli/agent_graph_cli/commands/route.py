@@ -51,7 +51,8 @@ def _rows(route: Route) -> Iterator[tuple[str, Span]]:
     ):
         for location in locations:
             name, _, where = location_cells(location)
-            yield label, f"{name}: {where}{' (already read)' * (location.read_state == 'current')}"
+            note = " (already read)" if location.read_state == "current" else ""
+            yield label, f"{name}: {where}{note}"
     if route.action:
         yield "do", _action_text(route.action, route.command_plan)
     if gate := route.gate:

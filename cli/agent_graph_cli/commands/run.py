@@ -1,12 +1,13 @@
 """`run ...`"""
 
+import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from agent_graph import AgentGraphError, Json, Run, RunFile, RunStatus
 from agent_graph.core.text import counted
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import compact_json
 from agent_graph_cli.options import (
     add_at,
     add_facts_and_authorities,
@@ -20,7 +21,7 @@ from agent_graph_cli.options import (
 )
 from agent_graph_cli.output import Line, Span, columns, emit, nearby
 from agent_graph_cli.parser import Commands, Handler
-from agent_graph_cli.views import change_lines, evaluation_lines, shortened, timeline_lines
+from agent_graph_cli.views import abridged, change_lines, evaluation_lines, timeline_lines
 
 
 def declare(commands: Commands) -> None:
@@ -78,17 +79,13 @@ def declare(commands: Commands) -> None:
     timeline.add_argument("--as-test", metavar="FILE", help="write the Run as a scenario")
 
 
-def _file(options: Namespace) -> RunFile:
-    return RunFile(options.state)
-
-
 def _emit_run(options: Namespace, run: Run) -> None:
     latest = f"{run.events[-1]['type']} ({counted(len(run.events), 'event')})"
     emit(options, run, lambda: [f"{options.state}: {latest}", *change_lines(run, run.events[-1:])])
 
 
 def _start(options: Namespace) -> None:
-    run = _file(options).start(
+    run = RunFile(options.state).start(
         graph_of(options),
         workspace=options.workspace,
         facts=json_object(options.facts, "--facts"),
@@ -99,13 +96,12 @@ def _start(options: Namespace) -> None:
 
 
 def _status(options: Namespace) -> None:
-    provider, run = provider_of(options), _file(options).read()
+    provider, run = provider_of(options), RunFile(options.state).read()
     status = run.status(provider, at=options.at)
-    if not any(event["type"] in ("run.stepped", "node.claimed") for event in run.events):
-        # Until then it is the JavaScript implementation's result, with no field added.
-        _emit_status(options, run, status, [], {"evaluation": status.evaluation.to_dict()})
-    else:
-        _emit_status(options, run, status, [])
+    has_stepped = any(event["type"] in ("run.stepped", "node.claimed") for event in run.events)
+    # Until its first step, a Run's status has only the fields of the JavaScript implementation.
+    fields = None if has_stepped else {"evaluation": status.evaluation.to_dict()}
+    _emit_status(options, run, status, [], fields)
 
 
 def _step(options: Namespace) -> None:
@@ -127,13 +123,13 @@ def _step(options: Namespace) -> None:
             notes.append("this step was recorded before, so nothing changed")
         return after
 
-    run = _file(options).change(step)
+    run = RunFile(options.state).change(step)
     _emit_status(options, run, run.status(provider), notes)
 
 
 def _claim(options: Namespace) -> None:
     provider, lease = provider_of(options), seconds(options.lease, "--lease")
-    run, claim = _file(options).claim(provider, options.key, by=options.by, lease=lease)
+    run, claim = RunFile(options.state).claim(provider, options.key, by=options.by, lease=lease)
     status = run.status(provider)
     if not claim:
         _emit_status(options, run, status, ["there is nothing to claim"])
@@ -144,7 +140,9 @@ def _claim(options: Namespace) -> None:
 
 
 def _reset(options: Namespace) -> None:
-    run = _file(options).reset(provider_of(options), options.key, downstream=options.downstream)
+    run = RunFile(options.state).reset(
+        provider_of(options), options.key, downstream=options.downstream
+    )
     _emit_run(options, run)
 
 
@@ -153,25 +151,23 @@ def _migrate(options: Namespace) -> None:
     renames = {old: new for old, _, new in pairs if old and new}
     if len(renames) < len(pairs):
         raise AgentGraphError("usage-invalid", "--rename takes OLD=NEW, once for each old key")
-    run = _file(options).migrate(provider := provider_of(options), rename=renames)
+    run = RunFile(options.state).migrate(provider := provider_of(options), rename=renames)
     _emit_status(options, run, run.status(provider), ["today's Graph is accepted"])
 
 
 def _timeline(options: Namespace) -> None:
-    provider, run = provider_of(options), _file(options).read()
+    provider, run = provider_of(options), RunFile(options.state).read()
     timeline = run.timeline(provider)
-    notes = (
-        [f"wrote {nearby(run.write_scenario(provider, options.as_test))}"]
-        if options.as_test
-        else []
-    )
+    notes = []
+    if options.as_test:
+        notes.append(f"wrote {nearby(run.write_scenario(provider, options.as_test))}")
     emit(options, timeline, lambda: [*timeline_lines(timeline, run.graph), *notes])
 
 
 def _emit_status(
     options: Namespace, run: Run, status: RunStatus, notes: Sequence[Line], fields: Json = None
 ) -> None:
-    about = {"id": run.id, "state": str(_file(options).path), "updatedAt": run.updated_at}
+    about = {"id": run.id, "state": os.path.abspath(options.state), "updatedAt": run.updated_at}
     title = f"Run {run.id}, last changed {run.updated_at}"
     result = {"run": about, **(fields or status.to_dict())}
     emit(options, result, lambda: [title, *notes, *evaluation_lines(status.evaluation)])
@@ -179,27 +175,27 @@ def _emit_status(
 
 def _record(options: Namespace) -> None:
     detail = [] if options.detail is None else [json_argument(options.detail, "--detail").value]
-    _emit_run(options, _file(options).record(options.key, options.outcome, *detail))
+    _emit_run(options, RunFile(options.state).record(options.key, options.outcome, *detail))
 
 
 def _facts(options: Namespace) -> None:
     if options.patch is None:
-        run = _file(options).update_facts(
+        run = RunFile(options.state).update_facts(
             json_object(options.set, "--set"), replace_all=options.replace
         )
     elif options.replace:
         raise AgentGraphError("usage-invalid", "--replace goes with --set, not with --patch")
     else:
-        run = _file(options).patch_facts(json_object(options.patch, "--patch"))
+        run = RunFile(options.state).patch_facts(json_object(options.patch, "--patch"))
     _emit_run(options, run)
 
 
 def _authority(options: Namespace) -> None:
-    _emit_run(options, _file(options).set_authorities(options.set or ()))
+    _emit_run(options, RunFile(options.state).set_authorities(options.set or ()))
 
 
 def _checkpoint(options: Namespace) -> None:
-    file = _file(options)
+    file = RunFile(options.state)
     copy = file.checkpoint(options.to)
     emit(
         options, {"run": str(file.path), "checkpoint": str(copy)}, lambda: [f"wrote {nearby(copy)}"]
@@ -207,18 +203,18 @@ def _checkpoint(options: Namespace) -> None:
 
 
 def _resume(options: Namespace) -> None:
-    _emit_run(options, _file(options).resume(options.checkpoint))
+    _emit_run(options, RunFile(options.state).resume(options.checkpoint))
 
 
 def _events(options: Namespace) -> None:
-    run = _file(options).read()
+    run = RunFile(options.state).read()
     rows: Iterable[list[Span]] = (
         [
             str(event["sequence"]),
             (event["at"], "dim"),
             event["type"],
             " ".join(event[field] for field in ("node", "outcome") if field in event),
-            shortened(json_bytes(event["detail"]).decode()) if "detail" in event else "",
+            abridged(compact_json(event["detail"])) if "detail" in event else "",
         ]
         for event in run.events
     )

@@ -39,8 +39,8 @@ def _test(options: Namespace) -> int:
     save(options.junit, report.to_junit)
     save_sarif(options, report.to_sarif)
     falls_short = bool(least and report.coverage and not report.coverage.reaches(least))
-    shortfall: list[Line] = [[(f"coverage is below {options.fail_under}%", "red")]] * falls_short
-    emit(options, report, lambda: [*_lines(report), *shortfall])
+    shortfall: Line = [(f"coverage is below {options.fail_under}%", "red")]
+    emit(options, report, lambda: [*_lines(report), shortfall] if falls_short else _lines(report))
     return int(falls_short or not report.passed)
 
 
@@ -85,7 +85,7 @@ def _coverage_lines(coverage: Coverage) -> Iterator[Line]:
         [
             ("missing?" if goal in unknown else "missing", "yellow"),
             goal.goal,
-            goal.description + f", in {goal.graph} from {goal.entry}" * several_starts,
+            goal.description + (f", in {goal.graph} from {goal.entry}" if several_starts else ""),
             (nearby(goal.source), "dim"),
         ]
         for goal in coverage.missing[:_MOST_SHOWN]

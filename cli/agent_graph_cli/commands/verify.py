@@ -6,7 +6,7 @@ from itertools import chain, groupby
 
 from agent_graph import PropertyResult, VerifyReport
 from agent_graph.core.text import counted, listed
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import compact_json
 from agent_graph_cli.options import add_budget, budget_of, provider_of
 from agent_graph_cli.output import Line, emit, nearby
 from agent_graph_cli.parser import Commands
@@ -55,9 +55,9 @@ def _lines(report: VerifyReport) -> Iterator[Line]:
 
 
 def _scope(result: PropertyResult) -> list[str]:
-    """What was covered and assumed, since a proof is worth no more than that."""
+    """The lines that say what was covered and assumed, since a proof holds only within that."""
     entries = f"{'entry' if len(result.entries) == 1 else 'entries'} {listed(list(result.entries))}"
-    assumed = f" that meets {json_bytes(result.assumed).decode()}" if result.assumed else ""
+    assumed = f" that meets {compact_json(result.assumed)}" if result.assumed else ""
     if result.over == "states":
         return [f"{result.graph}, from {entries}, in every state{assumed}:"]
     but = f" (but for {', '.join(result.changing)})" if result.changing else ""

@@ -10,7 +10,7 @@ from agent_graph.core.text import listed
 from agent_graph.providers.definitions.model import Edge
 from agent_graph.records.findings import Finding, FindingCode
 from agent_graph.search import goals
-from agent_graph.search.finder import Answer
+from agent_graph.search.finder import SearchResult
 from agent_graph.search.goals import Goal
 from agent_graph.search.guesses import Nudge
 from agent_graph.search.starts import Start
@@ -22,7 +22,10 @@ Expectation = tuple[FindingCode, str]
 
 
 def expectations(start: Start) -> dict[Expectation, Question]:
-    """A node inside a call is asked about only from the top, where the most can hold it back."""
+    """What should be possible from a Start, as questions.
+
+    A node inside a call is asked about only from the top Graph, where the most can hold it back.
+    """
     entry_key = start.key(start.graph.definition.entrypoints[start.entry])
     asked: dict[Expectation, Question] = {
         ("entry-never-ends", entry_key): Question(goals.status_is(Status.COMPLETE))
@@ -37,13 +40,13 @@ def expectations(start: Start) -> dict[Expectation, Question]:
 
 
 class Absences:
-    """Those of one Graph, given the `answers` to its expectations from each of its entries.
+    """Finds what one Graph never does, given the `answers` to its expectations from each entry.
 
     `undecided` gathers the keys about which a search ran out of budget.
     """
 
     def __init__(
-        self, answers: Mapping[Start, Mapping[Expectation, Answer]], budget: Budget
+        self, answers: Mapping[Start, Mapping[Expectation, SearchResult]], budget: Budget
     ) -> None:
         self._answers = answers
         self._budget = budget
@@ -118,7 +121,7 @@ class Absences:
                     break
 
     def _never_offered(self, key: str) -> Finding | None:
-        """None if it is not even reached. Each reason holds once those before it are ruled out."""
+        """Why a node is never offered, or None if it is never reached. The first reason counts."""
         name = key.removeprefix(self._first.key(""))
         for goal, reason in (
             (goals.ends_as(key, Outcome.PENDING), "it is to be done, the Graph has already ended"),
@@ -148,10 +151,10 @@ class Absences:
         answers = {start.find(goals.matches(edge), self._budget).answer for start in self._answers}
         return self._is_proved_absent(answers, self._first.key(edge.source))
 
-    def _is_proved_absent(self, answers: set[Answer], key: str) -> bool:
-        if Answer.FOUND not in answers and Answer.UNKNOWN in answers:
+    def _is_proved_absent(self, answers: set[SearchResult], key: str) -> bool:
+        if SearchResult.FOUND not in answers and SearchResult.UNKNOWN in answers:
             self.undecided[key] = None
-        return answers == {Answer.IMPOSSIBLE}
+        return answers == {SearchResult.IMPOSSIBLE}
 
     def _finding(self, key: str, code: FindingCode, severity: Severity, message: str) -> Finding:
         return finding_at(self._first, key, code, severity, message)

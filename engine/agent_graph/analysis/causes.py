@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
-from agent_graph.analysis.behaviour import Observer, course, unlike
-from agent_graph.analysis.edits import Edit
+from agent_graph.analysis.versions import Edit, Observer, course, unlike
 from agent_graph.core.limits import Budget
 from agent_graph.evaluator.agent_graphs.compiler import CompiledNode
 from agent_graph.evaluator.agent_graphs.reader import SingleState
@@ -17,12 +16,12 @@ from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.session.sets import StateSet, union
 from agent_graph.records.diff import Behaviour
 from agent_graph.records.state import State
-from agent_graph.search.finder import Answer, StateFinder
+from agent_graph.search.finder import SearchResult, StateFinder
 from agent_graph.search.guesses import Guess, Guesser, Nudge
 from agent_graph_rulesets.language import Outcome
 
 
-class Witness(NamedTuple):
+class ChangeWitness(NamedTuple):
     """A state that changes. `cause` is a node's key, or None if no one node is to blame."""
 
     state: State
@@ -32,7 +31,7 @@ class Witness(NamedTuple):
 
 
 class CauseSearch:
-    """`edits` are as in `Edits.keys`. Those in `shown` have a witness, and more are added to it."""
+    """Seeks a witness for each of the `edits` that is not yet in `shown`, and adds it there."""
 
     def __init__(
         self,
@@ -44,11 +43,12 @@ class CauseSearch:
     ) -> None:
         self._before, self._after = before, after
         self._edits, self._shown, self._budget = edits, shown, budget
-        self._frames = lru_cache(maxsize=2)(_shared_frames)  # of formulas, and of a real state
+        # One for the formulas, one for a real state.
+        self._frames = lru_cache(maxsize=2)(_shared_frames)
         self.is_complete = True
 
-    def witnesses(self, *, is_last: bool) -> Iterator[Witness]:
-        """Unless it `is_last`, a hard comparison leaves half of the budget for the next."""
+    def witnesses(self, *, is_last: bool) -> Iterator[ChangeWitness]:
+        """Unless this comparison `is_last`, it leaves half of the budget for the next."""
         is_in_doubt = False
         for edit in [each for each in self._edits if each not in self._shown]:
             if self._budget.is_spent:
@@ -60,11 +60,12 @@ class CauseSearch:
                 goal = partial(self._caused_by, [edit])
                 search = self._finder.find(goal, self._budget, is_one_of_many=True)
                 witness = self._judged(edit, search.state) if search.seen else None
-                is_in_doubt |= not witness and search.answer is not Answer.IMPOSSIBLE
+                is_in_doubt |= not witness and search.answer is not SearchResult.IMPOSSIBLE
             if witness:
                 self._shown.add(edit)
                 yield witness
-        # Equivalence never rests on the edits alone: it takes this comparison of all behaviour.
+        # A proof of equivalence never rests on the list of edits: it needs this comparison of all
+        # behaviour.
         if is_in_doubt or self._shown.isdisjoint(self._edits):
             yield from self._unexplained(is_last=is_last)
 
@@ -72,7 +73,7 @@ class CauseSearch:
     def _finder(self) -> StateFinder:
         return StateFinder(self._before.program, self._after.program)
 
-    def _unexplained(self, *, is_last: bool) -> Iterator[Witness]:
+    def _unexplained(self, *, is_last: bool) -> Iterator[ChangeWitness]:
         """States that change although no edit that has been shown is a cause in them."""
 
         def goal(before: Scope, after: Scope) -> StateSet:
@@ -83,20 +84,20 @@ class CauseSearch:
             causes, behaviours = self._causes(*search.seen), self._behaviours(*search.seen)
             visible = _visible(*behaviours)
             edit = min(causes, key=lambda each: causes[each] not in visible, default=None)
-            yield Witness(search.state, *behaviours, causes[edit] if edit else None)
+            yield ChangeWitness(search.state, *behaviours, causes[edit] if edit else None)
             if not edit:
                 return
             self._shown.add(edit)
-        self.is_complete &= search.answer is Answer.IMPOSSIBLE
+        self.is_complete &= search.answer is SearchResult.IMPOSSIBLE
 
-    def _judged(self, edit: Edit, state: State) -> Witness | None:
+    def _judged(self, edit: Edit, state: State) -> ChangeWitness | None:
         """The state as a witness, if it changes and the edit is plainly the reason."""
         seen = [each.program.run(SingleState(state)) for each in (self._before, self._after)]
         if not self._caused_by([edit], *seen):
             return None
         causes, (old, new) = self._causes(*seen), self._behaviours(*seen)
         is_plain = len(causes) == 1 or causes[edit] in _visible(old, new)
-        return Witness(state, old, new, causes[edit]) if old != new and is_plain else None
+        return ChangeWitness(state, old, new, causes[edit]) if old != new and is_plain else None
 
     def _behaviours(self, before: Scope, after: Scope) -> tuple[Behaviour, Behaviour]:
         return self._before.behaviour_in(before), self._after.behaviour_in(after)
@@ -111,7 +112,7 @@ class CauseSearch:
         return endings | before.running & after.running & offers
 
     def _causes(self, before: Scope, after: Scope) -> dict[Edit, str]:
-        """Of a real state: its causes, each with the key of a node at which it acts."""
+        """The causes in a real state, each with the key of a node at which it acts."""
         causes: dict[Edit, str] = {}
         for edit in self._edits:
             for key, states in self._acting(edit, before, after):
@@ -139,7 +140,7 @@ class CauseSearch:
                 yield new.frame.prefix + start, entered
 
     def _guesses(self, edit: Edit) -> Iterator[State]:
-        """States that come straight to the edit, with each thing that can happen there."""
+        """States that go straight to the edited node, one for each thing that can happen there."""
         programs, tried = (self._before.program, self._after.program), list[State]()
         for key in self._edits[edit]:
             nodes = {

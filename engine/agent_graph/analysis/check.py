@@ -15,22 +15,22 @@ from agent_graph.core.limits import Budget
 from agent_graph.providers.definitions.model import Definitions
 from agent_graph.records.findings import CheckReport, Finding
 from agent_graph.records.state import State
-from agent_graph.search.finder import Answer, Search
+from agent_graph.search.finder import Search, SearchResult
 from agent_graph.search.guesses import Guesser
 from agent_graph.search.starts import Start, starts_of, survey_all
 from agent_graph.search.survey import Question, met_by_guesses, straight_to
 
 # A state for every finding is quadratic in the size of the Graph. So past this many findings times
-# nodes, only the first findings of each code get one. The command shows people no others.
+# nodes, only the first findings of each code get a state. The command prints no others anyway.
 _MOST_CELLS = 250_000
 _ALWAYS_WITH_STATES = 20
-_MOST_NODES_SEARCHED = 200  # up to it, a search for a smaller state costs little
+_MOST_NODES_SEARCHED = 200  # up to this size, searching for a small state is cheap
 
 
 def check_definitions(
     definitions: Definitions, graph: str | None, budget: Budget, allowed: Iterable[str] = ()
 ) -> list[Finding]:
-    """The most severe first. What is `allowed` is dropped before any state is made for it."""
+    """The findings, most severe first. No state is made for a finding that is `allowed`."""
     checker = _Checker(starts_of(definitions, definitions.selected(graph)), budget)
     kept = CheckReport(tuple(checker.findings())).allowing(*allowed).findings
     return sorted(
@@ -50,7 +50,9 @@ class _Checker:
         # One survey, since a state that is found for one question answers many of either kind.
         asked = [(start, question) for start, _, question in expected]
         searches = survey_all(asked + [(start, lint.question) for start, lint in linted], budget)
-        self._expectations: dict[Start, dict[Expectation, Answer]] = {start: {} for start in starts}
+        self._expectations: dict[Start, dict[Expectation, SearchResult]] = {
+            start: {} for start in starts
+        }
         self._lints: dict[Start, list[tuple[Lint, Search]]] = {start: [] for start in starts}
         for (start, expectation, _), search in zip(expected, searches, strict=False):
             self._expectations[start][expectation] = search.answer
@@ -106,11 +108,11 @@ class _Checker:
             yield from outliving_evidence(uncalled, self._budget)
 
     def _confirmed(self, start: Start, lint: Lint, search: Search) -> Finding | None:
-        if search.answer is Answer.FOUND and not search.seen:
+        if search.answer is SearchResult.FOUND and not search.seen:
             if not lint.describe:
                 return replace(lint.finding, entry=start.entry)
             search = start.find(lint.question.goal, self._budget)
-        if search.answer is Answer.UNKNOWN:
+        if search.answer is SearchResult.UNKNOWN:
             self._undecided[lint.finding.node] = start
         if not search.seen:
             return None
@@ -118,7 +120,7 @@ class _Checker:
         return replace(finding, state=search.state, entry=start.entry)
 
     def _states(self, start: Start, wanted: dict[int, Lint]) -> dict[int, State]:
-        """Guesses are quicker than searches, and need none of the budget."""
+        """A state for each finding. Guesses come first: they are quicker, and use no budget."""
         program, states = start.program, dict[int, State]()
         guesser = Guesser(program)
 

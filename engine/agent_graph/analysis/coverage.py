@@ -18,10 +18,10 @@ from agent_graph.providers.definitions.model import Definitions, Node
 from agent_graph.records.state import State
 from agent_graph.records.testing import Coverage, CoverageGoal, GoalKind
 from agent_graph.search import goals
-from agent_graph.search.finder import Answer, Search
+from agent_graph.search.finder import Search, SearchResult
 from agent_graph.search.guesses import Nudge
 from agent_graph.search.starts import Start, starts_of, survey_all
-from agent_graph.search.strands import Count, Tally
+from agent_graph.search.strands import CandidateCount, Tally
 from agent_graph.search.survey import Question
 from agent_graph_rulesets.language import Outcome, Resolution, Status
 from agent_graph_rulesets.settling import (
@@ -48,7 +48,7 @@ _CANDIDATES = Tally(lambda availability, priority: None)  # all of one rank
 
 
 def _several_offered(scope: Scope) -> StateSet:
-    return _CANDIDATES.of(scope.frame).get(None, Count()).several
+    return _CANDIDATES.of(scope.frame).get(None, CandidateCount()).several
 
 
 class _Goals:
@@ -86,7 +86,7 @@ class _Goals:
         self, graph: CompiledGraph, prefix: str, depth: int
     ) -> Iterator[tuple[str, Node, Place]]:
         for name, node in graph.definition.nodes.items():
-            if node.kind in ("action", "gate"):
+            if node.is_offerable:
                 yield prefix + name, node, Place(graph.definition.document, node.pointer)
             elif node.calls and depth:
                 called = self._start.outer.compiled.graphs[node.calls[0]]
@@ -156,7 +156,7 @@ class _Goals:
 Selection = tuple[str, str]  # a Graph's id, and an entry
 
 
-class Witness(NamedTuple):
+class CoveringState(NamedTuple):
     """A state that was found for `goal`, and all the missing targets that it meets."""
 
     goal: CoverageGoal
@@ -171,7 +171,7 @@ class CoverageMeter:
         self._budget = budget
         self._targets = {name: coverage_targets(each) for name, each in self.starts.items()}
         self._covered: set[Target] = set()
-        self._answers: dict[Target, Answer] = {}
+        self._answers: dict[Target, SearchResult] = {}
 
     def add(self, selection: Selection, states: list[State]) -> None:
         if not states:
@@ -182,20 +182,23 @@ class CoverageMeter:
         top = program.run(MaskReader(program.fact_paths, states))
         self._covered.update(self._met(top, is_empty=False))
 
-    def witnesses(self) -> list[Witness]:
+    def witnesses(self) -> list[CoveringState]:
         """Few states that, together, meet every missing goal for which one can be found."""
         self._survey()
-        found: list[Witness] = []
+        found: list[CoveringState] = []
         met = set(self._covered)
         for selection, targets in self._targets.items():
             for target in targets:
-                if target in met or self._answers.get(target, Answer.FOUND) is not Answer.FOUND:
+                if (
+                    target in met
+                    or self._answers.get(target, SearchResult.FOUND) is not SearchResult.FOUND
+                ):
                     continue
                 search = self._search(self.starts[selection], target)
                 self._answers[target] = search.answer
                 for top in search.seen:
                     meets = self._met(top, is_empty=search.state == State())
-                    found.append(Witness(target.goal, search.state, meets))
+                    found.append(CoveringState(target.goal, search.state, meets))
                     met.update(meets)
         return _without_needless(found)
 
@@ -205,15 +208,17 @@ class CoverageMeter:
         unmet = [
             (each.goal, self._answers.get(each)) for each in targets if each not in self._covered
         ]
-        missing = tuple(goal for goal, answer in unmet if answer is not Answer.IMPOSSIBLE)
-        impossible = self._of_every_entry(g for g, answer in unmet if answer is Answer.IMPOSSIBLE)
-        unknown = tuple(goal for goal, answer in unmet if answer is Answer.UNKNOWN)
+        missing = tuple(goal for goal, answer in unmet if answer is not SearchResult.IMPOSSIBLE)
+        impossible = self._of_every_entry(
+            g for g, answer in unmet if answer is SearchResult.IMPOSSIBLE
+        )
+        unknown = tuple(goal for goal, answer in unmet if answer is SearchResult.UNKNOWN)
         covered, total = len(self._covered), len(self._covered) + len(missing)
         percent = 1000 * covered // total / 10  # rounded down, so that 100 means all
         return Coverage(covered, total, percent, missing, impossible, unknown)
 
     def _of_every_entry(self, impossible: Iterable[CoverageGoal]) -> tuple[CoverageGoal, ...]:
-        """A goal that another entry can meet belongs to that entry, and is not worth a mention."""
+        """Keeps only the goals that are impossible from every entry of their Graph."""
         alike: dict[CoverageGoal, list[CoverageGoal]] = {}
         for goal in impossible:
             source = "" if goal.goal == "ranking" else goal.source  # its source is the entry's line
@@ -238,11 +243,11 @@ class CoverageMeter:
 
     def _search(self, start: Start, target: Target) -> Search:
         if not target.question:
-            return Search(Answer.FOUND, seen=(start.program.run(SingleState(State())),))
+            return Search(SearchResult.FOUND, seen=(start.program.run(SingleState(State())),))
         return start.find(target.question.goal, self._budget)
 
     def _met(self, top: Scope, *, is_empty: bool) -> list[Target]:
-        """A frame that a Subgraph call opened counts for the Graph and entry that were called."""
+        """The uncovered targets that a flow meets. A call's frame counts for the called Graph."""
         met = (
             target
             for scope in top.walk()
@@ -253,7 +258,7 @@ class CoverageMeter:
         return list(dict.fromkeys(met))
 
 
-def _without_needless(witnesses: list[Witness]) -> list[Witness]:
+def _without_needless(witnesses: list[CoveringState]) -> list[CoveringState]:
     counts = Counter(goal for witness in witnesses for goal in witness.meets)
     needed = []
     for witness in witnesses:

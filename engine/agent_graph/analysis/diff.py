@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 
-from agent_graph.analysis.behaviour import Observer
 from agent_graph.analysis.causes import CauseSearch
-from agent_graph.analysis.edits import Edit, Selection, Versions
+from agent_graph.analysis.versions import Edit, Observer, Selection, Versions
 from agent_graph.batch.lines import Labelled
 from agent_graph.core.errors import AgentGraphError, unknown_name
 from agent_graph.core.limits import Budget
@@ -23,17 +22,17 @@ from agent_graph.search.starts import callers_first
 _MOST_CELLS = 1_000_000  # states times nodes, that are decided at once
 
 Write = Callable[[bytes], object]
-"""It gets a JSON line for each state that changes."""
+"""A function that is given a JSON line for each state that changes."""
 
 
 def compare_providers(
     versions: Versions, graph: str | None, entry: str | None, budget: Budget, write: Write
 ) -> DiffReport:
-    """On every state. With no `graph` it covers every Graph, and with no `entry` every entry."""
+    """Compare two versions on every state. By default it covers every Graph and every entry."""
     both = versions.before, versions.after
     graphs = [each for version in both for each in callers_first(version, version.graphs.values())]
     if graph is not None and not (graphs := [each for each in graphs if each.id == graph]):
-        versions.before.graph(graph)  # it raises graph-missing
+        versions.before.graph(graph)  # raises graph-missing
     selections = [(each.id, name) for each in graphs for name in each.entrypoints]
     if not (pairs := {each: each for each in selections if entry in (None, each[1])}):
         raise _entry_missing(graph or "any Graph", str(entry), [name for _, name in selections])
@@ -41,7 +40,7 @@ def compare_providers(
 
 
 class Comparison:
-    """Of two Graphs, each at one entry."""
+    """A comparison of two Graphs, each at one entry."""
 
     def __init__(self, before: AgentGraphProgram, after: AgentGraphProgram, write: Write) -> None:
         if before.entry not in before.entries and after.entry not in after.entries:
@@ -79,8 +78,9 @@ class Comparison:
         both = self._before, self._after
         at_once = min(2048, 1 + _MOST_CELLS // max(each.program.size for each in both))
         while chunk := list(islice(states, at_once)):
+            given = [state for _, state in chunk]
             old, new = (
-                map(each.behaviour, each.program.decide_many(state for _, state in chunk))
+                [each.behaviour(decision) for _, decision in each.program.decide_many(given)]
                 for each in both
             )
             yield from zip(chunk, old, new, strict=True)
@@ -89,7 +89,7 @@ class Comparison:
 def _search(
     versions: Versions, pairs: dict[Selection, Selection], budget: Budget, write: Write
 ) -> DiffReport:
-    """A cause is shown once, from the first Graph and entry in which it changes a state."""
+    """Search all states. A cause is shown once, from the first entry where it has an effect."""
     changes, shown, is_complete = list[Difference](), set[Edit](), not budget.is_spent
     for earlier, later in pairs.items():
         if not (_has(versions.before, earlier) and _has(versions.after, later)):

@@ -30,7 +30,7 @@ _SETBACKS = Outcome.FAILED, Outcome.UNVERIFIED
 
 
 class Lint(NamedTuple):
-    """The `finding` is made if the question has a state. `describe` words it from that state."""
+    """A `finding` to make if a state answers the question. `describe` words it for that state."""
 
     finding: Finding
     question: Question
@@ -38,7 +38,7 @@ class Lint(NamedTuple):
 
 
 def lints(start: Start) -> Iterator[Lint]:
-    """What depends on the whole way to a node, or on what follows it, is judged in the caller."""
+    """A Start's lints. Those that depend on the work around a call are asked only at the top."""
     terminals = [node for node in start.graph.definition.nodes.values() if node.terminal_outcome]
     if len(terminals) > 1:
         yield _disagreeing_terminals(start, terminals)
@@ -56,7 +56,7 @@ def lints(start: Start) -> Iterator[Lint]:
 
 
 def shared_facts(start: Start) -> Iterator[Finding]:
-    """It needs no search: facts are global, so every call of a Subgraph reads the same ones."""
+    """Calls of one Subgraph that share their evidence. Facts are global, so it needs no search."""
     keys: dict[Node, list[str]] = {}
     for key in start.program.outline.offerable:
         keys.setdefault(start.program.node(key), []).append(key)
@@ -107,7 +107,8 @@ def _ungated_effects(start: Start) -> Iterator[Lint]:
     gates = [key for key, node in outline.nodes.items() if node.role == "gate"]
 
     def gated(key: str) -> Goal:
-        # Found only when it is asked, so that the budget bounds the walks.
+        # The Gates are found only when the goal is asked, so that the budget limits these walks
+        # too.
         before = cache(lambda: _gates_before(outline, key, gates) if gates else [])
         return lambda scope: union(
             goals.ends_as(each, Outcome.COMPLETED)(scope) for each in before()

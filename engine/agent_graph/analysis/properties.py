@@ -27,7 +27,7 @@ _CONDITION_FIELDS = "when", "then", "never", "possible", "alwaysPossible"
 
 @dataclass(frozen=True)
 class Property:
-    """`goals` are the conditions of the property as `written`, by field, and any `assume`.
+    """A property to prove. `goals` has its conditions by field, and any `assume`.
 
     `programs` has one for each entry that it covers. It has a `host` if it is about Runs.
     """
@@ -41,7 +41,7 @@ class Property:
     host: Host | None
 
     def result(self, result: ProofResult = "proved", **fields: Any) -> PropertyResult:
-        """With what it covers and assumes filled in."""
+        """A result for this property, with what it covers and assumes filled in."""
         document, entries = self.place.document, tuple(each.entry for each in self.programs)
         return PropertyResult(
             name=self.name,
@@ -90,7 +90,7 @@ def _programs(
         programs, field = [compiled(graph.id, entry) for entry in entries], "entry"
         require_entry(programs[0])
     except AgentGraphError as error:
-        raise AgentGraphError.of(document.fault(error.code, error.message, (field,))) from error
+        raise document.error(error.code, error.message, (field,)) from error
     return programs
 
 

@@ -17,7 +17,7 @@ from agent_graph.core.errors import (
     did_you_mean,
     faults_of,
     os_errors,
-    require_type,
+    texts_in,
 )
 from agent_graph.formats.files.document import (
     decode,
@@ -80,7 +80,7 @@ _WINDOWS_HOME = r"(?i:[A-Z]:[\\/]+(?:Users|Documents and Settings)[\\/]+(?!(?:Pu
 
 
 def _one_of(shapes: Mapping[str, str]) -> str:
-    """One pattern, so that a file is read once. Each group is named for what it matches."""
+    """The shapes as one pattern, so that a file is scanned once. A group is named for its shape."""
     return "|".join(f"(?P<{kind.replace(' ', '_')}>{shape})" for kind, shape in shapes.items())
 
 
@@ -115,19 +115,19 @@ _STRAY = re.compile(
 )
 
 
-def with_release_findings(definitions: Definitions, others: list[Finding]) -> list[Finding]:
-    """The checklist's findings come first, since all are errors."""
-    return [_without_secrets(each) for each in (*_checklist(definitions), *others)]
+def with_release_findings(definitions: Definitions, others: list[Finding]) -> CheckReport:
+    """The checklist's findings, which are all errors, and then the `others`."""
+    return CheckReport(tuple(map(_without_secrets, (*_checklist(definitions), *others))))
 
 
 def require_shippable(definitions: Definitions, allow: Iterable[str]) -> None:
     """Refuse to build a bundle that would hold a credential or a stray file."""
-    require_type(Iterable, "a list of CODE@PATH", allow=allow)
+    allowed = texts_in("a list of CODE@PATH", allow=allow)
     root, shipped = definitions.root, sorted(definitions.digests)
     leaks = (each for path in shipped for each in _leaks(root, path))
     found = (*_strays(root, shipped), *(each for each in leaks if each.code == "credential-found"))
     report = CheckReport(tuple(map(_without_secrets, found)))
-    if refused := report.allowing(*([allow] if isinstance(allow, str) else allow)).findings:
+    if refused := report.allowing(*allowed).findings:
         raise AgentGraphError.of(*map(_refusal, refused))
 
 
@@ -196,7 +196,7 @@ def _resolve_in_bundle(definitions: Definitions, binding: Binding) -> None:
 
 
 def _held_provider(definitions: Definitions, manifest: str) -> Definitions | None:
-    """Another Provider, if the bundle would hold all of it. Its own manifest is renamed."""
+    """The other Provider with this manifest, if the bundle would hold all of its files."""
     held = {definitions.root / path for path in definitions.digests}
     held.remove(Path(definitions.manifest.name))
     if definitions.root / manifest not in held:
@@ -209,7 +209,7 @@ def _held_provider(definitions: Definitions, manifest: str) -> Definitions | Non
 
 
 def _strays(root: Path, shipped: list[str]) -> Iterator[Finding]:
-    """One finding for a whole folder, at its first file."""
+    """Version-control data and `.env` files. A whole folder is one finding, at its first file."""
     seen = set()
     for path in shipped:
         if (found := _STRAY.search(path)) and (stray := path[: found.end()]) not in seen:
@@ -220,7 +220,7 @@ def _strays(root: Path, shipped: list[str]) -> Iterator[Finding]:
 
 
 def _without_secrets(finding: Finding) -> Finding:
-    """A message may quote a definition, and a state has the values that checks compare with."""
+    """Redact a finding, since its message may quote a definition and its state a checked value."""
     state = str(finding.state.to_dict()) if finding.state else ""
     return replace(
         finding,

@@ -12,10 +12,9 @@ from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
 from agent_graph.providers.definitions.model import Edge
 from agent_graph.records.findings import Finding
 from agent_graph.records.state import State
-from agent_graph.runs.changes import local_name
 from agent_graph.runs.deltas import prefixes
 from agent_graph.runs.graph import RunGraph, RunNode
-from agent_graph.runs.rules import Step, effects_of
+from agent_graph.runs.rules import TakenStep, effects_of
 from agent_graph.search import goals
 from agent_graph.search.guesses import Nudge
 from agent_graph.search.starts import Start
@@ -26,14 +25,14 @@ from agent_graph_rulesets.steps import Cause
 
 
 def unbounded_loops(start: Start) -> Iterator[Lint]:
-    """A loop has no limit if it still goes round once the Run has given up on all that it can."""
+    """Lints for loops that still go round once the Run has given up on every node that it can."""
     graph = RunGraph.of(start.program)
     for source in graph.nodes.values():
         for edge, target in source.edges:
             limited = [each for each in (source, target) if each.policy.attempts]
             if not edge.repeats or (limited and source is target):
                 continue
-            asker, name = (local_name(graph, each.key) for each in (source, target))
+            asker, name = (each.name for each in (source, target))
             cure = source if limited else target
             message = (
                 f"{asker} can ask for {'itself' if source is target else name} again for ever;"
@@ -72,7 +71,7 @@ def _goes_round(
 def outliving_evidence(start: Start, budget: Budget) -> Iterator[Finding]:
     graph = RunGraph.of(start.program)
     around = {above for path in graph.naming for above in prefixes(path)[1:]}
-    # Any lap sets aside a path that one node has to itself, so most nodes need no further look.
+    # Any lap sets aside a path that only one node checks, so most nodes need no further look.
     suspects = {
         node
         for node in graph.nodes.values()
@@ -88,27 +87,27 @@ def outliving_evidence(start: Start, budget: Budget) -> Iterator[Finding]:
             continue
         for node in _survivors(graph, redone, suspects):
             suspects.remove(node)
-            name, paths = local_name(graph, node.key), listed(list(dict.fromkeys(node.evidence)))
+            name, paths = node.name, listed(list(dict.fromkeys(node.evidence)))
             cause = (
                 f"work that stays fresh shares {paths}"
                 if paths
                 else "it has no evidence to set aside"
             )
             message = (
-                f"when {local_name(graph, redone.key)} is done again, {name} still counts as done,"
+                f"when {redone.name} is done again, {name} still counts as done,"
                 f" since {cause}; give it a fact of its own, or keep it in the policy"
             )
             yield finding_at(start, node.key, "evidence-outlives-rework", "warning", message)
 
 
 def _survivors(graph: RunGraph, redone: RunNode, suspects: set[RunNode]) -> list[RunNode]:
-    """The suspects downstream that lose no evidence to the widest lap that this node can start."""
+    """The suspects downstream that keep their evidence in the widest lap that `redone` starts."""
     changed = {
         path: EVERY for path in redone.evidence if graph.watching.get(path, [None])[0] is redone
     }
     askers = {source: EVERY for _, source in redone.repeats_in}
     renewed = {above for path in redone.evidence for above in prefixes(path)}
-    step = Step(redone, Outcome.COMPLETED, Cause.STEP, askers)
+    step = TakenStep(redone, Outcome.COMPLETED, Cause.STEP, askers)
     effects = effects_of(
         graph, SingleState(State()), step, changed, lambda path: EVERY if path in renewed else NONE
     )

@@ -1,12 +1,14 @@
 """A counterexample in words: its moves as a numbered story, and how a condition then stands."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
+from agent_graph.core.keys import short_name
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.formats.files.document import Document
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import compact_json
 from agent_graph.runs.deltas import value_at
 from agent_graph.runs.log import RunLog, state_of
 from agent_graph.runs.memory import GAVE_UP, STEPPED, detail_of
@@ -15,13 +17,16 @@ from agent_graph.search.conditions import Conditions, as_list
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.language import Outcome
 
+Counting = Literal["step", "event"]
+"""What the numbers in a sentence count. A story numbers only steps, and a page every event."""
+
 
 def story_of(moves: Sequence[Move], run: RunLog) -> str:
-    """Only steps are numbered. The Run has an event for each move, and for each giving up."""
+    """A line for each move and for each giving up. Only the steps are numbered."""
     lines, remaining, number = [], iter(moves), 0
     width = len(str(sum("step" in move for move in moves)))
     for event in run.events[1:]:
-        name, label = _name(run, event.get("node", "")), ""
+        name, label = short_name(event.get("node", ""), run.graph), ""
         if event["type"] == GAVE_UP:
             text = f"the Run gives up on {name}, which is {event['outcome']}"
         elif "step" in (move := next(remaining)):
@@ -31,24 +36,42 @@ def story_of(moves: Sequence[Move], run: RunLog) -> str:
         else:
             text = f"the host {listed(list(_edits(move.get('patch') or move['facts'], '')))}"
         if detail_of(event).get("laps"):
-            stale = [_name(run, key) for key in detail_of(event).get("stale", ())]
+            stale = [short_name(key, run.graph) for key in detail_of(event).get("stale", ())]
             text += f": a new lap, which makes {listed(stale) or 'nothing'} stale"
         lines.append(f"{label:>{width + 1}} {text}")
     return "\n".join(lines) or "The Run has only just started."
 
 
-def how_it_stands(condition: Json, program: AgentGraphProgram, run: RunLog) -> str:
+def why_violated(
+    written: Json, program: AgentGraphProgram, run: RunLog, counting: Counting = "step"
+) -> str:
+    """How the conditions of a property stand at the end of its counterexample."""
+
+    def stands(field: str) -> str:
+        return how_it_stands(written[field], program, run, counting)
+
+    if "when" in written:
+        return f"{stands('when')}, but {stands('then')}"
+    if "never" in written:
+        return stands("never")
+    return f"{stands('alwaysPossible')}, and no further moves can meet the condition"
+
+
+def how_it_stands(
+    condition: Json, program: AgentGraphProgram, run: RunLog, counting: Counting = "step"
+) -> str:
     """What makes a condition true, or false, at the end of a Run."""
-    clauses = _Witness(program, run).clauses(condition)
+    clauses = _ConditionTeller(program, run, counting).clauses(condition)
     return " and ".join(dict.fromkeys(clauses)) or "the Run is under way"
 
 
-class _Witness:
-    def __init__(self, program: AgentGraphProgram, run: RunLog) -> None:
-        self._program, self._run = program, run
+class _ConditionTeller:
+    def __init__(self, program: AgentGraphProgram, run: RunLog, counting: Counting) -> None:
+        self._program, self._run, self._counting = program, run, counting
         self._top = program.run(RunState(run))
         self._decision, self._trace = program.trace(state_of(run))
-        self._steps = [event for event in run.events if event["type"] == STEPPED]
+        steps = enumerate((event for event in run.events if event["type"] == STEPPED), 1)
+        self._steps = {n if counting == "step" else each["sequence"]: each for n, each in steps}
 
     def clauses(self, condition: Json) -> Iterator[str]:
         match parts := list(_parts(condition)):
@@ -74,18 +97,18 @@ class _Witness:
         is_or_not = "is" if self._holds(condition) else "is not"
         match name:
             case "offered" | "reached":
-                return f"{_name(self._run, value)} {is_or_not} {name}"
+                return f"{self._name(value)} {is_or_not} {name}"
             case "immediate":
-                return f"{_name(self._run, value)} {is_or_not} offered with no user needed"
+                return f"{self._name(value)} {is_or_not} offered with no user needed"
             case "outcome":
                 (key,) = value
-                return f"{_name(self._run, key)} is {self._trace.outcome(key) or 'not reached'}"
+                return f"{self._name(key)} is {self._trace.outcome(key) or 'not reached'}"
             case "status":
                 ending = f" ({self._decision.outcome})" if self._decision.outcome else ""
                 return f"the status is {self._decision.status}{ending}"
             case "fact":
                 found = value_at(self._run.facts, value["path"])
-                shown = "absent" if found is ABSENT else json_bytes(found).decode()
+                shown = "absent" if found is ABSENT else compact_json(found)
                 return f"{value['path']} is {shown}"
             case "authority":
                 return f"authority {value} {is_or_not} held"
@@ -95,24 +118,27 @@ class _Witness:
         return self._done(key, since)
 
     def _done(self, key: str, since: str | None) -> str:
-        steps = list(enumerate(self._steps, 1))
-        done = [
-            n for n, each in steps if (each["node"], each["outcome"]) == (key, Outcome.COMPLETED)
-        ]
-        later = [n for n, each in steps if each["node"] == since]
+        def last(node: str | None, *outcomes: str) -> int:
+            own = ((n, each) for n, each in self._steps.items() if each["node"] == node)
+            return max((n for n, each in own if each["outcome"] in outcomes), default=0)
+
+        name, done, later = self._name(key), last(key, Outcome.COMPLETED), last(since, *Outcome)
         if not done:
-            return f"{_name(self._run, key)} was never done"
+            return f"{name} was never done"
         if since is None:
-            return f"{_name(self._run, key)} has been done"
-        text = f"{_name(self._run, key)} was last done at step {done[-1]}"
-        if not later or later[-1] == done[-1]:
+            return f"{name} has been done"
+        text = f"{name} was last done at {self._counting} {done}"
+        if later in (0, done):
             return text
-        order = "before" if later[-1] > done[-1] else "after"
-        return f"{text}, {order} {_name(self._run, since)} at step {later[-1]}"
+        order = "before" if later > done else "after"
+        return f"{text}, {order} {self._name(since)} at {self._counting} {later}"
+
+    def _name(self, key: str) -> str:
+        return short_name(key, self._run.graph)
 
 
 def _parts(condition: Json) -> Iterator[Json]:
-    """Conditions that each ask one thing, and together ask the same."""
+    """Split a condition into parts that each ask one thing."""
     for name, value in condition.items():
         match name:
             case "outcome":
@@ -129,13 +155,7 @@ def _edits(patch: Json, above: str) -> Iterator[str]:
     for name, value in patch.items():
         if isinstance(value, dict) and value:
             yield from _edits(value, f"{above}{name}.")
+        elif value is None:
+            yield f"removes {above}{name}"
         else:
-            yield (
-                f"removes {above}{name}"
-                if value is None
-                else f"sets {above}{name} to {json_bytes(value).decode()}"
-            )
-
-
-def _name(run: RunLog, key: str) -> str:
-    return key.removeprefix(f"{run.graph}/")
+            yield f"sets {above}{name} to {compact_json(value)}"

@@ -8,14 +8,13 @@ from itertools import groupby
 from agent_graph.analysis.properties import Property
 from agent_graph.core.limits import Budget
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.projection import Projection
 from agent_graph.explanation.explainer import Explainer
 from agent_graph.formats.files.json_text import described
 from agent_graph.records.state import State
 from agent_graph.records.verification import PropertyResult, VerifyReport
 from agent_graph.search import goals
 from agent_graph.search.conditions import Conditions
-from agent_graph.search.finder import Answer, Search, StateFinder, finder_of
+from agent_graph.search.finder import Search, SearchResult, StateFinder, finder_of
 from agent_graph.search.goals import Goal
 from agent_graph_rulesets.checks import ABSENT, find
 
@@ -23,15 +22,14 @@ from agent_graph_rulesets.checks import ABSENT, find
 def verify(properties: list[Property], budget: Budget) -> VerifyReport:
     results: list[PropertyResult] = []
     for _, group in groupby(properties, lambda each: each.place.document.name):
-        claims = list(group)
-        if claims[0].host:
+        of_file = list(group)
+        if of_file[0].host:
             from agent_graph.analysis.verify_runs import verify_runs
 
-            results += verify_runs(
-                claims, budget if claims[-1] is properties[-1] else budget.half()
-            )
+            is_last = of_file[-1] is properties[-1]
+            results += verify_runs(of_file, budget if is_last else budget.half())
         else:
-            results += (_result(each, budget, is_last=each is properties[-1]) for each in claims)
+            results += (_result(each, budget, is_last=each is properties[-1]) for each in of_file)
     is_proved = all(each.result == "proved" for each in results)
     return VerifyReport("passed" if is_proved else "failed", tuple(results))
 
@@ -39,50 +37,48 @@ def verify(properties: list[Property], budget: Budget) -> VerifyReport:
 class _Seeker:
     """Searches the states that meet a property's assumption, from each entry that it covers."""
 
-    def __init__(self, claim: Property, budget: Budget, *, is_last: bool) -> None:
-        self._claim, self._budget, self._is_last = claim, budget, is_last
+    def __init__(self, prop: Property, budget: Budget, *, is_last: bool) -> None:
+        self._property, self._budget, self._is_last = prop, budget, is_last
         self._finder = cache(self._new_finder)
 
     def seek(self, *wanted: Goal) -> tuple[Search, AgentGraphProgram]:
-        """The state of the first entry that has one. It is impossible only if it is from all."""
-        assumed = self._claim.goals.get("assume", goals.every())
-        goal, answer = goals.every(assumed, *wanted), Answer.IMPOSSIBLE
-        for program in (programs := self._claim.programs):
+        """A state from the first entry that has one. It is impossible only if no entry has one."""
+        assumed = self._property.goals.get("assume", goals.every())
+        goal, answer = goals.every(assumed, *wanted), SearchResult.IMPOSSIBLE
+        for program in (programs := self._property.programs):
             is_last = self._is_last and program is programs[-1]
             search = self._finder(program).find(goal, self._budget, is_one_of_many=not is_last)
-            if search.answer is Answer.FOUND:
+            if search.answer is SearchResult.FOUND:
                 return search, program
-            if search.answer is Answer.UNKNOWN:
-                answer = Answer.UNKNOWN
+            if search.answer is SearchResult.UNKNOWN:
+                answer = SearchResult.UNKNOWN
         return Search(answer), programs[0]
 
     def _new_finder(self, program: AgentGraphProgram) -> StateFinder:
         # Facts that only this property reads get unknowns of their own, so that they do not alter
         # another property's counterexample.
-        conditions = self._claim.conditions
+        conditions = self._property.conditions
         reads_more = conditions.checks or conditions.authorities
         return StateFinder(program, checks=conditions.checks) if reads_more else finder_of(program)
 
 
-def _result(claim: Property, budget: Budget, *, is_last: bool) -> PropertyResult:
-    seek, written, proved = (
-        _Seeker(claim, budget, is_last=is_last).seek,
-        claim.goals,
-        claim.result(),
-    )
+def _result(prop: Property, budget: Budget, *, is_last: bool) -> PropertyResult:
+    seek = _Seeker(prop, budget, is_last=is_last).seek
+    written = prop.goals
+    proved = prop.result()
     if "when" in written:
         search, program = seek(written["when"], goals.negated(written["then"]))
     else:
         search, program = seek(written.get("never") or written["possible"])
-    if search.answer is Answer.FOUND:
+    if search.answer is SearchResult.FOUND:
         found = replace(proved, state=search.state, entry=program.entry)
-        return found if "possible" in written else _refuted(found, claim, program, search.state)
-    if search.answer is Answer.UNKNOWN:
+        return found if "possible" in written else _refuted(found, prop, program, search.state)
+    if search.answer is SearchResult.UNKNOWN:
         return _unknown(proved)
     for field in filter(written.__contains__, ("assume", "when")):
-        if (answer := seek(written[field])[0].answer) is Answer.UNKNOWN:
+        if (answer := seek(written[field])[0].answer) is SearchResult.UNKNOWN:
             return _unknown(proved)
-        if answer is Answer.IMPOSSIBLE:
+        if answer is SearchResult.IMPOSSIBLE:
             reason = f'no state meets "{field}", so the property says nothing'
             return replace(proved, result="vacuous", reason=reason)
     if "possible" in written:
@@ -95,13 +91,13 @@ def _unknown(result: PropertyResult) -> PropertyResult:
 
 
 def _refuted(
-    result: PropertyResult, claim: Property, program: AgentGraphProgram, state: State
+    result: PropertyResult, prop: Property, program: AgentGraphProgram, state: State
 ) -> PropertyResult:
-    explainer, nodes = Explainer(Projection(program), state), program.outline.nodes
-    reached = (key for key in claim.conditions.keys if explainer.trace.outcome(key))
+    explainer, nodes = Explainer(program, state), program.outline.nodes
+    reached = (key for key in prop.conditions.keys if explainer.trace.outcome(key))
     subject = next((key for key in reached if nodes[key].role != "end"), None)
     explanation = str(explainer.explain(subject, with_remedy=False))
-    reason = "; ".join(dict.fromkeys(_observations(claim.conditions, explainer, state)))
+    reason = "; ".join(dict.fromkeys(_observations(prop.conditions, explainer, state)))
     reason = reason or f"the status is {explainer.evaluation.status_code}"
     return replace(result, result="violated", reason=reason, explanation=explanation)
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from agent_graph.api.provider import Provider
 from agent_graph.api.run import Run, program_of
@@ -12,13 +13,13 @@ from agent_graph.records.run import RunStatus
 from agent_graph.records.state import outcome_word
 from agent_graph.runs.agent import Agent, with_observations
 from agent_graph.runs.graph import RunGraph
-from agent_graph.runs.steps import Report
+from agent_graph.runs.steps import StepReport
 
 Facts = Mapping[str, Json]
 
 
 class AgentSession:
-    """Each call loads the Provider and reads the host's observations anew, so edits count at once.
+    """An agent's calls. Each reloads the Provider and the observations, so edits count at once.
 
     `observe` gives None if the host has no file of them.
     """
@@ -39,10 +40,14 @@ class AgentSession:
         with self._lock:
             provider, seen = self._load(), self._observe()
             program = program_of(self._observed(provider, seen).select(provider))
-            report = Report(key, outcome_word(key, outcome), revision=revision)
-            self._file.change(lambda run: self._agent.report(run, program, report, seen or {}))
-            # A rollback that was just reported lets in what was held back for it.
-            return self._observed(provider, seen).status(provider)
+            report = StepReport(key, outcome_word(key, outcome), revision=revision)
+
+            def take_report(run: Run) -> Run:
+                # A rollback that is now reported lets in the observations that waited for it.
+                reported = self._agent.report(run, program, report, seen or {})
+                return self._taking(seen, provider, reported)
+
+            return self._file.change(take_report).status(provider)
 
     def why(self, key: str | None) -> Explanation:
         with self._lock:
@@ -50,11 +55,12 @@ class AgentSession:
             return self._observed(provider, self._observe()).explain(provider, key or None)
 
     def _observed(self, provider: Provider, seen: Facts | None) -> Run:
-        def take(run: Run) -> Run:
-            run.check_graph(provider)
-            self._agent.note(run, program := program_of(run.select(provider)))
-            run = run if seen is None else with_observations(run, RunGraph.of(program), seen)
-            self._agent.note(run, program)
-            return run
+        return self._file.change(partial(self._taking, seen, provider))
 
-        return self._file.change(take)
+    def _taking(self, seen: Facts | None, provider: Provider, run: Run) -> Run:
+        run.check_graph(provider)
+        self._agent.note(run, program := program_of(run.select(provider)))
+        if seen is not None:
+            run = with_observations(run, RunGraph.of(program), seen)
+            self._agent.note(run, program)
+        return run

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from agent_graph.api.graph import unsupported
 from agent_graph.api.provider import Provider
-from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.errors import AgentGraphError, texts_in
 from agent_graph.core.limits import DEFAULT_SECONDS
 from agent_graph.evaluator.execution_graphs.findings import findings_of
 from agent_graph.evaluator.execution_graphs.graph import read_execution_graph
@@ -35,7 +35,7 @@ def _refused(operation: str) -> Any:
 
 
 class ExecutionProvider(Provider):
-    """It has one graph, named after its file, and no definitions of any other kind."""
+    """A Provider with one execution graph, named after its file, and no other definitions."""
 
     build = _refused("build")
     locate = materialize = _refused("resource")
@@ -83,7 +83,7 @@ class ExecutionProvider(Provider):
             raise unsupported(str(self.manifest), "the release check")
         self._select(graph)
         findings = findings_of(self.id, self._graph._topology, self._document)
-        return CheckReport(tuple(findings)).allowing(*self._allowed(allow))
+        return CheckReport(tuple(findings)).allowing(*texts_in("a list of codes", allow=allow))
 
     def _compile(self, graph: str | None, entry: str, cache: bool) -> Program:
         self._select(graph)

@@ -21,14 +21,14 @@ from agent_graph.core.limits import DEFAULT_SECONDS, Budget
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program import Decision, Program, RouteContext, StrayKeys, require_entry
-from agent_graph.evaluator.projection import Projection, require_revision
+from agent_graph.evaluator.projection import evaluation_of, require_revision, revision_of, route_of
 from agent_graph.evaluator.session.ruleset import RuleListing
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.json_text import described
 from agent_graph.formats.files.paths import PathLike, absolute
+from agent_graph.records.definitions import AnswerFormat, PictureFormat
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.state import State, StateLike, as_state
-from agent_graph.records.words import AnswerFormat, PictureFormat
 from agent_graph_rulesets.ranking import LISTED, rank
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 _EMPTY = State()
 _MOST_CELLS = 10_000_000  # states times nodes, since any node may be a candidate in any state
-_WORTH_MASKS = 512  # states; for fewer, the cache of Decisions may be faster than a flow of masks
+_WORTH_MASKS = 512  # states; with fewer, the cache of Decisions may beat a flow of masks
 
 
 def unsupported(name: str, operation: str) -> AgentGraphError:
@@ -52,7 +52,6 @@ class Graph:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._projection = Projection(program)
         self._stray_keys = StrayKeys(program)
         self.provider_id: str = program.provider
         self.id: str = program.graph
@@ -65,11 +64,11 @@ class Graph:
 
     def evaluate(self, state: StateLike = _EMPTY) -> Evaluation:
         """What may happen next."""
-        revision = self._projection.revision(state := as_state(state))
+        revision = revision_of(self._program, state := as_state(state))
         return self._evaluation(state, revision, self._program.decide(state))
 
     def evaluate_many(self, states: Iterable[StateLike]) -> Iterator[Evaluation]:
-        """Lazily, and in order. A long list or tuple is read ahead, which is faster."""
+        """An Evaluation for each state, lazily and in order. A long list is read ahead."""
         is_long = isinstance(states, list | tuple) and len(states) >= _WORTH_MASKS
         if is_long and isinstance(self._program, AgentGraphProgram) and self._program.cache:
             return map(operator.call, self._read_ahead(self._program, iter(states)))
@@ -91,7 +90,7 @@ class Graph:
         """
         from agent_graph.records.route import Receipts
 
-        current = self._projection.revision(state := as_state(state))
+        current = revision_of(self._program, state := as_state(state))
         self._stray_keys.notice(state.outcomes)
         decision = self._program.decide(state)
         require_revision(current, revision)
@@ -104,12 +103,12 @@ class Graph:
             message = f"this state has no Route {route_id}; evaluate again"
             raise AgentGraphError("route-stale", message)
         held = Receipts.of(receipts, self.provider_id)
-        return self._projection.route(*chosen[0], RouteContext(current, absolute(workspace), held))
+        return route_of(self._program, *chosen[0], RouteContext(current, absolute(workspace), held))
 
     def explain(
         self, state: StateLike = _EMPTY, node: str | None = None
     ) -> agent_graph.Explanation:
-        """Why the primary Route, or the status; or, given a state key, why that node or why not."""
+        """Explain the primary Route or the status, or why the `node` is or is not offered."""
         return self._explainer(state).explain(node)
 
     def explain_html(
@@ -127,7 +126,7 @@ class Graph:
         from agent_graph.testing.generation import write_case
 
         require_type(str | None, "text", name=name)
-        self._projection.identity(state := as_state(state))  # it refuses a state that is not JSON
+        revision_of(self._program, state := as_state(state))  # it refuses a state that is not JSON
         target = absolute(path)
         write_case(name or target.stem, self._program, state, target)
         return target
@@ -144,10 +143,9 @@ class Graph:
         It has the nodes that the entry can reach or, with `whole`, all of them.
         """
         from agent_graph.explanation.drawing.languages import draw
-        from agent_graph.explanation.drawing.marks import batch_marks
-        from agent_graph.explanation.drawing.picture import Marks
+        from agent_graph.explanation.drawing.picture import Markings, batch_marks
 
-        marks = Marks()
+        marks = Markings()
         if state is not None:
             require_entry(self._program)
             if isinstance(state, agent_graph.BatchSummary):
@@ -189,21 +187,22 @@ class Graph:
         With `check_facts`, a state whose facts do not fit the policy's schema is an error.
         """
         from agent_graph.batch.job import Job
-        from agent_graph.batch.lines import Reading
-        from agent_graph.batch.output import table_of, writing_to
+        from agent_graph.batch.lines import LineOptions
         from agent_graph.batch.run import run_batch
+        from agent_graph.batch.tables import table_layout
+        from agent_graph.formats.files.writing import writing_to
 
         if where is not None and self.is_execution_graph:
             raise unsupported(self.id, "a condition")
         uses_kernel = self._program.cache or self.is_execution_graph
-        reading = Reading.given(keep, drop_nulls, rows_are_facts, uses_kernel)
+        options = LineOptions.given(keep, drop_nulls, rows_are_facts, uses_kernel)
         job = Job(
             self._program,
             absolute("."),
-            reading,
+            options,
             None if where is None else Document.given("the condition", where),
             output is not None,
-            table_of(output, format, source, reading.keep),
+            table_layout(output, format, source, options.keep),
             routes,
             explain and output is not None,
             counts or html is not None,
@@ -216,7 +215,7 @@ class Graph:
             return run()
         from agent_graph.explanation.page.batch import BatchPage
 
-        page = BatchPage(self._program, source)  # first: it refuses a Graph too large to draw
+        page = BatchPage(self._program, source)  # first, to refuse a Graph too large to draw
         with writing_to(html) as write:
             write(page.of(summary := run()).encode())
         return summary
@@ -239,8 +238,8 @@ class Graph:
         compares the versions on every state. `output` gets a JSON line for each that changes.
         """
         from agent_graph.analysis.diff import Comparison
-        from agent_graph.batch.lines import Reading
-        from agent_graph.batch.output import writing_to
+        from agent_graph.batch.lines import LineOptions
+        from agent_graph.formats.files.writing import writing_to
 
         require_type(Graph, "a Graph", other=other)
         before, after, deadline = self._program, other._program, Budget.given(budget)
@@ -251,38 +250,38 @@ class Graph:
             if states is None:
                 return comparison.of_all_states(deadline)
             if isinstance(states, str | os.PathLike) or hasattr(states, "read"):
-                reading = Reading.given(keep, drop_nulls, rows_are_facts)
-                return comparison.of_given_states(reading.states(cast(Any, states), before, after))
+                options = LineOptions.given(keep, drop_nulls, rows_are_facts)
+                return comparison.of_given_states(options.states(cast(Any, states), before, after))
             return comparison.of_given_states(self._labelled(states))
 
     def _labelled(self, states: Iterable[StateLike]) -> Iterator[tuple[dict[str, Json], State]]:
         for number, state in enumerate(_states(states), 1):
-            self._projection.identity(state)  # it refuses a state that is not JSON
+            revision_of(self._program, state)  # it refuses a state that is not JSON
             yield {"line": number}, state
 
     def _read_ahead(
         self, program: AgentGraphProgram, states: Iterator[StateLike]
     ) -> Iterator[Callable[[], Evaluation]]:
-        """A call for each state, so that an error is raised in its turn and stops no other."""
+        """A function for each state, so that an error is raised in turn and stops no other."""
         while chunk := list(islice(states, min(2048, 1 + _MOST_CELLS // program.size))):
             try:
                 read = list(map(as_state, chunk))
             except AgentGraphError:
                 yield from (partial(self.evaluate, state) for state in chunk)
                 continue
-            for state, decided in zip(read, program.decide_together(read), strict=True):
+            for state, decided in zip(read, program.decide_many(read), strict=True):
                 yield partial(self._evaluation, state, *decided)
 
     def _evaluation(self, state: State, revision: str | None, decision: Decision) -> Evaluation:
-        revision = revision or self._projection.revision(state)
+        revision = revision or revision_of(self._program, state)
         self._stray_keys.notice(state.outcomes)
         ranked = rank(decision.candidates, revision, LISTED)
-        return self._projection.evaluation(decision, revision, ranked)
+        return evaluation_of(self._program, decision, revision, ranked)
 
     def _explainer(self, given: StateLike) -> Explainer:
         from agent_graph.explanation.explainer import Explainer
 
-        explainer = Explainer(self._projection, state := as_state(given))
+        explainer = Explainer(self._program, state := as_state(given))
         self._stray_keys.notice(state.outcomes)
         return explainer
 

@@ -1,12 +1,11 @@
 """Loading whatever a manifest is: a Provider, a bundle or an execution graph."""
 
-import logging
 import os
 from pathlib import Path
 
 from agent_graph.api.provider import Provider
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.core.logs import log
+from agent_graph.core.logs import inform
 from agent_graph.formats.files.document import Document, read_document
 from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.providers.definitions.loader import load_definitions
@@ -16,7 +15,7 @@ def load(manifest: PathLike = "provider.yaml") -> Provider:
     """Load and validate a Provider's manifest, a bundle's `manifest.json` or an execution graph."""
     path = absolute(manifest)
     provider = _provider_of(read_manifest(path), path)
-    log(logging.INFO, "provider loaded", provider=provider.id, manifest=str(path))
+    inform("provider loaded", provider=provider.id, manifest=str(path))
     return provider
 
 

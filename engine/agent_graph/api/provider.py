@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, TextIO
 
 import agent_graph
 from agent_graph.api.graph import Graph
-from agent_graph.core.errors import AgentGraphError, require_type
+from agent_graph.core.errors import AgentGraphError, require_type, texts_in
 from agent_graph.core.limits import DEFAULT_SECONDS, Budget
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
@@ -26,7 +26,7 @@ from agent_graph.records.definitions import FactCheck
 
 
 class Provider:
-    """Get one from `load`. What does not suit an execution graph is `operation-unsupported`."""
+    """A Provider, from `load`. For an execution graph, some methods are `operation-unsupported`."""
 
     def __init__(self, definitions: Definitions, manifest: Path) -> None:
         self._definitions = definitions
@@ -39,7 +39,7 @@ class Provider:
         return f"<Provider {self.id!r} {self.version}, from {str(self.manifest)!r}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_graphs": {}}  # a copy compiles only those that it is asked for
+        return {**vars(self), "_graphs": {}}  # a copy compiles its Graphs again, on demand
 
     def graph(self, id: str | None = None, entry: str = "default", *, cache: bool = True) -> Graph:
         """A Graph, compiled once. With the `cache`, it keeps the Decisions of single states."""
@@ -71,7 +71,7 @@ class Provider:
     def fact_paths(self, graph: str | None = None) -> Mapping[str, tuple[FactCheck, ...]]:
         """The paths that a Graph and its Subgraphs check, sorted, each with its checks.
 
-        By default, those of every Graph.
+        With no `graph`, it covers every Graph.
         """
         from agent_graph.providers.inspection import checks_by_path
 
@@ -102,17 +102,14 @@ class Provider:
         from agent_graph.testing.runner import report_of, run_cases
 
         require_type(str | None, "text", matching=matching)
-        paths = [
-            *(usual_folders() if path is None else [absolute(path)]),
-            *map(absolute, more_paths),
-        ]
+        paths = usual_folders() if path is None else [absolute(path)]
+        paths += map(absolute, more_paths)
         deadline = Budget.given(budget)
         if coverage or generate is not None:
             folder = None if generate is None else absolute(generate)
             return self._cover(paths, matching, folder, deadline)
-        return report_of(
-            run_cases(select_cases(read_cases(*paths), matching), self.graph, deadline)
-        )
+        cases = select_cases(read_cases(*paths), matching)
+        return report_of(run_cases(cases, self.graph, deadline))
 
     def check(
         self,
@@ -129,13 +126,13 @@ class Provider:
         """
         from agent_graph.analysis.check import check_definitions
 
-        allowed = self._allowed(allow)
+        allowed = texts_in("a list of codes", allow=allow)
         findings = check_definitions(self._definitions, graph, Budget.given(budget), allowed)
         if release:
             from agent_graph.analysis.release import with_release_findings
 
-            findings = with_release_findings(self._definitions, findings)
-        return agent_graph.CheckReport(tuple(findings)).allowing(*allowed)
+            return with_release_findings(self._definitions, findings).allowing(*allowed)
+        return agent_graph.CheckReport(tuple(findings))
 
     def verify(
         self,
@@ -153,14 +150,13 @@ class Provider:
         from agent_graph.analysis.verify import verify
 
         folder, page = (None if each is None else absolute(each) for each in (as_test, html))
-        claims = read_properties(self._definitions, absolute(path))
-        report = verify(claims, Budget.given(budget))
+        properties = read_properties(self._definitions, absolute(path))
+        report = verify(properties, Budget.given(budget))
         if folder or page:
             from agent_graph.testing.recording import write_counterexamples
 
-            return replace(
-                report, written=tuple(write_counterexamples(claims, report, folder, page))
-            )
+            written = write_counterexamples(properties, report, folder, page)
+            return replace(report, written=tuple(written))
         return report
 
     def diff(
@@ -177,8 +173,8 @@ class Provider:
         By default it covers every Graph and every entry. `Graph.diff` can replay given states.
         """
         from agent_graph.analysis.diff import compare_providers
-        from agent_graph.analysis.edits import Versions
-        from agent_graph.batch.output import writing_to
+        from agent_graph.analysis.versions import Versions
+        from agent_graph.formats.files.writing import writing_to
 
         require_type(Provider, "a Provider", other=other)
         require_type(str | None, "text", graph=graph, entry=entry)
@@ -250,11 +246,6 @@ class Provider:
         from agent_graph.providers.resources import locate_code
 
         return locate_code(self._definitions, code)
-
-    @staticmethod
-    def _allowed(allow: Iterable[str]) -> list[str]:
-        require_type(Iterable, "a list of codes", allow=allow)
-        return [allow] if isinstance(allow, str) else list(allow)
 
     def _compared(self) -> Definitions:
         return self._definitions

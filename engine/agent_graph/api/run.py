@@ -1,6 +1,5 @@
 """A Run as a value, with its changes as pure functions."""
 
-import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -9,9 +8,10 @@ from pathlib import Path
 from agent_graph.api.graph import Graph, unsupported
 from agent_graph.api.provider import Provider
 from agent_graph.core.errors import AgentGraphError, require_type
-from agent_graph.core.logs import log
+from agent_graph.core.logs import warn
 from agent_graph.core.serialisation import Json, fields_in
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.projection import revision_of
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.json_text import require_object
 from agent_graph.formats.files.paths import PathLike, absolute
@@ -25,10 +25,19 @@ from agent_graph.records.state import State, outcome_word, run_mismatch
 from agent_graph.runs.account import past_of, timeline_of
 from agent_graph.runs.changes import with_authorities, with_facts, with_record, with_reset
 from agent_graph.runs.deltas import merge_patched
-from agent_graph.runs.log import RunLog, history, logged, moment, own_copy, started, state_of
-from agent_graph.runs.memory import FACTS_REPLACED, FACTS_UPDATED, Event, Memory
-from agent_graph.runs.migration import migrated, require_same_work
-from agent_graph.runs.steps import Report, with_claim, with_step
+from agent_graph.runs.log import (
+    RunLog,
+    history_of,
+    memory_of,
+    moment,
+    new_run,
+    own_copy,
+    state_of,
+    with_event,
+)
+from agent_graph.runs.memory import FACTS_REPLACED, FACTS_UPDATED
+from agent_graph.runs.migration import require_same_work, with_migration
+from agent_graph.runs.steps import StepReport, with_claim, with_step
 from agent_graph_rulesets.checks import ABSENT
 
 _LONGEST_LEASE = 10**9  # seconds; much more would pass the last date that can be written
@@ -63,9 +72,8 @@ class Run(RunLog):
         """A new Run. With `history`, its events keep enough to rebuild every earlier state."""
         require_type(Graph, "a Graph", graph=graph)
         state, folder = State(facts, None, authorities), str(absolute(workspace))
-        return started(
-            cls, program_of(graph), state, workspace=folder, with_history=history, now=now
-        )
+        program = program_of(graph)
+        return new_run(cls, program, state, workspace=folder, with_history=history, now=now)
 
     def record(
         self, key: str, outcome: str, detail: Json = ABSENT, *, now: datetime | None = None
@@ -120,7 +128,7 @@ class Run(RunLog):
         said = {} if by is None else {"by": by}
         if detail is not ABSENT:
             said["detail"] = own_copy(detail)
-        report = Report(key, outcome_word(key, outcome), given, revision, claim, for_user, said)
+        report = StepReport(key, outcome_word(key, outcome), given, revision, claim, for_user, said)
         return with_step(self, program_of(self.select(provider)), report, now)
 
     def claim(
@@ -148,7 +156,7 @@ class Run(RunLog):
         if (run := with_claim(self, program, key, by, lease, now)) is self:
             return self, None
         event, state = run.events[-1], run.state()
-        revision, route = graph.evaluate(state).revision, None
+        revision, route = revision_of(program, state), None
         for candidate in program.decide(state).candidates:
             if candidate.key == event["node"]:
                 route = graph.route(state, candidate.route_id(revision), workspace=run._folder)
@@ -173,20 +181,20 @@ class Run(RunLog):
         renames = require_object("rename", {} if rename is None else rename)
         for key in (*renames, *renames.values()):
             require_type(str, "a map of state keys", rename=key)
-        return migrated(self, program_of(self.select(provider)), renames, now)
+        return with_migration(self, program_of(self.select(provider)), renames, now)
 
     def checkpoint(self, name: str, *, now: datetime | None = None) -> "tuple[Run, Run]":
         """The Run with the event logged, and the copy to keep, which has no authorities."""
         require_type(str, "text", name=name)
         now, event = moment(now), {"type": "run.checkpointed", "detail": {"checkpoint": name}}
         copy = replace(self, authorities=(), _file_name=name)
-        return logged(self, self, now, event), logged(self, copy, now, event)
+        return with_event(self, self, now, event), with_event(self, copy, now, event)
 
     def resume(self, name: str, *, now: datetime | None = None) -> "Run":
         """The Run that goes on from this checkpoint, which is called `name`."""
         require_type(str, "text", name=name)
         event = {"type": "run.resumed", "detail": {"checkpoint": name}}
-        return logged(self, replace(self, authorities=()), now, event)
+        return with_event(self, replace(self, authorities=()), now, event)
 
     def state(
         self,
@@ -194,13 +202,13 @@ class Run(RunLog):
         outcomes: Mapping[str, Json] | None = None,
         authorities: Iterable[str] = (),
     ) -> State:
-        """Its state. Facts and outcomes given here replace its own by key; authorities add."""
+        """Its state. Any arguments are added to it as `State.extended` adds them."""
         return state_of(self).extended(facts, outcomes, authorities)
 
     def state_at(self, sequence: int) -> State:
         """Its state just after the event with this number."""
         require_type(int, "a number", sequence=sequence)
-        return history(self).state_at(sequence)
+        return history_of(self).state_at(sequence)
 
     def select(self, provider: Provider) -> Graph:
         """Its own Graph, at its own entry."""
@@ -216,25 +224,24 @@ class Run(RunLog):
     def status(self, provider: Provider, *, at: int | None = None) -> RunStatus:
         """Its Evaluation, its primary Route and its attempts: now, or just after the event `at`."""
         self.check_graph(provider)
-        graph, (state, events) = self.select(provider), self._as_of(at)
+        graph, state = self.select(provider), self.state() if at is None else self.state_at(at)
         evaluation = graph.evaluate(state)
         route = graph.route(state, workspace=self._folder) if evaluation.primary_route else None
-        memory = self._memory if at is None else Memory().after(events)
-        return RunStatus(evaluation, route, dict(memory.attempts))
+        return RunStatus(evaluation, route, dict(memory_of(self, at).attempts))
 
     def explain(
         self, provider: Provider, node: str | None = None, *, at: int | None = None
     ) -> Explanation:
         """As `Graph.explain`, with what the events add: laps, attempts and claims."""
-        graph, (state, events) = self.select(provider), self._as_of(at)
+        graph, state = self.select(provider), self.state() if at is None else self.state_at(at)
         explanation = graph.explain(state, node)
-        past = past_of(explanation.node, program_of(graph), events, state)
+        past = past_of(explanation.node, program_of(graph), memory_of(self, at), state)
         return replace(explanation, history=tuple(past))
 
     def timeline(self, provider: Provider) -> Timeline:
         """The Evaluation after each event, by the Provider as it is today."""
         self.check_graph(provider, refuse=False)
-        return timeline_of(self.id, history(self), self.select(provider)._projection)
+        return timeline_of(self.id, history_of(self), self.select(provider)._program)
 
     def explain_html(
         self,
@@ -268,7 +275,7 @@ class Run(RunLog):
         except AgentGraphError as error:
             if refuse or error.code != "run-graph-changed":
                 raise
-            log(logging.WARNING, error.message, code=error.code)
+            warn(error.message, code=error.code)
 
     def require_provider(self, provider: str) -> None:
         """Raise `run-provider-mismatch` unless it is a Run of the Provider with this id."""
@@ -278,11 +285,6 @@ class Run(RunLog):
     @property
     def _folder(self) -> str:
         return self.workspace or "."
-
-    def _as_of(self, at: int | None) -> tuple[State, list[Event]]:
-        if at is None:
-            return self.state(), list(self.events)
-        return self.state_at(at), [event for event in self.events if event["sequence"] <= at]
 
 
 def program_of(graph: Graph) -> AgentGraphProgram:

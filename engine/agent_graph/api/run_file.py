@@ -13,7 +13,7 @@ from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document, read_json_or_yaml
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import json_file
 from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.formats.files.writing import locked, write_locked
 from agent_graph.formats.identity.canonical import canonical_json
@@ -25,7 +25,7 @@ from agent_graph_rulesets.checks import ABSENT
 
 
 class RunFile:
-    """`Run`'s changes, each with a lock and a write. Each returns the Run as it then is."""
+    """A Run in a file. It has `Run`'s changes: each locks, writes, and returns the new Run."""
 
     def __init__(self, path: PathLike) -> None:
         self.path = absolute(path)
@@ -105,7 +105,7 @@ class RunFile:
 
         def change(run: Run) -> Run:
             run, copy = run.checkpoint(target.path.name)
-            target._create(copy, self.path)  # first, so the log never claims too much
+            target._create(copy, self.path)  # first, so that no event names a missing copy
             return run
 
         self.change(change)
@@ -132,13 +132,13 @@ class RunFile:
             raise AgentGraphError("run-target-exists", f"{self.path} exists, and is not replaced")
 
     def _write(self, run: Run, like: Path | None = None, read: Run | None = None) -> Run:
-        """The events of the Run that was `read` have just been validated."""
+        """Validate and write a Run. The events of the Run that was `read` need no second check."""
         value, valid = run.to_dict(), set(map(id, read.events if read else ()))
         pairs = zip(run.events, value["events"], strict=True)
         new_events = [written for event, written in pairs if id(event) not in valid]
         check_schema(Document("the Run", {**value, "events": new_events}), RUN)
         canonical_json(value)  # refuses what is not JSON, or is too deep to be read again
-        content = json_bytes(value, indent=True) + b"\n"
+        content = json_file(value)
         if len(content) > limits.DOCUMENT_BYTES.most:
             raise limits.DOCUMENT_BYTES.exceeded(f"with this change, {self.path}")
         write_locked(self.path, content, like=like)
@@ -153,7 +153,7 @@ def load_state(path: PathLike) -> Run | State:
     try:
         return State.from_dict(document.value)
     except AgentGraphError as error:
-        raise AgentGraphError(error.code, f"{document.name}: {error.message}") from error
+        raise error.at(document.name) from error
 
 
 def _run_in(document: Document) -> Run:

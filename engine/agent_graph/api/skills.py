@@ -16,7 +16,7 @@ from agent_graph.providers.bundles.manifest import enclosing_bundle
 
 @dataclass(frozen=True)
 class SkillBinding(Record):
-    """`provider` is the Provider's id, and `loaded` the Provider itself."""
+    """The Graph and entry that a Skill names. `provider` is an id, and `loaded` that Provider."""
 
     SCHEMA = "agent-graph.skill-binding.v1"
 
@@ -73,5 +73,5 @@ def _read_registry(path: PathLike) -> dict[str, Path]:
     paths, at = (registry.value["providers"], ("providers",)) if is_nested else (registry.value, ())
     if not isinstance(paths, dict) or not all(isinstance(each, str) for each in paths.values()):
         message = "a registry is a map from Provider ids to the paths of their manifests"
-        raise AgentGraphError.of(registry.fault("registry-invalid", message, at))
+        raise registry.error("registry-invalid", message, at)
     return {name: absolute(Path(registry.name).parent / each) for name, each in paths.items()}

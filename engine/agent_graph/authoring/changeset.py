@@ -13,7 +13,7 @@ from agent_graph.formats.files.yaml_writer import yaml_text
 
 
 class Changeset:
-    """`exists_code` is the error if a new file's place is taken."""
+    """Files to write together. `exists_code` is the error if a new file's path is taken."""
 
     def __init__(self, root: Path, exists_code: str) -> None:
         self.root = root

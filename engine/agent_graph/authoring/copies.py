@@ -8,12 +8,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from agent_graph.authoring.changeset import slug
-from agent_graph.authoring.draft import Draft
-from agent_graph.authoring.editing import newline_of, with_added
+from agent_graph.authoring.draft import Draft, newline_of, with_added
 from agent_graph.core.errors import AgentGraphError, os_errors
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import decode, parse_front_matter, read_bytes
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import compact_json
 from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.formats.files.yaml_writer import yaml_text
 from agent_graph.providers.bundles.bindings import BINDING_FIELDS
@@ -80,7 +79,7 @@ def _declared_name(source: Path, content: bytes) -> Json:
 
 
 def _folder_name(own: str, declared: Json, graph: str) -> str:
-    """Agent Skills requires a Skill's folder and `name` to agree, so a pair that does is kept."""
+    """The copy's folder. Agent Skills requires it to match the Skill's `name`, so a match stays."""
     with suppress(AgentGraphError):
         return own if own == declared else slug(own)
     return graph  # the folder's name has nothing to make a slug from
@@ -134,7 +133,7 @@ def _bound(draft: Draft, source: Path, content: bytes, name: str) -> bytes:
     else:
         lost = {} if metadata is None else {"metadata": metadata}
     for field, value in lost.items():
-        what = f"`{field}: {json_bytes(value).decode()}` of {source.name}"
+        what = f"`{field}: {compact_json(value)}` of {source.name}"
         draft.leave_out(what, "the binding to the new Graph takes its place")
     front = with_added(matter, "metadata", binding, draft.leave_out)
     return f"{front}---{body}".encode(errors="surrogateescape")

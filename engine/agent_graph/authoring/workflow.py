@@ -4,12 +4,17 @@ from pathlib import Path
 
 from agent_graph.authoring.changeset import slug
 from agent_graph.authoring.draft import Draft
-from agent_graph.core.errors import AgentGraphError, nearest
+from agent_graph.core.errors import nearest
 from agent_graph.core.serialisation import Json
 from agent_graph.core.walks import cycle_text, find_cycle
 from agent_graph.formats.files.document import Document, read_document
 from agent_graph.formats.files.paths import PathLike
-from agent_graph.formats.schemas.validation import check_schema, unknown_fields
+from agent_graph.formats.schemas.validation import (
+    check_schema,
+    pointer_text,
+    unknown_fields,
+    without_case_style,
+)
 from agent_graph.formats.schemas.vocabulary import (
     DESCRIPTION,
     EFFECT,
@@ -18,7 +23,6 @@ from agent_graph.formats.schemas.vocabulary import (
     list_of,
     record,
 )
-from agent_graph.formats.schemas.wording import pointer_text, without_case_style
 
 _STEP = record(
     "a step",
@@ -97,7 +101,7 @@ def _node_ids(document: Document) -> dict[str, str]:
         for index, value in enumerate(values):
             if value in seen:
                 message, at = f'"{names[index]}" {problem}', ("steps", index, "id")
-                raise AgentGraphError.of(document.fault(f"workflow-step-{code}", message, at))
+                raise document.error(f"workflow-step-{code}", message, at)
             seen.add(value)
     return nodes
 
@@ -107,15 +111,11 @@ def _check_dependencies(document: Document, nodes: dict[str, str]) -> None:
     for index, needed in enumerate(needs.values()):
         for position, name in enumerate(needed):
             if name not in nodes:
-                message, at = (
-                    f'no step has the id "{name}"',
-                    ("steps", index, "dependsOn", position),
-                )
+                message = f'no step has the id "{name}"'
+                at = ("steps", index, "dependsOn", position)
                 code = "workflow-dependency-missing"
-                raise AgentGraphError.of(
-                    document.fault(code, message, at, suggestion=nearest(name, nodes))
-                )
+                raise document.error(code, message, at, suggestion=nearest(name, nodes))
     if cycle := find_cycle(needs):
         message = f"these steps depend on each other: {cycle_text(cycle)}"
         at_step = ("steps", list(needs).index(cycle[0]), "dependsOn")
-        raise AgentGraphError.of(document.fault("workflow-cycle", message, at_step))
+        raise document.error("workflow-cycle", message, at_step)

@@ -1,1 +1,1 @@
-"""Many states: input is cut into chunks of lines, answered, and written in order."""
+"""A batch. `run` passes each chunk of lines through `read`, `flow` and `write`."""

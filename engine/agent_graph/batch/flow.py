@@ -1,21 +1,22 @@
 """Flow: from the masks of a chunk to what the rules decide, again as masks."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from agent_graph.batch.census import Census
 from agent_graph.batch.changed_runs import ChangedRuns
+from agent_graph.batch.counts import Census
 from agent_graph.batch.job import Job
-from agent_graph.batch.lines import Warnings, null_warning, run_warning
-from agent_graph.batch.read import Rows
+from agent_graph.batch.lines import Warnings, null_warning, paths_that_must_exist, run_warning
+from agent_graph.batch.read import ChunkRows
 from agent_graph.core.errors import Diagnostic
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.dead_ends import dead_ends
 from agent_graph.evaluator.agent_graphs.decisions import diagnostics_of
 from agent_graph.evaluator.agent_graphs.masks import first_row
-from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram, authorities_of
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.program import Candidate
 from agent_graph.evaluator.session.sets import NONE
@@ -32,7 +33,7 @@ Mask = Any  # an int, which the flow knows only as a StateSet
 
 
 @dataclass
-class Decided:
+class ChunkDecisions:
     """The Decisions of the `selected` rows. No mask here has any other row.
 
     `offers` are in the order of their standing. `stuck_at` has each blocked row's first dead end.
@@ -48,18 +49,16 @@ class Decided:
 
 
 class SetFlow:
-    """An Agent Graph decides all the rows at once. It asks them its `checks` and `authorities`."""
+    """Decides an Agent Graph's rows all at once, from masks for its `checks` and `authorities`."""
 
     def __init__(self, job: Job, program: AgentGraphProgram) -> None:
         self._job, self._program, self._selects = job, program, goals.every()
         own = program.compiled.checks.values()
-        self._exists = {c.definition.path: _check(c, Operator.EXISTS, True) for c in own}
-        exists_checks = (
-            c for c in own if c.definition == self._exists[c.definition.path].definition
-        )
-        self._is_null = {c.definition.path: _check(c, Operator.EQUALS, None) for c in exists_checks}
+        # The summary asks which checked facts exist, and a warning which required ones are null.
+        self._exists = _checks_on((each.definition.path for each in own), Operator.EXISTS, True)
+        self._is_null = _checks_on(paths_that_must_exist(program), Operator.EQUALS, None)
         self.checks = [*own, *self._exists.values(), *self._is_null.values()]
-        self.authorities = list(authorities_of(program.compiled))
+        self.authorities = list(program.compiled.authorities)
         self._changed_runs = ChangedRuns(program)
         if job.where:
             check_schema(job.where, CONDITION)
@@ -67,10 +66,10 @@ class SetFlow:
             self.checks += conditions.checks
             self.authorities += conditions.authorities
 
-    def decide(self, rows: Rows) -> Decided:
+    def decide(self, rows: ChunkRows) -> ChunkDecisions:
         top = self._program.run(rows.masks)
         selected: Mask = self._selects(top) & rows.states
-        decided, result = Decided(selected), top.frame.result
+        decided, result = ChunkDecisions(selected), top.frame.result
         for status, states in result.status.items():
             for outcome, ended in result.outcome.items():
                 if both := selected & states & ended:
@@ -93,8 +92,8 @@ class SetFlow:
         return decided
 
 
-def _check(other: CompiledCheck, operator: Operator, expected: Json) -> CompiledCheck:
-    return CompiledCheck(FactCheck(other.definition.path, operator, expected))
+def _checks_on(paths: Iterable[str], test: Operator, expected: Json) -> dict[str, CompiledCheck]:
+    return {path: CompiledCheck(FactCheck(path, test, expected)) for path in paths}
 
 
 def _first_dead_ends(top: Scope, selected: Mask) -> dict[DeadEnd, Mask]:
@@ -105,28 +104,24 @@ def _first_dead_ends(top: Scope, selected: Mask) -> dict[DeadEnd, Mask]:
     return first
 
 
-class Replay:
-    """An execution graph replays each row's ledger in turn. It has no dead ends."""
+class LedgerFlow:
+    """Decides the rows of an execution graph, by replaying each ledger. It has no dead ends."""
 
     def __init__(self, job: Job) -> None:
-        self._job = job
-        self._paths = {path: path.split(".", 1) for path in job.checked_paths}
+        self._job, self._paths = job, job.checked_paths
         self.checks: list[CompiledCheck] = []
         self.authorities: list[str] = []
 
-    def decide(self, rows: Rows) -> Decided:
-        decided, program = Decided(rows.states, defaultdict(int)), self._job.program
+    def decide(self, rows: ChunkRows) -> ChunkDecisions:
+        decided, program = ChunkDecisions(rows.states, defaultdict(int)), self._job.program
         offers: dict[object, tuple[Candidate, Mask]] = {}
         for row in rows.among(rows.states):
             state, bit = rows.state(row), 1 << row
             if self._job.counts:
                 decision, trace = program.trace(state)
                 decided.census.add_trace(decision, trace, rows.example(bit))
-                decided.census.paths_seen.update(
-                    path
-                    for path, way in self._paths.items()
-                    if find(state.facts, way) is not ABSENT
-                )
+                found = {path: find(state.facts, path.split(".", 1)) for path in self._paths}
+                decided.census.paths_seen.update(p for p in found if found[p] is not ABSENT)
             else:
                 decision = program.decide(state)
             decided.verdicts[decision.status, decision.outcome] |= bit

@@ -8,13 +8,14 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from agent_graph.batch.flow import Decided, Mask
-from agent_graph.batch.job import Answers, Job
-from agent_graph.batch.read import Rows
+from agent_graph.batch.counts import ChunkResult
+from agent_graph.batch.flow import ChunkDecisions, Mask
+from agent_graph.batch.job import Job
+from agent_graph.batch.read import ChunkRows
 from agent_graph.batch.write import Gap, template_of
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.evaluator.program import Candidate, Decision, RouteContext
-from agent_graph.evaluator.projection import Projection, route_summary
+from agent_graph.evaluator.projection import evaluation_of, route_of, route_summary
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.records.route import Receipts
 from agent_graph_rulesets.language import Outcome, Status
@@ -22,50 +23,44 @@ from agent_graph_rulesets.ranking import LISTED
 
 
 class JsonLines:
-    """The `Format` of a line for each state."""
+    """The `AnswerWriter` of a line for each state."""
 
     most_listed = LISTED
 
-    def __init__(self, job: Job, projection: Projection) -> None:
-        self._job, self._projection = job, projection
+    def __init__(self, job: Job) -> None:
+        self._job, self._program = job, job.program
         self._candidates: dict[object, tuple[bytes, bytes]] = {}
-        self._forms: dict[object, bytes] = {}
 
     def form(self, status: Status, outcome: Outcome | None, has_route: bool) -> bytes:
-        if (key := (status, outcome, has_route)) not in self._forms:
-            evaluation = replace(
-                self._projection.evaluation(
-                    Decision(status, outcome, [], []), Gap.REVISION.mark, []
-                ),
-                primary_route=Gap.PRIMARY.mark if has_route else None,
-                alternative_routes=(Gap.ALTERNATIVES.mark,),
-                diagnostics=(Gap.NOTES.mark,),
-            )
-            form = b'{"line":%b%b,"evaluation":%b' % (
-                bytes(Gap.LINE),
-                bytes(Gap.LABEL),
-                template_of(evaluation),
-            )
-            if has_route and self._job.routes:
-                form += b',"route":%b' % bytes(Gap.ROUTE)
-            if self._job.explain:
-                form += b',"explanation":%b' % bytes(Gap.EXPLANATION)
-            self._forms[key] = form + b"}\n"
-        return self._forms[key]
+        evaluation = replace(
+            evaluation_of(self._program, Decision(status, outcome, [], []), Gap.REVISION.mark, []),
+            primary_route=Gap.PRIMARY.mark if has_route else None,
+            alternative_routes=(Gap.ALTERNATIVES.mark,),
+            diagnostics=(Gap.NOTES.mark,),
+        )
+        form = b'{"line":%b%b,"evaluation":' % (bytes(Gap.LINE), bytes(Gap.LABEL))
+        form += template_of(evaluation)
+        if has_route and self._job.routes:
+            form += b',"route":%b' % bytes(Gap.ROUTE)
+        if self._job.explain:
+            form += b',"explanation":%b' % bytes(Gap.EXPLANATION)
+        return form + b"}\n"
 
     def candidate(self, candidate: Candidate) -> tuple[bytes, bytes]:
         if (key := (candidate.key, candidate.availability)) not in self._candidates:
             route_id, route = Gap.ROUTE_ID.mark, b""
             if self._job.routes:
                 context = RouteContext(Gap.REVISION.mark, Path(Gap.WORKSPACE.mark), Receipts())
-                route = template_of(self._projection.route(route_id, candidate, context))
+                route = template_of(route_of(self._program, route_id, candidate, context))
             self._candidates[key] = template_of(route_summary(route_id, candidate)), route
         return self._candidates[key]
 
-    def notes(self, decided: Decided) -> list[tuple[Mask, bytes]]:
+    def notes(self, decided: ChunkDecisions) -> list[tuple[Mask, bytes]]:
         return [(mask, template_of(each)) for each, mask in decided.diagnostics]
 
-    def columns(self, rows: Rows, decided: Decided, answers: Answers) -> list[list[bytes]]:
+    def columns(
+        self, rows: ChunkRows, decided: ChunkDecisions, answers: ChunkResult
+    ) -> list[list[bytes]]:
         labels = rows.labels
         if files := rows.chunk.files:
             members = {file: b',"file":' + json_bytes(file) for file in set(files)}
@@ -76,7 +71,7 @@ class JsonLines:
         fault = json_bytes({"code": error.code, "message": error.message})
         return b'{"line":%d%b,"error":%b}\n' % (number, label, fault)
 
-    def _workspaces(self, rows: Rows) -> list[bytes]:
+    def _workspaces(self, rows: ChunkRows) -> list[bytes]:
         @cache
         def inside_quotes(folder: str) -> bytes:
             return json_bytes(os.path.abspath(self._job.workspace / folder))[1:-1]
@@ -86,12 +81,12 @@ class JsonLines:
             column[row] = inside_quotes(folder)
         return column
 
-    def _explanations(self, rows: Rows, selected: Mask) -> list[bytes]:
+    def _explanations(self, rows: ChunkRows, selected: Mask) -> list[bytes]:
         column = [b""] * rows.count
         if self._job.explain:
             from agent_graph.explanation.explainer import Explainer
 
             for row in rows.among(selected):
-                explanation = Explainer(self._projection, rows.state(row)).explain()
+                explanation = Explainer(self._job.program, rows.state(row)).explain()
                 column[row] = json_bytes(explanation.to_dict())
         return column

@@ -1,15 +1,15 @@
 """Reading one line in Python: the reference for the kernel, and the wording of every error."""
 
 import json
-import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import orjson
 
-from agent_graph.core.errors import AgentGraphError, require_type
-from agent_graph.core.logs import log
+from agent_graph.core.errors import AgentGraphError, texts_in
+from agent_graph.core.logs import warn
 from agent_graph.core.serialisation import Json, fields_in
+from agent_graph.core.text import place_of
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program import Program
 from agent_graph.formats.files.json_text import (
@@ -46,7 +46,7 @@ def is_blank(line: bytes) -> bool:
 
 
 def parse_line(line: bytes, keep: Sequence[str] = ()) -> dict[str, Json]:
-    """An integer in the `id`, or in a field to `keep`, is exact however long it is."""
+    """An integer in the `id`, or in a field to `keep`, is read exactly however long it is."""
     try:
         value = orjson.loads(line)
         check_nesting(line.decode(), "this line")
@@ -58,7 +58,7 @@ def parse_line(line: bytes, keep: Sequence[str] = ()) -> dict[str, Json]:
     return value if type(value) is dict else require_object("a state", value)
 
 
-def state_of(value: dict[str, Json], program: Program) -> State:
+def line_state(value: dict[str, Json], program: Program) -> State:
     """As `State.from_dict` reads it, except that a Run must be of this Graph."""
     if not STATE_KEYS.issuperset(value) and not is_run(value):
         advice = ", and --keep does not name it"
@@ -72,22 +72,22 @@ def state_of(value: dict[str, Json], program: Program) -> State:
     return state
 
 
-def run_of(value: dict[str, Json]) -> RunLog:
-    """`state_of` has found it valid."""
+def line_run(value: dict[str, Json]) -> RunLog:
+    """The Run on a line that `line_state` has found valid."""
     return RunLog(**fields_in(RunLog, value))
 
 
 def harm_to(value: dict[str, Json], program: AgentGraphProgram) -> AgentGraphError | None:
     """What is wrong with a Run, if its Graph has changed in a way that puts its work at risk."""
     try:
-        require_same_work(run_of(value), program)
+        require_same_work(line_run(value), program)
     except AgentGraphError as error:
         return error.with_traceback(None)
     return None
 
 
 def label_of(line: bytes, id: Json, keep: Sequence[str]) -> bytes:
-    """The members `id` and `kept` of the answer to a line that parses, with every digit."""
+    """The JSON members `id` and `kept` for a line's answer, with numbers as they are written."""
     written = {"id": id}
     if keep or not isinstance(id, str | None):
         written = json.loads(line, parse_int=Digits, parse_float=Digits)
@@ -119,29 +119,22 @@ def _parse_exactly(line: bytes) -> Json:
 
 
 Labelled = tuple[dict[str, Json], State]
-"""A state, after the fields that say which one it is: `line`, and any `file`, `id` and `kept`."""
+"""A label (`line`, and any `file`, `id` and `kept`) and the state that it names."""
 Warnings = dict[str, tuple[str, dict[str, object]]]
-"""An event and its fields, by kind. Only the first of a kind is logged."""
+"""Log events and their fields, by kind. Only the first warning of a kind is logged."""
 
 
 @dataclass(frozen=True)
-class Reading:
+class LineOptions:
     keep: tuple[str, ...] = ()
     drop_nulls: bool = False
     rows_are_facts: bool = False
     uses_kernel: bool = True
 
     @classmethod
-    def given(
-        cls, keep: Iterable[str], drop_nulls: bool, rows_are_facts: bool, uses_kernel: bool = True
-    ) -> "Reading":
-        require_type(Iterable, "a list of field names", keep=keep)
-        fields = [keep] if isinstance(keep, str) else list(keep)
-        for field in fields:
-            require_type(str, "a list of field names", keep=field)
-        return cls(
-            tuple(dict.fromkeys(fields)), bool(drop_nulls), bool(rows_are_facts), uses_kernel
-        )
+    def given(cls, keep: Iterable[str], *flags: bool) -> "LineOptions":
+        fields = texts_in("a list of field names", keep=keep)
+        return cls(tuple(dict.fromkeys(fields)), *map(bool, flags))
 
     def plain(self, value: dict[str, Json]) -> dict[str, Json]:
         """The line as it would be with none of these options."""
@@ -152,9 +145,6 @@ class Reading:
             value = {k: v for k, v in value.items() if k in own or k not in self.keep}
         return {**value, "facts": _without_nulls(value.get("facts"))} if self.drop_nulls else value
 
-    def kept(self, value: dict[str, Json]) -> dict[str, Json]:
-        return {field: value[field] for field in self.keep if field in value}
-
     def reader(self, program: Program, on_read: Callable[[int], None]) -> SourceReader:
         texts = {(c.path, c.expected) for c in _checks(program) if isinstance(c.expected, str)}
         return SourceReader(program.size, self.rows_are_facts, on_read, self.keep, texts)
@@ -162,12 +152,7 @@ class Reading:
     def states(self, source: Source, *versions: AgentGraphProgram) -> Iterator[Labelled]:
         """The states themselves, to compare two versions on. The first bad line is an error."""
         program, given = versions[0], Warnings()
-        required = {
-            check.path: check.path.split(".")
-            for version in versions
-            for check in _checks(version)
-            if check.operator is Operator.EXISTS and check.expected
-        }
+        required = {path: path.split(".") for path in paths_that_must_exist(*versions)}
         for chunk in self.reader(program, lambda size: None).chunks(source):
             for number, line in enumerate(chunk.lines.split(b"\n"), chunk.first_line):
                 if is_blank(line) and not chunk.refusal:
@@ -177,18 +162,16 @@ class Reading:
                     if chunk.refusal:
                         raise chunk.refusal
                     value = parse_line(line, self.keep)
-                    state = state_of(plain := self.plain(value), program)
+                    state = line_state(plain := self.plain(value), program)
                 except AgentGraphError as error:
-                    raise AgentGraphError(
-                        error.code, f"{place_of(number, file)}: {error.message}"
-                    ) from error
+                    raise error.at(place_of(number, file)) from error
                 nulls = (path for path in required if find(state.facts, required[path]) is None)
                 if b"null" in line and (null := next(nulls, None)):
                     warn_once(null_warning(number, null), given)
                 for version in versions if is_run(plain) and "run" not in given else ():
                     if harm := harm_to(plain, version):
                         warn_once(run_warning(number, harm), given)
-                kept = self.kept(value) if self.keep else None
+                kept = {key: value[key] for key in self.keep if key in value} if self.keep else None
                 label = {"line": number, "file": file, "id": plain.get("id"), "kept": kept}
                 yield {name: each for name, each in label.items() if each is not None}, state
 
@@ -203,11 +186,16 @@ def run_warning(line: int, harm: AgentGraphError) -> Warnings:
 
 
 def warn_once(warnings: Warnings, given: Warnings) -> None:
-    """Log those of a kind that is not among the `given`, and add them."""
+    """Log each warning whose kind is not yet among the `given`, and add it there."""
     for kind, (event, fields) in warnings.items():
         if kind not in given:
             given[kind] = event, fields
-            log(logging.WARNING, event, **fields)
+            warn(event, **fields)
+
+
+def paths_that_must_exist(*programs: Program) -> list[str]:
+    checks = (check for program in programs for check in _checks(program))
+    return [*{c.path: None for c in checks if c.operator is Operator.EXISTS and c.expected}]
 
 
 def _checks(program: Program) -> list[FactCheck]:
@@ -216,12 +204,8 @@ def _checks(program: Program) -> list[FactCheck]:
     return [check.definition for check in program.compiled.checks.values()]
 
 
-def place_of(line: int, file: str | None) -> str:
-    return f"line {line}, in {file}" if file else f"line {line}"
-
-
 def _without_nulls(value: Json) -> Json:
-    """A null in a list stays, since it keeps the later items in their places."""
+    """Drop nulls from maps. A null in a list stays, so that later items keep their indexes."""
     if isinstance(value, dict):
         return {key: _without_nulls(item) for key, item in value.items() if item is not None}
     return list(map(_without_nulls, value)) if isinstance(value, list) else value

@@ -12,16 +12,16 @@ import subprocess
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import IO, Any, NoReturn
 
 from agent_graph.core.errors import os_errors
-from agent_graph.sources.streams import keep_block_memory
+from agent_graph.sources.chunks import keep_block_memory
 
-_PIPE_BYTES = 1024 * 1024
+_PIPE_BYTES = 1024 * 1024  # a worker that is not forked gets its chunks through the pipe
 _SHARED_BYTES = 64 * 1024 * 1024  # only the pages that are used take memory
 
 
@@ -30,7 +30,7 @@ class WorkerError(Exception):
 
 
 class _Channel:
-    """A message goes through `shared` memory if it fits, which costs far less than a pipe."""
+    """A message that fits goes through `shared` memory, and the pipe only announces it."""
 
     def __init__(self, incoming: IO[bytes], outgoing: IO[bytes], shared: mmap.mmap | None) -> None:
         self._incoming, self._outgoing, self._shared = incoming, outgoing, shared
@@ -51,13 +51,16 @@ class _Channel:
 
 
 class Worker:
-    """It has a process group of its own, so Ctrl-C reaches only us. It ends when its pipe does."""
+    """One worker process. It has its own process group, so Ctrl-C reaches only the parent.
+
+    The worker ends when its pipe is closed.
+    """
 
     def __init__(self) -> None:
         (their_calls, calls), (results, their_results) = _pipe(), _pipe()
         shared = mmap.mmap(-1, _SHARED_BYTES) if _can_fork() else None
         ends = their_calls, their_results
-        self._process = _spawn(*ends) if shared is None else _Fork(*ends, shared)
+        self.process = _spawn(*ends) if shared is None else _Fork(*ends, shared)
         os.close(their_calls)
         os.close(their_results)
         self._calls, self._results = os.fdopen(calls, "wb"), os.fdopen(results, "rb")
@@ -70,11 +73,8 @@ class Worker:
             raise result
         return result
 
-    def kill(self) -> None:
-        self._process.kill()
-
     def close(self) -> None:
-        self._process.wait()
+        self.process.wait()
         self._results.close()
         with suppress(BrokenPipeError):
             self._calls.close()
@@ -82,7 +82,7 @@ class Worker:
 
 def serve(shared: mmap.mmap | None = None) -> NoReturn:
     try:
-        if hasattr(signal, "pthread_sigmask"):  # they were held while it was started
+        if hasattr(signal, "pthread_sigmask"):  # the parent blocked signals while it started us
             signal.pthread_sigmask(signal.SIG_SETMASK, ())
         keep_block_memory()
         with open(0, "rb") as calls, open(1, "wb") as results:
@@ -96,22 +96,20 @@ def serve(shared: mmap.mmap | None = None) -> NoReturn:
 def _result_of(function: Callable[[], Any]) -> Any:
     try:
         return function()
-    except Exception as error:  # it may not survive pickling, but its text does
+    except Exception as error:  # an exception may not survive pickling, but its text does
         failure = WorkerError(f"{type(error).__name__}: {error}")
         failure.add_note(traceback.format_exc())
         return failure
 
 
 def _can_fork() -> bool:
-    """A fork starts with everything imported, but is safe only while there is one thread."""
-    with suppress(OSError):
-        is_possible = sys.platform == "linux" and hasattr(os, "fork")
-        return is_possible and len(os.listdir("/proc/self/task")) == 1
-    return False
+    """A fork starts faster than a new interpreter, but is safe only while there is one thread."""
+    threads = "/proc/self/task"
+    return hasattr(os, "fork") and os.path.isdir(threads) and len(os.listdir(threads)) == 1
 
 
 class _Fork:
-    """A forked worker, which is ended in the same way as a `Popen`."""
+    """A forked worker, with the `kill` and `wait` of a `Popen`."""
 
     def __init__(self, calls: int, results: int, shared: mmap.mmap) -> None:
         self._pid = os.fork()
@@ -151,47 +149,38 @@ def _pipe() -> tuple[int, int]:
     return ends
 
 
-class ProcessPool(ThreadPoolExecutor):
-    """Its threads only hand calls to idle workers, and wait."""
+@contextmanager
+def process_pool(size: int) -> Iterator[Callable[..., Callable[[], Any]]]:
+    """Gives a function that starts a call, and returns a function that waits for its result."""
+    workers, idle = list[Worker](), SimpleQueue[Worker]()
+    threads = ThreadPoolExecutor(size)  # they only hand calls to idle workers, and wait
 
-    def __init__(self, size: int) -> None:
-        super().__init__(size)
-        self._workers: list[Worker] = []
-        self._idle: SimpleQueue[Worker] = SimpleQueue()
-        try:
-            with os_errors("worker-failed", "start a worker"), _signals_held():
-                for _ in range(size):
-                    self._workers.append(Worker())
-                    self._idle.put(self._workers[-1])
-        except BaseException:
-            self.shutdown()
-            raise
-
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return super().submit(self._call, partial(fn, *args, **kwargs))
-
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
-        """Workers hold nothing that is worth finishing, so they are killed."""
-        workers, self._workers = self._workers, []
-        for worker in workers:
-            worker.kill()
-        super().shutdown(cancel_futures=True)
-        for worker in workers:
-            worker.close()
-
-    def _call(self, function: Callable[[], Any]) -> Any:
-        worker = self._idle.get()
+    def call_idle_worker(function: Callable[[], Any]) -> Any:
+        worker = idle.get()
         try:
             return worker.call(function)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             raise BrokenExecutor("a worker process died; --workers 1 needs none") from error
         finally:
-            self._idle.put(worker)
+            idle.put(worker)
+
+    try:
+        with os_errors("worker-failed", "start a worker"), _signals_held():
+            for _ in range(size):
+                workers.append(Worker())
+                idle.put(workers[-1])
+        yield lambda work, item: threads.submit(call_idle_worker, partial(work, item)).result
+    finally:
+        for worker in workers:  # they hold nothing that is worth finishing
+            worker.process.kill()
+        threads.shutdown(cancel_futures=True)
+        for worker in workers:
+            worker.close()
 
 
 @contextmanager
 def _signals_held() -> Iterator[None]:
-    """An interrupt in the middle of a fork can be swallowed, or can leave a worker unlisted."""
+    """An interrupt during a fork can be lost, or can leave a worker that nobody will end."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return

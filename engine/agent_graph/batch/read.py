@@ -6,27 +6,28 @@ The kernel reads the rows, and Python takes those that the kernel leaves.
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from agent_graph.batch.census import Example
-from agent_graph.batch.lines import Reading, is_blank, label_of, parse_line, state_of
+from agent_graph.batch.counts import Example
+from agent_graph.batch.lines import LineOptions, is_blank, label_of, line_state, parse_line
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.masks import Scan, Scanner, first_row, members
-from agent_graph.evaluator.projection import Projection
+from agent_graph.evaluator.program import Program
+from agent_graph.evaluator.projection import revision_of
 from agent_graph.evaluator.session.sets import EVERY, NONE
 from agent_graph.records.state import State, is_run
 from agent_graph.sources.chunks import Chunk
 
 
-class Rows:
+class ChunkRows:
     """A row for each line of a chunk. `states` is the mask of those that are not blank or bad."""
 
     def __init__(
-        self, chunk: Chunk, reading: Reading, projection: Projection, scanner: Scanner
+        self, chunk: Chunk, options: LineOptions, program: Program, scanner: Scanner
     ) -> None:
-        self.chunk, self._reading, self._projection = chunk, reading, projection
+        self.chunk, self._options, self._program = chunk, options, program
         self._starts = chunk.line_starts()
         self.count = len(self._starts) - 1
-        scan = self.scan(scanner, EVERY if reading.uses_kernel else NONE)
+        scan = self.scan(scanner, EVERY if options.uses_kernel else NONE)
         self.masks, self.states, self.outcome_keys = scan.masks, scan.understood, scan.stray_keys
         self.labels, self.revisions = scan.labels, scan.revisions
         self.workspaces, self.versions = scan.workspaces, scan.versions
@@ -39,10 +40,10 @@ class Rows:
 
     def scan(self, scanner: Scanner, rows: Any) -> Scan:
         """Give some of the rows to the kernel."""
-        lines, reading = self.chunk.lines, self._reading
+        lines, options = self.chunk.lines, self._options
         if rows != EVERY:
             lines = b"\n".join(self._line(n) if rows >> n & 1 else b"" for n in range(self.count))
-        return scanner.scan(lines, reading.keep, reading.drop_nulls, reading.rows_are_facts)
+        return scanner.scan(lines, options.keep, options.drop_nulls, options.rows_are_facts)
 
     def require_of_facts(self, require: Callable[[dict[str, Json]], None]) -> None:
         """Refuse each state for whose facts `require` raises an error."""
@@ -57,14 +58,14 @@ class Rows:
         return members(rows % (1 << self.count), range(self.count))
 
     def value(self, row: int) -> dict[str, Json]:
-        """Few rows are needed as Python values, so each is parsed when it is, and is not kept."""
-        return self._reading.plain(parse_line(self._line(row)))
+        """A row, parsed. Few rows are needed as Python values, so none is kept."""
+        return self._options.plain(parse_line(self._line(row)))
 
     def state(self, row: int) -> State:
-        return state_of(self.value(row), self._projection.program)
+        return line_state(self.value(row), self._program)
 
     def example(self, rows: Any) -> Example:
-        """The first of some rows."""
+        """The first row of a mask, as an example."""
         row = first_row(rows)
         number = self.chunk.first_line + row
         return Example(number, self.chunk.file_of(number), self._line(row))
@@ -79,9 +80,9 @@ class Rows:
         if is_blank(line):
             return
         value = self.value(row)
-        self.labels[row] = label_of(line, value.get("id"), self._reading.keep)
-        state = state_of(value, self._projection.program)
-        self.revisions[row] = self._projection.revision(state).encode()
+        self.labels[row] = label_of(line, value.get("id"), self._options.keep)
+        state = line_state(value, self._program)
+        self.revisions[row] = revision_of(self._program, state).encode()
         if is_run(value):
             self.workspaces[row], self.versions[row] = value.get("workspace", "."), ""
         self.outcome_keys.update(state.outcomes)

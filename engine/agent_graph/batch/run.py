@@ -1,32 +1,68 @@
-"""One batch, from its input to its output."""
+"""One batch: its input is cut into chunks, and each chunk is read, flows and is written."""
 
-import logging
 import os
+import pickle
 import time
+import zlib
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from functools import lru_cache, partial
 from itertools import chain
+from typing import TYPE_CHECKING
 
-from agent_graph.batch.answerer import Answerer
-from agent_graph.batch.job import Answers, Job
+from agent_graph.batch.counts import ChunkResult, summarise
+from agent_graph.batch.flow import LedgerFlow, SetFlow
+from agent_graph.batch.job import Job
+from agent_graph.batch.json_lines import JsonLines
 from agent_graph.batch.lines import warn_once
-from agent_graph.batch.output import answers_to
-from agent_graph.batch.summary import summarise
-from agent_graph.batch.workers import (
-    answer_elsewhere,
-    dask_workers,
-    local_workers,
-    usable_cores,
-)
+from agent_graph.batch.read import ChunkRows
+from agent_graph.batch.tables import TableRows, answers_to
+from agent_graph.batch.workers import map_in_workers, usable_cores
+from agent_graph.batch.write import AnswerWriter, write
 from agent_graph.core.errors import AgentGraphError, require_type
-from agent_graph.core.logs import log
+from agent_graph.core.logs import inform, warn
+from agent_graph.evaluator.agent_graphs.masks import Scanner
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.program import StrayKeys, require_entry
+from agent_graph.evaluator.program import Program, StrayKeys, require_entry
 from agent_graph.records.batch import BatchSummary
-from agent_graph.sources.chunks import Chunk
-from agent_graph.sources.reader import Source
-from agent_graph.sources.streams import keep_block_memory
+from agent_graph.sources.chunks import Chunk, keep_block_memory
+from agent_graph.sources.reader import Source, is_folder
+
+if TYPE_CHECKING:
+    from agent_graph.providers.json_schemas.facts import FactsSchema
+
+
+class Answerer:
+    """Answers a job's chunks. Its constructor refuses a bad `where`, or a missing facts schema."""
+
+    def __init__(self, job: Job) -> None:
+        program = job.program
+        self._job = job
+        self._flow = (
+            SetFlow(job, program) if isinstance(program, AgentGraphProgram) else LedgerFlow(job)
+        )
+        self._scanner = Scanner(program, self._flow.checks, self._flow.authorities)
+        self._facts = _schema_of_facts(program) if job.check_facts else None
+        self._format: AnswerWriter | None = None
+        if job.writes:
+            self._format = TableRows(job.table) if job.table else JsonLines(job)
+
+    def answer(self, chunk: Chunk) -> ChunkResult:
+        rows = ChunkRows(chunk, self._job.options, self._job.program, self._scanner)
+        if self._facts:
+            rows.require_of_facts(self._facts.require_fit)
+        return write(rows, self._flow.decide(rows), self._format)
+
+
+def _schema_of_facts(program: Program) -> "FactsSchema":
+    if isinstance(program, AgentGraphProgram) and program.definitions.policy.facts:
+        return program.definitions.policy.facts
+    message = (
+        "there is no schema to check the facts with; name one as facts in provider.policy.yaml"
+    )
+    raise AgentGraphError("option-invalid", message)
+
 
 _WORTH_A_POOL = 0.1  # seconds of work on one core
 _FEW_LINES = 100  # a host that waits for each answer gains nothing from a pool
@@ -50,9 +86,9 @@ def run_batch(
         message = "a table has no column for Routes or explanations; write JSON lines for those"
         raise AgentGraphError("option-invalid", message)
     require_entry(job.program)
-    answerer, totals, read = Answerer(job), Answers(), Counter[str]()
+    answerer, totals, read = Answerer(job), ChunkResult(), Counter[str]()
     keep_block_memory()
-    reader = job.reading.reader(job.program, lambda size: read.update(bytes=size))
+    reader = job.options.reader(job.program, lambda size: read.update(bytes=size))
     answers = _answers(job, answerer, reader.chunks(source), workers, scheduler)
     with answers_to(output, job.table) as write, closing(answers):
         for each in answers:
@@ -62,13 +98,11 @@ def run_batch(
             stray_keys.notice(each.outcome_keys)
             if progress:
                 progress(totals.lines, read["bytes"])
-    is_stored = isinstance(source, str | os.PathLike) and (
-        os.path.isfile(source) or os.path.isdir(source)
-    )
-    if is_stored and not totals.lines:
-        log(logging.WARNING, "the input holds no state", input=str(source))
+    is_file = isinstance(source, str | os.PathLike) and os.path.isfile(source)
+    if (is_file or is_folder(source)) and not totals.lines:
+        warn("the input holds no state", input=str(source))
     summary = summarise(job, totals)
-    log(logging.INFO, "batch finished", states=summary.states, errors=summary.errors)
+    inform("batch finished", states=summary.states, errors=summary.errors)
     return summary
 
 
@@ -78,7 +112,7 @@ def _answers(
     chunks: Iterator[Chunk],
     workers: int | None,
     scheduler: str | None,
-) -> Generator[Answers, None, None]:
+) -> Generator[ChunkResult, None, None]:
     count = workers or usable_cores()
     if job.explain or not isinstance(job.program, AgentGraphProgram):
         chunks = (portion for chunk in chunks for portion in chunk.in_portions(_MOST_SLOW_LINES))
@@ -93,5 +127,14 @@ def _answers(
             yield answers
         else:
             return
-    with dask_workers(scheduler) if scheduler else local_workers(count) as (executor, size):
-        yield from answer_elsewhere(executor, size, job, chunks)
+    answer = partial(_answer_in_worker, zlib.compress(pickle.dumps(job)))
+    yield from map_in_workers(answer, chunks, count, scheduler)
+
+
+def _answer_in_worker(packed_job: bytes, chunk: Chunk) -> ChunkResult:
+    return _answerer_of(packed_job).answer(chunk)
+
+
+@lru_cache(maxsize=2)
+def _answerer_of(packed_job: bytes) -> Answerer:
+    return Answerer(pickle.loads(zlib.decompress(packed_job)))

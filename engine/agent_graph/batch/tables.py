@@ -1,26 +1,70 @@
-"""Answers as a table. The kernel writes its rows as CSV, from which pyarrow makes Parquet."""
+"""Where answers go, and answers as a table.
+
+The kernel writes a table's rows as CSV, from which pyarrow makes Parquet.
+"""
 
 import json
+import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
-from typing import Any
+from pathlib import Path
+from typing import Any, get_args
 
-from agent_graph.batch.flow import Decided, Mask
-from agent_graph.batch.job import Answers, Table
+from agent_graph.batch.counts import ChunkResult
+from agent_graph.batch.flow import ChunkDecisions, Mask
+from agent_graph.batch.job import TableLayout
 from agent_graph.batch.lines import Digits, as_written
-from agent_graph.batch.read import Rows
+from agent_graph.batch.read import ChunkRows
 from agent_graph.batch.write import Gap
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.program import Candidate
 from agent_graph.evaluator.session.sets import union
+from agent_graph.formats.files.writing import is_text_stream, writing_to
+from agent_graph.records.definitions import AnswerFormat
 from agent_graph.sources.parquet_rows import import_pyarrow
+from agent_graph.sources.reader import Source, is_folder
 from agent_graph_rulesets.language import Outcome, Status
 
-Write = Callable[[bytes], object]
+
+@contextmanager
+def answers_to(
+    output: Source | None, table: TableLayout | None
+) -> Iterator[Callable[[ChunkResult], object]]:
+    if table and table.is_parquet and is_text_stream(output):
+        raise AgentGraphError("option-invalid", "Parquet cannot be written to a text stream")
+    with writing_to(output) as write:
+        if table and table.is_parquet:
+            with parquet_writer(table, write) as add:
+                yield add
+            return
+        if table:
+            write(TableRows(table).header())
+        yield lambda answers: write(answers.output)
+
+
+def table_layout(
+    output: object, given: str | None, source: Source, keep: tuple[str, ...]
+) -> TableLayout | None:
+    """The layout of the output, or None if it is JSON lines or there is none."""
+    by_extension = {".csv": "csv", ".tsv": "csv", ".parquet": "parquet"}
+    format = by_extension.get(_extension(output), "jsonl") if given is None else given
+    if format not in get_args(AnswerFormat):
+        raise AgentGraphError("option-invalid", f'answers are jsonl, csv or parquet, not "{given}"')
+    if output is None or format == "jsonl":
+        return None
+    delimiter = "\t" if format == "csv" and _extension(output) == ".tsv" else ","
+    return TableLayout(keep, is_folder(source), delimiter, format == "parquet")
+
+
+def _extension(output: object) -> str:
+    return Path(output).suffix.lower() if isinstance(output, str | os.PathLike) else ""
+
+
+WriteBytes = Callable[[bytes], object]
 
 _OUR_COLUMNS = (
     *("status", "outcome", "node", "reasonCode", "availability"),
@@ -32,11 +76,11 @@ _ROW_GROUP = 32_768
 
 
 class TableRows:
-    """The `Format` of a row for each state."""
+    """The `AnswerWriter` of a row for each state."""
 
     most_listed = 1
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: TableLayout) -> None:
         self._table, self._delimiter = table, table.delimiter.encode()
         self._needs_quotes = re.compile(f'["\r\n{table.delimiter}]').search
 
@@ -52,12 +96,14 @@ class TableRows:
     def candidate(self, candidate: Candidate) -> tuple[bytes, bytes]:
         return self._cells(candidate.key, candidate.reason_code, candidate.availability), b""
 
-    def notes(self, decided: Decided) -> list[tuple[Mask, bytes]]:
+    def notes(self, decided: ChunkDecisions) -> list[tuple[Mask, bytes]]:
         stuck = [(mask, self._cells(end.node, end.fact)) for end, mask in decided.stuck_at.items()]
         others = decided.selected & ~union(decided.stuck_at.values())
         return [*stuck, (others, self._cells(None, None))]
 
-    def columns(self, rows: Rows, decided: Decided, answers: Answers) -> list[list[bytes]]:
+    def columns(
+        self, rows: ChunkRows, decided: ChunkDecisions, answers: ChunkResult
+    ) -> list[list[bytes]]:
         text = b'[{"":null%b}]' % b'},{"":null'.join(rows.labels)
         labels = json.loads(text.decode(), parse_int=Digits, parse_float=Digits)
         values = [list(rows.chunk.files)] if self._table.has_files else []
@@ -96,7 +142,7 @@ class TableRows:
         return encoded
 
 
-def column_names(table: Table) -> list[str]:
+def column_names(table: TableLayout) -> list[str]:
     """A kept field that has the name of another column is called `kept.NAME`."""
     first = ["line", "file", "id"] if table.has_files else ["line", "id"]
     kept = (f"kept.{name}" if name in (*first, *_OUR_COLUMNS) else name for name in table.keep)
@@ -104,14 +150,16 @@ def column_names(table: Table) -> list[str]:
 
 
 @contextmanager
-def parquet_writer(table: Table, write: Write) -> Iterator[Callable[[Answers], None]]:
-    """The rows wait in a file, since the type of a column is known only at the end."""
+def parquet_writer(
+    table: TableLayout, write: WriteBytes
+) -> Iterator[Callable[[ChunkResult], None]]:
+    """The rows wait in a temporary file, since a column's type is known only at the end."""
     arrow, kinds, sizes = import_pyarrow(), {(0, "integer")}, list[int]()
     from pyarrow import csv
 
     with tempfile.TemporaryFile() as spool, tempfile.TemporaryFile() as result:
 
-        def add(answers: Answers) -> None:
+        def add(answers: ChunkResult) -> None:
             kinds.update(answers.column_kinds)
             if answers.output:
                 sizes.append(spool.write(answers.output))

@@ -1,20 +1,18 @@
 """Answering chunks in order in other processes, here or on a Dask cluster."""
 
 import os
-import pickle
 import threading
-import zlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, wait
+from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import partial
 from queue import SimpleQueue
-from typing import Any, cast
+from typing import Any, TypeVar
 
-from agent_graph.batch.answerer import Answerer
-from agent_graph.batch.job import Answers, Job
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.sources.chunks import Chunk
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 15
 
@@ -24,16 +22,62 @@ def usable_cores() -> int:
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
+def map_in_workers(
+    function: Callable[[Item], Result], items: Iterator[Item], count: int, scheduler: str | None
+) -> Iterator[Result]:
+    """On the Dask cluster of the `scheduler` or, with none, in `count` local processes."""
+    if scheduler:
+        with _dask_client(scheduler) as client:
+            executor, count = client.get_executor(pure=False), sum(client.nthreads().values())
+
+            def start(item: Item) -> Callable[[], Result]:
+                return partial(_dask_result, client, executor.submit(function, item))
+
+            yield from _in_order(start, items, count)
+    else:
+        from agent_graph.batch.pool import process_pool
+
+        with process_pool(count) as start_call:
+            yield from _in_order(partial(start_call, function), items, count)
+
+
+def _in_order(
+    start: Callable[[Item], Callable[[], Result]], items: Iterator[Item], workers: int
+) -> Iterator[Result]:
+    """A thread reads ahead by a few items, so that a result never waits for the next input."""
+    room, stopped = threading.Semaphore(2 * workers + 1), threading.Event()
+    pending = SimpleQueue[Callable[[], Result] | BaseException | None]()
+
+    def feed() -> None:
+        try:
+            for item in items:
+                room.acquire()
+                if stopped.is_set():
+                    return
+                pending.put(start(item))
+            pending.put(None)
+        except BaseException as error:
+            pending.put(error)
+
+    threading.Thread(target=feed, daemon=True).start()
+    try:
+        while (result := pending.get()) is not None:
+            if isinstance(result, BaseException):
+                raise result
+            yield result()
+            room.release()
+    except AgentGraphError:
+        raise
+    except Exception as error:  # a cluster can fail in any way, far from here
+        message = f"the batch was stopped: {type(error).__name__}: {error}".removesuffix(": ")
+        raise AgentGraphError("worker-failed", message) from error
+    finally:
+        stopped.set()
+        room.release()
+
+
 @contextmanager
-def local_workers(count: int) -> Iterator[tuple[Executor, int]]:
-    from agent_graph.batch.pool import ProcessPool
-
-    with ProcessPool(count) as pool:
-        yield pool, count
-
-
-@contextmanager
-def dask_workers(address: str) -> Iterator[tuple[Executor, int]]:
+def _dask_client(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
         from distributed.comm.addressing import resolve_address
@@ -50,79 +94,18 @@ def dask_workers(address: str) -> Iterator[tuple[Executor, int]]:
             problem = "has no workers" if client else f"cannot be reached: {error}"
             message = f"the Dask scheduler at {address} {problem}"
             raise AgentGraphError("scheduler-unavailable", message) from error
-        yield _Cluster(client), sum(client.nthreads().values())
+        yield client
     finally:
         if client:
             client.close()
 
 
-class _Cluster(Executor):
-    """A scheduler keeps a task for ever if no worker is left, so whoever waits must look."""
-
-    def __init__(self, client: Any) -> None:
-        self._client, self._executor = client, client.get_executor(pure=False)
-
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return cast(Future[Any], self._executor.submit(fn, *args, **kwargs))
-
-    def wait_for(self, future: Future[Answers]) -> None:
-        while not wait([future], timeout=1).done:
-            try:
-                self._client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
-            except TimeoutError as error:
-                problem = f"the cluster has had no worker for {_CONNECT_SECONDS} seconds"
-                raise BrokenExecutor(problem) from error
-
-
-def answer_elsewhere(
-    executor: Executor, workers: int, job: Job, chunks: Iterator[Chunk]
-) -> Iterator[Answers]:
-    """A thread reads ahead by a few chunks, so an answer never waits for the next input."""
-    packed = zlib.compress(pickle.dumps(job))
-    room = threading.Semaphore(2 * workers + 1)
-    pending: SimpleQueue[Future[Answers] | BaseException | None] = SimpleQueue()
-    stopped = threading.Event()
-
-    def feed() -> None:
+def _dask_result(client: Any, future: Future[Result]) -> Result:
+    """A scheduler keeps a task for ever if no worker is left, so the wait checks for workers."""
+    while not wait([future], timeout=1).done:
         try:
-            for chunk in chunks:
-                room.acquire()
-                if stopped.is_set():
-                    return
-                pending.put(executor.submit(_answer, packed, chunk))
-            pending.put(None)
-        except BaseException as error:
-            pending.put(error)
-
-    threading.Thread(target=feed, daemon=True).start()
-    try:
-        while (future := pending.get()) is not None:
-            if isinstance(future, AgentGraphError):
-                raise future
-            yield _result(executor, future)
-            room.release()
-    finally:
-        stopped.set()
-        room.release()
-
-
-def _answer(packed_job: bytes, chunk: Chunk) -> Answers:
-    """What a worker runs."""
-    return _answerer(packed_job).answer(chunk)
-
-
-@lru_cache(maxsize=2)
-def _answerer(packed_job: bytes) -> Answerer:
-    return Answerer(pickle.loads(zlib.decompress(packed_job)))
-
-
-def _result(executor: Executor, future: Future[Answers] | BaseException) -> Answers:
-    try:
-        if isinstance(future, BaseException):
-            raise future
-        if isinstance(executor, _Cluster):
-            executor.wait_for(future)
-        return future.result()
-    except Exception as error:  # a cluster can fail in any way, far from here
-        message = f"the batch was stopped: {type(error).__name__}: {error}".removesuffix(": ")
-        raise AgentGraphError("worker-failed", message) from error
+            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        except TimeoutError as error:
+            problem = f"the cluster has had no worker for {_CONNECT_SECONDS} seconds"
+            raise BrokenExecutor(problem) from error
+    return future.result()

@@ -1,7 +1,7 @@
 """Write: from the masks of what was decided to the bytes of the answers.
 
-A `Format` makes templates, which are bytes with gaps. The kernel ranks each row's candidates and
-fills the gaps in.
+An `AnswerWriter` makes templates, which are bytes with gaps. The kernel ranks each row's candidates
+and fills the gaps in.
 """
 
 import os
@@ -9,12 +9,12 @@ import re
 from enum import StrEnum
 from typing import Any, Protocol
 
-from agent_graph.batch.flow import Decided, Mask
-from agent_graph.batch.job import Answers
-from agent_graph.batch.lines import place_of
-from agent_graph.batch.read import Rows
+from agent_graph.batch.counts import ChunkResult
+from agent_graph.batch.flow import ChunkDecisions, Mask
+from agent_graph.batch.read import ChunkRows
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Record
+from agent_graph.core.text import place_of
 from agent_graph.evaluator.program import Candidate
 from agent_graph.evaluator.projection import truncation
 from agent_graph.evaluator.session.sets import at_least, flag, grouped, union
@@ -47,7 +47,7 @@ class Gap(StrEnum):
 
     @property
     def mark(self) -> Any:
-        """What stands for it in a record."""
+        """The text that stands for this gap in a record."""
         return _MARK + self
 
 
@@ -57,12 +57,12 @@ TRUNCATION = truncation(Gap.COUNT_OF_ALTERNATIVES.mark)
 
 
 def template_of(record: Record) -> bytes:
-    """The record has the `mark` of a gap in place of each thing that varies."""
+    """The template of a record that has a gap's `mark` in place of each value that varies."""
     return _MARKED.sub(b"\xff\\1\\2", json_bytes(record.to_dict()))
 
 
-class Format(Protocol):
-    """How answers look. A template is bytes with the gaps of `templates.Gap`."""
+class AnswerWriter(Protocol):
+    """Makes the templates of answers: bytes, with a `Gap` wherever rows differ."""
 
     most_listed: int
 
@@ -72,17 +72,19 @@ class Format(Protocol):
     def candidate(self, candidate: Candidate) -> tuple[bytes, bytes]:
         """The templates of its summary and of its Route."""
 
-    def notes(self, decided: Decided) -> list[tuple[Mask, bytes]]:
+    def notes(self, decided: ChunkDecisions) -> list[tuple[Mask, bytes]]:
         """What goes into `Gap.NOTES`, in order, for the rows of each mask."""
 
-    def columns(self, rows: Rows, decided: Decided, answers: Answers) -> list[list[bytes]]:
+    def columns(
+        self, rows: ChunkRows, decided: ChunkDecisions, answers: ChunkResult
+    ) -> list[list[bytes]]:
         """What goes into `Gap.LABEL` and the gaps after it, by row."""
 
     def refusal(self, number: int, label: bytes, error: AgentGraphError) -> bytes: ...
 
 
-def write(rows: Rows, decided: Decided, format: Format | None) -> Answers:
-    """With no format, it only counts."""
+def write(rows: ChunkRows, decided: ChunkDecisions, format: AnswerWriter | None) -> ChunkResult:
+    """The chunk's answers and counts. With no `format`, only the counts."""
 
     def packed(mask: int) -> bytes:
         return mask.to_bytes((rows.count + 7) // 8, "little")
@@ -126,8 +128,8 @@ def write(rows: Rows, decided: Decided, format: Format | None) -> Answers:
     return answers
 
 
-def _counted(rows: Rows, decided: Decided) -> Answers:
-    answers = Answers(
+def _counted(rows: ChunkRows, decided: ChunkDecisions) -> ChunkResult:
+    answers = ChunkResult(
         census=decided.census, outcome_keys=rows.outcome_keys, warnings=decided.warnings
     )
     answers.lines = rows.states.bit_count() + len(rows.refusals)

@@ -39,7 +39,7 @@ class Diagnostic(Record):
 
 
 class AgentGraphError(Exception):
-    """`code` is stable and meant for programs; `message` is for people."""
+    """A failure that a user can cause. `code` is stable, for programs; `message` is for people."""
 
     def __init__(self, code: str, message: str, diagnostics: Iterable[Diagnostic] = ()) -> None:
         super().__init__(message)
@@ -52,6 +52,10 @@ class AgentGraphError(Exception):
         """The error for these faults, named after the first unless a code is given."""
         more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
         return cls(code or faults[0].code, f"{faults[0]}{more}", faults)
+
+    def at(self, place: str) -> "AgentGraphError":
+        """The same error, with a place before its message."""
+        return AgentGraphError(self.code, f"{place}: {self.message}")
 
     def to_dict(self) -> dict[str, Json]:
         """The `agent-graph.error.v1` envelope."""
@@ -70,7 +74,7 @@ def faults_of(error: AgentGraphError) -> tuple[Diagnostic, ...]:
 class Faults:
     """Gathers the faults of one stage, so that they are reported together."""
 
-    _MOST_SUGGESTIONS = 25  # each one reads every name, which is quadratic if all are wrong
+    _MOST_SUGGESTIONS = 25  # a suggestion reads every name, so many would be quadratic
 
     def __init__(self) -> None:
         self._found: dict[tuple[str, str], Diagnostic] = {}
@@ -83,7 +87,7 @@ class Faults:
 
     @contextmanager
     def gathering(self) -> Iterator[None]:
-        """Take an error of the block as faults, and go on after it."""
+        """Catch an error of the block, add its faults, and carry on."""
         try:
             yield
         except AgentGraphError as error:
@@ -122,6 +126,15 @@ def did_you_mean(suggestion: str | None) -> str:
 
 def unknown_name(code: str, message: str, name: str, names: Iterable[str]) -> AgentGraphError:
     return AgentGraphError(code, message + did_you_mean(nearest(name, names)))
+
+
+def texts_in(noun: str, **argument: Iterable[str]) -> list[str]:
+    """A caller's list of text. A single text stands for a list of one."""
+    require_type(Iterable, noun, **argument)
+    ((name, given),) = argument.items()
+    for text in (texts := [given] if isinstance(given, str) else list(given)):
+        require_type(str, noun, **{name: text})
+    return texts
 
 
 def require_type(wanted: Any, noun: str, **arguments: object) -> None:

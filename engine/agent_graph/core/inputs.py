@@ -16,7 +16,7 @@ from agent_graph.core.errors import AgentGraphError
 
 
 class Access(NamedTuple):
-    """Who may use a file: its permission bits, and the group that they speak of."""
+    """Who may use a file: its permission bits, and its group."""
 
     mode: int
     group: int
@@ -29,7 +29,8 @@ class Access(NamedTuple):
 @dataclass(frozen=True)
 class _Guard:
     code: str
-    inputs: set[tuple[int, int]] = field(default_factory=set)  # device and inode, as links share
+    # By device and inode, so that links count.
+    inputs: set[tuple[int, int]] = field(default_factory=set)
     state_access: set[Access] = field(default_factory=set)
     outputs: set[str] = field(default_factory=set)
 
@@ -49,7 +50,10 @@ def guarding_inputs(code: str = "output-is-input") -> Iterator[None]:
 
 
 def note_input(file: Any, *, holds_states: bool = False) -> None:
-    """`file` is a path or an open file. What is made from states is kept as private as they are."""
+    """Record an input, given as a path or an open file.
+
+    If it `holds_states`, the command's outputs are made no more readable than this file is.
+    """
     if (guard := _GUARD.get()) and (status := _status(file)):
         guard.inputs.add((status.st_dev, status.st_ino))
         if holds_states:
@@ -62,7 +66,7 @@ def access_to_states() -> set[Access]:
 
 
 def require_not_input(output: Any) -> None:
-    """`output` is a path or an open file."""
+    """Refuse an output, given as a path or an open file, that is also an input."""
     guard = _GUARD.get()
     if guard and (status := _status(output)) and (status.st_dev, status.st_ino) in guard.inputs:
         name = output if isinstance(output, str | os.PathLike) else "the output"
@@ -80,7 +84,7 @@ def claim_output(path: os.PathLike[str]) -> None:
 
 
 def _status(file: Any) -> os.stat_result | None:
-    """None for a missing file, a pipe, a device or a stream in memory: none has content to lose."""
+    """None unless it is a regular file. A pipe, a device or a buffer has no content to lose."""
     with suppress(OSError, ValueError, TypeError, AttributeError):
         status = os.stat(file if isinstance(file, str | os.PathLike) else file.fileno())
         return status if stat.S_ISREG(status.st_mode) else None

@@ -8,7 +8,7 @@ Value = TypeVar("Value")
 
 
 class cached_property(functools.cached_property[Value]):
-    """Without the lock of Python 3.11, which a forked child could inherit and wait on for ever."""
+    """The standard one, without Python 3.11's lock, which a forked child could wait on for ever."""
 
     def __set_name__(self, owner: type[Any], name: str) -> None:
         super().__set_name__(owner, name)

@@ -62,5 +62,5 @@ class Budget:
             raise OutOfBudgetError
 
     def half(self) -> "Budget":
-        """For one question of many, so that a hard one leaves time for the others."""
+        """Half of the time that is left, so that one hard question leaves time for the others."""
         return Budget((self._deadline - time.monotonic()) / 2)

@@ -9,7 +9,15 @@ _logger = logging.getLogger("agent_graph")
 _logger.addHandler(logging.NullHandler())
 
 
-def log(level: int, event: str, **fields: object) -> None:
+def warn(event: str, **fields: object) -> None:
+    _log(logging.WARNING, event, **fields)
+
+
+def inform(event: str, **fields: object) -> None:
+    _log(logging.INFO, event, **fields)
+
+
+def _log(level: int, event: str, **fields: object) -> None:
     if _logger.isEnabledFor(level):
         import structlog  # slower to import than a whole evaluation is to run
 

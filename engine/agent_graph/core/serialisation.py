@@ -24,7 +24,7 @@ class Record:
     def to_dict(self) -> dict[str, Json]:
         """The JSON form, as the command line prints it."""
         result: dict[str, Json] = {"schema": self.SCHEMA} if self.SCHEMA else {}
-        for attribute, key, nullable in _json_fields(type(self)):  # type: ignore[arg-type]
+        for attribute, key, nullable in json_fields(type(self)):  # type: ignore[arg-type]
             value = getattr(self, attribute)
             if value is not None or nullable:
                 result[key] = _to_json(value)
@@ -32,7 +32,8 @@ class Record:
 
 
 @cache
-def _json_fields(record_type: Any) -> list[tuple[str, str, bool]]:
+def json_fields(record_type: Any) -> list[tuple[str, str, bool]]:
+    """For each field that is written: its attribute, its key, and whether None is written."""
     return [
         (field.name, _camel_case(field.name), field.metadata.get("nullable", False))
         for field in fields(record_type)
@@ -60,5 +61,5 @@ def _to_json(value: object) -> Json:
 
 
 def fields_in(record_type: Any, written: Mapping[str, Json]) -> dict[str, Json]:
-    """A record's fields by their Python names, from its JSON form."""
-    return {attribute: written.get(key) for attribute, key, _ in _json_fields(record_type)}
+    """The arguments for a record's constructor, taken from its JSON form."""
+    return {attribute: written.get(key) for attribute, key, _ in json_fields(record_type)}

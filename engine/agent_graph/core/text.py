@@ -25,7 +25,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def percent(count: int, base: int) -> str:
-    """A few are never rounded to none, nor most to all."""
+    """A share that is neither none nor all is never rounded to 0% or 100%."""
     text = f"{count / base:.0%}"
     return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 0 < count < base else text
 
@@ -35,7 +35,11 @@ def shortened(text: str, most: int) -> str:
 
 
 def listed(items: list[str]) -> str:
-    """`a, b and c`. Of a long list, only the start."""
+    """`a, b and c`. A long list is cut to its first three, and a count of the rest."""
     if len(items) > 4:
         items = [*items[:3], f"{len(items) - 3:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def place_of(line: int, file: str | None) -> str:
+    return f"line {line}, in {file}" if file else f"line {line}"

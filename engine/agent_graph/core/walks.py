@@ -10,7 +10,7 @@ Vertex = TypeVar("Vertex", bound=Hashable)
 def reachable(
     starts: Iterable[Vertex], neighbours: Callable[[Vertex], Iterable[Vertex]]
 ) -> dict[Vertex, None]:
-    """The starts and all that they lead to, as a set that keeps the nearest first."""
+    """The starts and all that they lead to, in breadth-first order, as the keys of a dict."""
     found = dict.fromkeys(starts)
     for vertex in (queue := list(found)):
         for neighbour in neighbours(vertex):

@@ -11,7 +11,7 @@ Role = Literal["work", "gate", "call", "control", "end"]
 
 
 class OutlineNode(NamedTuple):
-    """`caller` is the key of the node whose role is `call`, and whose frame this one is in."""
+    """A node under one call path. `caller` is the key of the Subgraph call that it is inside."""
 
     key: str
     id: str
@@ -22,6 +22,10 @@ class OutlineNode(NamedTuple):
     is_entry: bool
     place: Place
     prompt: str | None = None
+
+    @property
+    def is_offerable(self) -> bool:
+        return self.role in ("work", "gate")
 
 
 class OutlineEdge(NamedTuple):
@@ -55,10 +59,10 @@ class Outline:
     @property
     def offerable(self) -> list[str]:
         """The keys of the nodes that can be a Route, and so can have an outcome recorded."""
-        return [key for key, node in self.nodes.items() if node.role in ("work", "gate")]
+        return [key for key, node in self.nodes.items() if node.is_offerable]
 
     def from_entry(self) -> "Outline":
-        """Only what edges and calls lead to from the entry. If the entry is missing, everything."""
+        """The part that edges and calls lead to from the entry or, with no entry, the whole."""
         entries = {node.caller: key for key, node in self.nodes.items() if node.is_entry}
         if None not in entries:
             return self
@@ -82,7 +86,7 @@ class Outline:
         return callers
 
     def nearest_key(self, wrong: str) -> str | None:
-        """A common mistake is to leave out the start of a key."""
+        """The key that was probably meant. A common mistake is to leave out the start of a key."""
         endings = f"/{wrong}", f">{wrong}"
         completed = (key for key in self.nodes if key.endswith(endings))
         return next(completed, None) or nearest(wrong, self.nodes)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from agent_graph.core.errors import AgentGraphError, Diagnostic, did_you_mean, unknown_name
-from agent_graph.core.logs import log
+from agent_graph.core.logs import warn
 from agent_graph.evaluator.outline import Outline
 from agent_graph.evaluator.session.ruleset import Ruleset
 from agent_graph.evaluator.session.trace import Trace
@@ -51,7 +50,7 @@ class Candidate:
 
 @dataclass(slots=True, eq=False)
 class Decision:
-    """`candidates` are in the order of their standing. Once made, it is not changed."""
+    """What the rules concluded for a state. `candidates` are best first. It is never changed."""
 
     status: Status
     outcome: Outcome | None
@@ -109,9 +108,6 @@ class Program(Protocol):
 
     def decide(self, state: State) -> Decision: ...
 
-    def decide_many(self, states: Iterable[State]) -> list[Decision]:
-        """Memory grows with the number of states times the program's size."""
-
     def trace(self, state: State) -> tuple[Decision, Trace]:
         """Decide, and keep the record of every firing."""
 
@@ -137,7 +133,7 @@ _MOST_WARNINGS = 100
 
 
 class StrayKeys:
-    """Each key is reported once."""
+    """Warns, once for each key, of recorded outcomes that name no node and so are ignored."""
 
     def __init__(self, program: Program) -> None:
         self._program = program
@@ -150,4 +146,4 @@ class StrayKeys:
             if key not in self._program.outline.nodes and key not in self._reported:
                 self._reported.add(key)
                 meant = self._program.outline.nearest_key(key)
-                log(logging.WARNING, "outcome key names no node", key=key, nearest=meant)
+                warn("outcome key names no node", key=key, nearest=meant)

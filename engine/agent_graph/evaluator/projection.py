@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from agent_graph.core.errors import AgentGraphError, Diagnostic
@@ -16,66 +17,67 @@ if TYPE_CHECKING:
     from agent_graph.records.route import Route
 
 Ranking = Sequence[tuple[str, Candidate]]
-"""Candidates, best first, each after its Route id."""
+"""Pairs of Route id and candidate, best first."""
 
 
-class Projection:
-    def __init__(self, program: Program) -> None:
-        self.program = program
-        entry, graph, digest = map(canonical_json, (program.entry, program.graph, program.digest))
-        self.around_identity = (
-            b'{"authorities":',
-            b',"entry":%b,"facts":' % entry,
-            b',"graphId":%b,"outcomes":' % graph,
-            b',"provider":%b}' % digest,
-        )
+@lru_cache(maxsize=256)
+def identity_template(entry: str, graph: str, digest: str) -> tuple[bytes, ...]:
+    """The canonical JSON of a revision, cut where the authorities, facts and outcomes go."""
+    return (
+        b'{"authorities":',
+        b',"entry":%b,"facts":' % canonical_json(entry),
+        b',"graphId":%b,"outcomes":' % canonical_json(graph),
+        b',"provider":%b}' % canonical_json(digest),
+    )
 
-    def revision(self, state: State) -> str:
-        return digest_of_bytes(self.identity(state))
 
-    def identity(self, state: State) -> bytes:
-        """The canonical JSON that a revision is the digest of."""
-        start, before_facts, before_outcomes, end = self.around_identity
-        authorities = canonical_json(state.authorities) if state.authorities else b"[]"
-        facts = canonical_json(state.facts)
-        outcomes = canonical_json(state.outcomes) if state.outcomes else b"{}"
-        return b"".join((start, authorities, before_facts, facts, before_outcomes, outcomes, end))
+def revision_of(program: Program, state: State) -> str:
+    """Raises `state-invalid` if the state is not JSON."""
+    template = identity_template(program.entry, program.graph, program.digest)
+    authorities = canonical_json(state.authorities) if state.authorities else b"[]"
+    outcomes = canonical_json(state.outcomes) if state.outcomes else b"{}"
+    values = authorities, canonical_json(state.facts), outcomes, b""
+    return digest_of_bytes(b"".join(map(bytes.__add__, template, values)))
 
-    def evaluation(self, decision: Decision, revision: str, ranked: Ranking) -> Evaluation:
-        listed = [route_summary(*each) for each in ranked[:LISTED]]
-        diagnostics = tuple(decision.diagnostics)
-        if len(decision.candidates) > LISTED:
-            diagnostics += (truncation(len(decision.candidates) - 1),)
-        return Evaluation(
-            provider=self.program.provider,
-            graph=self.program.graph,
-            entry=self.program.entry,
-            revision=revision,
-            status_code=decision.status,
-            outcome=decision.outcome,
-            primary_route=listed[0] if listed else None,
-            alternative_routes=tuple(listed[1:]),
-            diagnostics=diagnostics,
-        )
 
-    def route(self, route_id: str, candidate: Candidate, context: RouteContext) -> Route:
-        from agent_graph.records.route import AfterAction, Route  # `evaluate` needs neither
+def evaluation_of(
+    program: Program, decision: Decision, revision: str, ranked: Ranking
+) -> Evaluation:
+    listed = [route_summary(*each) for each in ranked[:LISTED]]
+    diagnostics = tuple(decision.diagnostics)
+    if len(decision.candidates) > LISTED:
+        diagnostics += (truncation(len(decision.candidates) - 1),)
+    return Evaluation(
+        provider=program.provider,
+        graph=program.graph,
+        entry=program.entry,
+        revision=revision,
+        status_code=decision.status,
+        outcome=decision.outcome,
+        primary_route=listed[0] if listed else None,
+        alternative_routes=tuple(listed[1:]),
+        diagnostics=diagnostics,
+    )
 
-        return Route(
-            provider=self.program.provider,
-            revision=context.revision,
-            route_id=route_id,
-            graph=candidate.graph,
-            node=candidate.node,
-            status_code=candidate.status,
-            reason_code=candidate.reason_code,
-            hint=candidate.hint,
-            availability=candidate.availability,
-            call_path=candidate.call_path,
-            diagnostics=(),
-            after_action=AfterAction(evaluate=True, record_node=candidate.key),
-            **self.program.plan(candidate, context)._asdict(),
-        )
+
+def route_of(program: Program, route_id: str, candidate: Candidate, context: RouteContext) -> Route:
+    from agent_graph.records.route import AfterAction, Route  # `evaluate` needs neither
+
+    return Route(
+        provider=program.provider,
+        revision=context.revision,
+        route_id=route_id,
+        graph=candidate.graph,
+        node=candidate.node,
+        status_code=candidate.status,
+        reason_code=candidate.reason_code,
+        hint=candidate.hint,
+        availability=candidate.availability,
+        call_path=candidate.call_path,
+        diagnostics=(),
+        after_action=AfterAction(evaluate=True, record_node=candidate.key),
+        **program.plan(candidate, context)._asdict(),
+    )
 
 
 def truncation(alternatives: int | str) -> Diagnostic:

@@ -3,11 +3,10 @@
 from agent_graph.core.errors import require_type
 from agent_graph.core.limits import Budget
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.program import require_key
-from agent_graph.evaluator.projection import Projection
+from agent_graph.evaluator.program import Program, require_key
+from agent_graph.evaluator.projection import evaluation_of, revision_of
 from agent_graph.evaluator.session.trace import Firing
-from agent_graph.explanation.drawing.marks import Position, state_marks
-from agent_graph.explanation.drawing.picture import Marks
+from agent_graph.explanation.drawing.picture import Markings, Snapshot, state_marks
 from agent_graph.explanation.grounds import GroundsFinder
 from agent_graph.explanation.narrator import Advice, Narrator
 from agent_graph.records.explanation import Explanation, Step
@@ -24,20 +23,20 @@ _NEVER_OFFERED = {
 
 
 class Explainer:
-    def __init__(self, projection: Projection, state: State) -> None:
-        self.program = projection.program
+    def __init__(self, program: Program, state: State) -> None:
+        self.program = program
         self._state = state
         self._budget = Budget(_REMEDY_SECONDS)
-        revision = projection.revision(state)  # first: it refuses a state that is not JSON
+        revision = revision_of(program, state)  # first, to refuse a state that is not JSON
         decision, self.trace = self.program.trace(state)
         ranked = rank(decision.candidates, revision, len(decision.candidates))
-        self.evaluation = projection.evaluation(decision, revision, ranked)
+        self.evaluation = evaluation_of(program, decision, revision, ranked)
         self._decision = decision
         self.ranked = [candidate for _, candidate in ranked]
 
     @property
-    def marks(self) -> Marks:
-        position = Position.of_trace(self._decision, self.trace)
+    def marks(self) -> Markings:
+        position = Snapshot.of_trace(self._decision, self.trace)
         return state_marks(self.program.outline, position, self.ranked)
 
     def explain(self, key: str | None = None, *, with_remedy: bool = True) -> Explanation:
@@ -55,7 +54,7 @@ class Explainer:
         )
 
     def narrator(self, key: str | None, unsearched: Advice | None = None) -> Narrator:
-        """Given `unsearched`, it says that in place of searching for a remedy."""
+        """For a node, or for the status. Given `unsearched`, it says that and seeks no remedy."""
         require_type(str | None, "a state key", node=key)
         outline, primary = self.program.outline, self.ranked[0].key if self.ranked else None
         key = primary if key is None else require_key(self.program, key)
@@ -80,10 +79,10 @@ class Explainer:
 
     def _search(self, program: AgentGraphProgram, key: str | None) -> Advice:
         from agent_graph.search import goals
-        from agent_graph.search.finder import Answer, remedy_for
+        from agent_graph.search.finder import SearchResult, remedy_for
 
         search = remedy_for(program, self._state, key, self._budget)
-        if search.answer is Answer.IMPOSSIBLE:
+        if search.answer is SearchResult.IMPOSSIBLE:
             return Advice(
                 no_remedy_message=f"There is no remedy: no state {'offers it' if key else 'moves'}."
             )

@@ -11,7 +11,7 @@ from agent_graph_rulesets.language import Status
 
 @dataclass(frozen=True)
 class Grounds:
-    """`steps` are positions in the trace. `ended_by` is the verdict that withdrew an offer."""
+    """The firings (`steps`) that an answer rests on. The verdict `ended_by` withdrew an offer."""
 
     steps: list[int]
     blockers: list[str]
@@ -25,7 +25,7 @@ class GroundsFinder:
 
     def of_offer(self, key: str, *, is_primary: bool) -> Grounds:
         trace = self._trace
-        # These rest on every candidate, so what is behind them is left out.
+        # A caller's outcome and the verdict rest on every candidate, so their causes are left out.
         around = [trace.outcomes[caller] for caller in self._outline.callers(key)]
         around += [trace.verdicts[None]] if is_primary else []
         return Grounds(sorted([*trace.behind([trace.offers[key]]), *around]), [])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from agent_graph.core.keys import short_name
 from agent_graph.core.lazy import cached_property
 from agent_graph.core.text import listed, one_line
 from agent_graph.evaluator.outline import Outline
@@ -72,11 +73,11 @@ class Narrator:
     def sources(self) -> Iterator[str]:
         """Where the node that was asked about is defined, and the one that the headline blames."""
         for key in dict.fromkeys(filter(None, [self.key, self._answer[1]])):
-            name = key.removeprefix(f"{self.evaluation.graph}/")
+            name = short_name(key, self.evaluation.graph)
             yield f"{name} is defined at {self._source(self.outline.nodes[key].place)}"
 
     def intro(self) -> Iterator[str]:
-        """The author's own words."""
+        """The node's description, its Gate's prompt and its reason, in the author's own words."""
         node = self.outline.nodes[self.key] if self.key else None
         if node and node.description:
             yield f"{self._name(node.key)}: {one_line(node.description)}"
@@ -135,14 +136,14 @@ class Narrator:
                 yield f"The primary Route is {rival}: the Route id broke their tie."
 
     def stalled(self) -> str | None:
-        """Beside the primary Route: the dead ends that the other work hides."""
+        """For the primary Route only: a sentence on the dead ends that other work hides."""
         if not (self.ranked and self._candidate is self.ranked[0] and self.trace.dead_ends):
             return None
         ends = self._outcomes([end.node for end in self.trace.dead_ends])
         return f"Stalled: {ends}, and nothing follows."
 
     def remedy(self) -> tuple[str, list[str], list[str]]:
-        """What leads in to the changes, the changes, and what must be said beside them."""
+        """The remedy in three parts: its opening words, its changes, and any caveats."""
         remedy, undone, no_remedy_message = self.advice
         if not remedy:
             return "", [], [no_remedy_message] if no_remedy_message else []
@@ -164,7 +165,7 @@ class Narrator:
 
     @cached_property
     def _obstacles(self) -> list[str]:
-        """The blockers, with what holds up those that are Subgraphs. Setbacks come first."""
+        """The blockers, and the nodes that hold up a blocking Subgraph call. Setbacks are first."""
         blockers, firings = self.grounds.blockers, self.trace.firings
         if self.key is None:
             return blockers
@@ -202,7 +203,7 @@ class Narrator:
             return self.trace.firings[self.grounds.ended_by].because, key
         if outcome := self.trace.outcome(key):
             node = self.outline.nodes[key]
-            if node.role in ("work", "gate"):
+            if node.is_offerable:
                 return f"it is {outcome}", key
             return f"it is reached, but a {node.kind} is never a Route", key
         if not (causes := self._innermost()):
@@ -233,7 +234,7 @@ class Narrator:
         return f"{graph} is in error: {self.evaluation.diagnostics[-1].message}", first
 
     def _innermost(self) -> list[str]:
-        """The obstacles, without a Subgraph if one inside it says more."""
+        """The obstacles, less each Subgraph call that has an obstacle inside it."""
         callers = {caller for key in self._obstacles for caller in self.outline.callers(key)}
         return [key for key in self._obstacles if key not in callers]
 
@@ -244,7 +245,7 @@ class Narrator:
         )
 
     def _name(self, key: str) -> str:
-        return self.link(key, key.removeprefix(f"{self.evaluation.graph}/"))
+        return self.link(key, short_name(key, self.evaluation.graph))
 
     def _source(self, place: Place) -> str:
         return str(place).removeprefix(os.path.join(self.root, ""))

@@ -26,7 +26,7 @@ Link = Callable[[str, str], str]
 
 
 class RowWriter:
-    """`cite` gives what follows a row's first note, knowing whether the row is routine."""
+    """Turns firings into rows. `cite` gives the source that follows a row's first note."""
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class RowWriter:
         self._name, self._link, self._cite = name, link, cite
 
     def rows(self, steps: list[int], subject: str | None, obstacles: list[str]) -> list[Row]:
-        """The rows of the `obstacles`, in their order, and then the others as they came about."""
+        """The rows of the `obstacles`, in their order, and then the others in firing order."""
         rows: list[Row] = []
         latest: dict[str, int] = {}
         notable = {subject, *obstacles}
@@ -68,7 +68,7 @@ class RowWriter:
         return [*(replace(rows[at], blocks=True) for at in first), *others]
 
     def _with_final_outcomes(self, steps: list[int]) -> list[Firing]:
-        """A repeat edge may have re-armed a node after it let the work through."""
+        """These firings, and those of repeats that re-armed one of their nodes afterwards."""
         firings, outcomes = self._trace.firings, self._trace.outcomes
         finals = (outcomes[key] for step in steps if (key := firings[step].node) in outcomes)
         repeats = (at for at in finals if isinstance(firings[at].rule.then, Repeated))
@@ -134,7 +134,7 @@ def _fact_sentence(fact: FactInput) -> str:
 
 
 def folded(rows: list[Row]) -> list[Row]:
-    """No row that blocks is folded."""
+    """The rows, with long runs of routine ones folded. No row that blocks is folded."""
     shown: list[Row] = []
     for routine, group in groupby((row for row in rows if not row.blocks), lambda row: row.routine):
         *run, last = group

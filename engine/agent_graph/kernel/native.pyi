@@ -34,7 +34,7 @@ def read(
     trie: _Trie,
     collation: _Collation,
     deepest: int,
-    around_identity: tuple[bytes, ...],
+    identity_template: tuple[bytes, ...],
     provider_graph_entry: tuple[bytes, ...],
     keep: tuple[bytes, ...],
     drop_nulls: bool,
@@ -45,7 +45,7 @@ def read(
 ]:
     """Masks by slot, and then the fields of a `Scan` from `labels` on. Each line is a row.
 
-    What it gives for a row that is not in the mask of `UNDERSTOOD` means nothing.
+    The results for a row that is not in the mask of `UNDERSTOOD` are meaningless.
     """
 
 def write(
@@ -69,7 +69,10 @@ def csv_row(line: bytes, columns: _Columns, delimiter: bytes, has_escapes: bool,
 def table_row(
     cells: tuple[object, ...], columns: _Columns, dumps: Callable[[object], bytes], /
 ) -> bytes | None:
-    """The same for cells that are values. None is absent, and `dumps` writes any but JSON text."""
+    """As `csv_row`, for cells that are Python values.
+
+    A cell that is None is left out. `dumps` writes every cell that is not JSON text already.
+    """
 
 def canonical(text: bytes, collation: _Collation, deepest: int, /) -> bytes | None:
     """The canonical JSON of some JSON text, or None if it is not understood."""
@@ -78,4 +81,4 @@ def is_plain(value: object, deepest: int, word_type: type[str], /) -> bool:
     """Whether it is made only of JSON values of the built-in types, and of `word_type`."""
 
 def is_run(text: bytes, deepest: int, /) -> bool:
-    """True only for a valid Run, and for nearly every one."""
+    """True means that the text is a valid Run. A few unusual valid Runs give False."""

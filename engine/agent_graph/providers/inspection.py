@@ -91,7 +91,7 @@ def checks_by_path(graphs: Iterable[GraphDefinition]) -> dict[str, tuple[FactChe
 
 
 def _view(record_type: type[View], definition: object, **given: object) -> View:
-    """A record with copies of the definition's fields of the same names, but for those given."""
+    """A record whose fields are copied by name from the definition, except for those `given`."""
     names = (each.name for each in fields(record_type) if each.name not in given)  # type: ignore[arg-type]
     return record_type(**{name: copy(getattr(definition, name)) for name in names}, **given)
 
@@ -100,11 +100,11 @@ _TYPES = {bool: "boolean", int: "number", float: "number", str: "string", type(N
 _DEEPEST = limits.NESTING.most // 2 - 2  # each level of the facts takes two of the schema
 
 _Checks = list[tuple[list[str], FactCheck]]
-"""Each check, after what remains of its path."""
+"""Pairs of the segments that remain of a check's path, and the check."""
 
 
 def draft_schema(checks: Iterable[FactCheck]) -> dict[str, Json]:
-    """It rules out none of the checks. Its maps take further keys, which no Graph reads."""
+    """A schema that every check can pass. Its maps allow further keys, which no Graph reads."""
     members = _by_segment([(check.path.split("."), check) for check in checks])
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -126,7 +126,7 @@ def _schema(checks: _Checks, depth: int) -> dict[str, Json]:
     elif members:
         types.append("object")
         schema["properties"] = {name: _schema(each, depth + 1) for name, each in members.items()}
-    # A fact has more values than those that are compared, so these are no `enum`.
+    # Checks name only some of a fact's values, so these are examples and not an `enum`.
     if texts := [value for value in values if isinstance(value, str)]:
         schema["examples"] = list(dict.fromkeys(texts))
     if types in ([], ["null"]):

@@ -3,7 +3,6 @@
 The program runs within limits, in a process group that never outlives the call.
 """
 
-import logging
 import os
 import re
 import selectors
@@ -18,9 +17,9 @@ from pathlib import Path
 from typing import IO
 
 from agent_graph.core.errors import AgentGraphError, os_errors, require_type
-from agent_graph.core.logs import log
+from agent_graph.core.logs import inform
 from agent_graph.core.serialisation import Json
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import json_file
 from agent_graph.formats.files.writing import update_file
 from agent_graph.formats.identity.canonical import check_revision, digest_of_bytes, stringify
 from agent_graph.providers.definitions.model import Definitions, Resource
@@ -41,14 +40,14 @@ class ProcessLimits:
                 raise AgentGraphError("option-invalid", message)
 
 
-def run(
+def _run_program(
     name: str,
     words: list[str],
     folder: Path,
     environment: Mapping[str, str],
     process_limits: ProcessLimits,
 ) -> bytes:
-    """The program's stdout. `name` is what messages call it."""
+    """Run a program and return its stdout. Error messages call it `name`."""
     with os_errors("materializer-failed", f"start {name} ({words[0]}, in {folder})"):
         process = subprocess.Popen(
             words,
@@ -69,9 +68,11 @@ def run(
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
     if process.returncode:
-        last_words = errors[-2000:].decode(errors="replace").strip()
+        end_of_stderr = errors[-2000:].decode(errors="replace").strip()
         message = f"{name} exited with status {process.returncode}"
-        raise AgentGraphError("materializer-failed", f"{message}: {last_words}".removesuffix(": "))
+        raise AgentGraphError(
+            "materializer-failed", f"{message}: {end_of_stderr}".removesuffix(": ")
+        )
     return output
 
 
@@ -129,7 +130,7 @@ def materialize(definitions: Definitions, resource: Resource, request: Request) 
         message = f"only the host can materialize {resource.id}: locate it to get the request"
         raise AgentGraphError("materializer-host-required", message)
     action, root = definitions.actions[resource.materializer], definitions.root
-    content = run(
+    content = _run_program(
         f"the materializer {action.id}",
         ["sh", "-c", action.command] if action.command else action.script_words(root),
         action.working_directory(root, request.workspace),
@@ -148,8 +149,8 @@ def materialize(definitions: Definitions, resource: Resource, request: Request) 
         "file": str(file),
     }
     update_file(file, content)
-    update_file(file.with_suffix(".receipt.json"), json_bytes(receipt, indent=True) + b"\n")
-    log(logging.INFO, "resource materialized", resource=resource.id, bytes=len(content))
+    update_file(file.with_suffix(".receipt.json"), json_file(receipt))
+    inform("resource materialized", resource=resource.id, bytes=len(content))
     location = locate(definitions, resource, request.revision)
     return replace(location, digest=digest, file_path=file, materialize=None)
 

@@ -6,16 +6,16 @@ from agent_graph.core.errors import AgentGraphError, require_type, unknown_name
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.identity.canonical import digest
-from agent_graph.formats.schemas.exchange import HOST_ACTION_RESULT
+from agent_graph.formats.schemas.exchange import HOST_ACTION_RESULT, location_schema
 from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.providers.definitions.model import Definitions, Resource
 from agent_graph.providers.definitions.root import normalised, outside_root
+from agent_graph.records.definitions import ResourceKind
 from agent_graph.records.route import CodeList, CodeLocation, ReadReceipt, ResourceLocation
-from agent_graph.records.words import ResourceKind
 
 
 def find_resource(definitions: Definitions, name: str) -> Resource:
-    """By id, or else by path."""
+    """The Resource with this id or, failing that, with this path."""
     require_type(str, "text", resource=name)
     by_id = {resource.id: resource for resource in definitions.resources.values()}
     if name in by_id:
@@ -29,7 +29,7 @@ def find_resource(definitions: Definitions, name: str) -> Resource:
 
 
 def locate(definitions: Definitions, resource: Resource, revision: str | None) -> ResourceLocation:
-    """Only a dynamic Resource takes the revision."""
+    """A Resource's location. The `revision` goes only into that of a dynamic Resource."""
     identity = resource.id, resource.kind, resource.media_type
     if resource.content:
         return locate_file(definitions, resource.content, *identity)
@@ -40,7 +40,7 @@ def locate(definitions: Definitions, resource: Resource, revision: str | None) -
             "input": {"schema": resource.contract.input, "value": resource.input},
             "output_schema": resource.contract.output,
         }
-    schema = f"agent-graph.resource-location.{resource.protocol}.v1"
+    schema = location_schema(resource.protocol)
     return ResourceLocation(schema, *identity, revision=revision, materialize=request)
 
 
@@ -48,7 +48,7 @@ def locate_file(
     definitions: Definitions, path: str, name: str, kind: ResourceKind, media_type: str
 ) -> ResourceLocation:
     return ResourceLocation(
-        "agent-graph.resource-location.file.v1",
+        location_schema("file"),
         name,
         kind,
         media_type,

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from agent_graph.core.serialisation import INTERNAL, NULLABLE, Json, Record
-from agent_graph.core.text import counted, one_line, shortened
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.core.text import counted, one_line, place_of, shortened
+from agent_graph.formats.files.json_text import compact_json
 from agent_graph.records.state import State
 from agent_graph_rulesets.language import Outcome, Status
 
@@ -14,7 +14,7 @@ _LONGEST_ID = 80
 
 @dataclass(frozen=True)
 class NodeCounts(Record):
-    """Of the states, how many reach the node, offer it, and end with each outcome for it."""
+    """How many of a batch's states reach a node, offer it, and end with each outcome for it."""
 
     reached: int
     offered: int
@@ -23,7 +23,7 @@ class NodeCounts(Record):
 
 @dataclass(frozen=True)
 class EdgeCount(Record):
-    """`source` and `target` are state keys."""
+    """How many states took an edge. `source` and `target` are state keys."""
 
     source: str
     target: str
@@ -49,16 +49,16 @@ class Pile(Record):
     @property
     def example_name(self) -> str:
         """Such as `prices (line 2, in fleet.jsonl)`."""
-        place = f"line {self.line}, in {self.file}" if self.file else f"line {self.line}"
+        place = place_of(self.line, self.file)
         if self.id is None:
             return place
-        name = self.id if isinstance(self.id, str) and self.id else json_bytes(self.id).decode()
+        name = self.id if isinstance(self.id, str) and self.id else compact_json(self.id)
         return f"{shortened(one_line(name), _LONGEST_ID)} ({place})"
 
 
 @dataclass(frozen=True)
 class Stuck(Pile):
-    """The states at one dead end. With no `outcome` it is a join that only some edges reach."""
+    """The states at one dead end. With no `outcome`, it is a join that only some edges reach."""
 
     outcome: Outcome | None = field(metadata=NULLABLE)
     fact: str | None
@@ -66,11 +66,12 @@ class Stuck(Pile):
 
 @dataclass(frozen=True)
 class BatchSummary(Record):
-    """`states` were evaluated and `errors` were bad lines. Each `by_` map has its largest first.
+    """Counts over a batch. `states` lines were evaluated, and `errors` lines were bad.
 
-    `first_errors` has an example of each code. `stuck` has the dead ends of blocked states, and
-    `stalled` those of the `stalled_states`, which can still move. `waiting` has the Gates at which
-    `waiting-user` states wait. The fields from `nodes` on are None if they were not counted.
+    Each `by_` map has its largest count first. `first_errors` has an example of each code. `stuck`
+    has the dead ends of blocked states, and `stalled` the dead ends of the `stalled_states`, which
+    can still move. `waiting` has the Gates at which `waiting-user` states wait. The fields from
+    `nodes` on are None if they were not counted.
     """
 
     states: int
@@ -101,7 +102,7 @@ class BatchSummary(Record):
     def piles(self) -> list[tuple[str, Sequence[Pile], int, str]]:
         """`stuck`, `waiting` and `stalled`, if they have rows.
 
-        Each comes as its name, its rows, and the number and the kind of states that they are among.
+        Each comes as a tuple: its name, its rows, how many states it is drawn from, and their kind.
         """
         tables = [
             ("stuck", self.stuck, self.by_status.get(Status.BLOCKED), "blocked"),

@@ -1,11 +1,33 @@
-"""A fact check, as a Graph has it."""
+"""The parts of a Graph that many records share: closed sets of words, fact checks and Gates."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from agent_graph.core.serialisation import Json, Record
-from agent_graph.formats.files.json_text import json_bytes
-from agent_graph_rulesets.checks import Operator, predicate
+from agent_graph.formats.files.json_text import compact_json
+from agent_graph_rulesets.checks import Operator as Operator
+from agent_graph_rulesets.checks import predicate
+from agent_graph_rulesets.joins import Join as Join
+from agent_graph_rulesets.language import Availability as Availability
+from agent_graph_rulesets.language import Outcome as Outcome
+from agent_graph_rulesets.language import Resolution as Resolution
+from agent_graph_rulesets.language import Status as Status
+from agent_graph_rulesets.ranking import DecidedBy as DecidedBy
+
+NodeKind = Literal["action", "gate", "subgraph", "terminal"]
+EdgeKind = Literal["flow", "consumes", "requires", "gatedBy", "repeat"]
+ExecutionKind = Literal[
+    "agent", "tool", "router", "respond", "supervisor", "parallel", "join", "approval"
+]
+Runner = Literal["command", "script", "agent", "host"]
+Runtime = Literal["node", "bun", "python", "shell"]
+Effect = Literal["read", "write", "external"]
+Folder = Literal["workspace", "provider"]
+ResourceKind = Literal["procedure", "diagnostic", "template", "schema", "skill", "context-view"]
+ResourceProtocol = Literal["file", "graph-action", "host-action"]
+PictureFormat = Literal["mermaid", "dot", "svg"]
+AnswerFormat = Literal["jsonl", "csv", "parquet"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +55,7 @@ class FactCheck(Record):
         return self._filled(predicate(self.operator, self.expected).demand)
 
     def _filled(self, template: str) -> str:
-        return template.format(expected=json_bytes(self.expected).decode())
+        return template.format(expected=compact_json(self.expected))
 
     def to_dict(self) -> dict[str, Json]:
         """The check as it is written in a Graph."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from agent_graph.core.serialisation import INTERNAL, Json, Record
+from agent_graph.records.definitions import Effect, Folder, Runner, Runtime
 from agent_graph.records.state import State
-from agent_graph.records.words import Effect, Folder, Runner, Runtime
 from agent_graph_rulesets.language import Availability, Outcome, Status
 
 
@@ -28,7 +28,7 @@ class Invocation(Record):
 
 @dataclass(frozen=True)
 class Leader(Record):
-    """A primary Route, without its identities. `runs` is compared, and `does` says it in short."""
+    """A primary Route, without its id. `runs` is what is compared, and `does` says it in short."""
 
     node: str
     reason_code: str
@@ -39,7 +39,7 @@ class Leader(Record):
 
 @dataclass(frozen=True)
 class Behaviour(Record):
-    """`primary` has several Routes if only their ids decide between them."""
+    """What a version does in a state. `primary` has several Routes if only their ids rank them."""
 
     status_code: Status
     outcome: Outcome | None
@@ -49,10 +49,10 @@ class Behaviour(Record):
 
 @dataclass(frozen=True)
 class Difference(Record):
-    """`state` is the first of the `count` states that change in this way.
+    """One kind of change. `state` is the first of the `count` states that change in this way.
 
-    A search gives the `cause`: the key of a node that is treated differently although all before it
-    is the same. It is None if no one node is to blame.
+    A search also gives the `cause`: the key of a node that is treated differently although every
+    node before it is treated alike. It is None if no single node is to blame.
     """
 
     before: Behaviour
@@ -66,13 +66,13 @@ class Difference(Record):
 
 @dataclass(frozen=True)
 class DiffReport(Record):
-    """The counts are of the states that were given or, if none were, of the witnesses found.
+    """How two versions differ. The counts are of the given states, or of the witnesses found.
 
-    Only a search, which is `exhaustive`, can say `equivalent`: None if it ran out of budget first.
-    It is not `complete` if it ran out later. `changed_files` are scripts and Skills whose contents
-    differ, which is not counted as a change. `entries` are those that were compared, each as
-    `{graph, entry}`. An entry that only one version has, or a changed policy, makes the versions
-    not equivalent.
+    Only a search, which is `exhaustive`, can say `equivalent`; that is None if the budget ran out
+    first. `complete` is False if the budget ran out before every cause was found. `changed_files`
+    are scripts and Skills whose contents differ, which is not counted as a change. `entries` were
+    compared, and each is `{graph, entry}`. An entry that only one version has, or a changed policy,
+    makes the versions not equivalent.
     """
 
     states: int

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any, Literal
 
 from agent_graph.core.serialisation import INTERNAL, NULLABLE, Json, Record
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import compact_json
 from agent_graph.records.definitions import FactCheck
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.state import State
@@ -14,10 +14,13 @@ from agent_graph_rulesets.checks import ABSENT, Operator
 from agent_graph_rulesets.language import Outcome
 from agent_graph_rulesets.ranking import DecidedBy
 
+ANY_VALUE, ANOTHER_VALUE = "<any value>", "<another value>"
+"""What a remedy gives to a fact that must exist, when no check says with which value."""
+
 
 @dataclass(frozen=True)
 class Change(Record):
-    """`name` is the path of a fact, the state key of an outcome, or an authority.
+    """One change of a remedy. `name` is a fact's path, an outcome's state key or an authority.
 
     `other_than` are the values that `"<another value>"` in the `value` must not be.
     """
@@ -40,15 +43,15 @@ class Change(Record):
                 return f"record {self.name} as {self.value}"
             return f"remove the recorded outcome of {self.name}"
         if self.op == "set":
-            barred = " or ".join(json_bytes(each).decode() for each in self.other_than)
+            barred = " or ".join(compact_json(each) for each in self.other_than)
             note = f" (anything but {barred})" if barred else ""
-            return f"set {self.name} = {json_bytes(self.value).decode()}{note}"
+            return f"set {self.name} = {compact_json(self.value)}{note}"
         return f"remove the fact {self.name}"
 
 
 @dataclass(frozen=True)
 class Remedy(Record):
-    """`state` is the given one with the `changes` made. None of them can be left out."""
+    """Changes that get a node offered, none of them needless. `state` has them all made."""
 
     changes: tuple[Change, ...]
     state: State
@@ -59,9 +62,9 @@ _WIDEST_NAME = 40
 
 @dataclass(frozen=True)
 class Row:
-    """A `routine` row is a finished node that is only on the way to what matters.
+    """One node in a Story. A `routine` row is a finished node that is only on the way.
 
-    A row that `blocks` is in the way of the answer. A fold stands for the rows in `folded`.
+    A row that `blocks` is in the way of the answer. A row with `folded` rows stands for them.
     """
 
     name: str
@@ -74,7 +77,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Story:
-    """Of the `rows`, those that block come first."""
+    """An explanation laid out for people. The rows that block come first."""
 
     headline: str
     intro: tuple[str, ...]
@@ -82,7 +85,7 @@ class Story:
     closing: tuple[str, ...]
 
     def sections(self) -> Iterator[tuple[str, list[tuple[str, str, str]]]]:
-        """The lines of the `table`, under their headings. With no blocker there is no heading."""
+        """The lines of the `table`, under their headings. If no row blocks, there is none."""
         names = min(max((len(row.name) for row in self.rows), default=0), _WIDEST_NAME)
         words = max((len(row.word) for row in self.rows), default=0)
         for blocks, rows in groupby(self.rows, lambda row: row.blocks):
@@ -106,7 +109,7 @@ class Story:
 
 @dataclass(frozen=True, slots=True)
 class FactInput(Record):
-    """`operator` and `expected` are the check as written. `found` is `ABSENT` or a value."""
+    """A fact check that a rule read, as it is written. `found` is the fact's value, or `ABSENT`."""
 
     fact: str
     holds: bool
@@ -198,7 +201,7 @@ class Explanation(Record):
         return replace(story, intro=(*self.history, *story.intro))
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy takes the two stories, and not the whole trace that they are told from."""
+        """A copy keeps the folded and the unfolded story, and not the trace behind them."""
         stories = {unfold: self._narrate(unfold) for unfold in (False, True)}
         return {**vars(self), "_narrate": stories.__getitem__}
 

@@ -24,7 +24,7 @@ FindingCode = Literal[
 
 @dataclass(frozen=True)
 class Finding(Record):
-    """`node` is a state key or, in the release checklist, a file's path in the Provider.
+    """A flaw. `node` is a state key or, in the release checklist, a file's path in the Provider.
 
     `state` shows the finding happening, when evaluated at `entry`.
     """
@@ -45,7 +45,7 @@ class CheckReport(Record):
     findings: tuple[Finding, ...]
 
     def allowing(self, *allowed: str) -> "CheckReport":
-        """The report without some findings. Each is a code, or `CODE@KEY` for one node.
+        """The report without some findings. Give each as a code, or as `CODE@KEY` for one node.
 
         The key of a subgraph node covers the nodes in it, and a key that starts at a called Graph
         covers every call.
@@ -61,24 +61,24 @@ class CheckReport(Record):
         return CheckReport(tuple(kept))
 
     def passes(self, *, strict: bool = False, deny: Iterable[str] = ()) -> bool:
-        """There is no error, no finding with a code in `deny` and, if `strict`, no warning."""
+        """It has no error, no finding with a code in `deny` and, if `strict`, no warning."""
         denied = set(map(_known, [deny] if isinstance(deny, str) else deny))
         failing = ("error", "warning") if strict else ("error",)
         return not any(each.severity in failing or each.code in denied for each in self.findings)
 
     def to_sarif(self, manifest: PathLike = "provider.yaml") -> str:
         """The findings as SARIF, in a category that is named after the `manifest`."""
-        from agent_graph.formats.sarif import Result, sarif_json
+        from agent_graph.formats.ci_reports import SarifResult, sarif_json
 
         return sarif_json(
             "check",
-            (Result(f.code, f.severity, f.message, f.source, f.state) for f in self.findings),
+            (SarifResult(f.code, f.severity, f.message, f.source, f.state) for f in self.findings),
             manifest,
         )
 
 
 def _known(code: str) -> str:
-    """A misspelt code would otherwise deny nothing, in silence."""
+    """Refuse a misspelt code, which would otherwise deny nothing, in silence."""
     if code not in (codes := get_args(FindingCode)):
         raise unknown_name("option-invalid", f'no finding has the code "{code}"', str(code), codes)
     return code

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent_graph.core.serialisation import Record
-from agent_graph.records.definitions import FactCheck, Gate
-from agent_graph.records.words import (
+from agent_graph.records.definitions import (
     EdgeKind,
     Effect,
     ExecutionKind,
+    FactCheck,
     Folder,
+    Gate,
     NodeKind,
     ResourceKind,
     Runner,
@@ -120,7 +121,7 @@ class ActionView(Record):
 
 @dataclass(frozen=True)
 class NodeView(Record):
-    """`actions` are the ids of those that its Route may name. `calls` is a Graph and an entry."""
+    """A node's definition. `actions` are the Actions' ids, and `calls` is a Graph and an entry."""
 
     id: str
     kind: NodeKind

@@ -8,10 +8,9 @@ from typing import Literal, cast
 from agent_graph.core.errors import AgentGraphError, Diagnostic, Severity, require_type
 from agent_graph.core.serialisation import Json, Record, fields_in
 from agent_graph.formats.files.document import Document
-from agent_graph.formats.schemas.exchange import READ_RECEIPTS
-from agent_graph.formats.schemas.results import RESOURCE_LOCATION
+from agent_graph.formats.schemas.exchange import READ_RECEIPTS, RESOURCE_LOCATION
 from agent_graph.formats.schemas.validation import check_schema
-from agent_graph.records.words import Effect, Folder, ResourceKind, ResourceProtocol, Runner
+from agent_graph.records.definitions import Effect, Folder, ResourceKind, ResourceProtocol, Runner
 from agent_graph_rulesets.language import Availability, Resolution, Status
 
 
@@ -31,7 +30,7 @@ class ResourceLocation(Record):
 
     @property
     def protocol(self) -> ResourceProtocol:
-        """How its content is got."""
+        """Whether it is a file, or is materialized by a Graph's Action or by the host."""
         return cast(ResourceProtocol, self.schema.split(".")[-2])
 
     @classmethod
@@ -57,7 +56,7 @@ class RouteAction(Record):
 
 @dataclass(frozen=True)
 class PlannedCommand(Record):
-    """Either a shell `command` or the name of a host's `handler`."""
+    """What the host runs: a shell `command`, or one of its own `handler`s."""
 
     command: str | None
     handler: str | None
@@ -152,7 +151,7 @@ class CodeList(Record):
 
 @dataclass(frozen=True)
 class ReadReceipt(Record):
-    """For a dynamic Resource it is the `revision` that counts, and for a file the `digest`."""
+    """A host's word that it read a Resource: a file by `digest`, a dynamic one by `revision`."""
 
     id: str
     digest: str

@@ -11,7 +11,7 @@ from agent_graph_rulesets.language import Status
 
 @dataclass(frozen=True)
 class RunStatus(Record):
-    """`route` is the primary Route. `attempts` has the count of each stepped node, by state key."""
+    """Where a Run stands: its primary `route`, and the `attempts` of each stepped node, by key."""
 
     evaluation: Evaluation
     route: Route | None
@@ -49,7 +49,7 @@ class TimelineStep(Record):
 
 @dataclass(frozen=True)
 class Timeline(Record):
-    """`run` is the Run's id. If it is stuck, it has been so since the event `stuck_since`."""
+    """A Run's answer after each event. `run` is its id. `stuck_since` is an event's number."""
 
     run: str
     steps: tuple[TimelineStep, ...]

@@ -25,8 +25,8 @@ _assign = object.__setattr__
 class State(Record):
     """Observed facts, recorded outcomes and delegated authorities.
 
-    An outcome may be given as its word or as a Run's record of it; only the word is kept. The
-    facts are not copied, and are never changed.
+    An outcome may be given as its word, or as the record that a Run stores; only the word is kept.
+    The facts are not copied, and are never changed.
     """
 
     facts: Mapping[str, Json]
@@ -66,7 +66,7 @@ class State(Record):
         outcomes: Mapping[str, Json] | None = None,
         authorities: Iterable[str] = (),
     ) -> "State":
-        """Facts and outcomes given here replace its own by top-level key. Authorities add."""
+        """A copy. These facts and outcomes replace its own by key, and authorities are added."""
         extra = State(facts, outcomes, authorities)
         return State(
             {**self.facts, **extra.facts},
@@ -94,7 +94,7 @@ def unknown_part(written: Mapping[str, Json], advice: str = "") -> AgentGraphErr
 
 
 def _check_run(written: Mapping[str, Json]) -> None:
-    """Cerberus takes milliseconds, so it is asked only about a Run that the kernel doubts."""
+    """Cerberus takes milliseconds, so it checks only a Run that the kernel has not found valid."""
     if not native.is_run(kernel_input(written), limits.NESTING.most):
         from agent_graph.formats.files.document import Document
         from agent_graph.formats.schemas.exchange import RUN
@@ -126,7 +126,7 @@ def _words(outcomes: Json) -> dict[str, Outcome]:
     given = outcomes if type(outcomes) is dict else _object("outcomes", outcomes)
     try:
         return {key: _OUTCOMES[word] for key, word in given.items()}
-    except (KeyError, TypeError):  # one is a record, or is wrong
+    except (KeyError, TypeError):  # some outcome is a record, or is not valid
         return {key: outcome_word(key, each) for key, each in given.items()}
 
 

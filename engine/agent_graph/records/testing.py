@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from agent_graph.core.serialisation import INTERNAL, NULLABLE, Json, Record
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import compact_json
 from agent_graph.formats.files.paths import PathLike
 
 
@@ -21,7 +21,7 @@ class Mismatch(Record):
     def shown(self) -> tuple[str, ...]:
         """The expected and the actual value, as text."""
         values = self.expected, self.actual
-        return tuple("nothing" if each is None else json_bytes(each).decode() for each in values)
+        return tuple("nothing" if each is None else compact_json(each) for each in values)
 
     def __str__(self) -> str:
         return "{}: expected {}, got {}".format(self.expectation, *self.shown)
@@ -47,7 +47,10 @@ class CoverageGoal(Record):
 
 @dataclass(frozen=True)
 class Coverage(Record):
-    """`impossible` goals are not in `total`. `unknown` ones are, and are `missing` too."""
+    """How many goals the cases meet.
+
+    `impossible` goals are left out of `total`. `unknown` goals count in `total`, as `missing`.
+    """
 
     covered: int
     total: int
@@ -63,7 +66,7 @@ class Coverage(Record):
 
 @dataclass(frozen=True)
 class CaseResult(Record):
-    """If it failed, `explanation` tells what happened instead of what `source` expects."""
+    """One case's result. If it failed, `explanation` says what happened, and `source` where."""
 
     name: str
     path: Path
@@ -90,28 +93,32 @@ class TestReport(Record):
 
     @property
     def passed(self) -> bool:
-        """Whether every case did."""
+        """Whether every case passed."""
         return not self.failed
 
     def to_junit(self) -> str:
         """The report as JUnit XML."""
-        from agent_graph.formats.junit import Result, junit_xml
+        from agent_graph.formats.ci_reports import JunitCase, junit_xml
 
         return junit_xml(
-            [Result(r.graph, r.name, r.path, r.failures, r.explanation) for r in self.results]
+            [JunitCase(r.graph, r.name, r.path, r.failures, r.explanation) for r in self.results]
         )
 
     def to_sarif(self, manifest: PathLike = "provider.yaml") -> str:
         """The failed cases as SARIF, with a note for each goal that coverage found missing."""
-        from agent_graph.formats.sarif import Result, sarif_json
+        from agent_graph.formats.ci_reports import SarifResult, sarif_json
 
         failed = (
-            Result("test-failed", "error", f"{each.name}: {'; '.join(each.failures)}", each.source)
+            SarifResult(
+                "test-failed", "error", f"{each.name}: {'; '.join(each.failures)}", each.source
+            )
             for each in self.results
             if not each.passed
         )
         missing = (
-            Result("coverage-missing", "info", f"no case covers: {goal.description}", goal.source)
+            SarifResult(
+                "coverage-missing", "info", f"no case covers: {goal.description}", goal.source
+            )
             for goal in (self.coverage.missing if self.coverage else ())
         )
         return sarif_json("test", [*failed, *missing], manifest)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from agent_graph.core.serialisation import INTERNAL, Json, Record
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import compact_json
 from agent_graph.formats.files.paths import PathLike
 from agent_graph.records.state import State
 
@@ -15,14 +15,15 @@ ProofResult = Literal["proved", "violated", "vacuous", "unknown"]
 
 @dataclass(frozen=True)
 class PropertyResult(Record):
-    """`state` is a counterexample or, for `possible`, a witness, when evaluated at `entry`.
+    """What was found of one property.
 
-    The result covers the states that meet the condition `assumed`, from each of the `entries`.
-    Unless it is proved, `reason` says why not. A counterexample has an `explanation`.
+    `state` is a counterexample or, for `possible`, a witness, when evaluated at `entry`. The result
+    covers the states that meet the condition `assumed`, from each of the `entries`. Unless the
+    property is proved, `reason` says why not. A counterexample has an `explanation`.
 
     A result `over` Runs has `moves` in place of `state`, and its explanation is their story. The
     host may give and withdraw the evidence that is `changing`. For `mostSteps`, `longest` is the
-    most steps of any Run, or None if there is no most or it is unknown.
+    length of the longest Run in steps, or None if Runs can be endless or the length is unknown.
     """
 
     name: str
@@ -49,7 +50,7 @@ class PropertyResult(Record):
 
 @dataclass(frozen=True)
 class VerifyReport(Record):
-    """The results are in the order in which the properties are written.
+    """The result of each property, in the order written.
 
     `written` are the files that counterexamples were saved to.
     """
@@ -65,16 +66,16 @@ class VerifyReport(Record):
 
     def to_junit(self) -> str:
         """The report as JUnit XML."""
-        from agent_graph.formats.junit import Result, junit_xml
+        from agent_graph.formats.ci_reports import JunitCase, junit_xml
 
-        return junit_xml([Result(r.graph, r.name, r.path, *_failure(r)) for r in self.results])
+        return junit_xml([JunitCase(r.graph, r.name, r.path, *_failure(r)) for r in self.results])
 
     def to_sarif(self, manifest: PathLike = "provider.yaml") -> str:
         """The properties that are not proved, as SARIF."""
-        from agent_graph.formats.sarif import Result, sarif_json
+        from agent_graph.formats.ci_reports import SarifResult, sarif_json
 
         unproved = (
-            Result(f"property-{r.result}", "error", _message(r), r.source, r.state)
+            SarifResult(f"property-{r.result}", "error", _message(r), r.source, r.state)
             for r in self.results
             if r.result != "proved"
         )
@@ -89,6 +90,6 @@ def _message(result: PropertyResult) -> str:
 def _failure(result: PropertyResult) -> tuple[tuple[str, ...], str]:
     lines = [f"{result.result}: {result.reason}"]
     if result.state:
-        state = json_bytes(result.state.to_dict()).decode()
+        state = compact_json(result.state.to_dict())
         lines.append(f"from entry {result.entry}, in the state {state}")
     return tuple(lines) if result.reason else (), result.explanation

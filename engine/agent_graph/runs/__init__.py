@@ -1,1 +1,4 @@
-"""Runs: a state and the log of its changes. `rules` takes a step on sets; `steps`, on a Run."""
+"""Runs: a state and the log of its changes.
+
+`rules` decides what a step does, for any set of states. `steps` takes a step on one real Run.
+"""

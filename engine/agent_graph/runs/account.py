@@ -1,48 +1,47 @@
 """What a Run's events tell: the answer after each one, and why a node is offered again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
+from agent_graph.core.keys import short_name
 from agent_graph.core.text import counted, listed
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
-from agent_graph.evaluator.projection import Projection
+from agent_graph.evaluator.program import Program
+from agent_graph.evaluator.projection import revision_of
 from agent_graph.records.run import Timeline, TimelineStep
 from agent_graph.records.state import State
-from agent_graph.runs.changes import local_name
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.history import History
-from agent_graph.runs.memory import GAVE_UP, Event, Memory
-from agent_graph.runs.rules import Position
+from agent_graph.runs.memory import Event, Memory
+from agent_graph.runs.rules import Prospects
 from agent_graph_rulesets.language import Status
 from agent_graph_rulesets.ranking import rank
 
 
 def past_of(
-    key: str | None, program: AgentGraphProgram, events: Sequence[Event], state: State
+    key: str | None, program: AgentGraphProgram, memory: Memory, state: State
 ) -> Iterator[str]:
-    """Sentences that the state alone cannot give, of the nodes given up on and of this one."""
-    graph, memory = RunGraph.of(program), Memory().after(events)
-    numbered = {event["sequence"]: event for event in events}
+    """What only a Run's events tell: which nodes it gave up on, and the past of the node `key`."""
+    graph = RunGraph.of(program)
     for each, number in memory.stepped.items():
-        if numbered[number]["type"] == GAVE_UP and each in state.outcomes:
-            tries = counted(memory.attempts.get(each, 0), "attempt")
-            yield f"The Run gave up on {local_name(graph, each)} at event {number}, after {tries}."
+        if number in memory.givings_up and each in state.outcomes:
+            name, tries = short_name(each, graph.id), memory.attempts.get(each, 0)
+            yield f"The Run gave up on {name} at event {number}, after {counted(tries, 'attempt')}."
     if key is None:
         return
-    node, name = graph.nodes[key], local_name(graph, key)
-    position = Position(program, program.run(SingleState(state)))
-    if key not in position.offered:
-        if key in memory.stale and not (
-            node.checks and all(c.holds_in(state) for c in node.checks)
-        ):
+    node, name = graph.nodes[key], short_name(key, graph.id)
+    prospects = Prospects(program, program.run(SingleState(state)))
+    if key not in prospects.offered:
+        is_proven = node.checks and all(check.holds_in(state) for check in node.checks)
+        if key in memory.stale and not is_proven:
             yield "{} must be done again: {} at event {}.".format(name, *memory.stale[key])
         return
-    if askers := [each.key for each in position.askers(node)]:
+    if askers := [each.key for each in prospects.askers(node)]:
         numbers = [memory.stepped[each] for each in askers if each in memory.stepped]
         when = f" at event {max(numbers)}" if numbers else ""
-        who = listed([local_name(graph, each) for each in askers])
+        who = listed([short_name(each, graph.id) for each in askers])
         yield f"{name} is offered again: {who} sent the work back{when}."
     elif key in memory.stale:
         yield "{} is offered again: {} at event {}.".format(name, *memory.stale[key])
@@ -55,13 +54,13 @@ def past_of(
         yield f"{lease.holder} claimed it at event {lease.numbers[-1]}."
 
 
-def timeline_of(run_id: str, history: History, projection: Projection) -> Timeline:
-    steps = [_step(event, state, projection) for event, state in history.backwards()]
+def timeline_of(run_id: str, history: History, program: Program) -> Timeline:
+    steps = [_step(event, state, program) for event, state in history.backwards()]
     stuck = list(takewhile(lambda step: step.status_code in (Status.BLOCKED, Status.ERROR), steps))
     return Timeline(run_id, tuple(reversed(steps)), stuck[-1].sequence if stuck else None)
 
 
-def _step(event: Event, state: State | None, projection: Projection) -> TimelineStep:
+def _step(event: Event, state: State | None, program: Program) -> TimelineStep:
     step = TimelineStep(
         event["sequence"],
         event["at"],
@@ -72,6 +71,6 @@ def _step(event: Event, state: State | None, projection: Projection) -> Timeline
     )
     if state is None:
         return step
-    revision, decision = projection.revision(state), projection.program.decide(state)
+    revision, decision = revision_of(program, state), program.decide(state)
     primary = next((each.key for _, each in rank(decision.candidates, revision, 1)), None)
     return replace(step, status_code=decision.status, primary=primary, revision=revision)

@@ -7,7 +7,7 @@ from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.projection import Projection
+from agent_graph.evaluator.projection import revision_of
 from agent_graph.formats.identity.collation import in_code_unit_order
 from agent_graph.records.state import State
 from agent_graph.runs.changes import with_facts, without_evidence
@@ -21,10 +21,10 @@ from agent_graph.runs.deltas import (
     with_value,
 )
 from agent_graph.runs.graph import RunGraph, RunNode
-from agent_graph.runs.log import Log, RunLog, memory_of, moment, state_of
+from agent_graph.runs.log import AnyRun, RunLog, memory_of, moment, state_of
 from agent_graph.runs.memory import FACTS_UPDATED, detail_of
-from agent_graph.runs.rules import REPORT, Step
-from agent_graph.runs.steps import Report, position_of, recorded, with_step
+from agent_graph.runs.rules import REPORT, TakenStep
+from agent_graph.runs.steps import StepReport, prospects_of, with_admitted_step, with_step
 from agent_graph_rulesets.language import Availability, Outcome
 from agent_graph_rulesets.steps import Cause
 
@@ -34,10 +34,10 @@ _MOST_REVISIONS = 100
 Patch = dict[str, Json]
 
 
-def with_observations(run: Log, graph: RunGraph, seen: Mapping[str, Json]) -> Log:
+def with_observations(run: AnyRun, graph: RunGraph, seen: Mapping[str, Json]) -> AnyRun:
     """Apply what has changed in the host's file since the Run last took from it.
 
-    A value that would start a lap during a rollback is left for later.
+    A value that would start a lap during a rollback is held back until the rollback is done.
     """
     patch, marks = _changes(memory_of(run).observed, seen)
     try:
@@ -48,19 +48,19 @@ def with_observations(run: Log, graph: RunGraph, seen: Mapping[str, Json]) -> Lo
         for path in (path for each in error.diagnostics for path in (each.detail or {})["paths"]):
             patch, marks = _held_back(patch, path), _held_back(marks, path)
     after = _observed(run, graph, patch, marks)
-    # The rest may have shown that the rollback is done.
+    # The other observations may have shown that the rollback is done.
     return run if after is run else with_observations(after, graph, seen)
 
 
 class Agent:
-    """Takes one agent's reports. It keeps what the agent could take at each recent revision."""
+    """Takes one agent's reports. It remembers what was offered at each recent revision."""
 
     def __init__(self) -> None:
-        self._offers: dict[str, tuple[int, set[str]]] = {}  # with the number of events then
+        self._offers: dict[str, tuple[int, set[str]]] = {}  # by revision: event count, and the keys
 
     def note(self, run: RunLog, program: AgentGraphProgram) -> None:
-        """Call this before the Run takes observations, and before it is shown to the agent."""
-        revision = Projection(program).revision(state := state_of(run))
+        """Remember what is offered. Call it both before and after observations are taken."""
+        revision = revision_of(program, state := state_of(run))
         candidates = program.decide(state).candidates
         keys = {each.key for each in candidates if each.availability is Availability.IMMEDIATE}
         self._offers.pop(revision, None)
@@ -69,14 +69,14 @@ class Agent:
             del self._offers[next(iter(self._offers))]
 
     def report(
-        self, run: Log, program: AgentGraphProgram, report: Report, seen: Mapping[str, Json]
-    ) -> Log:
+        self, run: AnyRun, program: AgentGraphProgram, report: StepReport, seen: Mapping[str, Json]
+    ) -> AnyRun:
         report = replace(report, for_user=False, said=_BY_AGENT)
         node = RunGraph.of(program).nodes.get(report.key)
         if node and report.outcome is Outcome.COMPLETED:
             if self._was_seen_first(run, program, node, report.revision):
-                step = Step(node, report.outcome, Cause.SEEN_FIRST, {})
-                return recorded(run, program, step, report, moment(None))
+                step = TakenStep(node, report.outcome, Cause.SEEN_FIRST, {})
+                return with_admitted_step(run, program, step, report, moment(None))
             report = replace(report, patch=_returning_evidence(run, node, seen))
         after = with_step(run, program, report)
         assert node, "the step would have been refused"
@@ -86,7 +86,7 @@ class Agent:
     def _was_seen_first(
         self, run: RunLog, program: AgentGraphProgram, node: RunNode, revision: str | None
     ) -> bool:
-        """Facts alone have completed the node since the agent was offered it."""
+        """Whether facts alone have completed the node since the agent was offered it."""
         count, offered = self._offers.get(revision or "", (0, set()))
         since = run.events[count:]
         return (
@@ -96,7 +96,7 @@ class Agent:
             and not any(_is_upstream_lap(program, node, detail_of(event)) for event in since)
             and not _unproven(node, state_of(run))
             and bool(node.checks)
-            and node.key not in position_of(run, program).offered
+            and node.key not in prospects_of(run, program).offered
         )
 
 
@@ -134,17 +134,15 @@ def _returning_evidence(run: RunLog, node: RunNode, seen: Mapping[str, Json]) ->
     return dict(patch_between(run.facts, facts))
 
 
-def _observed(run: Log, graph: RunGraph, patch: Patch, marks: Patch) -> Log:
+def _observed(run: AnyRun, graph: RunGraph, patch: Patch, marks: Patch) -> AnyRun:
     if not marks:
         return run
     facts = merge_patched(run.facts, patch)
-    # An array is patched as a whole, which must not bring back what a lap took from inside it.
+    # A patch replaces an array as a whole. That must not bring back an item that a lap set aside.
     for path, value in memory_of(run).set_aside.items():
         is_in_array = any(isinstance(value_at(patch, above), list) for above in prefixes(path)[1:])
-        is_back = has_value(facts, path) and fingerprint(value_at(facts, path)) == fingerprint(
-            value
-        )
-        if is_in_array and is_back:
+        is_back = is_in_array and has_value(facts, path)
+        if is_back and fingerprint(value_at(facts, path)) == fingerprint(value):
             facts = without_evidence(facts, graph, path)
     detail = {"keys": in_code_unit_order(patch), "observed": marks}
     event = {"type": FACTS_UPDATED, "detail": detail}
@@ -152,7 +150,7 @@ def _observed(run: Log, graph: RunGraph, patch: Patch, marks: Patch) -> Log:
 
 
 def _changes(taken: Mapping[str, Json], seen: Mapping[str, Json]) -> tuple[Patch, Patch]:
-    """The merge patch from what was taken to what is seen, and that of their fingerprints."""
+    """Two merge patches from the last observations to the new: of values, and of fingerprints."""
     patch: Patch = {key: None for key in taken if seen.get(key) is None}
     marks = dict(patch)
     for key, value in seen.items():
@@ -167,9 +165,8 @@ def _changes(taken: Mapping[str, Json], seen: Mapping[str, Json]) -> tuple[Patch
 
 
 def _held_back(patch: Patch, path: str) -> Patch:
-    """The patch without its part that bears on the path."""
+    """The patch without the part that affects the path."""
     first, _, rest = path.partition(".")
     inner = _held_back(patch[first], rest) if rest and isinstance(patch.get(first), dict) else {}
-    return {key: value for key, value in patch.items() if key != first} | (
-        {first: inner} if inner else {}
-    )
+    others = {key: value for key, value in patch.items() if key != first}
+    return {**others, first: inner} if inner else others

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from agent_graph.core.errors import AgentGraphError, Diagnostic
+from agent_graph.core.keys import is_within, short_name
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
@@ -14,9 +15,17 @@ from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
 from agent_graph.records.state import LAPS, outcome_word
 from agent_graph.runs.deltas import fingerprint, has_value, merge_patched, value_at, without
 from agent_graph.runs.graph import RunGraph, RunNode
-from agent_graph.runs.log import Log, RunLog, logged, memory_of, own_copy, state_of, timestamp
-from agent_graph.runs.memory import RECORDED, RESET, Event, is_within
-from agent_graph.runs.rules import Effects, Step, effects_of, evidence_to_set_aside, recoveries
+from agent_graph.runs.log import (
+    AnyRun,
+    RunLog,
+    memory_of,
+    own_copy,
+    state_of,
+    timestamp,
+    with_event,
+)
+from agent_graph.runs.memory import RECORDED, RESET, Event
+from agent_graph.runs.rules import Effects, TakenStep, effects_of, evidence_to_set_aside, recoveries
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.laps import Lap
 
@@ -24,7 +33,7 @@ Facts = Mapping[str, Json]
 
 
 def stored_graph(run: RunLog) -> RunGraph | None:
-    """The Graph that it last stepped on. A Run that has never stepped or claimed has none."""
+    """The Graph that the Run last stepped on. None if it has never stepped or claimed."""
     memory = memory_of(run)
     if memory.version is None:
         return None
@@ -32,20 +41,20 @@ def stored_graph(run: RunLog) -> RunGraph | None:
 
 
 def with_facts(
-    run: Log, facts: Facts, event: Event, now: datetime | None, today: RunGraph | None = None
-) -> Log:
-    """The host's change of the facts, with its laps: by `today`'s Graph, or the stored one."""
+    run: AnyRun, facts: Facts, event: Event, now: datetime | None, today: RunGraph | None = None
+) -> AnyRun:
+    """The Run after a host changes its facts. Laps go by `today`'s Graph, or the stored one."""
     if memory_of(run).version and (graph := today or stored_graph(run)):
-        return changed(run, graph, facts, event, now)
+        return with_change(run, graph, facts, event, now)
     return _logged_change(run, replace(run, facts=facts), event, {}, now)
 
 
-def with_authorities(run: Log, held: tuple[str, ...], now: datetime | None) -> Log:
+def with_authorities(run: AnyRun, held: tuple[str, ...], now: datetime | None) -> AnyRun:
     event = {"type": "authorities.updated", "detail": {"authorities": list(held)}}
-    return logged(run, replace(run, authorities=held), now, event)
+    return with_event(run, replace(run, authorities=held), now, event)
 
 
-def with_record(run: Log, key: str, outcome: str, detail: Json, now: datetime | None) -> Log:
+def with_record(run: AnyRun, key: str, outcome: str, detail: Json, now: datetime | None) -> AnyRun:
     graph = stored_graph(run)
     if graph and key in graph.nodes and graph.nodes[key].definition.terminal_outcome:
         message = f"{key} is a terminal: a Run that takes steps ends only by reaching one"
@@ -54,19 +63,19 @@ def with_record(run: Log, key: str, outcome: str, detail: Json, now: datetime | 
     extra = {} if detail is ABSENT else {"detail": own_copy(detail)}
     outcomes = {**run.outcomes, key: {"outcome": word, "recordedAt": timestamp(now), **extra}}
     event = {"type": RECORDED, "node": key, "outcome": word, **extra}
-    return logged(run, replace(run, outcomes=outcomes), now, event)
+    return with_event(run, replace(run, outcomes=outcomes), now, event)
 
 
-def changed(
-    run: Log,
+def with_change(
+    run: AnyRun,
     graph: RunGraph,
     facts: Facts,
     event: Event,
     now: datetime | None,
-    step: Step | None = None,
+    step: TakenStep | None = None,
     patch: Facts | None = None,
-) -> Log:
-    """The Run with these facts and the step's outcome, less what their laps make stale.
+) -> AnyRun:
+    """The Run with these facts and the step's outcome, less whatever their laps make stale.
 
     The step's `patch` is applied again after the laps, so that what it sets stays.
     """
@@ -102,21 +111,22 @@ def changed(
 
 
 def with_reset(
-    run: Log, program: AgentGraphProgram, key: str, downstream: bool, now: datetime | None
-) -> Log:
+    run: AnyRun, program: AgentGraphProgram, key: str, downstream: bool, now: datetime | None
+) -> AnyRun:
     graph, memory = RunGraph.of(program), memory_of(run)
-    # What is stored under a key that names no node can be dropped too.
+    # A key that names no node is allowed if something is stored under it, so that it can be
+    # dropped.
     stored = [each for each in {**memory.attempts, **run.outcomes} if is_within(each, key)]
     if not stored:
         require_key(program, key)
     node = graph.nodes.get(key)
     nodes = [*node.within(), *(node.downstream() if downstream else ())] if node else []
     set_aside = evidence_to_set_aside(graph, dict.fromkeys(nodes, EVERY))
-    stale = dict.fromkeys(nodes, f"{local_name(graph, key)} was reset")
+    stale = dict.fromkeys(nodes, f"{short_name(key, graph.id)} was reset")
     after, detail = _made_stale(run, graph, run.facts, stale, set_aside)
     cleared = [each for each in run.outcomes if each in stored or each not in after.outcomes]
     after = replace(after, outcomes={k: v for k, v in after.outcomes.items() if k not in stored})
-    # While what is downstream stands, a new value must still start a lap.
+    # If the work downstream is kept, the old values stay watched, so a new one still starts a lap.
     forgotten = set_aside if downstream else {}
     remembered = {path: mark for path, mark in memory.watched.items() if path not in forgotten}
     detail |= _watch(run, remembered | _fingerprints(remembered, after.facts))
@@ -130,23 +140,22 @@ def without_evidence(facts: Facts, graph: RunGraph, path: str) -> Facts:
     return dict(without(facts, path.split("."), null_is_a_gap=not null_passes))
 
 
-def local_name(graph: RunGraph, key: str) -> str:
-    """A state key as sentences give it: without the Run's own Graph."""
-    return key.removeprefix(f"{next(iter(graph.graphs))}/")
-
-
 def _reasons(
-    run: RunLog, graph: RunGraph, effects: Effects, step: Step | None, new_values: Collection[str]
+    run: RunLog,
+    graph: RunGraph,
+    effects: Effects,
+    step: TakenStep | None,
+    new_values: Collection[str],
 ) -> dict[RunNode, str]:
-    """Why each lap starts, in its rule's words. A refusal is raised."""
+    """Why each lap starts, in its rule's words. If the rules refuse a lap, it raises."""
     reasons, refusals = {}, []
     for node, (rule,) in effects.laps.items():
         paths = [path for path in new_values if node in graph.watching[path]]
         waiting = recoveries(node, SingleState(state_of(run))) if rule.then is Lap.REFUSED else ()
         reasons[node] = rule.because.format(
-            node=local_name(graph, node.key),
+            node=node.name,
             paths=listed(paths),
-            askers=listed([local_name(graph, each.key) for each in (step.askers if step else ())]),
+            askers=listed([each.name for each in (step.askers if step else ())]),
             failures=listed([f"{a.key} failed and {b.key} is due" for a, b, _ in waiting]),
         )
         if rule.then is Lap.REFUSED:
@@ -158,14 +167,14 @@ def _reasons(
 
 
 def _made_stale(
-    run: Log,
+    run: AnyRun,
     graph: RunGraph,
     facts: Facts,
     stale: Mapping[RunNode, str],
     paths: Collection[str],
     patch: Facts | None = None,
-) -> tuple[Log, dict[str, Json]]:
-    """The Run without the stale nodes' outcomes and these paths, and the detail that keeps them."""
+) -> tuple[AnyRun, dict[str, Json]]:
+    """The Run without the stale nodes' outcomes and the `paths`, and the event's detail."""
     left = facts
     for path in paths:
         left = without_evidence(left, graph, path)
@@ -174,7 +183,7 @@ def _made_stale(
     set_aside = {path: value for path, value in had.items() if not has_value(left, path)}
     keys, leases = {node.key for node in stale}, memory_of(run).leases
     detail: dict[str, Json] = {
-        "stale": {  # those that had something to lose
+        "stale": {  # only the nodes that had something to lose
             node.key: because
             for node, because in stale.items()
             if node.key in run.outcomes or node.key in leases or had.keys() & node.evidence
@@ -188,24 +197,24 @@ def _made_stale(
 
 
 def _logged_change(
-    run: Log, after: Log, event: Event, detail: dict[str, Json], now: datetime | None
-) -> Log:
+    run: AnyRun, after: AnyRun, event: Event, detail: dict[str, Json], now: datetime | None
+) -> AnyRun:
     memory = memory_of(run)
-    if laps := detail.get("lap", memory.laps):  # whatever the change did to that fact
+    if laps := detail.get("lap", memory.laps):  # the count wins over any edit of that fact
         after = replace(after, facts={**after.facts, LAPS: laps})
     if returned := [path for path in memory.set_aside if has_value(after.facts, path)]:
         detail["returned"] = returned
-    return logged(run, after, now, {**event, "detail": {**event.get("detail", {}), **detail}})
+    return with_event(run, after, now, {**event, "detail": {**event.get("detail", {}), **detail}})
 
 
 def _lap_count(run: RunLog) -> int:
-    """A Run that started on another's facts goes on from that one's count."""
+    """The laps so far. A Run that started with another Run's facts continues that Run's count."""
     fact = run.facts.get(LAPS)
     return max(memory_of(run).laps, fact if type(fact) is int and fact < 2**50 else 0)
 
 
 def _watch(run: RunLog, watched: Mapping[str, str]) -> dict[str, Json]:
-    """The detail that brings the Run's memory of the watched values up to date."""
+    """The event detail that makes `watched` the Run's memory of the watched values."""
     before = memory_of(run).watched
     paths = sorted(path for path in {**before, **watched} if before.get(path) != watched.get(path))
     return {"watched": {path: watched.get(path) for path in paths}} if paths else {}

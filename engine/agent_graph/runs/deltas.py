@@ -30,19 +30,18 @@ def merge_patched(target: Json, patch: Json) -> Json:
 def undo_list(old: Json, new: Json, path: _Path) -> Iterator[dict[str, Json]]:
     """The edits that turn `new` back into `old`.
 
-    Each has a `path`, and then a `value` to put there, a `splice` of the list there, or neither,
-    to remove it.
+    Each edit has a `path`. It also has a `value` to put there, or a `splice` of the list there.
+    With neither, what is at the path is removed.
     """
     if old is new:
         return
     if isinstance(old, dict) and isinstance(new, dict):
         yield from ({"path": [*path, key]} for key in new if key not in old)
         for key, value in old.items():
-            yield from (
-                undo_list(value, new[key], [*path, key])
-                if key in new
-                else [{"path": [*path, key], "value": value}]
-            )
+            if key in new:
+                yield from undo_list(value, new[key], [*path, key])
+            else:
+                yield {"path": [*path, key], "value": value}
     elif isinstance(old, list) and isinstance(new, list):
         for start, end, items in reversed(_unlike_spans(old, new)):
             if len(items) == end - start:
@@ -55,12 +54,10 @@ def undo_list(old: Json, new: Json, path: _Path) -> Iterator[dict[str, Json]]:
 
 
 def _unlike_spans(old: list[Json], new: list[Json]) -> list[tuple[int, int, list[Json]]]:
-    """Where `new` differs, each span with the items that `old` has in its place."""
+    """The spans in which `new` differs, each with the items that `old` has in its place."""
     before, after = list(map(json_bytes, old)), list(map(json_bytes, new))
-    start = sum(takewhile(bool, map(bytes.__eq__, before, after)))
-    tail = sum(
-        takewhile(bool, map(bytes.__eq__, reversed(before[start:]), reversed(after[start:])))
-    )
+    start = _common_length(before, after)
+    tail = _common_length(before[start:][::-1], after[start:][::-1])
     before, after = before[start : len(old) - tail], after[start : len(new) - tail]
     if len(before) * len(after) > _MOST_MATCHED:
         return [(start, len(new) - tail, old[start : len(old) - tail])]
@@ -72,8 +69,12 @@ def _unlike_spans(old: list[Json], new: list[Json]) -> list[tuple[int, int, list
     ]
 
 
+def _common_length(one: list[bytes], other: list[bytes]) -> int:
+    return sum(takewhile(bool, map(bytes.__eq__, one, other)))
+
+
 def undone(value: Json, edits: list[dict[str, Json]]) -> Json:
-    """The value is not changed: each container on an edited path is copied once."""
+    """The value with an undo list applied. Only the containers on an edited path are copied."""
     top = [value]
     copies: dict[int, Json] = {}
     for edit in edits:
@@ -106,15 +107,15 @@ def value_at(facts: Json, path: str) -> Json:
 
 
 def has_value(facts: Json, path: str) -> bool:
-    """Null is none, since it is what an array's item leaves behind."""
+    """A null does not count, since an item that is set aside from an array leaves a null behind."""
     return value_at(facts, path) not in (ABSENT, None)
 
 
 def without(value: Json, segments: list[str], *, null_is_a_gap: bool) -> Json:
     """A copy with nothing at the path. The other items of an array keep their paths.
 
-    An item in the middle gives way to null. Where null would still pass as evidence, the array
-    becomes a map by index, which fact checks read alike.
+    An item in the middle of an array becomes null. If null would still pass as evidence, the array
+    becomes a map by index, which fact checks read in the same way.
     """
     if find(value, segments) is ABSENT:
         return value
@@ -133,7 +134,7 @@ def without(value: Json, segments: list[str], *, null_is_a_gap: bool) -> Json:
 
 
 def fingerprint(value: Json) -> str:
-    """Equal for equal values. Unlike a revision, it tells apart integers too long for a double."""
+    """A short digest. Unlike a revision, it tells apart integers too long for a double."""
     return sha256(json.dumps(_with_whole_numbers(value), sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -146,7 +147,7 @@ def _with_whole_numbers(value: Json) -> Json:
 
 
 def with_value(holder: Json, segments: list[str], value: Json) -> Json:
-    """A copy with the value at the path. Where no array has room for it, a map is made."""
+    """A copy with the value at the path. An array that the path does not fit becomes a map."""
     if not segments:
         return value
     first, *rest = segments
@@ -159,7 +160,7 @@ def with_value(holder: Json, segments: list[str], value: Json) -> Json:
 
 
 def patch_between(old: Json, new: Json) -> Json:
-    """The merge patch that makes one map of another. A patch cannot give null as a value."""
+    """The merge patch that turns `old` into `new`. A patch cannot set a value to null."""
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return new
     patch = {key: None for key in old if key not in new}

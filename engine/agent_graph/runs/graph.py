@@ -11,13 +11,13 @@ from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 from agent_graph.core.errors import AgentGraphError, Faults
-from agent_graph.core.keys import frame_prefix
+from agent_graph.core.keys import frame_prefix, short_name
 from agent_graph.core.lazy import cached_property
 from agent_graph.core.walks import reachable
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.formats.files.document import Document
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import compact_json
 from agent_graph.formats.identity.canonical import digest_of_bytes
 from agent_graph.providers.definitions.graphs import read_graph
 from agent_graph.providers.definitions.model import Edge, GraphDefinition, Node, NodePolicy
@@ -27,9 +27,10 @@ from agent_graph_rulesets.language import Outcome
 
 @dataclass(eq=False)
 class RunNode:
-    """A node under one call path. It has the `keep` and `evidenceMayChange` of its callers too."""
+    """A node under one call path. It inherits its callers' `keep` and `evidenceMayChange`."""
 
     key: str
+    name: str  # as sentences give it
     definition: Node
     caller: "RunNode | None"
     policy: NodePolicy
@@ -40,16 +41,16 @@ class RunNode:
 
     @cached_property
     def checks(self) -> list[CompiledCheck]:
-        """Its `satisfiedBy`."""
+        """The checks of its `satisfiedBy`."""
         return list(map(CompiledCheck, self.definition.satisfied_by))
 
     @property
     def takes_steps(self) -> bool:
-        return self.definition.kind in ("action", "gate")
+        return self.definition.is_offerable
 
     @property
     def evidence(self) -> list[str]:
-        """The paths that its `satisfiedBy` needs something at."""
+        """The paths at which its `satisfiedBy` needs a value."""
         return [check.definition.path for check in self.checks if not check.holds(ABSENT)]
 
     @property
@@ -66,14 +67,14 @@ class RunNode:
         return reachable([self], lambda node: node.inside)
 
     def downstream(self) -> Collection["RunNode"]:
-        """All that its ordinary edges lead to. What follows a call rests on the work inside it."""
+        """The nodes that rest on its work: those after it, or after a call that it is inside."""
         callers = reachable([self], lambda node: filter(None, [node.caller]))
         starts = (successor for node in callers for successor in node.successors)
         return reachable(starts, lambda node: [*node.successors, *node.inside])
 
 
 class RunGraph:
-    """`graphs` starts with the top one. `external` has the paths of the external Actions."""
+    """A Graph with its calls expanded. `graphs[0]` is the top; `external` has Actions' paths."""
 
     def __init__(
         self,
@@ -81,13 +82,14 @@ class RunGraph:
         policies: Mapping[str, NodePolicy],
         external: Collection[str],
     ) -> None:
-        self.graphs = {graph.id: graph for graph in graphs}
+        self.id, self.graphs = graphs[0].id, graphs
+        self._by_id = {graph.id: graph for graph in graphs}
         self.nodes: dict[str, RunNode] = {}  # by state key, in the order written
         self._policies, self._external = policies, external
         self._add_frame(graphs[0], None)
         self.limited = [node for node in self.nodes.values() if node.policy.attempts]
-        self.naming: dict[str, list[RunNode]] = {}  # by each path of a satisfiedBy
-        self.watching: dict[str, list[RunNode]] = {}  # by each path that `exists: true` checks
+        self.naming: dict[str, list[RunNode]] = {}  # by path: the nodes whose satisfiedBy checks it
+        self.watching: dict[str, list[RunNode]] = {}  # the same, for `exists: true` only
         for node in self.nodes.values():
             for check in node.definition.satisfied_by:
                 self.naming.setdefault(check.path, []).append(node)
@@ -123,15 +125,15 @@ class RunGraph:
 
     @cached_property
     def text(self) -> str:
-        """Attempts are left out, since only a step, which has the Provider, is limited by them."""
+        """What a Run stores. It has no attempt limits: only a step needs those, with a Provider."""
         policy = {
             key: {"keep": each.keep, "evidenceMayChange": each.evidence_may_change}
             for key, each in sorted(self._policies.items())
             if key in self.nodes and (each.keep or each.evidence_may_change)
         }
-        graphs = [graph.document.value for graph in self.graphs.values()]
+        graphs = [graph.document.value for graph in self.graphs]
         stored = {"graphs": graphs, "policy": policy, "external": sorted(self._external)}
-        return json_bytes(stored).decode()
+        return compact_json(stored)
 
     @cached_property
     def version(self) -> str:
@@ -142,15 +144,14 @@ class RunGraph:
         for definition in graph.nodes.values():
             policy = self._policies.get(key := prefix + definition.id, NodePolicy())
             if caller:
-                policy = policy._replace(
-                    keep=policy.keep or caller.policy.keep,
-                    evidence_may_change=policy.evidence_may_change
-                    or caller.policy.evidence_may_change,
-                )
+                keep = policy.keep or caller.policy.keep
+                may_change = policy.evidence_may_change or caller.policy.evidence_may_change
+                policy = policy._replace(keep=keep, evidence_may_change=may_change)
             is_external = definition.work.action in self._external
-            node = self.nodes[key] = RunNode(key, definition, caller, policy, is_external)
+            name = short_name(key, self.id)
+            node = self.nodes[key] = RunNode(key, name, definition, caller, policy, is_external)
             if definition.calls:
-                node.inside = self._add_frame(self.graphs[definition.calls[0]], node)
+                node.inside = self._add_frame(self._by_id[definition.calls[0]], node)
         for edge in graph.edges:
             source, target = self.nodes[prefix + edge.source], self.nodes[prefix + edge.target]
             source.edges.append((edge, target))

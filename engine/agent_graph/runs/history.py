@@ -1,7 +1,7 @@
 """Rebuilding a Run's earlier states from its events.
 
-Outcomes are replayed from the start. Facts and authorities are undone from the present, for as long
-as each event that changed them says how, in `detail.history`.
+Outcomes are replayed from the start. Facts and authorities are undone backwards from the present,
+for as long as each event that changed them says how, in `detail.history`.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ _Outcomes = dict[str, Outcome | None]
 
 
 def history_detail(before: State, after: State) -> dict[str, Json]:
-    """`digest` is of the facts afterwards. It shows if they were edited with no event."""
+    """How to undo an event. The `digest` of the new facts reveals any later edit by hand."""
     detail: dict[str, Json] = {"digest": _short_digest(after.facts)}
     if undo := list(undo_list(before.facts, after.facts, [])):
         detail["undo"] = undo
@@ -28,7 +28,7 @@ def history_detail(before: State, after: State) -> dict[str, Json]:
     return detail
 
 
-def history_of(event: Event) -> Mapping[str, Json] | None:
+def undo_detail(event: Event) -> Mapping[str, Json] | None:
     if event["type"] == RECORDED:  # its detail is the host's own
         return None
     history = detail_of(event).get("history")
@@ -36,7 +36,11 @@ def history_of(event: Event) -> Mapping[str, Json] | None:
 
 
 class History:
-    """`file_name` tells a checkpoint, which has lost its authorities, from the Run that made it."""
+    """A Run's earlier states.
+
+    A checkpoint has the same events as the Run that made it, but has lost its authorities. Only the
+    `file_name` tells the two apart.
+    """
 
     def __init__(self, events: Sequence[Event], present: State, file_name: str | None) -> None:
         self._events, self._present, self._file_name = events, present, file_name
@@ -80,7 +84,7 @@ class History:
         state = State(self._present.facts, None, self._present.authorities)
         facts_checked = authorities_checked = len(self._events) - 1
         for at, event in reversed(list(enumerate(self._events))):
-            history = history_of(event)
+            history = undo_detail(event)
             if history and history["digest"] != _short_digest(state.facts):
                 return facts_checked
             facts_checked = at if history else facts_checked
@@ -104,8 +108,8 @@ class History:
 
 
 def _before(event: Event, state: State) -> State:
-    """Its facts and authorities before the event."""
-    history = history_of(event) or {}
+    """The facts and authorities before the event, given the state after it."""
+    history = undo_detail(event) or {}
     facts = undone(state.facts, history.get("undo", []))
     return State(facts, None, history.get("authorities", state.authorities))
 

@@ -14,7 +14,7 @@ from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program import require_entry
 from agent_graph.formats.identity.canonical import canonical_json
 from agent_graph.records.state import RUN_SCHEMA, State
-from agent_graph.runs.history import History, history_detail, history_of
+from agent_graph.runs.history import History, history_detail, undo_detail
 from agent_graph.runs.memory import RECORDED, STARTED, Event, Memory
 
 
@@ -41,31 +41,38 @@ class RunLog(Record):
     def _memory(self) -> Memory:
         return Memory().after(self.events)
 
+    @cached_property
+    def _history(self) -> History:
+        return History(self.events, state_of(self), self._file_name)
 
-Log = TypeVar("Log", bound=RunLog)
+
+AnyRun = TypeVar("AnyRun", bound=RunLog)
 
 
-def memory_of(run: RunLog) -> Memory:
-    return run._memory
+def memory_of(run: RunLog, at: int | None = None) -> Memory:
+    """Now, or just after the event numbered `at`."""
+    if at is None:
+        return run._memory
+    return Memory().after(event for event in run.events if event["sequence"] <= at)
 
 
 def state_of(run: RunLog) -> State:
     return State(run.facts, run.outcomes, run.authorities)
 
 
-def history(run: RunLog) -> History:
-    return History(run.events, state_of(run), run._file_name)
+def history_of(run: RunLog) -> History:
+    return run._history
 
 
-def started(
-    kind: type[Log],
+def new_run(
+    kind: type[AnyRun],
     program: AgentGraphProgram,
     state: State,
     *,
     workspace: str = ".",
     with_history: bool = True,
     now: datetime | None = None,
-) -> Log:
+) -> AnyRun:
     require_entry(program)
     time, identity = timestamp(now), (str(uuid4()), program.provider, program.graph, program.entry)
     event: dict[str, Json] = {"sequence": 1, "at": time, "type": STARTED}
@@ -77,14 +84,14 @@ def started(
     return kind(*identity, workspace, time, time, facts, {}, state.authorities, (event,))
 
 
-def logged(run: Log, changed: Log, now: datetime | None, event: Event) -> Log:
-    """`changed` is the Run with its new state. It gets the event, numbered and timed."""
-    if run.events and history_of(run.events[0]) and event["type"] != RECORDED:
+def with_event(run: AnyRun, changed: AnyRun, now: datetime | None, event: Event) -> AnyRun:
+    """`changed`, which is `run` in its new state, with the event numbered, timed and appended."""
+    if run.events and undo_detail(run.events[0]) and event["type"] != RECORDED:
         undo = history_detail(state_of(run), state_of(changed))
         event = {**event, "detail": {**event.get("detail", {}), "history": undo}}
     numbered = {"sequence": len(run.events) + 1, "at": (time := timestamp(now)), **event}
     changed = replace(changed, updated_at=time, events=(*run.events, numbered))
-    if "_memory" in vars(run):  # so that a series of changes does not read all events each time
+    if "_memory" in vars(run):  # so that a series of changes does not reread the events
         vars(changed)["_memory"] = run._memory.after([numbered])
     return changed
 

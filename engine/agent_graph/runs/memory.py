@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.keys import is_within
 from agent_graph.core.serialisation import Json
 from agent_graph.runs.deltas import merge_patched
 
@@ -25,7 +26,10 @@ _REMEMBERED = {STEPPED, GAVE_UP, CLAIMED, RESET, MIGRATED, FACTS_UPDATED, FACTS_
 
 
 class Lease(NamedTuple):
-    """`numbers` are those of the claim and its renewals. `askers` had re-armed the node then."""
+    """A claim that stands. `numbers` are the events of the claim and of its renewals.
+
+    `askers` are the nodes that had sent the work back when it was claimed.
+    """
 
     numbers: tuple[int, ...]
     holder: str
@@ -35,18 +39,20 @@ class Lease(NamedTuple):
 
 @dataclass
 class Memory:
-    """The maps are by state key, unless a comment says otherwise."""
+    """What a Run's events say besides its state. Maps are by state key, unless noted."""
 
     version: str | None = None  # of the Graph that it last stepped on
-    graphs: dict[str, str] = field(default_factory=dict)  # their texts, by version
+    graphs: dict[str, str] = field(default_factory=dict)  # the stored Graphs' texts, by version
     laps: int = 0
     attempts: dict[str, int] = field(default_factory=dict)
     stepped: dict[str, int] = field(default_factory=dict)  # the event whose outcome still stands
+    givings_up: set[int] = field(default_factory=set)  # the numbers of those events
     stale: dict[str, tuple[str, int]] = field(default_factory=dict)  # why, and at which event
     leases: dict[str, Lease] = field(default_factory=dict)
     settled_claims: dict[int, tuple[str, str]] = field(default_factory=dict)  # node and outcome
     watched: dict[str, str] = field(default_factory=dict)  # by path: its last value's fingerprint
-    set_aside: dict[str, Json] = field(default_factory=dict)  # by path, while it is still absent
+    # By path: the value, while the path is still empty.
+    set_aside: dict[str, Json] = field(default_factory=dict)
     observed: Json = field(default_factory=dict)  # fingerprints of the host's file, as last taken
 
     def after(self, events: Iterable[Event]) -> "Memory":
@@ -76,7 +82,9 @@ class Memory:
         if kind in (STEPPED, GAVE_UP):
             self.stepped[key] = number
             self.stale.pop(key, None)
-            if kind == STEPPED and "attempts" not in detail:  # as an earlier release wrote it
+            if kind == GAVE_UP:
+                self.givings_up.add(number)
+            elif "attempts" not in detail:  # as an earlier release wrote it
                 self.attempts[key] = self.attempts.get(key, 0) + 1
         elif kind == CLAIMED:
             self._note_claim(key, number, detail)
@@ -104,7 +112,7 @@ class Memory:
         for key, because in detail.get("stale", {}).items():
             self.stale[key] = str(because), number
             self.leases.pop(key, None)
-        for key in self.leases.keys() & detail.get("laps", ()):  # its askers have their answer
+        for key in self.leases.keys() & detail.get("laps", ()):  # the lap has answered its askers
             self.leases[key] = self.leases[key]._replace(askers=())
 
     def _note_claim(self, key: str, number: int, detail: Mapping[str, Json]) -> None:
@@ -127,12 +135,8 @@ def detail_of(event: Event) -> Mapping[str, Json]:
     return detail if isinstance(detail := event.get("detail"), dict) else {}
 
 
-def is_within(key: str, outer: str) -> bool:
-    return key == outer or key.startswith(f"{outer}>")
-
-
 def renamed(key: str, renames: Mapping[str, str]) -> str:
-    """A call's new key goes for all inside it. The innermost rename wins."""
+    """The key after the renames. A call's covers all inside it, and the innermost wins."""
     old = max((old for old in renames if is_within(key, old)), key=len, default=None)
     return key if old is None else renames[old] + key.removeprefix(old)
 

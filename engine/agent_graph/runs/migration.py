@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from agent_graph.core.errors import AgentGraphError, Diagnostic, unknown_name
+from agent_graph.core.keys import is_within
 from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.compiler import Compiled
 from agent_graph.evaluator.agent_graphs.flow import Flow
@@ -13,23 +14,21 @@ from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.program import require_entry, require_key
-from agent_graph.runs.changes import changed, stored_graph
+from agent_graph.runs.changes import stored_graph, with_change
 from agent_graph.runs.graph import RunGraph
-from agent_graph.runs.log import Log, RunLog, memory_of, state_of
-from agent_graph.runs.memory import MIGRATED, is_within, moved, renamed
+from agent_graph.runs.log import AnyRun, RunLog, memory_of, state_of
+from agent_graph.runs.memory import MIGRATED, moved, renamed
 
 
 def require_same_work(run: RunLog, program: AgentGraphProgram) -> None:
-    """Raise `run-graph-changed` if today's Graph has lost sight of a step that still stands."""
+    """Raise `run-graph-changed` if today's Graph lacks, or does not reach, a step that stands."""
     standing, graph = _standing(run), RunGraph.of(program)
     if not standing or memory_of(run).version == graph.version:
         return
     lost = {key: "has no node" for key in standing if not _takes_steps(graph, key)}
     if earlier := stored_graph(run):
         states = SingleState(state_of(run))
-        definitions = replace(program.definitions, graphs=earlier.graphs)
-        flow = Flow(Compiled(definitions, earlier.graphs[run.graph]), states)
-        before = Scope.of(flow, run.entry).reached_by_key()
+        before = Scope.of(Flow(Compiled(earlier.graphs), states), run.entry).reached_by_key()
         dropped = before.keys() - program.run(states).reached_by_key()
         lost = {key: "no longer reaches" for key in standing if key in dropped} | lost
     if lost:
@@ -45,9 +44,9 @@ def require_same_work(run: RunLog, program: AgentGraphProgram) -> None:
         raise AgentGraphError.of(fault)
 
 
-def migrated(
-    run: Log, program: AgentGraphProgram, renames: Mapping[str, str], now: datetime | None
-) -> Log:
+def with_migration(
+    run: AnyRun, program: AgentGraphProgram, renames: Mapping[str, str], now: datetime | None
+) -> AnyRun:
     require_entry(program)
     graph, memory = RunGraph.of(program), memory_of(run)
     stored = {**memory.leases, **memory.attempts, **run.outcomes}.keys()
@@ -68,7 +67,7 @@ def migrated(
         )
         raise AgentGraphError("node-missing", message)
     event = {"type": MIGRATED, "detail": {"renamed": dict(renames)} if renames else {}}
-    after = changed(run, graph, run.facts, event, now)
+    after = with_change(run, graph, run.facts, event, now)
     return replace(after, outcomes=moved(after.outcomes, renames))
 
 

@@ -13,21 +13,21 @@ from agent_graph.runs.changes import with_authorities, with_facts, with_record, 
 from agent_graph.runs.deltas import fingerprint, merge_patched, patch_between
 from agent_graph.runs.log import RunLog, memory_of, state_of
 from agent_graph.runs.memory import FACTS_REPLACED, FACTS_UPDATED, STEPPED
-from agent_graph.runs.steps import Report, with_claim, with_step
+from agent_graph.runs.steps import StepReport, with_claim, with_step
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.language import Outcome
 
 Move = Mapping[str, Json]
 
 
-def made(run: RunLog, program: AgentGraphProgram, move: Move) -> RunLog:
+def with_move(run: RunLog, program: AgentGraphProgram, move: Move) -> RunLog:
     """The Run after a move. A step of a node that an earlier move claimed brings that claim."""
     outcome, patch = Outcome(move.get("outcome", Outcome.COMPLETED)), move.get("patch", {})
     match move:
         case {"step": key}:
             lease = memory_of(run).leases.get(key)
             claim = lease.numbers[0] if lease else None
-            return with_step(run, program, Report(key, outcome, patch, claim=claim))
+            return with_step(run, program, StepReport(key, outcome, patch, claim=claim))
         case {"claim": key}:
             return with_claim(run, program, key, "the scenario", seconds=600)
         case {"record": key}:
@@ -42,7 +42,7 @@ def made(run: RunLog, program: AgentGraphProgram, move: Move) -> RunLog:
 
 
 def facts_move(old: Mapping[str, Json], new: Mapping[str, Json]) -> Move:
-    """A patch or, if a fact must become null, all the facts."""
+    """The move from `old` facts to `new`: a patch or, if a fact must become null, all the facts."""
     patch = patch_between(old, new)
     if fingerprint(merge_patched(old, patch)) == fingerprint(new):
         return {"patch": patch}
@@ -50,7 +50,7 @@ def facts_move(old: Mapping[str, Json], new: Mapping[str, Json]) -> Move:
 
 
 class Done(NamedTuple):
-    """The node `key` has been stepped `completed`, and the node `since` has taken no step since."""
+    """A condition: `key` was stepped `completed`, and `since` has taken no step after that."""
 
     key: str
     since: str | None = None

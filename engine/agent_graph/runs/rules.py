@@ -1,7 +1,7 @@
 """A step, put to the rules for a set of states.
 
-A real Run asks about a set of one, and a proof about every state that a Run can be in. Both then
-carry out the same `Effects`, so what is proved is what happens.
+A real Run asks about a set of one state, and a proof about every state that a Run can be in. Both
+then carry out the same `Effects`, so what is proved is what happens.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -19,9 +19,9 @@ from agent_graph.evaluator.session.sets import (
     NONE,
     Partition,
     StateSet,
-    at_least,
     flag,
     grouped,
+    intersection,
     union,
     where,
 )
@@ -55,8 +55,8 @@ _ADMISSION, REPORT, _LAP, _STALENESS, _EVIDENCE, _ATTEMPT, _GIVING_UP = (
 ByNode = Mapping[RunNode, StateSet]
 
 
-class Position:
-    """What the flow concluded about some states, as far as a step depends on it."""
+class Prospects:
+    """What is offered in some states, and so which steps they allow."""
 
     def __init__(self, program: AgentGraphProgram, top: Scope) -> None:
         self.top = top
@@ -81,7 +81,7 @@ class Position:
         hold: Hold = Hold.NONE,
         needs_absent_user: bool = False,
     ) -> Partition[Rule[Admission]]:
-        """Whether a step is taken. With no outcome, whether a claim is granted."""
+        """Whether a step is taken or, given no outcome, whether a claim is granted."""
         offered, concedes = self.offered.get(node.key, NONE), outcome == node.policy.then
         terms = flag(offered), {needs_absent_user: EVERY}, flag(spent), {concedes: EVERY}
         return _ADMISSION.split(EVERY, {hold: EVERY}, *terms)
@@ -90,8 +90,8 @@ class Position:
         return _concluding(_GIVING_UP, self.offered.get(node.key, NONE), spent, given_up)
 
 
-class Step(NamedTuple):
-    """The outcome that a change records."""
+class TakenStep(NamedTuple):
+    """A step that is taken. `askers` are the nodes that sent its work back."""
 
     node: RunNode
     outcome: Outcome
@@ -109,8 +109,8 @@ class Effects:
     set_aside: Mapping[str, StateSet] = field(default_factory=dict)  # by path
     attempts: ByNode = field(default_factory=dict)
 
-    def lap_of(self, node: RunNode, *kinds: Lap) -> StateSet:
-        return where(self.laps.get(node, {}), lambda rule: rule.then in kinds)
+    def lap_of(self, node: RunNode, kind: Lap) -> StateSet:
+        return where(self.laps.get(node, {}), lambda rule: rule.then is kind)
 
     @property
     def refused(self) -> StateSet:
@@ -120,12 +120,13 @@ class Effects:
 def effects_of(
     graph: RunGraph,
     before: StateReader,
-    step: Step | None,
+    step: TakenStep | None,
     changed: Mapping[str, StateSet],
     renewed: Callable[[str], StateSet],
 ) -> Effects:
-    """In the `changed` states a watched path gets another value than it last had.
+    """What the rules decide of a change, with or without a step.
 
+    `changed` has, for each watched path, the states in which it gets a value other than its last.
     `renewed` gives the states in which the change puts a new value at a path.
     """
     changes = grouped((node, changed[path]) for path in changed for node in graph.watching[path])
@@ -160,11 +161,11 @@ def evidence_to_set_aside(
 
 
 def recoveries(node: RunNode, states: StateReader) -> Iterator[tuple[RunNode, RunNode, StateSet]]:
-    """Each failure downstream, the external Action that answers it, and where that is still due."""
+    """Each rollback downstream: the failed node, its external Action, and where it is due."""
 
     def undecided_by_facts(each: RunNode) -> StateSet:
         holding = list(map(states.passing, each.checks))
-        return ~at_least(len(holding), holding) if holding else EVERY
+        return ~intersection(holding) if holding else EVERY
 
     for source in node.downstream():
         for edge, target in source.edges:
@@ -176,7 +177,7 @@ def recoveries(node: RunNode, states: StateReader) -> Iterator[tuple[RunNode, Ru
 
 
 def _stale(
-    node: RunNode, own: Step | None, lapping: StateSet, on_evidence: StateSet
+    node: RunNode, own: TakenStep | None, lapping: StateSet, on_evidence: StateSet
 ) -> Iterator[tuple[RunNode, StateSet]]:
     askers = own.askers if own else {}
     asked = grouped((inner, states) for each, states in askers.items() for inner in each.within())
@@ -194,7 +195,7 @@ def _stale(
 
 
 def _concluding(decider: Decider[bool], *terms: StateSet) -> StateSet:
-    """The states for which a table of yes and no says yes."""
+    """The states for which a table that concludes True or False concludes True."""
     return where(decider.split(EVERY, *map(flag, terms)), lambda rule: rule.then)
 
 

@@ -10,24 +10,24 @@ from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.program import require_key
-from agent_graph.evaluator.projection import Projection, require_revision
+from agent_graph.evaluator.projection import require_revision, revision_of
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
 from agent_graph.formats.identity.collation import in_code_unit_order
-from agent_graph.runs.changes import changed
+from agent_graph.runs.changes import with_change
 from agent_graph.runs.deltas import merge_patched
 from agent_graph.runs.graph import RunGraph, RunNode
-from agent_graph.runs.log import Log, RunLog, memory_of, moment, state_of, timestamp
+from agent_graph.runs.log import AnyRun, RunLog, memory_of, moment, state_of, timestamp
 from agent_graph.runs.memory import CLAIMED, GAVE_UP, STEPPED
 from agent_graph.runs.migration import require_same_work
-from agent_graph.runs.rules import ByNode, Position, Step
+from agent_graph.runs.rules import ByNode, Prospects, TakenStep
 from agent_graph_rulesets.language import Availability, Outcome, Resolution
 from agent_graph_rulesets.ranking import rank
 from agent_graph_rulesets.steps import Cause, Hold
 
 
 @dataclass(frozen=True)
-class Report:
-    """What a host says of a node's work. `said` is kept in the event: `by` and `detail`."""
+class StepReport:
+    """What a host reports of a node's work. `said` has its `by` and `detail`, for the event."""
 
     key: str
     outcome: Outcome
@@ -39,8 +39,8 @@ class Report:
 
 
 def with_step(
-    run: Log, program: AgentGraphProgram, report: Report, now: datetime | None = None
-) -> Log:
+    run: AnyRun, program: AgentGraphProgram, report: StepReport, now: datetime | None = None
+) -> AnyRun:
     now, memory = moment(now), memory_of(run)
     require_same_work(run, program)
     if report.claim and memory.settled_claims.get(report.claim) == (report.key, report.outcome):
@@ -50,20 +50,22 @@ def with_step(
     lease = memory.leases.get(node.key)
     if report.claim is None:
         if report.revision is not None:
-            require_revision(Projection(program).revision(state_of(run)), report.revision)
+            require_revision(revision_of(program, state_of(run)), report.revision)
         hold = Hold.ANOTHERS if lease and now < lease.expires_at else Hold.NONE
     else:
         hold = Hold.OWN if lease and report.claim in lease.numbers else Hold.LAPSED
-    position = position_of(run, program)
-    _admit(run, position, node, hold, report)
-    askers = _askers(run, position, node, hold)
-    return recorded(run, program, Step(node, report.outcome, Cause.STEP, askers), report, now)
+    prospects = prospects_of(run, program)
+    _admit(run, prospects, node, hold, report)
+    askers = _askers(run, prospects, node, hold)
+    return with_admitted_step(
+        run, program, TakenStep(node, report.outcome, Cause.STEP, askers), report, now
+    )
 
 
-def recorded(
-    run: Log, program: AgentGraphProgram, step: Step, report: Report, now: datetime
-) -> Log:
-    """The Run after a step that was admitted, and after giving up where that is then due."""
+def with_admitted_step(
+    run: AnyRun, program: AgentGraphProgram, step: TakenStep, report: StepReport, now: datetime
+) -> AnyRun:
+    """The Run after a step that the rules allow, and after giving up on any spent node."""
     graph, detail = RunGraph.of(program), {**report.said, "attempts": {}}
     if report.patch:
         detail["keys"] = in_code_unit_order(report.patch)
@@ -74,67 +76,67 @@ def recorded(
     facts = merge_patched(run.facts, report.patch)
     if schema := program.definitions.policy.facts:
         schema.require_fit(facts)
-    run = changed(run, graph, facts, event, now, step, report.patch)
+    run = with_change(run, graph, facts, event, now, step, report.patch)
     given_up: set[RunNode] = set()
     while giving_up := _next_to_give_up(run, program, given_up):
         given_up.add(node := giving_up.node)
         event = {"type": GAVE_UP, "node": node.key, "outcome": node.policy.then.value, "detail": {}}
-        run = changed(run, graph, run.facts, event, now, giving_up)
+        run = with_change(run, graph, run.facts, event, now, giving_up)
     return run
 
 
 def with_claim(
-    run: Log,
+    run: AnyRun,
     program: AgentGraphProgram,
     key: str | None,
     holder: str,
     seconds: float,
     now: datetime | None = None,
-) -> Log:
-    """With no key and nothing to take, the Run is returned as it is."""
+) -> AnyRun:
+    """The Run after a claim. With no key and nothing to take, the Run is returned as it is."""
     now, memory, graph = moment(now), memory_of(run), RunGraph.of(program)
     require_same_work(run, program)
-    position = position_of(run, program)
+    prospects = prospects_of(run, program)
     held = {each for each, lease in memory.leases.items() if now < lease.expires_at}
     if key is None:
         free = [
             candidate
-            for candidate, _ in position.offers
+            for candidate, _ in prospects.offers
             if candidate.availability is Availability.IMMEDIATE
             and not (candidate.key in held or _spent(run, graph.nodes[candidate.key]))
         ]
         if not free:
             return run
-        key = rank(free, Projection(program).revision(state_of(run)), 1)[0][1].key
+        key = rank(free, revision_of(program, state_of(run)), 1)[0][1].key
     node, lease = graph.nodes[require_key(program, key)], memory.leases.get(key)
     is_renewal = lease and lease.holder == holder
     hold = Hold.OWN if is_renewal and key in held else Hold.ANOTHERS if key in held else Hold.NONE
-    _admit(run, position, node, hold, None)
+    _admit(run, prospects, node, hold, None)
     detail: dict[str, Json] = {
         "by": holder,
         "attempt": memory.attempts.get(key, 0) + 1,
         "expiresAt": timestamp(now + timedelta(seconds=seconds)),
     }
-    if askers := _askers(run, position, node, Hold.OWN if is_renewal else hold):
+    if askers := _askers(run, prospects, node, Hold.OWN if is_renewal else hold):
         detail["askers"] = [each.key for each in askers]
-    return changed(run, graph, run.facts, {"type": CLAIMED, "node": key, "detail": detail}, now)
+    return with_change(run, graph, run.facts, {"type": CLAIMED, "node": key, "detail": detail}, now)
 
 
-def position_of(run: RunLog, program: AgentGraphProgram) -> Position:
-    return Position(program, program.run(SingleState(state_of(run))))
+def prospects_of(run: RunLog, program: AgentGraphProgram) -> Prospects:
+    return Prospects(program, program.run(SingleState(state_of(run))))
 
 
 def _admit(
-    run: RunLog, position: Position, node: RunNode, hold: Hold, report: Report | None
+    run: RunLog, prospects: Prospects, node: RunNode, hold: Hold, report: StepReport | None
 ) -> None:
     """Raise the rules' refusal of a step or, with no report, of a claim."""
-    users = (each.key for each, _ in position.offers if each.resolution is Resolution.USER)
+    users = (each.key for each, _ in prospects.offers if each.resolution is Resolution.USER)
     needs_absent_user = bool(report and not report.for_user) and node.key in users
     outcome = report.outcome if report else None
-    (rule,) = position.admission(node, outcome, _spent(run, node), hold, needs_absent_user)
+    (rule,) = prospects.admission(node, outcome, _spent(run, node), hold, needs_absent_user)
     if rule.then.refusal:
-        lease, (status,) = memory_of(run).leases.get(node.key), position.top.frame.result.status
-        offered = listed(list(position.offered))
+        lease, (status,) = memory_of(run).leases.get(node.key), prospects.top.frame.result.status
+        offered = listed(list(prospects.offered))
         message = rule.because.format(
             node=node.key,
             claim=report and report.claim,
@@ -145,21 +147,21 @@ def _admit(
         raise AgentGraphError(rule.then.refusal, message)
 
 
-def _askers(run: RunLog, position: Position, node: RunNode, hold: Hold) -> ByNode:
-    """Work that was claimed as rework is rework, even if facts have since silenced its askers."""
+def _askers(run: RunLog, prospects: Prospects, node: RunNode, hold: Hold) -> ByNode:
+    """The nodes that sent this work back. Those of a claim count even if they no longer ask."""
     earlier = memory_of(run).leases[node.key].askers if hold is Hold.OWN else ()
     claimed = {source: EVERY for _, source in node.repeats_in if source.key in earlier}
-    return {**claimed, **position.askers(node)}
+    return {**claimed, **prospects.askers(node)}
 
 
 def _next_to_give_up(
     run: RunLog, program: AgentGraphProgram, given_up: set[RunNode]
-) -> Step | None:
+) -> TakenStep | None:
     if spent := [node for node in RunGraph.of(program).limited if _spent(run, node)]:
-        position = position_of(run, program)
+        prospects = prospects_of(run, program)
         for node in spent:
-            if position.gives_up(node, EVERY, EVERY if node in given_up else NONE):
-                return Step(node, node.policy.then, Cause.GIVING_UP, position.askers(node))
+            if prospects.gives_up(node, EVERY, EVERY if node in given_up else NONE):
+                return TakenStep(node, node.policy.then, Cause.GIVING_UP, prospects.askers(node))
     return None
 
 

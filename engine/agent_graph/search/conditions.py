@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, NoReturn, cast
 
-from agent_graph.core.errors import AgentGraphError, nearest
+from agent_graph.core.errors import nearest
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
@@ -26,8 +26,9 @@ if TYPE_CHECKING:
 class Conditions:
     """Reads the conditions of a document that fits its schema, and notes what they name.
 
-    A condition that could be false only because of how it is worded is refused. With `facts`, so is
-    a fact check that this schema rules out. The goals serve every entry of the program's Graph.
+    A condition that could never hold merely because of how it is worded is refused. With `facts`,
+    so is a fact check that the schema of the facts rules out. The goals serve every entry of the
+    Graph.
     """
 
     def __init__(
@@ -75,7 +76,7 @@ class Conditions:
                 yield goals.every(*each) if name == "all" else goals.some(*each)
             case "not":
                 yield goals.negated(self.goal(value, at))
-            case _:  # to leave a part out would prove the wrong thing
+            case _:  # ignoring a part would prove the wrong thing
                 raise NotImplementedError(name)
 
     def _key(self, key: str, at: Pointer, *, on_key: bool = False) -> str:
@@ -89,7 +90,7 @@ class Conditions:
     def _offerable(self, key: str, at: Pointer) -> list[str]:
         """The node itself or, for a Subgraph call, the actions and Gates inside it."""
         outline = self._program.outline
-        if (node := outline.nodes[self._key(key, at)]).role in ("work", "gate"):
+        if (node := outline.nodes[self._key(key, at)]).is_offerable:
             return [key]
         if not (inside := [each for each in outline.offerable if each.startswith(f"{key}>")]):
             what = "is a terminal" if node.role == "end" else "calls a Graph with no action or Gate"
@@ -105,7 +106,7 @@ class Conditions:
 
     def _stepped(self, key: str, at: Pointer, on_key: bool = False) -> str:
         node = self._program.outline.nodes[self._key(key, at, on_key=on_key)]
-        if node.role not in ("work", "gate"):
+        if not node.is_offerable:
             message = f"{key} is a {node.kind}, and only an action or a Gate takes steps"
             self._refuse("condition-invalid", message, at, on_key=on_key)
         return key
@@ -127,12 +128,11 @@ class Conditions:
     def _refuse(
         self, code: str, message: str, at: Pointer, meant: str | None = None, on_key: bool = False
     ) -> NoReturn:
-        fault = self._document.fault(code, message, at, on_key=on_key, suggestion=meant)
-        raise AgentGraphError.of(fault)
+        raise self._document.error(code, message, at, on_key=on_key, suggestion=meant)
 
 
 def _has_done(done: Done, scope: Scope) -> StateSet:
-    """The schemas allow this only where the flow reads a Run, or every Run."""
+    """The cast is safe: the schemas allow `done` only where the flow reads a Run, or all Runs."""
     return cast(RunState, scope.frame.flow.states).has_done(done)
 
 

@@ -19,14 +19,13 @@ from agent_graph.evaluator.session.sets import StateSet
 from agent_graph.records.explanation import Remedy
 from agent_graph.records.state import State
 from agent_graph.search import goals
-from agent_graph.search.formulas import MOST_FORMULAS, Circuit
 from agent_graph.search.remedies import nearest_state
-from agent_graph.search.solver import Solver
+from agent_graph.search.solver import MOST_FORMULAS, Circuit, Solver
 from agent_graph.search.unknowns import Unknowns, schedule_of
 from agent_graph_rulesets.language import Outcome, Status
 
 
-class Answer(StrEnum):
+class SearchResult(StrEnum):
     FOUND = "found"
     IMPOSSIBLE = "impossible"
     UNKNOWN = "unknown"
@@ -34,9 +33,12 @@ class Answer(StrEnum):
 
 @dataclass(frozen=True)
 class Search:
-    """If a state is given, `remedy` has it, and `seen` is its evaluation by each program."""
+    """The result of a search. If a state was found, `remedy` has it and `seen` has its flows.
 
-    answer: Answer
+    `seen` has one flow for each program. A goal that a guess met is FOUND with neither.
+    """
+
+    answer: SearchResult
     remedy: Remedy | None = None
     seen: tuple[Scope, ...] = ()
 
@@ -48,7 +50,7 @@ class Search:
 class _Encoding:
     """The flow of some programs over one set of unknowns."""
 
-    # A solver belongs to its thread, so each thread keeps its own: the one that it used last.
+    # A solver can be used only by the thread that made it, so each thread keeps its last one.
     _kept = threading.local()
 
     def __init__(self, unknowns: Unknowns, tops: list[Scope]) -> None:
@@ -59,13 +61,13 @@ class _Encoding:
     @contextmanager
     def solver(self, budget: Budget) -> Iterator[Solver]:
         circuit, solver = vars(self._kept).pop("last", (None, None))
-        # One that is clogged with earlier goals is slower than a new one.
+        # A solver that holds many earlier goals is slower than a new one.
         if circuit is not self.unknowns.circuit or solver.size > 2 * self._size + 10_000:
             solver = Solver(budget)
         solver.budget = budget
         try:
             yield solver
-        except BaseException:  # it may have only a part of a formula
+        except BaseException:  # the solver may hold only a part of a formula
             solver.close()
             raise
         self._kept.last = self.unknowns.circuit, solver
@@ -74,8 +76,9 @@ class _Encoding:
 class StateFinder:
     """The searches of one program, or of two versions. Threads and forked children may share it.
 
-    A goal takes the top frame of each program, and may also make the fact `checks`. `forged` are
-    outcomes that a given state records for terminals. They may stay or go, but none is added.
+    A goal takes the top frame of each program. It may use the extra fact `checks`. `forged` are
+    outcomes that a given state records for terminals: a search may keep or drop them, but adds
+    none.
     """
 
     def __init__(
@@ -102,19 +105,23 @@ class StateFinder:
         *,
         is_one_of_many: bool = False,
     ) -> Search:
-        """A state that meets the goal, with a minimal set of changes from `near` or from none."""
+        """A state that meets the goal, with a minimal set of changes from `near`."""
         try:
             encoding = self._encoded(budget)
             with encoding.solver(budget.half() if is_one_of_many else budget) as solver:
                 wanted = goal(*encoding.tops)
                 remedy = nearest_state(solver, wanted, encoding.unknowns, near or State())
         except OutOfBudgetError:
-            return Search(Answer.UNKNOWN)
+            return Search(SearchResult.UNKNOWN)
         if remedy is None:
-            return Search(Answer.IMPOSSIBLE)
+            return Search(SearchResult.IMPOSSIBLE)
         reader = SingleState(remedy.state)
         seen = tuple(Scope.of(Flow(compiled, reader), entry) for compiled, entry in self._starts)
-        return Search(Answer.FOUND, remedy, seen) if goal(*seen) else Search(Answer.UNKNOWN)
+        return (
+            Search(SearchResult.FOUND, remedy, seen)
+            if goal(*seen)
+            else Search(SearchResult.UNKNOWN)
+        )
 
     def _encoded(self, budget: Budget) -> _Encoding:
         if budget.is_spent or self._is_too_big:
@@ -137,7 +144,7 @@ _finders: WeakKeyDictionary[AgentGraphProgram, StateFinder] = WeakKeyDictionary(
 
 
 def finder_of(program: AgentGraphProgram) -> StateFinder:
-    """The one that the program's searches share."""
+    """The StateFinder that all of a program's searches share."""
     if program not in _finders:
         _finders[program] = StateFinder(program)
     return _finders[program]

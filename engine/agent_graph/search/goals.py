@@ -1,6 +1,6 @@
 """Goals: what should happen in a state.
 
-A goal picks a set of states out of the flow. So one definition is a formula to solve when the flow
+A goal picks a set of states out of the flow. So the same goal is a formula to solve when the flow
 ran on unknowns, and a test when it ran on real states. Its state keys start at the given frame.
 """
 
@@ -77,7 +77,7 @@ def status_is(*statuses: Status) -> Goal:
 
 
 def matches(edge: Edge, *outcomes: Outcome) -> Goal:
-    """An edge of the frame matches, on these outcomes or any. A repeat edge must also re-arm."""
+    """An edge of the frame matches, on these outcomes or on any. A repeat must also re-arm."""
     passages = [Passage(outcome) for outcome in outcomes or edge.outcomes]
 
     def goal(scope: Scope) -> StateSet:

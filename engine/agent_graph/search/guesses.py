@@ -17,14 +17,14 @@ from agent_graph.evaluator.agent_graphs.compiler import (
 )
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.providers.definitions.model import Node
+from agent_graph.records.explanation import ANY_VALUE
 from agent_graph.records.state import State
-from agent_graph.search.remedies import ANY_VALUE
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.language import Outcome
 
 
 class Nudge(NamedTuple):
-    """A change to a state: the record of `key` becomes `outcome`, and a fact goes."""
+    """A small change to a state: an outcome is recorded, a fact goes, or an authority comes."""
 
     key: str | None = None
     outcome: Outcome | None = None
@@ -33,9 +33,9 @@ class Nudge(NamedTuple):
 
     @classmethod
     def recording(cls, key: str, node: Node, outcome: Outcome | None) -> "Nudge":
-        """It takes an action's or a Gate's evidence away, so that the record counts."""
+        """Record an action's or a Gate's outcome, and drop its evidence so the record counts."""
         evidence = node.satisfied_by[0].path if node.satisfied_by else None
-        return cls(key, outcome, evidence) if node.kind in ("action", "gate") else cls()
+        return cls(key, outcome, evidence) if node.is_offerable else cls()
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Guess:
     outcomes: dict[str, Outcome] = field(default_factory=dict)
 
     def state(self, nudge: Nudge | None = None, also: Iterable[CompiledCheck] = ()) -> State:
-        """In it, the checks of `also` hold too."""
+        """The guessed state with the nudge applied. The checks of `also` hold in it too."""
         key, outcome, fact, authority = nudge or Nudge()
         checks = [*self.checks, *also]
         if fact:
@@ -56,14 +56,10 @@ class Guess:
         return State(_facts_meeting(checks), outcomes, [authority] if authority else [])
 
 
-class _Frame(NamedTuple):
+class _Call(NamedTuple):
     graph: CompiledGraph
     entry: str
     prefix: str
-
-    def node(self, step: str) -> CompiledNode:
-        """`step` is one part of a state key."""
-        return self.graph.nodes[step.removeprefix(f"{self.graph.definition.id}/")]
 
 
 class Guesser:
@@ -72,7 +68,7 @@ class Guesser:
         self._nearness = cache(_nearness)
 
     def all_going_well(self) -> Guess:
-        """Every step is completed, and each check holds unless another is in its way."""
+        """Every step is completed, and every check holds unless an earlier check contradicts it."""
         program = self._program
         unproven = (key for key in program.outline.offerable if not program.node(key).satisfied_by)
         checks = list(program.compiled.checks.values())
@@ -81,15 +77,15 @@ class Guesser:
     def reaching(self, key: str) -> Guess:
         """Only the work that leads to the node is done. Its own checks are not asked for."""
         program, guess, (*calls, last) = self._program, Guess(), key.split(">")
-        frame = _Frame(program.compiled.top, program.entry, frame_prefix(None, program.graph))
+        frame = _Call(program.compiled.top, program.entry, frame_prefix(None, program.graph))
         for step in calls:
-            self._reach(guess, frame, [caller := frame.node(step)])
+            self._reach(guess, frame, [caller := frame.graph.node(step)])
             guess.checks += caller.requires
             frame = self._called_by(caller, frame)
-        self._reach(guess, frame, [frame.node(last)])
+        self._reach(guess, frame, [frame.graph.node(last)])
         return guess
 
-    def _reach(self, guess: Guess, frame: _Frame, ends: Iterable[CompiledNode]) -> None:
+    def _reach(self, guess: Guess, frame: _Call, ends: Iterable[CompiledNode]) -> None:
         """Finish what leads to the nearest of the `ends`. An any-join takes its shortest way."""
         nearness = self._nearness(frame.graph, frame.entry)
         needed: dict[CompiledNode, CompiledEdge] = {}
@@ -103,7 +99,7 @@ class Guesser:
             self._finish(guess, frame, node, needed[node].definition.outcomes)
 
     def _finish(
-        self, guess: Guess, frame: _Frame, node: CompiledNode, outcomes: tuple[Outcome, ...]
+        self, guess: Guess, frame: _Call, node: CompiledNode, outcomes: tuple[Outcome, ...]
     ) -> None:
         guess.checks += node.requires
         if node.definition.calls:
@@ -117,11 +113,11 @@ class Guesser:
             outcome = Outcome.COMPLETED if Outcome.COMPLETED in outcomes else outcomes[0]
             guess.outcomes[frame.prefix + node.definition.id] = outcome
 
-    def _called_by(self, caller: CompiledNode, frame: _Frame) -> _Frame:
+    def _called_by(self, caller: CompiledNode, frame: _Call) -> _Call:
         assert caller.definition.calls
         graph, entry = caller.definition.calls
         prefix = frame_prefix(frame.prefix + caller.definition.id, graph)
-        return _Frame(self._program.compiled.graphs[graph], entry, prefix)
+        return _Call(self._program.compiled.graphs[graph], entry, prefix)
 
 
 def _nearness(graph: CompiledGraph, entry: str) -> dict[CompiledNode, int]:
@@ -132,7 +128,7 @@ def _nearness(graph: CompiledGraph, entry: str) -> dict[CompiledNode, int]:
 
 
 def _facts_meeting(checks: Iterable[CompiledCheck]) -> dict[str, Json]:
-    """Of two checks that cannot both hold, the first does."""
+    """Facts that pass the checks. If two checks cannot both hold, the first wins."""
     facts: dict[str, Json] = {}
     for check in checks:
         if check.holds(ABSENT) or len(check.segments) >= limits.NESTING.most - 1:

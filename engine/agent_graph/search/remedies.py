@@ -7,17 +7,16 @@ from itertools import pairwise
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.session.sets import StateSet, union
-from agent_graph.records.explanation import Change, Remedy
+from agent_graph.records.explanation import ANOTHER_VALUE, ANY_VALUE, Change, Remedy
 from agent_graph.records.state import State
-from agent_graph.search.formulas import Formula
-from agent_graph.search.solver import Solver
+from agent_graph.search.solver import Formula, Solver
 from agent_graph.search.unknowns import FactSlot, Unknowns
 from agent_graph_rulesets.checks import ABSENT, array_index, find
 from agent_graph_rulesets.language import Outcome
 
 
 class ChangeCost(IntEnum):
-    """Kinds of change, from the one that a person would least want."""
+    """Kinds of change, from the least welcome to the most."""
 
     RECORD_A_SETBACK = 0
     UNDO_PROGRESS = 1
@@ -32,7 +31,7 @@ Assignment = dict[Formula, bool]
 def nearest_state(
     solver: Solver, wanted: StateSet, unknowns: Unknowns, state: State
 ) -> Remedy | None:
-    """None if `wanted` is empty."""
+    """The state in `wanted` that is nearest to `state`. None if `wanted` is empty."""
     assumed = [solver.literal(wanted)]
     if not solver.is_satisfiable(assumed):
         return None
@@ -46,7 +45,7 @@ def nearest_state(
         number = solver.literal(variable)
         present[variable], literals[variable] = holds, number if holds else -number
         by_cost[cost].append(literals[variable])
-    # Of equal changes the later one is made, since it undoes less of the work.
+    # Between changes of equal cost, the one later in the work is made, since it undoes less.
     for preferred in filter(None, by_cost):
         assumed += solver.maximal_subset(preferred, assumed)
     kept = set(assumed[premises:])
@@ -65,9 +64,10 @@ def _present_values(
 ) -> Iterator[tuple[Formula, bool, ChangeCost]]:
     """Variables, each with its value in the state and the cost of flipping it.
 
-    One that is false, and that the solver has not `used`, has no reason to flip and is left out.
+    A variable that is false, and that the solver has not `used`, never needs to flip and is left
+    out.
     """
-    # A cost is looked up by that value: first for false, then for true.
+    # Each pair has the cost of flipping a variable that is false, and one that is true.
     of_fact = ChangeCost.SUPPLY_A_FACT, ChangeCost.UNDO_PROGRESS
     of_success = ChangeCost.FINISH_OR_RETRY_A_STEP, ChangeCost.UNDO_PROGRESS
     of_setback = ChangeCost.RECORD_A_SETBACK, ChangeCost.FINISH_OR_RETRY_A_STEP
@@ -109,11 +109,10 @@ def _changed(state: State, unknowns: Unknowns, solution: Assignment, flipped: As
 
 
 _LONGEST_PADDING = 1000
-ANY_VALUE, _ANOTHER_VALUE = "<any value>", "<another value>"
 
 
 def array_shaped(slot: FactSlot, length: int) -> StateSet:
-    """The states in which what is below the slot fits an array, grown from one of this length."""
+    """The states in which the facts below the slot fit an array, grown from one of this length."""
     items = _items(slot, length)
     others = (child.exists for child in slot.children.values() if child not in items.values())
     gaps = (later.exists & ~earlier.exists for earlier, later in pairwise(items.values()))
@@ -121,7 +120,11 @@ def array_shaped(slot: FactSlot, length: int) -> StateSet:
 
 
 class FactEditor:
-    """`true` are the variables that hold in the solution. The given facts are never changed."""
+    """Edits a copy of the facts to agree with a solution, in which the `true` variables hold.
+
+    The changes are meant to be followed by hand. So an array stays an array if the solution allows,
+    and where editing one item would move the others or leave a gap, the whole array is set.
+    """
 
     def __init__(self, true: Collection[Formula]) -> None:
         self._true = true
@@ -173,14 +176,13 @@ class FactEditor:
         return array
 
     def _array_length(self, slot: FactSlot, length: int) -> int | None:
-        """The nearest length that has just the items that must exist, or None if none has."""
+        """The nearest length at which the array has just the items that must exist, or None."""
         items, present = _items(slot, length), self._present(slot).values()
         needed = [index for index, item in items.items() if item.exists in self._true]
         least = max(needed, default=-1) + 1
         most = min(items.keys() - needed, default=max(least, length))
-        return (
-            min(max(length, least), most) if len(needed) == len(present) and least <= most else None
-        )
+        is_possible = len(needed) == len(present) and least <= most
+        return min(max(length, least), most) if is_possible else None
 
     def _built(self, slot: FactSlot) -> Json:
         """A new value for a slot that must exist."""
@@ -214,15 +216,15 @@ def _items(slot: FactSlot, length: int) -> dict[int, FactSlot]:
 
 
 def _barred(slot: FactSlot, value: Json) -> Iterator[Json]:
-    if value == _ANOTHER_VALUE:
+    if value == ANOTHER_VALUE:
         yield from (each for _, each in slot.values.values())
     for segment, child in slot.children.items():
         yield from _barred(child, find(value, [segment]))
 
 
 def _fillers(slot: FactSlot) -> Iterator[Json]:
-    """Values for a fact that must exist, and must be none of those that checks ask for."""
+    """Values to try for a fact that must exist, and must equal none that a check asks for."""
     if any(isinstance(value, bool) for _, value in slot.values.values()):
         yield from (False, True)
-    yield _ANOTHER_VALUE if slot.values else ANY_VALUE
+    yield ANOTHER_VALUE if slot.values else ANY_VALUE
     yield {}

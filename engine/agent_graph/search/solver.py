@@ -1,20 +1,104 @@
-"""Putting formulas to a SAT solver: CaDiCaL, through pindakaas.
+"""Sets of states as Boolean formulas, and putting those to a SAT solver: CaDiCaL, via pindakaas.
 
-The solver is given only the formulas that a question depends on. pindakaas lets no thread but the
-one that made a solver use it, or even free it.
+Formulas are never changed, so threads may share them. A solver is given only the formulas that a
+question depends on. pindakaas lets no thread but the one that made a solver use it, or free it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pindakaas import Lit
 from pindakaas.solver import CaDiCaL, Status
 
 from agent_graph.core.limits import Budget, OutOfBudgetError
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
-from agent_graph.search.formulas import Formula
+
+Connective = Literal["not", "and", "or"]
+
+MOST_FORMULAS = 10_000_000
+
+
+class Circuit:
+    """Makes formulas and counts them.
+
+    With `hash_consing`, formulas of equal structure are one object. So the parts in which two
+    versions of a Graph are alike need no proof.
+    """
+
+    def __init__(self, *, hash_consing: bool) -> None:
+        self.size = 0
+        self._budget: Budget | None = None
+        self._made: dict[tuple[str, int, int], Formula] | None = {} if hash_consing else None
+
+    @contextmanager
+    def limited_by(self, budget: Budget) -> Iterator[None]:
+        self._budget = budget
+        try:
+            yield
+        finally:
+            self._budget = None
+
+    def variable(self, implied: StateSet) -> "Formula":
+        return Formula(self, "variable", implied, None)
+
+    def combined(self, kind: Connective, left: "Formula", right: "Formula | None") -> "Formula":
+        if self._made is None:
+            return Formula(self, kind, left, right)
+        key = kind, min(id(left), id(right)), max(id(left), id(right))
+        if key not in self._made:
+            self._made[key] = Formula(self, kind, left, right)
+        return self._made[key]
+
+    def require_room(self) -> None:
+        if self._budget:
+            self._budget.require_time()
+            if self.size > MOST_FORMULAS:
+                raise OutOfBudgetError
+
+
+class Formula:
+    """A set of states. `left` and `right` are operands; a variable's `left` is what it implies."""
+
+    __slots__ = ("circuit", "kind", "left", "right")
+
+    def __init__(
+        self, circuit: Circuit, kind: Connective | Literal["variable"], left: Any, right: Any
+    ) -> None:
+        circuit.size += 1
+        if not circuit.size % 256:
+            circuit.require_room()
+        self.circuit = circuit
+        self.kind = kind
+        self.left = left
+        self.right = right
+
+    def __invert__(self) -> StateSet:
+        return self.left if self.kind == "not" else self.circuit.combined("not", self, None)
+
+    def __and__(self, other: StateSet) -> StateSet:
+        return self._combined("and", other, NONE)
+
+    def __or__(self, other: StateSet) -> StateSet:
+        return self._combined("or", other, EVERY)
+
+    __rand__ = __and__
+    __ror__ = __or__
+
+    def _combined(self, kind: Literal["and", "or"], other: Any, absorbing: StateSet) -> StateSet:
+        if not isinstance(other, Formula):
+            return absorbing if other == absorbing else self
+        if other is self:
+            return self
+        for one, another in ((self, other), (other, self)):
+            if one.kind == "not" and one.left is another:
+                return absorbing
+            if one.kind == kind and (one.left is another or one.right is another):
+                return one
+        return self.circuit.combined(kind, self, other)
+
 
 _MOST_VARIABLES = 1_500_000
 _MOST_BACKBONE_ROUNDS = 4
@@ -26,15 +110,15 @@ _FIRST_SLICE, _LONGEST_SLICE = timedelta(seconds=0.1), timedelta(seconds=1)
 _OPTIONS = {"phase": 0, "lucky": 0, "inprocessing": 0, "stabilize": 0}
 
 
-class _Answer(NamedTuple):
-    """`literals` are those of `in_model` that are false, or the first of `in_core` that failed."""
+class _Solution(NamedTuple):
+    """`literals` are those of `in_model` that are false or, with no model, one of `in_core`."""
 
     is_satisfiable: bool
     literals: list[int]
 
 
 class Solver:
-    """A literal is the number of a formula, or its negative for the negation."""
+    """One CaDiCaL instance. A literal is a formula's number, or its negative for the negation."""
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
@@ -47,11 +131,11 @@ class Solver:
         self._cadical.add_clause(iter(self._cadical.new_var_range(1)))
 
     def close(self) -> None:
-        """Free it now, since a traceback may carry this object to another thread."""
+        """Free the solver now, since a traceback may carry this object to another thread."""
         del self._cadical
 
     def literal(self, formula: StateSet) -> int:
-        """Adds the Tseitin encoding of the parts that are new to the solver."""
+        """The formula's literal. Parts that are new to the solver get a Tseitin encoding."""
         if formula in self.numbers:
             return self.numbers[formula]
         # `number` must not hold `self`: it is in a reference cycle, which any thread may collect.
@@ -91,7 +175,8 @@ class Solver:
     def maximal_subset(self, preferred: list[int], assumed: list[int]) -> list[int]:
         """Each literal of `preferred` that is satisfiable with `assumed` and those kept before it.
 
-        Only one subset fits that description, so it does not depend on what the solver has learnt.
+        Only one subset fits that description, so the result does not depend on what the solver has
+        learnt.
         """
         rest, kept, end, dropped = preferred, list[int](), len(preferred), 0
         while rest:
@@ -114,7 +199,7 @@ class Solver:
         for _ in range(_MOST_BACKBONE_ROUNDS):
             if not false:
                 break
-            self._cadical.new_var_range(1)  # it switches the next clause on
+            self._cadical.new_var_range(1)  # a selector variable for the next clause
             self.size += 1
             self._cadical.add_clause(map(Lit.from_raw, [-self.size, *false]))
             answer = self._solve([*assumed, self.size], in_model=false)
@@ -126,15 +211,17 @@ class Solver:
 
     def _solve(
         self, assumed: list[int], *, in_model: Iterable[int] = (), in_core: Iterable[int] = ()
-    ) -> _Answer:
+    ) -> _Solution:
         lit, time_slice = Lit.from_raw, _FIRST_SLICE
         while True:
             self.budget.require_time()
             self._cadical.set_time_limit(time_slice)
             with self._cadical.solve_assuming(list(map(lit, assumed))) as result:
                 if result.status == Status.SATISFIED:
-                    return _Answer(True, [each for each in in_model if not result.value(lit(each))])
+                    return _Solution(
+                        True, [each for each in in_model if not result.value(lit(each))]
+                    )
                 if result.status == Status.UNSATISFIABLE:
                     failed = (each for each in in_core if result.failed(lit(each)))
-                    return _Answer(False, list(islice(failed, 1)))
+                    return _Solution(False, list(islice(failed, 1)))
             time_slice = min(2 * time_slice, _LONGEST_SLICE)

@@ -23,7 +23,7 @@ from agent_graph.search.survey import Question, survey
 
 @dataclass(frozen=True, eq=False)
 class Start:
-    """A Graph at one entry. It is the top of the `outer` program, or that program's `call`."""
+    """A Graph at one entry. It is the `outer` program's top Graph, or is reached by its `call`."""
 
     graph: CompiledGraph
     entry: str
@@ -32,7 +32,7 @@ class Start:
 
     @cached_property
     def program(self) -> AgentGraphProgram:
-        """Its own. For a called Graph it is compiled only now."""
+        """The program that starts here. For a called Graph, it is compiled on first use."""
         if not self.call:
             return self.outer
         return AgentGraphProgram(self.outer.definitions, self.graph.definition.id, self.entry)
@@ -42,11 +42,10 @@ class Start:
         return frame_prefix(None, self.graph.definition.id) + name
 
     def node(self, key: str) -> tuple[GraphDefinition, CompiledNode]:
-        """The node with a state key that starts here, after the Graph that defines it."""
+        """For a state key that starts here: the Graph that defines the node, and the node."""
         graph = self.graph
         for step in key.split(">"):
-            owner = graph.definition
-            node = graph.nodes[step.removeprefix(f"{owner.id}/")]
+            owner, node = graph.definition, graph.node(step)
             if node.definition.calls:
                 graph = self.outer.compiled.graphs[node.definition.calls[0]]
         return owner, node
@@ -79,7 +78,7 @@ class Start:
 
 
 def starts_of(definitions: Definitions, graphs: Sequence[GraphDefinition]) -> list[Start]:
-    """One for each entry of each of the Graphs, in their order."""
+    """A Start for each entry of each of the Graphs, in their order."""
     starts: dict[tuple[str, str], Start] = {}
     for graph in callers_first(definitions, graphs):
         for entry in graph.entrypoints:

@@ -20,8 +20,8 @@ Rank = TypeVar("Rank", bound=Hashable)
 _UNFINISHED = {Outcome.PENDING, Outcome.WAITING_USER}  # a call's outcomes while it has candidates
 
 
-class Count(NamedTuple):
-    """The states with a candidate, and those with two or more."""
+class CandidateCount(NamedTuple):
+    """The states with `some` candidate, and the states with `several`."""
 
     some: StateSet = NONE
     several: StateSet = NONE
@@ -32,33 +32,37 @@ class Tally(Generic[Rank]):
 
     def __init__(self, rank: Callable[[Availability, int], Rank]) -> None:
         self._rank = rank
-        self._counts: WeakKeyDictionary[Frame, dict[Rank, Count]] = WeakKeyDictionary()
+        self._counts: WeakKeyDictionary[Frame, dict[Rank, CandidateCount]] = WeakKeyDictionary()
 
-    def of(self, frame: Frame) -> dict[Rank, Count]:
-        """With the candidates of the frames that it calls, each of which is counted only once."""
+    def of(self, frame: Frame) -> dict[Rank, CandidateCount]:
+        """The counts for a frame and the frames that it calls. Each frame is counted only once."""
         if frame not in self._counts:
             strands, running = strands_of(frame.graph, frame.entry), frame.result.keeps_candidates
-            by_rank: dict[Rank, list[tuple[CompiledNode, Count]]] = {}
+            by_rank: dict[Rank, list[tuple[CompiledNode, CandidateCount]]] = {}
             for rank, node, count in self._parts(frame):
                 by_rank.setdefault(rank, []).append((strands[node], count))
             self._counts[frame] = {rank: _sum(each, running) for rank, each in by_rank.items()}
         return self._counts[frame]
 
-    def _parts(self, frame: Frame) -> Iterator[tuple[Rank, CompiledNode, Count]]:
+    def _parts(self, frame: Frame) -> Iterator[tuple[Rank, CompiledNode, CandidateCount]]:
         for node, fired in frame.result.offers.items():
             for rule, states in fired.items():
                 if availability := rule.then.availability:
-                    yield self._rank(availability, node.definition.priority), node, Count(states)
+                    yield (
+                        self._rank(availability, node.definition.priority),
+                        node,
+                        CandidateCount(states),
+                    )
         for node, child in frame.children.items():
             calling = frame.calling(node)
             for rank, (some, several) in self.of(child).items():
-                yield rank, node, Count(calling & some, calling & several)
+                yield rank, node, CandidateCount(calling & some, calling & several)
 
 
-def _sum(counts: list[tuple[CompiledNode, Count]], running: StateSet) -> Count:
+def _sum(counts: list[tuple[CompiledNode, CandidateCount]], running: StateSet) -> CandidateCount:
     by_strand = grouped((strand, count.some) for strand, count in counts).values()
     several = at_least(2, by_strand) | union(count.several for _, count in counts)
-    return Count(running & union(by_strand), running & several)
+    return CandidateCount(running & union(by_strand), running & several)
 
 
 def is_sequential(compiled: Compiled, entry: str) -> bool:
@@ -92,7 +96,7 @@ def strands_of(graph: CompiledGraph, entry: str) -> dict[CompiledNode, CompiledN
 
 
 def _finished_before(graph: CompiledGraph, node: CompiledNode) -> Iterator[CompiledNode]:
-    """The sources of the edges that the node needs, if they offer nothing once those open."""
+    """The nodes whose edges this node needs, if they offer nothing once those edges are open."""
     for edge in node.incoming if node.quorum == len(node.incoming) else ():
         source, outcomes = edge.source, edge.definition.outcomes
         if offer := source.offer:

@@ -16,7 +16,7 @@ from agent_graph.evaluator.agent_graphs.masks import MaskReader
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, grouped, union
 from agent_graph.records.state import State
-from agent_graph.search.finder import Answer, Search, finder_of
+from agent_graph.search.finder import Search, SearchResult, finder_of
 from agent_graph.search.goals import Goal
 from agent_graph.search.guesses import Guesser, Nudge
 from agent_graph_rulesets.checks import ABSENT
@@ -28,7 +28,7 @@ _SAMPLE = 16
 
 
 class Question(NamedTuple):
-    """The `nudge` is a guess at what makes the goal happen, in a state that reaches the `node`."""
+    """A goal, with a hint: it may be met by the `nudge`, in a state that reaches the `node`."""
 
     goal: Goal
     nudge: Nudge = Nudge()
@@ -38,13 +38,16 @@ class Question(NamedTuple):
 def survey(
     program: AgentGraphProgram, questions: Sequence[Question], budget: Budget
 ) -> list[Search]:
-    """An answer to each, the last searched for first. One found by a guess carries no state."""
+    """An answer to each question. An answer that a guess found carries no state.
+
+    The last question is searched for first, since its state gets furthest and answers the most.
+    """
     finder, unanswered = finder_of(program), dict(enumerate(questions))
     answers: dict[int, Search] = {}
 
     def answer(met: list[int]) -> int:
         for at in met:
-            answers[at] = Search(Answer.FOUND)
+            answers[at] = Search(SearchResult.FOUND)
             del unanswered[at]
         return len(met)
 
@@ -59,7 +62,8 @@ def survey(
     directly = partial(straight_to, program, guesser)
     answer_near(guesser.all_going_well().state())
     placed = [at for at, question in unanswered.items() if question.node]
-    if answer_directly(placed[:: 1 + len(placed) // _SAMPLE]):  # else most are likely impossible
+    # If the sample fails, most are probably impossible.
+    if answer_directly(placed[:: 1 + len(placed) // _SAMPLE]):
         answer_directly(placed)
     rest = wait = 0
     while unanswered:
@@ -110,7 +114,7 @@ def _met_nearby(
 
 
 class _Neighbours:
-    """Each nudge has a bit of the masks, and all the higher bits stand for the state itself."""
+    """A state's neighbours as masks: a bit for each nudge, and all higher bits for the state."""
 
     def __init__(self, state: State, nudges: Iterable[Nudge]) -> None:
         bits = [(nudge, 1 << at) for at, nudge in enumerate(nudges)]

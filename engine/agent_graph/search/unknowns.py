@@ -17,7 +17,7 @@ from agent_graph.evaluator.agent_graphs.compiler import (
 from agent_graph.evaluator.agent_graphs.flow import Schedule
 from agent_graph.evaluator.agent_graphs.masks import FactPath
 from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, grouped, union
-from agent_graph.search.formulas import Circuit, Formula
+from agent_graph.search.solver import Circuit, Formula
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.language import Outcome
 
@@ -26,14 +26,14 @@ from agent_graph_rulesets.language import Outcome
 class FactSlot:
     """The variables of one fact path. At most one of `nests` and the `values` holds.
 
-    A value stands for all those that the path's checks cannot tell from it. Its key is those of the
-    checks for which it differs from a map.
+    Each of the `values` stands for all the values that the path's checks cannot tell from it. Its
+    key is the set of checks that give it another result than they give a map.
     """
 
     name: str
     path: FactPath
     exists: Formula
-    nests: Formula  # something is below it
+    nests: Formula  # some fact exists below this path
     values: dict[frozenset[CompiledCheck], tuple[Formula, Json]] = field(default_factory=dict)
     children: dict[str, "FactSlot"] = field(default_factory=dict)
 
@@ -42,7 +42,7 @@ class FactSlot:
 
 
 class Unknowns:
-    """The states that a host can produce: it records only the `recordable` outcomes, by key.
+    """Every state that a host can produce. It records only the `recordable` outcomes, by key.
 
     Variables are made in the order of the work, since the flow asks in that order.
     """
@@ -103,6 +103,12 @@ class Unknowns:
 
 
 def schedule_of(graph: CompiledGraph, start: CompiledNode) -> Schedule:
+    """Which rounds of a frame the search can leave out.
+
+    Without repeats an outcome never changes, so one pass in the order of the edges is exact. Timing
+    matters only to the nodes that a repeat edge can re-arm, to their successors, and to all that
+    leads to those nodes.
+    """
     sources: dict[CompiledNode, list[CompiledNode]] = {node: [] for node in graph.nodes.values()}
     for edge in graph.edges:
         sources[edge.target].append(edge.source)

@@ -31,7 +31,7 @@ class Unreadable(Exception):
 
 
 def json_values(field: Any, array: Any, in_nanoseconds: Any) -> list[Json]:
-    """A null or a NaN is None. `in_nanoseconds` is the same array, with INT96 read in that unit."""
+    """Null and NaN give None. `in_nanoseconds` is the same column, with INT96 read in that unit."""
     kind = array.type
     if types.is_dictionary(kind):
         return json_values(field, array.dictionary_decode(), in_nanoseconds.dictionary_decode())
@@ -57,7 +57,7 @@ def is_text(kind: Any) -> bool:
 
 
 def has_variant(kind: Any) -> bool:
-    """pyarrow shows a VARIANT as the struct that stores it."""
+    """Whether a type holds a Parquet VARIANT, which pyarrow shows as the struct that stores it."""
     fields = {each.name: each.type for each in map(kind.field, range(kind.num_fields))}
     is_storage = fields.keys() <= {"metadata", "value", "typed_value"} and len(fields) > 1
     return (is_storage and fields.get("metadata") == pyarrow.binary()) or any(
@@ -181,7 +181,7 @@ def _timestamps(array: Any, in_nanoseconds: Any) -> list[Json]:
         if abs(counts[0]) >= _INFINITE:
             raise OverflowError
         nanoseconds = counts[0] * unit
-        if is_int96:  # its nanoseconds wrap round after 2262, but their last digits are right
+        if is_int96:  # the count in nanoseconds wraps after 2262, but its low bits hold
             nanoseconds += (counts[1] - nanoseconds) % 2**64
         return _timestamp(nanoseconds, zone)
 

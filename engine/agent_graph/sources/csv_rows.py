@@ -11,7 +11,7 @@ from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.text import counted
 from agent_graph.kernel import native
 from agent_graph.records.state import STATE_KEYS
-from agent_graph.sources.chunks import Item
+from agent_graph.sources.chunks import Blocks, Item
 from agent_graph.sources.rows import (
     PARTS,
     column_name,
@@ -19,7 +19,6 @@ from agent_graph.sources.rows import (
     require_distinct,
     row_item,
 )
-from agent_graph.sources.streams import Blocks
 
 _MOST_TITLE_LINES = 20
 _INDEX = ("", "Unnamed: 0")  # what pandas calls a first column of row numbers
@@ -31,7 +30,7 @@ _BACKSLASH, _QUOTE = "\ud800", "\ud801"  # stand-ins that no decoded line has
 
 
 def csv_items(blocks: Blocks, name: str) -> Iterator[Item]:
-    """Empty rows are passed over, and so is a title above the header."""
+    """A line of JSON for each row. Empty rows, and a title above the header, are passed over."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_BYTES.most))
     lines = _lines(blocks, name)
     if not (header := _header(map(_decoded, lines), name)):
@@ -52,7 +51,8 @@ def csv_items(blocks: Blocks, name: str) -> Iterator[Item]:
         try:
             row = next(rows)
         except csv.Error as error:
-            if "expected after" not in str(error):  # then where the next row starts is not known
+            # After other errors, the next row cannot be found.
+            if "expected after" not in str(error):
                 place = f"{counted(count + 1 + standard.taken, 'line')} below its header"
                 raise AgentGraphError(
                     "parse-failed", f"{name} is not valid CSV, {place}: {error}"
@@ -82,7 +82,7 @@ def _decoded(line: bytes) -> str:
 
 
 class _StandardLines:
-    r"""The lines of a row that the kernel left: the `first`, and as many more as `csv` asks for.
+    r"""Feeds `csv` a row that the kernel left: its `first` line, and any more that it needs.
 
     Spark's escapes, `\"` and `\\` in a quoted cell, are rewritten as standard CSV. The first quote
     inside a cell shows which of the two a file has. The `escapechar` of `csv` would also take the
@@ -91,7 +91,7 @@ class _StandardLines:
 
     def __init__(self, lines: Iterator[bytes], delimiter: str) -> None:
         self.first: bytes | None = None
-        self.taken = 0  # how many lines, other than first ones
+        self.taken = 0  # lines taken so far, not counting first lines
         self.is_escaped = self.is_inside = False
         self._lines = lines
         self._escaped = re.compile(

@@ -4,7 +4,6 @@ pyarrow's dataset reader is not used: it is an extra, which JSON and CSV do not 
 `true` and `1.5` in a name as text, and `1` as a number even if pandas recorded it as text.
 """
 
-import logging
 import os
 import re
 from collections import defaultdict
@@ -18,7 +17,7 @@ from urllib.parse import unquote
 import orjson
 
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.core.logs import log
+from agent_graph.core.logs import warn
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.paths import files_in_order
 
@@ -42,7 +41,7 @@ def is_of(kind: tuple[str, ...], path: Path) -> bool:
 
 
 def table_files(folder: Path) -> list[Path]:
-    """The files of the first kind that the folder has."""
+    """The folder's files of one kind: JSON, JSON Lines, Parquet or CSV, whichever comes first."""
     inside = folder.resolve()
     while "=" in inside.name or inside.name in ("data", "metadata", "_delta_log"):
         _refuse_logged_table(inside := inside.parent)
@@ -50,7 +49,7 @@ def table_files(folder: Path) -> list[Path]:
     kind = next((kind for kind in _KINDS if any(is_of(kind, file) for file in files)), ())
     if others := [file for file in files if not is_of(kind, file)]:
         event = "files of other kinds in the folder are passed over"
-        log(logging.WARNING, event, count=len(others), first=str(others[0]))
+        warn(event, count=len(others), first=str(others[0]))
     return [file for file in files if is_of(kind, file)]
 
 
@@ -76,7 +75,7 @@ def partition_columns(
 
 
 def _data_names(folder: Path) -> list[str]:
-    """Writers keep their work and their logs under names that start with `_` or `.`."""
+    """A folder's entries, without the `_` and `.` names that writers use for logs and drafts."""
     names = os.listdir(folder)
     if not {"_delta_log", "metadata", ".hoodie"}.isdisjoint(names):
         _refuse_logged_table(folder)

@@ -4,7 +4,7 @@ import re
 
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.sources.streams import Blocks, peek
+from agent_graph.sources.chunks import Blocks, peek
 
 _ARRAY = re.compile(rb"\s*\[\s*[{\]]")
 _ARRAY_AS_A_LINE = re.compile(rb"\s*\[[^\n]*\][ \t\r]*\n\s*[^\s,\]}]")
@@ -48,7 +48,7 @@ _SCALAR = re.compile(rb'%b|[^\s,"\[\]{}]++(?=[\s,"\[\]{}])|\}' % _STRING, re.DOT
 
 
 def values_as_lines(blocks: Blocks, name: str, *, in_array: bool) -> Blocks:
-    """Only brackets and strings are followed, so a fault in a value stays that line's fault."""
+    """Only brackets and strings are scanned, so a fault in one value spoils no other."""
     splitter = _Splitter(in_array)
     for block in blocks:
         # Like a line break, a tab is space between tokens and is forbidden in a string.

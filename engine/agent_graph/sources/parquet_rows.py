@@ -53,7 +53,8 @@ def parquet_items(path: Path, rows_are_facts: bool) -> Iterator[Item]:
             if column in PARTS and not rows_are_facts and is_text(field.type):
                 as_text.add(column)
         described = kernel_columns(columns, ("j" if each in as_text else "v" for each in columns))
-        # Spark's INT96 timestamps need two readings: one has their range, one their last digits.
+        # Spark's INT96 timestamps are read twice: microseconds give their range, and nanoseconds
+        # their last digits.
         has_int96 = any(each.physical_type == "INT96" for each in table.schema)
         in_nanoseconds = _batches(reader()) if has_int96 else iter(())
         for batch in _batches(table):
@@ -77,7 +78,7 @@ def declared_text_columns(path: Path) -> set[str]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    """Gives what makes a `ParquetFile` of it."""
+    """Open a file, and give a function that makes a `ParquetFile` of it."""
     arrow = import_pyarrow()
     with os_errors("file-read-failed", f"read {path}"), ExitStack() as stack:
         file: IO[bytes] = stack.enter_context(open(path, "rb"))

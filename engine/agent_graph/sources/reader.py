@@ -14,19 +14,26 @@ from agent_graph.core.errors import AgentGraphError, os_errors
 from agent_graph.core.inputs import note_input
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.paths import PathLike, absolute
-from agent_graph.sources.chunks import Chunk, Item, item_chunks, line_chunks
+from agent_graph.sources.chunks import (
+    Blocks,
+    Chunk,
+    Item,
+    item_chunks,
+    line_chunks,
+    peek,
+    utf8_blocks,
+)
 from agent_graph.sources.csv_rows import csv_items
 from agent_graph.sources.folders import CSV, PARQUET, is_of, partition_columns, table_files
 from agent_graph.sources.json_layouts import json_lines
 from agent_graph.sources.parquet_rows import declared_text_columns, parquet_items
 from agent_graph.sources.rows import PARTS, column_name, row_item
-from agent_graph.sources.streams import Blocks, peek, utf8_blocks
 
 Source = PathLike | BinaryIO | TextIO
 
-_MOST_LINES = 8192  # an answer is long however short its line is
+_MOST_LINES = 8192  # in a chunk, since even a short line has a long answer
 _MOST_CELLS = 10_000_000  # states times nodes, since any node may be a candidate in any state
-_SMALL_FILE = 256 * 1024  # it may be one state, with its lines broken anywhere
+_SMALL_FILE = 256 * 1024  # a file this small may be one state on many lines
 _EMPTY_OBJECT = re.compile(rb"\s*\{\s*\}")
 
 
@@ -36,7 +43,7 @@ def is_folder(source: object) -> bool:
 
 @dataclass(frozen=True)
 class SourceReader:
-    """The more `nodes` the Graph has, the fewer lines a chunk has.
+    """Cuts a source into chunks. The more `nodes` the Graph has, the fewer lines a chunk has.
 
     `compared_texts` has the path and the text of each check that compares a fact with text.
     """

@@ -17,7 +17,7 @@ PARTS = ("facts", "outcomes", "authorities")
 
 
 def column_name(written: str) -> str:
-    """The columns of a state may be in any letter case."""
+    """A header, trimmed. The names of a state's parts may be in any letter case."""
     name = written.strip()
     return name.lower() if name.lower() in ("id", *PARTS) else name
 
@@ -31,12 +31,12 @@ def require_distinct(columns: list[str], name: str) -> None:
 def kernel_columns(
     columns: list[str], kinds: Iterable[str]
 ) -> tuple[tuple[bytes, ...], bytes, int]:
-    """For the kernel, which makes the lines of ordinary rows. `native.pyi` lists the kinds."""
+    """The columns, for the kernel, which converts ordinary rows. `native.pyi` lists the kinds."""
     return tuple(map(json_bytes, columns)), "".join(kinds).encode(), limits.NESTING.most
 
 
 def row_item(cells: Iterable[tuple[str, Json]], as_text: Collection[str]) -> Item:
-    """The cells of the columns in `as_text` hold JSON text, which is checked and kept as it is."""
+    """A row as a line of JSON. The columns in `as_text` hold JSON text, which is checked."""
     members = []
     for column, cell in cells:
         if column not in as_text:

@@ -23,7 +23,7 @@ from agent_graph.records.testing import Mismatch
 
 @dataclass(frozen=True)
 class Case:
-    """A scenario has no `expect` of its own, and its `state` is the one that it starts in."""
+    """A test case or a scenario. A scenario has no `expect`, and starts in its `state`."""
 
     name: str
     graph: str
@@ -34,13 +34,13 @@ class Case:
 
 
 def usual_folders() -> list[Path]:
-    """Those that have cases. If none has, `tests` is the one to report."""
+    """The default folders that have cases. If neither has, `tests`, so that the error names it."""
     folders = [absolute("tests"), absolute("scenarios")]
     return [each for each in folders if each.exists() and definition_files(each)] or folders[:1]
 
 
 def read_cases(*paths: Path, allow_none: bool = False) -> list[Case]:
-    """A file that is reached twice counts once."""
+    """The cases and scenarios of files and folders. A file that is reached twice counts once."""
     files: dict[str, Path] = {}
     for path in paths:
         for file in _case_files(path, allow_none):
@@ -52,7 +52,7 @@ def read_cases(*paths: Path, allow_none: bool = False) -> list[Case]:
 
 
 def select_cases(cases: list[Case], text: str | None) -> list[Case]:
-    """A path is taken from the working folder, whose own name would match every case."""
+    """The cases with the text in their name or relative path. An absolute one could match all."""
     if text is None:
         return cases
     kept = [
@@ -100,7 +100,7 @@ class Evaluator(Protocol):
 
 
 def _observed(evaluation: Evaluation, route: Route | None) -> dict[str, Json]:
-    """The value of every field that a case can expect, of those that have one."""
+    """What was observed, under the field names of `expect`. A field with no value is left out."""
     seen: dict[str, Json] = {
         "statusCode": evaluation.status_code,
         "outcome": evaluation.outcome,

@@ -11,7 +11,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.masks import FactPath
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program import Decision, Program
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import json_file
 from agent_graph.formats.files.writing import write_errors, write_file
 from agent_graph.formats.files.yaml_writer import yaml_text
 from agent_graph.records.state import State
@@ -34,7 +34,7 @@ def generate_cases(meter: CoverageMeter, folder: Path) -> list[Path]:
 
 
 def write_case(name: str, program: Program, state: State, path: Path) -> None:
-    """The case has only the facts that the Graph reads, and the outcomes of its nodes."""
+    """Write a state as a case, with only the facts and the outcomes that the Graph reads."""
     if isinstance(program, AgentGraphProgram):
         facts = _read_part(state.facts, program.fact_paths)
     else:
@@ -62,10 +62,8 @@ def _read_part(value: Json, path: FactPath) -> Json:
 
 
 def _case(name: str, program: Program, given: State) -> dict[str, Json]:
-    state, decision = (
-        {part: value for part, value in given.to_dict().items() if value},
-        program.decide(given),
-    )
+    state = {part: value for part, value in given.to_dict().items() if value}
+    decision = program.decide(given)
     return {
         "schema": "agent-graph.test.v1",
         "name": name,
@@ -77,7 +75,7 @@ def _case(name: str, program: Program, given: State) -> dict[str, Json]:
 
 
 def expected_of(decision: Decision) -> dict[str, Json]:
-    """All that holds whatever the Route ids are, since any edit to the Provider changes those."""
+    """An `expect` that ignores Route ids, since any edit to the Provider changes those."""
     codes = list(dict.fromkeys(diagnostic.code for diagnostic in decision.diagnostics))
     expect: dict[str, Json] = {"statusCode": decision.status, "outcome": decision.outcome}
     ranked = decision.candidates
@@ -85,7 +83,7 @@ def expected_of(decision: Decision) -> dict[str, Json]:
         expect |= {"primaryNode": ranked[0].node, "primaryReasonCode": ranked[0].reason_code}
         expect |= {"recordNode": ranked[0].key if ranked[0].call_path else None}
         expect |= {"gateResolution": ranked[0].resolution}
-    listed = ranked[: LISTED + 1]  # with the first that is left out, which may tie with the last
+    listed = ranked[: LISTED + 1]  # one more than are listed, since it may tie with the last
     if ranked and len({candidate.standing for candidate in listed}) == len(listed):
         expect["alternativeNodes"] = [candidate.node for candidate in ranked[1:LISTED]]
     expect["diagnosticsInclude"] = codes or None
@@ -99,11 +97,11 @@ def write_new(path: Path, case: Json, comment: str) -> None:
     if os.path.lexists(path):
         raise AgentGraphError("test-target-exists", f"{path} exists, and is not replaced")
     is_json = path.suffix.lower() == ".json"
-    write_file(path, json_bytes(case, indent=True) + b"\n" if is_json else _as_yaml(case, comment))
+    write_file(path, json_file(case) if is_json else _as_yaml(case, comment))
 
 
 def write_in_folder(folder: Path, title: str, case: Json, comment: str) -> Path:
-    """Under a free name made from the title, unless a file of such a name already says the same."""
+    """Write a case under a free name made from the title, unless the same case is there."""
     stem, content = re.sub("[^a-z0-9]+", "-", title.lower())[:120], _as_yaml(case, comment)
     stem = stem if stem.strip("-") else "case"
     with write_errors(folder):
@@ -115,8 +113,7 @@ def write_in_folder(folder: Path, title: str, case: Json, comment: str) -> Path:
 
 
 def _as_yaml(case: Json, comment: str) -> bytes:
-    """Where a character needs an escape, the text is JSON, which is YAML too."""
+    """If a character needs an escape, the case is written as JSON, which is YAML too."""
     if _NEEDS_ESCAPE.search(text := yaml_text(case)):
-        as_json = json_bytes(case, indent=True).decode() + "\n"
-        text = _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", as_json)
+        text = _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", json_file(case).decode())
     return f"# {comment}\n{text}".encode()

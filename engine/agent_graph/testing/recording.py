@@ -1,10 +1,10 @@
 """Writing scenarios: of a Run's history, and of the Runs that violate properties."""
 
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from agent_graph.analysis.properties import Property
+from agent_graph.analysis.run_stories import why_violated
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
@@ -13,9 +13,9 @@ from agent_graph.formats.schemas.properties import SCENARIO_SCHEMA
 from agent_graph.records.state import LAPS, State
 from agent_graph.records.verification import PropertyResult, VerifyReport
 from agent_graph.runs.deltas import fingerprint, without
-from agent_graph.runs.log import RunLog, history, started, state_of
+from agent_graph.runs.log import RunLog, history_of, new_run, state_of
 from agent_graph.runs.memory import CLAIMED, GAVE_UP, RECORDED, RESET, STEPPED, Event, detail_of
-from agent_graph.runs.moves import Move, facts_move, made
+from agent_graph.runs.moves import Move, facts_move, with_move
 from agent_graph.testing.generation import expected_of, write_in_folder, write_new
 
 _RECORDED = "Generated: it records what this Run does today. Review it before you rely on it."
@@ -23,20 +23,20 @@ _VIOLATING = "A Run that violates this property. It fails until the fault is men
 
 
 def write_history(name: str, program: AgentGraphProgram, run: RunLog, path: Path) -> None:
-    """Each move is made again, so that the scenario is known to pass."""
-    past, read = history(run), program.fact_paths.children.keys() - {LAPS}
-    past.state_at(run.events[0]["sequence"] if run.events else 1)  # it refuses what is not known
+    """Write a Run as a scenario. Each move is made again, so the scenario is known to pass."""
+    past, read = history_of(run), program.fact_paths.children.keys() - {LAPS}
+    past.state_at(run.events[0]["sequence"] if run.events else 1)  # refuses a Run with no history
     (_, first), *later = _moves_and_their_states(list(past.backwards())[::-1])
 
     def part(state: State) -> State:
         facts = {name: value for name, value in state.facts.items() if name in read}
         return State(facts, state.outcomes, state.authorities)
 
-    again, moves = started(RunLog, program, first := part(first), with_history=False), []
+    again, moves = new_run(RunLog, program, first := part(first), with_history=False), []
     for event, state in later:
         try:
             for move in _ways(event, part(state_of(again)), wanted := part(state)):
-                if _is_same(part(state_of(after := made(again, program, move))), wanted):
+                if _is_same(part(state_of(after := with_move(again, program, move))), wanted):
                     break
             else:
                 raise AgentGraphError("run-not-replayable", "it now leads to another state")
@@ -52,53 +52,52 @@ def write_history(name: str, program: AgentGraphProgram, run: RunLog, path: Path
 
 
 def write_counterexamples(
-    claims: list[Property], report: VerifyReport, folder: Path | None, page: Path | None
+    properties: list[Property], report: VerifyReport, folder: Path | None, page: Path | None
 ) -> Iterator[Path]:
-    """Each violating Run as a scenario in the folder, and the first as the page."""
-    results = zip(claims, report.results, strict=True)
+    """Write each violating Run as a scenario in the `folder`, and the first as the `page`."""
+    results = zip(properties, report.results, strict=True)
     found = [(c, r) for c, r in results if r.result == "violated" and r.moves is not None]
     if folder:
-        yield from (_write_counterexample(claim, result, folder) for claim, result in found)
+        yield from (_write_counterexample(prop, result, folder) for prop, result in found)
     if page and found:
         write_file(page, _page(*found[0]).encode())
         yield page
 
 
-def _page(claim: Property, result: PropertyResult) -> str:
+def _page(prop: Property, result: PropertyResult) -> str:
     from agent_graph.explanation.page.run import run_page
     from agent_graph.search.runs.replay import with_any_facts
 
-    program = with_any_facts(next(each for each in claim.programs if each.entry == result.entry))
-    run = started(RunLog, program, State())
+    program = with_any_facts(next(each for each in prop.programs if each.entry == result.entry))
+    run = new_run(RunLog, program, State())
     for move in result.moves or ():
-        run = made(run, program, move)
-    # The story numbers only steps, and the page numbers every event.
-    events = (event["sequence"] for event in run.events if event["type"] == STEPPED)
-    numbers = {f"at step {step}": f"at event {event}" for step, event in enumerate(events, 1)}
-    reason = re.sub(r"at step \d+", lambda at: numbers.get(at[0], at[0]), result.reason or "")
-    return run_page(program, run, headline=f"{claim.name}: {reason}")
+        run = with_move(run, program, move)
+    reason = result.reason
+    if "mostSteps" not in prop.written:
+        reason = why_violated(prop.written, program, run, "event")
+    return run_page(program, run, headline=f"{prop.name}: {reason}")
 
 
-def _write_counterexample(claim: Property, result: PropertyResult, folder: Path) -> Path:
-    """It also passes once one of its steps is not offered, since the Run can then not happen."""
+def _write_counterexample(prop: Property, result: PropertyResult, folder: Path) -> Path:
+    """Write a scenario that fails until the fault is mended, or one of its steps is not offered."""
     *moves, last = result.moves or [{"patch": {}}]
     host: dict[str, Json] = {}
     check: dict[str, Json]
-    match claim.written:
+    match prop.written:
         case {"when": premise, "then": conclusion}:
             check = {"holds": {"any": [{"not": premise}, conclusion]}}
         case {"never": condition}:
             check = {"holds": {"not": condition}}
         case {"alwaysPossible": condition}:
-            check, written = {"possible": condition}, claim.place.document.value
+            check, written = {"possible": condition}, prop.place.document.value
             host = {field: written[field] for field in ("assume", "changing") if field in written}
         case _:
             while "step" not in last:
                 *moves, last = moves
             check = {"refused": "route-stale"}
     fields = {**host, "passesIfNotOffered": True, "moves": [*moves, {**last, **check}]}
-    scenario = _scenario(claim.name, result.graph, result.entry, **fields)
-    return write_in_folder(folder, claim.name, scenario, _VIOLATING)
+    scenario = _scenario(prop.name, result.graph, result.entry, **fields)
+    return write_in_folder(folder, prop.name, scenario, _VIOLATING)
 
 
 def _scenario(name: str, graph: str, entry: str | None, **fields: Json) -> dict[str, Json]:
@@ -106,7 +105,7 @@ def _scenario(name: str, graph: str, entry: str | None, **fields: Json) -> dict[
 
 
 def _moves_and_their_states(past: list[tuple[Event, State | None]]) -> list[tuple[Event, State]]:
-    """Giving up is a part of the step before it."""
+    """Each move's event, and the state after it. Giving up counts as part of the step before it."""
     moves: list[tuple[Event, State]] = []
     for event, state in past:
         assert state, "every state is known"
@@ -120,13 +119,8 @@ def _ways(event: Event, before: State, after: State) -> Iterator[Move]:
     if kind == RECORDED or (kind == STEPPED and detail.get("attempts") == {}):
         yield {"record": key, "outcome": event["outcome"]}
     elif kind == STEPPED:
-        patched = {
-            name: after.facts[name] for name in detail.get("keys", ()) if name in after.facts
-        }
-        old = _as_laps_left(before.facts, detail)
-        patch = _restated(
-            {name: old[name] for name in detail.get("keys", ()) if name in old}, patched
-        )
+        old, keys = _as_laps_left(before.facts, detail), detail.get("keys", ())
+        patch = _restated(*({k: each[k] for k in keys if k in each} for each in (old, after.facts)))
         yield {"step": key, "outcome": event["outcome"], **({"patch": patch} if patch else {})}
     elif kind == CLAIMED:
         yield {"claim": key}
@@ -139,14 +133,14 @@ def _ways(event: Event, before: State, after: State) -> Iterator[Move]:
 
 
 def _as_laps_left(facts: Mapping[str, Json], detail: Mapping[str, Json]) -> Mapping[str, Json]:
-    """What a lap set aside is not written as a removal, since the lap is what is to be tested."""
+    """The facts less what a lap set aside, since a scenario must leave that to the lap."""
     for path in detail.get("setAside", ()):
         facts = without(facts, path.split("."), null_is_a_gap=True)
     return facts
 
 
 def _restated(old: Json, new: Json) -> Json:
-    """A merge patch that also has the values that stay, since a step's lap might remove them."""
+    """A merge patch that also repeats unchanged values, since the step's lap might remove them."""
     if not isinstance(new, dict):
         return new
     old = old if isinstance(old, dict) else {}

@@ -39,8 +39,7 @@ def _run(case: Case, graph_of: GraphOf, budget: Budget) -> Trial:
     try:
         graph = graph_of(case.graph, case.entry)
     except AgentGraphError as error:
-        fault = case.document.fault(error.code, error.message, ("graph",))
-        raise AgentGraphError.of(fault) from error
+        raise case.document.error(error.code, error.message, ("graph",)) from error
     if case.expect is None:
         from agent_graph.testing.scenarios import Play
 
@@ -72,7 +71,7 @@ def run_with_coverage(
 ) -> TestReport:
     if generate is None:
         cases = select_cases(read_cases(*paths), matching)
-    elif matching is None:  # its own cases are read too, or a second run would write them again
+    elif matching is None:  # read the folder's cases, or a rerun writes them again
         cases = read_cases(*paths, generate, allow_none=True)
     else:
         message = "cases cannot be generated from a selection: they would repeat those left out"

@@ -12,8 +12,8 @@ from agent_graph.formats.files.marks import Pointer
 from agent_graph.formats.schemas.properties import CHECKS
 from agent_graph.records.state import State
 from agent_graph.records.testing import Mismatch
-from agent_graph.runs.log import RunLog, started, state_of
-from agent_graph.runs.moves import Move, RunState, made
+from agent_graph.runs.log import RunLog, new_run, state_of
+from agent_graph.runs.moves import Move, RunState, with_move
 from agent_graph.search.conditions import Conditions
 from agent_graph.search.goals import Goal
 from agent_graph.search.runs.host import host_of
@@ -23,20 +23,18 @@ _NOT_OFFERED = "route-stale", "attempts-exhausted"
 
 
 class Play:
-    """`states` has every state on the way."""
+    """One playing of a scenario. `states` gathers every state on the way."""
 
     def __init__(self, case: Case, graph: Evaluator, budget: Budget) -> None:
         self._case, self._graph, self._budget = case, graph, budget
         document, program = case.document, graph._program
         if not isinstance(program, AgentGraphProgram):
             message = f"{case.graph} is an execution graph; a scenario needs a Provider"
-            raise AgentGraphError.of(document.fault("operation-unsupported", message))
+            raise document.error("operation-unsupported", message)
         self._program, self._moves = program, document.value["moves"]
         if not any(move.get(check) for move in self._moves for check in CHECKS):
             message = f"this scenario checks nothing; give a move one of {', '.join(CHECKS)}"
-            raise AgentGraphError.of(
-                document.fault("schema-invalid", message, ("moves",), on_key=True)
-            )
+            raise document.error("schema-invalid", message, ("moves",), on_key=True)
         self._host = host_of(program, document)
         self._conditions = Conditions(program, document, program.definitions.policy.facts)
         self._goals = {
@@ -46,13 +44,13 @@ class Play:
             if check in move
         }
         try:
-            self._run = started(RunLog, program, case.state, with_history=False)
+            self._run = new_run(RunLog, program, case.state, with_history=False)
         except AgentGraphError as error:
             field = (
                 "entry" if error.code == "entry-missing" and "entry" in document.value else "facts"
             )
             at = (field,) if field in document.value else ()
-            raise AgentGraphError.of(document.fault(error.code, error.message, at)) from error
+            raise document.error(error.code, error.message, at) from error
         self.states: list[State] = [case.state]
 
     def first_failure(self) -> tuple[list[Mismatch], Pointer]:
@@ -76,7 +74,7 @@ class Play:
 
     def _make(self, move: Move) -> AgentGraphError | None:
         try:
-            self._run = made(self._run, self._program, move)
+            self._run = with_move(self._run, self._program, move)
         except AgentGraphError as refusal:
             return refusal
         self.states.append(state_of(self._run))

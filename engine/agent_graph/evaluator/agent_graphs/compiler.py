@@ -3,11 +3,12 @@
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
+from agent_graph.core.keys import short_name
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.session.decider import Conclusion, Decider
 from agent_graph.evaluator.session.durable import Session
 from agent_graph.evaluator.session.ruleset import Ruleset
-from agent_graph.providers.definitions.model import Definitions, Edge, GraphDefinition, Node
+from agent_graph.providers.definitions.model import Edge, GraphDefinition, Node
 from agent_graph.records.definitions import FactCheck
 from agent_graph.records.state import State
 from agent_graph_rulesets.checks import ABSENT, find, predicate
@@ -20,7 +21,7 @@ from agent_graph_rulesets.verdicts import VerdictTable
 
 
 class CompiledCheck:
-    """Checks that say the same share one, so that a state is asked it once."""
+    """A fact check, ready to apply. Equal checks share one, so that a state is asked only once."""
 
     __slots__ = ("definition", "holds", "predicate", "segments")
 
@@ -81,17 +82,22 @@ class CompiledGraph:
                 edge.source.outgoing.append(edge)
                 edge.target.incoming.append(edge)
 
+    def node(self, part: str) -> CompiledNode:
+        """The node for one part of a state key, such as `checks/lint`."""
+        return self.nodes[short_name(part, self.definition.id)]
+
 
 class Compiled:
-    """A Graph and the Graphs that it calls, wired to one rule session."""
+    """A Graph and then the Graphs that it calls, wired to one rule session."""
 
-    def __init__(self, definitions: Definitions, graph: GraphDefinition) -> None:
-        graphs = definitions.called_from(graph)
+    def __init__(self, graphs: list[GraphDefinition]) -> None:
         self.session = Session(Ruleset(_tables(graphs)))
         self.checks: dict[Hashable, CompiledCheck] = {}
         self._deciders: dict[DecisionTable[Any], Decider[Any]] = {}
         self.graphs = {each.id: CompiledGraph(each, self) for each in graphs}
-        self.top = self.graphs[graph.id]
+        self.top = self.graphs[graphs[0].id]
+        gates = (node.gate for graph in graphs for node in graph.nodes.values())
+        self.authorities = {gate.delegated_by for gate in gates if gate and gate.delegated_by}
         self.repeat = self.decider(RepeatTable())
         self.verdict = self.decider(VerdictTable())
 

@@ -32,13 +32,13 @@ def dead_ends(top: Scope) -> dict[DeadEnd, StateSet]:
     return grouped((end, states & counts_in[kind]) for kind, end, states in found)
 
 
-def taken(frame: Frame, edge: CompiledEdge) -> StateSet:
+def states_taking(frame: Frame, edge: CompiledEdge) -> StateSet:
     """The states in which an edge let the work through, in any round."""
     return frame.fired(edge, lambda rule: isinstance(rule.then, Passage) and rule.then.outcome)
 
 
 def _stops(scope: Scope, states: StateSet) -> Iterator[tuple[str, DeadEnd, StateSet]]:
-    """Places of all three kinds, in this frame and in the unfinished ones below it."""
+    """Possible dead ends in this frame and the unfinished frames below: kind, place and states."""
     if not states:
         return
     frame = scope.frame
@@ -47,12 +47,12 @@ def _stops(scope: Scope, states: StateSet) -> Iterator[tuple[str, DeadEnd, State
     returning: dict[CompiledNode, StateSet] = {}
     for source in frame.outcomes:
         for edge in source.outgoing + source.repeats:
-            if matched := taken(frame, edge):
+            if matched := states_taking(frame, edge):
                 leaving[source] = leaving.get(source, NONE) | matched
                 into = returning if edge.definition.repeats else arriving
                 into[edge.target] = into.get(edge.target, NONE) | matched
     for node in frame.graph.nodes.values():
-        key, child = frame.prefix + node.definition.id, frame.children.get(node)
+        key, child = frame.key(node), frame.children.get(node)
         reached, by_outcome = frame.outcomes.get(node, (NONE, {}))
         if half_open := states & arriving.get(node, NONE) & ~reached:
             yield "join", DeadEnd(key, None), half_open
@@ -83,7 +83,7 @@ def _user_can_decide(scope: Scope, node: CompiledNode) -> StateSet:
 def _by_failing_check(
     frame: Frame, node: CompiledNode, outcome: Outcome, states: StateSet
 ) -> Iterator[tuple[FactCheck | None, StateSet]]:
-    """The states, by the first check whose failure gave the node this outcome."""
+    """Splits the states by the first check that fails, if a check gave the node this outcome."""
     checks = {Outcome.BLOCKED: node.requires, Outcome.UNVERIFIED: node.satisfied_by}
     for check in checks.get(outcome, ()):
         yield check.definition, states & ~frame.passing([check])

@@ -16,14 +16,14 @@ Members = Callable[[StateSet, list[Decision]], Iterable[Decision]]
 
 
 class Decisions:
-    """Candidates are kept, since each works out the start of its Route id once."""
+    """Makes Decisions. It caches Candidates, since each computes the start of its Route id once."""
 
     def __init__(self, codes: Mapping[str, Mapping[str, str]]) -> None:
         self._codes = codes
         self._candidates: dict[tuple[str, Rule[Offer]], Candidate] = {}
 
     def of(self, top: Scope, count: int, members: Members) -> list[Decision]:
-        """`members` picks the Decisions of the states in a set."""
+        """A Decision for each of `count` states. `members` picks the Decisions of a set."""
         decisions = [Decision(Status.ERROR, None, [], []) for _ in range(count)]
         for status, states in top.frame.result.status.items():
             for decision in members(states, decisions):
@@ -70,7 +70,7 @@ class Decisions:
 
 
 def diagnostics_of(frame: Frame, within: StateSet) -> Iterator[tuple[Diagnostic, StateSet]]:
-    """A frame's own, in the order of settling; its unfinished children's; then its verdict's."""
+    """In order: those of the frame's nodes, of its unfinished children, and of its verdict."""
     path = frame.graph.definition.document.name
     for node, code, states in frame.faults:
         unexplained = states & within
@@ -92,7 +92,7 @@ def diagnostics_of(frame: Frame, within: StateSet) -> Iterator[tuple[Diagnostic,
 
 
 def _by_endings(frame: Frame, states: StateSet) -> list[tuple[list[Outcome], StateSet]]:
-    """The states, by the outcomes that their reached terminals have."""
+    """Splits the states by the outcomes of the terminals that they reach."""
     parts: list[tuple[list[Outcome], StateSet]] = [([], states)] if states else []
     for outcome, ended in sorted(frame.result.endings.items()):
         with_it = [([*endings, outcome], part & ended) for endings, part in parts]
@@ -102,7 +102,7 @@ def _by_endings(frame: Frame, states: StateSet) -> list[tuple[list[Outcome], Sta
 
 
 def verdict_fields(frame: Frame, endings: Iterable[Outcome]) -> dict[str, str]:
-    """What the sentence of a verdict's rule is filled in with."""
+    """The values for the `{fields}` in the sentence of a verdict's rule."""
     graph = frame.graph.definition
     entries, ends = ", ".join(graph.entrypoints), ", ".join(sorted(endings))
     return {"graph": graph.id, "entry": frame.entry, "entries": entries, "endings": ends}

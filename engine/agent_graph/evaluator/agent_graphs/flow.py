@@ -40,7 +40,7 @@ from agent_graph_rulesets.settling import Settled
 class Schedule(NamedTuple):
     """Work that a frame can skip with no change to its result. Formulas need it to stay small."""
 
-    untimed: Collection[CompiledNode] = ()  # no repeat bears on them; in topological order
+    untimed: Collection[CompiledNode] = ()  # nodes that no repeat affects, in topological order
     back_edges: Collection[CompiledEdge] = ()  # repeat edges whose target is always reached first
 
 
@@ -53,19 +53,22 @@ class Flow(NamedTuple):
 
 
 Fired = tuple[CompiledNode | CompiledEdge, StateSet, Partition[Rule[Any]]]
-"""The node or edge that some states put to the rules, those states, and the rules that fired."""
+"""A node or an edge, the states for which the rules were asked about it, and what fired."""
 
 _NO_OUTCOMES: NodeOutcomes = NONE, {}
 
 
 class Frame:
-    """One Graph, from one entry, under one call path. Every state is taken to enter it."""
+    """The flow through one Graph, from one entry, under one call path.
+
+    It is computed for every state. `Scope` says which states really enter it.
+    """
 
     def __init__(self, flow: Flow, graph: CompiledGraph, entry: str, prefix: str) -> None:
         self.flow = flow
         self.graph = graph
         self.entry = entry
-        self.prefix = prefix  # of its nodes' state keys
+        self.prefix = prefix  # what its nodes' state keys start with
         self.firings: list[Fired] = []
         self.reached: dict[CompiledNode, StateSet] = {}
         self.children: dict[CompiledNode, Frame] = {}
@@ -89,6 +92,9 @@ class Frame:
         self.result: FrameResult = FrameResult(
             flow.compiled.verdict, flow.states, self.outcomes, calls, faulty
         )
+
+    def key(self, node: CompiledNode) -> str:
+        return self.prefix + node.definition.id
 
     def passing(self, checks: list[CompiledCheck]) -> StateSet:
         """The states in which all the checks hold."""
@@ -171,7 +177,7 @@ class Frame:
                 self.faults.append((node, rule.then.diagnostic, states & part))
 
     def _settling_terms(self, node: CompiledNode) -> tuple[Partition[Any], ...]:
-        ready, key = self.passing(node.requires), self.prefix + node.definition.id
+        ready, key = self.passing(node.requires), self.key(node)
         if not node.definition.calls:
             satisfied = self.passing(node.satisfied_by) if node.satisfied_by else NONE
             return flag(ready), flag(satisfied), self.flow.states.recorded(key)
@@ -189,7 +195,10 @@ class Frame:
             self._due_repeats[index] = settled or self._due_repeats.get(index, False)
 
     def _repeat(self) -> None:
-        """In the order written. An edge that a later one makes due waits for the next round."""
+        """Fire the due repeat edges in the order written.
+
+        An edge that becomes due fires in this round if it is written later, and else in the next.
+        """
         queue, due = sorted(self._due_repeats), self._due_repeats
         while queue:
             edge = self.graph.edges[index := heappop(queue)]
@@ -228,9 +237,9 @@ class Frame:
         return opened
 
     def _match(self, edge: CompiledEdge, source_settled: bool) -> tuple[StateSet, StateSet]:
-        """The states in which the edge is open, and those in which it may just have opened."""
+        """Two sets of states: where the edge is open, and where it may just have opened."""
         is_open = [NONE, NONE]
-        for layer, (states, outcomes) in enumerate(self._layers(edge.source)):
+        for layer, (states, outcomes) in enumerate(self._outcome_layers(edge.source)):
             if states:
                 self.firings.append((edge, states, fired := edge.match.split(states, outcomes)))
                 for rule, part in fired.items():
@@ -248,8 +257,11 @@ class Frame:
                 if rule.then is Arrival.REACHED:
                     self._reach(node, part)
 
-    def _layers(self, node: CompiledNode) -> list[NodeOutcomes]:
-        """Its outcomes so far: as it settled and, in their place for good, as repeats set them."""
+    def _outcome_layers(self, node: CompiledNode) -> list[NodeOutcomes]:
+        """A node's outcomes so far: first those that it settled on, and then those set by a repeat.
+
+        A repeat's outcome permanently overrides the settled one.
+        """
         if node not in self._rearmed:
             return [self._settled[node]]
         (settled, outcomes), rearmed = self._settled.get(node, _NO_OUTCOMES), self._rearmed[node]
@@ -258,7 +270,7 @@ class Frame:
     def _final_outcomes(self, node: CompiledNode) -> NodeOutcomes:
         if node not in self._rearmed:
             return self._settled.get(node, _NO_OUTCOMES)
-        layers = self._layers(node)
+        layers = self._outcome_layers(node)
         parts = [(each, states & part) for states, by in layers for each, part in by.items()]
         return self.reached.get(node, NONE), grouped(parts)
 

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 from agent_graph.core import limits
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
-from agent_graph.evaluator.projection import Projection
+from agent_graph.evaluator.program import Program
+from agent_graph.evaluator.projection import identity_template
 from agent_graph.evaluator.session.sets import Partition, StateSet, grouped, union
 from agent_graph.formats.identity.canonical import KERNEL_COLLATION, canonical_json, kernel_input
 from agent_graph.kernel import native
@@ -85,7 +86,7 @@ class MaskReader:
         return self._signed(self.authorities.get(authority, 0))
 
     def members(self, states: Any, items: list[Item]) -> Iterator[Item]:
-        """Of one item for each row, those whose row is in the set."""
+        """Given one item for each row, the items whose rows are in the set."""
         return members(states % (1 << self.count), items)
 
     def _signed(self, rows: int) -> int:
@@ -93,12 +94,12 @@ class MaskReader:
 
 
 def members(rows: int, items: Iterable[Item]) -> Iterator[Item]:
-    """Of one item for each row, those whose row is in a mask that has no sign."""
+    """Given one item for each row, the items whose rows are in an unsigned mask."""
     return compress(items, f"{rows:b}"[::-1].encode().translate(_DIGIT_VALUES))
 
 
 def first_row(rows: int) -> int:
-    """The mask must not be empty."""
+    """The lowest row of a mask, which must not be empty."""
     return (rows & -rows).bit_length() - 1
 
 
@@ -106,11 +107,12 @@ _OUTCOMES = tuple(map(Outcome, native.OUTCOME_WORDS))
 
 
 class Scan(NamedTuple):
-    """What the kernel read. It has left the rows that are not `understood` to Python.
+    """What the kernel read. The rows that are not `understood` are left for Python to read.
 
-    A label is a row's `id` and `kept`, as JSON members that each start with a comma. Only Runs have
-    `workspaces`, and only those that have stepped have `versions`: that of the Graph of their last
-    step, or "". `stray_keys` are outcome keys that name no node, and the `straying` rows have one.
+    A label is a row's `id` and `kept`, as JSON members that each start with a comma. `workspaces`
+    has the rows that are Runs. `versions` has the Runs that have stepped, each with the version of
+    its last step's Graph, or "" if its events do not say. `stray_keys` are outcome keys that name
+    no node, and the `straying` rows have such a key.
     """
 
     masks: MaskReader
@@ -127,10 +129,9 @@ class Scanner:
     """Numbers the checks, authorities and outcomes for the kernel, which gives a mask for each."""
 
     def __init__(
-        self, projection: Projection, checks: Iterable[CompiledCheck], authorities: Iterable[str]
+        self, program: Program, checks: Iterable[CompiledCheck], authorities: Iterable[str]
     ) -> None:
-        program = projection.program
-        self._around_identity = projection.around_identity
+        self._identity_template = identity_template(program.entry, program.graph, program.digest)
         self._run_of = tuple(map(_utf8, (program.provider, program.graph, program.entry)))
         self._paths = FactPath(checks := list(checks))
         self._slots: dict[tuple[int, bytes], int] = {}
@@ -158,7 +159,7 @@ class Scanner:
             self._trie,
             KERNEL_COLLATION,
             limits.NESTING.most,
-            self._around_identity,
+            self._identity_template,
             self._run_of,
             tuple(map(_utf8, keep)),
             drop_nulls,
@@ -181,7 +182,7 @@ class Scanner:
         return Scan._make([masks, understood, straying, labels, *by_row])
 
     def scan_states(self, states: Sequence[State]) -> Scan:
-        """The masks have every state, even those for which the kernel gives no revision."""
+        """Scan states. One that the kernel leaves is still in the masks, but has no revision."""
         parts = (
             {"facts": s.facts, "outcomes": s.outcomes, "authorities": s.authorities} for s in states
         )
@@ -191,7 +192,7 @@ class Scanner:
         return scan
 
     def _slot_of(self, check: CompiledCheck) -> int:
-        """The slot of the rows in which the check gives another result than for an absent fact."""
+        """The slot of the rows in which the check's result differs from an absent fact's."""
         slot = native.FACTS
         for segment in check.segments:
             slot = self._slot(slot, _utf8(segment))

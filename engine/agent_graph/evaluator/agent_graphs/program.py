@@ -1,12 +1,10 @@
 """An Agent Graph at one entry, ready to evaluate. Tracing and planning are imported late."""
 
-import logging
-from collections.abc import Iterable
 from typing import Any
 
 from agent_graph.core.keys import frame_prefix
 from agent_graph.core.lazy import cached_property
-from agent_graph.core.logs import log
+from agent_graph.core.logs import inform
 from agent_graph.evaluator.agent_graphs.compiler import Compiled, CompiledNode
 from agent_graph.evaluator.agent_graphs.decisions import Decisions
 from agent_graph.evaluator.agent_graphs.flow import Flow
@@ -15,7 +13,6 @@ from agent_graph.evaluator.agent_graphs.reader import DecisionTrie, SingleState,
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.outline import Outline, OutlineEdge, OutlineNode, Role
 from agent_graph.evaluator.program import Candidate, Decision, Plan, RouteContext
-from agent_graph.evaluator.projection import Projection
 from agent_graph.evaluator.session.trace import Place, Trace
 from agent_graph.formats.identity.canonical import digest
 from agent_graph.formats.identity.collation import collated
@@ -37,12 +34,12 @@ class AgentGraphProgram:
         self.entries = top.entrypoints
         self.size = definitions.sizes[graph]
         self.digest = _graph_digest(definitions, top)
-        self.compiled = Compiled(definitions, top)
+        self.compiled = Compiled(definitions.called_from(top))
         self.ruleset = self.compiled.session.ruleset
         self.cache = cache
         self.decisions = Decisions(definitions.codes)
         self._trie = DecisionTrie() if cache else None
-        log(logging.INFO, "graph compiled", graph=graph, rules=len(self.ruleset.rules))
+        inform("graph compiled", graph=graph, rules=len(self.ruleset.rules))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.definitions, self.graph, self.entry, self.cache)
@@ -57,8 +54,7 @@ class AgentGraphProgram:
 
     @cached_property
     def _scanner(self) -> Scanner:
-        checks = self.compiled.checks.values()
-        return Scanner(Projection(self), checks, authorities_of(self.compiled))
+        return Scanner(self, self.compiled.checks.values(), self.compiled.authorities)
 
     def node(self, key: str) -> Node:
         """The definition of the node with this state key."""
@@ -74,16 +70,13 @@ class AgentGraphProgram:
     def decide(self, state: State) -> Decision:
         if self._trie and (known := self._trie.find(state)):
             return known
-        decision = self._only_decision(self.run(reader := SingleState(state)))
+        decision = self.decision_in(self.run(reader := SingleState(state)))
         if self._trie:
             self._trie.add(reader, decision)
         return decision
 
-    def decide_many(self, states: Iterable[State]) -> list[Decision]:
-        return [decision for _, decision in self.decide_together(list(states))]
-
-    def decide_together(self, states: list[State]) -> list[tuple[str | None, Decision]]:
-        """Each Decision comes after the state's revision, if the kernel could work that out."""
+    def decide_many(self, states: list[State]) -> list[tuple[str | None, Decision]]:
+        """For each state, its revision if the kernel gave one, and its Decision."""
         if not states:
             return []
         scan = self._scanner.scan_states(states)
@@ -97,22 +90,16 @@ class AgentGraphProgram:
         from agent_graph.evaluator.agent_graphs.tracer import trace_of
 
         top = self.run(SingleState(state))
-        return self._only_decision(top), trace_of(top, state)
+        return self.decision_in(top), trace_of(top, state)
 
     def plan(self, candidate: Candidate, context: RouteContext) -> Plan:
         from agent_graph.evaluator.agent_graphs.planner import Planner
 
         return Planner(self.definitions, context).plan(candidate)
 
-    def _only_decision(self, top: Scope) -> Decision:
+    def decision_in(self, top: Scope) -> Decision:
+        """`top` is the flow of a single state."""
         return self.decisions.of(top, 1, lambda states, decisions: decisions)[0]
-
-
-def authorities_of(compiled: Compiled) -> set[str]:
-    """Those to which some Gate can be delegated."""
-    nodes = (node for graph in compiled.graphs.values() for node in graph.nodes.values())
-    gates = (node.definition.gate for node in nodes)
-    return {gate.delegated_by for gate in gates if gate and gate.delegated_by}
 
 
 def _graph_digest(definitions: Definitions, graph: GraphDefinition) -> str:

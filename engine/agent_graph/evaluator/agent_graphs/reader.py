@@ -12,40 +12,41 @@ from agent_graph_rulesets.language import Outcome
 
 
 class StateReader(Protocol):
-    """The states that flow, split by what they say."""
+    """Answers the flow's questions, each with a set of states or a partition."""
 
     def passing(self, check: CompiledCheck) -> StateSet: ...
     def recorded(self, key: str) -> Partition[Outcome | None]: ...
     def holding(self, authority: str) -> StateSet: ...
 
 
-Question = Callable[[State], Hashable]
+StateQuery = Callable[[State], Hashable]
 
 
 class SingleState:
-    """A set of one. It keeps the answers in the order of the questions, for the decision trie."""
+    """Reads one state. It keeps its answers in the order asked, for the decision trie."""
 
     def __init__(self, state: State) -> None:
         self.state = state
-        self.answers: dict[Question, Hashable] = {}
+        self.answers: dict[StateQuery, Hashable] = {}
 
     def passing(self, check: CompiledCheck) -> StateSet:
         return EVERY if self._ask(check.holds_in) else NONE
 
     def recorded(self, key: str) -> Partition[Any]:
-        # The trie keeps states with no outcomes apart, which spares them all these questions.
-        return {self._ask(_Recorded(key)) if self.state.outcomes else None: EVERY}
+        # States with no outcomes have their own root in the trie, so they need none of these
+        # queries.
+        return {self._ask(_OutcomeQuery(key)) if self.state.outcomes else None: EVERY}
 
     def holding(self, authority: str) -> StateSet:
-        return EVERY if self._ask(_Held(authority)) else NONE
+        return EVERY if self._ask(_AuthorityQuery(authority)) else NONE
 
-    def _ask(self, question: Question) -> Hashable:
-        answer = self.answers[question] = question(self.state)
+    def _ask(self, query: StateQuery) -> Hashable:
+        answer = self.answers[query] = query(self.state)
         return answer
 
 
 @dataclass(frozen=True, slots=True)
-class _Recorded:
+class _OutcomeQuery:
     key: str
 
     def __call__(self, state: State) -> Outcome | None:
@@ -53,7 +54,7 @@ class _Recorded:
 
 
 @dataclass(frozen=True, slots=True)
-class _Held:
+class _AuthorityQuery:
     authority: str
 
     def __call__(self, state: State) -> bool:
@@ -64,7 +65,12 @@ _CAPACITY = 30_000  # questions and candidates, about 15 MB
 
 
 class DecisionTrie:
-    """A branch is a question and its answers' subtrees. A race only ever causes a miss."""
+    """A cache of Decisions, under the answers that led to them.
+
+    The flow is deterministic, so a state that answers as an earlier one did gets the same Decision.
+    A branch is a query, and a subtree for each answer. A race between threads can only cause a
+    miss.
+    """
 
     def __init__(self, capacity: int = _CAPACITY) -> None:
         self._capacity = capacity
@@ -74,8 +80,8 @@ class DecisionTrie:
     def find(self, state: State) -> Decision | None:
         node = self._roots.get(not state.outcomes)
         while type(node) is tuple:
-            question, subtrees = node
-            node = subtrees.get(question(state))
+            query, subtrees = node
+            node = subtrees.get(query(state))
         return node
 
     def add(self, reader: SingleState, decision: Decision) -> None:
@@ -86,9 +92,9 @@ class DecisionTrie:
             self._roots, self._size = {}, 0
         subtrees: dict[Hashable, Any] = self._roots
         branch: Hashable = not reader.state.outcomes
-        for question, answer in reader.answers.items():
+        for query, answer in reader.answers.items():
             if branch not in subtrees:
-                subtrees[branch] = question, {}
+                subtrees[branch] = query, {}
                 self._size += 1
             subtrees, branch = subtrees[branch][1], answer
         subtrees[branch] = decision

@@ -24,7 +24,11 @@ NodeOutcomes = tuple[StateSet, Partition[Outcome]]
 
 
 class FrameResult:
-    """`calls` are the child frames and the states that enter each. `faulty` have a diagnostic."""
+    """What a frame offers, how it ended, and its status.
+
+    `calls` has each child frame's result, with the states that enter it. The `faulty` states have a
+    diagnostic.
+    """
 
     def __init__(
         self,
@@ -45,9 +49,8 @@ class FrameResult:
                 for rule, part in self.offers[node].items():
                     if rule.then.availability:
                         offered |= part
-                        immediate |= (
-                            part if rule.then.availability is Availability.IMMEDIATE else NONE
-                        )
+                    if rule.then.availability is Availability.IMMEDIATE:
+                        immediate |= part
             elif node.definition.terminal_outcome:
                 ended |= states
                 endings += [(outcome, states & part) for outcome, part in outcomes.items()]
@@ -66,7 +69,8 @@ class FrameResult:
         self.outcome: Partition[Outcome | None] = grouped(
             [(None, self.unfinished), *((each, complete & s) for each, s in self.endings.items())]
         )
-        # Asked as if there were a candidate, so that the formula does not mention every node.
+        # The rules are asked as if there were a candidate, so that this formula need not mention
+        # every node.
         supposing = verdict.split(EVERY, *course, flag(EVERY), flag(EVERY), flag(NONE))
         self.keeps_candidates = where(supposing, lambda rule: rule.then.keeps_candidates)
         self._offered: StateSet = offered & self.keeps_candidates

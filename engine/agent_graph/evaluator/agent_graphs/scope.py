@@ -7,7 +7,10 @@ from agent_graph.evaluator.session.sets import EVERY, StateSet
 
 
 class Scope:
-    """In the `running` states, it is entered and no frame from the top down to it has ended."""
+    """A frame, with the states that enter it.
+
+    In the `running` states it is entered, and no frame from the top down to it has ended.
+    """
 
     __slots__ = ("_apart", "_below", "_children", "call_path", "entered", "frame", "running")
 
@@ -18,7 +21,8 @@ class Scope:
         self.entered = entered
         self.running = running
         self.call_path = call_path
-        # Kept, or a question about a deep node would make new formulas for every call above it.
+        # These are cached, or each question about a deep node would make new formulas for every
+        # call above it.
         self._children: dict[CompiledNode, Scope] = {}
         self._below: dict[str, Scope | None] = {}
         self._apart: dict[str, Scope] = {}
@@ -39,7 +43,7 @@ class Scope:
         return self._children[caller]
 
     def walk(self) -> list["Scope"]:
-        """This one and all below it."""
+        """This scope and every scope below it."""
         for scope in (scopes := [self]):
             scopes += map(scope.child, scope.frame.children)
         return scopes
@@ -47,37 +51,33 @@ class Scope:
     def reached_by_key(self) -> dict[str, StateSet]:
         """The nodes here and below that some state reaches, with those states."""
         return {
-            scope.frame.prefix + node.definition.id: reaching
+            scope.frame.key(node): reaching
             for scope in self.walk()
             for node, states in scope.frame.reached.items()
             if (reaching := states & scope.entered)
         }
 
     def locate(self, key: str) -> "tuple[Scope, CompiledNode] | None":
-        """The node with a state key that starts at this frame, unless no state enters its frame."""
+        """The scope and node for a key that starts here. None if no state enters that frame."""
         call, _, last = key.rpartition(">")
         if call and call not in self._below:
             found = self.locate(call)
             is_entered = found and found[1] in found[0].frame.children
             self._below[call] = found[0].child(found[1]) if found and is_entered else None
         scope = self._below[call] if call else self
-        return (scope, scope._node(last)) if scope else None
+        return (scope, scope.frame.graph.node(last)) if scope else None
 
     def apart(self, call: str) -> "Scope":
         """The frame of the call with this key, as if it were the top one."""
         if call not in self._apart:
             above, _, last = call.rpartition(">")
             parent = self.apart(above) if above else self
-            caller, flow = parent._node(last), parent.frame.flow
+            caller, flow = parent.frame.graph.node(last), parent.frame.flow
             assert caller.definition.calls
             graph, entry = caller.definition.calls
-            prefix = frame_prefix(parent.frame.prefix + caller.definition.id, graph)
+            prefix = frame_prefix(parent.frame.key(caller), graph)
             frame = parent.frame.children.get(caller) or Frame(
                 flow, flow.compiled.graphs[graph], entry, prefix
             )
             self._apart[call] = Scope(frame, EVERY, frame.result.keeps_candidates)
         return self._apart[call]
-
-    def _node(self, key: str) -> CompiledNode:
-        graph = self.frame.graph
-        return graph.nodes[key.removeprefix(f"{graph.definition.id}/")]

@@ -20,7 +20,7 @@ from agent_graph_rulesets.verdicts import Verdict
 
 
 def trace_of(top: Scope, state: State) -> Trace:
-    """`top` is the flow of this one state."""
+    """The trace of one state, from the flow of that state alone."""
     trace = Trace(dead_ends=list(dead_ends(top)))
     Tracer(trace, state, top.frame).write()
     return trace
@@ -40,12 +40,13 @@ class Tracer:
         self._trace = trace
         self._state = state
         self._frame = frame
+        self._key = frame.key
         self._caller = caller
         self._entered_by = entered_by
         self._reached_by: dict[CompiledNode, tuple[int, ...]] = {}
 
     def write(self) -> list[str]:
-        """Returns the state keys of the frame's candidates."""
+        """Add the frame's firings, and return the state keys of its candidates."""
         result, passed_up = self._frame.result, []
         for subject, _, (rule,) in self._frame.firings:
             if isinstance(subject, CompiledEdge):
@@ -114,7 +115,8 @@ class Tracer:
         if rule.then.keeps_candidates:
             causes = [self._trace.offers[key] for key in candidates]
         else:
-            is_blocked = rule.then.status is Status.BLOCKED  # it rests on every reached node
+            # Then the verdict rests on every reached node.
+            is_blocked = rule.then.status is Status.BLOCKED
             nodes = (n for n in self._reached_by if is_blocked or n.definition.terminal_outcome)
             causes = [self._trace.outcomes[self._key(node)] for node in nodes]
         place = Place(self._frame.graph.definition.document, ("entrypoints",))
@@ -137,9 +139,6 @@ class Tracer:
             FactInput(check.path, holds(found), found, check.operator, check.expected)
             for check, holds, found in facts
         )
-
-    def _key(self, node: CompiledNode) -> str:
-        return self._frame.prefix + node.definition.id
 
     def _edge_key(self, edge: CompiledEdge) -> EdgeKey:
         return self._key(edge.source), edge.definition.index

@@ -9,13 +9,12 @@ from agent_graph.core.walks import cycle_text, find_cycle, reachable
 from agent_graph.evaluator.execution_graphs.model import WORK_KINDS, Topology, branch_from
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.schemas.execution import EXECUTION_GRAPH
-from agent_graph.formats.schemas.validation import unknown_fields
-from agent_graph.formats.schemas.wording import without_case_style
+from agent_graph.formats.schemas.validation import unknown_fields, without_case_style
 from agent_graph.records.findings import Finding, FindingCode
 
 
 def findings_of(graph: str, topology: Topology, document: Document) -> Iterator[Finding]:
-    """The warnings, and then the notes."""
+    """The findings, with the warnings before the notes."""
     entry = document.value["entry"]
     for code, node, message, edge in runtime_lints(topology, entry):
         at = ("nodes", topology.positions[node]) if edge is None else ("edges", edge)
@@ -99,7 +98,7 @@ def _control_cycles(topology: Topology) -> Iterator[RuntimeLint]:
 
 
 MOST_VISITS = 64
-_MOST_FOUND = 20  # each one may cost a whole search
+_MOST_FOUND = 20  # each finding may cost a whole search
 
 
 class _Walk(NamedTuple):
@@ -109,11 +108,11 @@ class _Walk(NamedTuple):
     iterations: int = 0
     visits: int = 0
     loops: tuple[str, ...] = ()  # the router of each loop edge that was taken
-    lap: tuple[str, ...] = ()  # the nodes since the last of those
-    idle: tuple[str, ...] = ()  # the nodes since the last one that did work
-    branches: tuple[str, ...] = ()  # of the open parallel, those that are still to walk
-    forked_with: int = 0  # the iterations that each of them starts with
-    joined_with: int = 0  # the most that one has arrived with
+    lap: tuple[str, ...] = ()  # the nodes since the last loop edge
+    idle: tuple[str, ...] = ()  # the nodes since the last work node
+    branches: tuple[str, ...] = ()  # the open parallel's branches that are still to be walked
+    forked_with: int = 0  # the iterations that each of those branches starts with
+    joined_with: int = 0  # the most iterations that a branch has arrived with
 
 
 def long_loops(topology: Topology, entry: str) -> dict[str, int]:

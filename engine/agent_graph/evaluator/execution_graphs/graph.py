@@ -23,7 +23,7 @@ _NAME = "execution graph"
 
 @dataclass(frozen=True)
 class ExecutionGraph:
-    """Reading one checks only its schema. `validate` checks the rest."""
+    """A Greentic execution graph. Reading checks only its schema; `validate` checks the rest."""
 
     entry: str
     nodes: tuple[ExecutionNode, ...]

@@ -1,11 +1,10 @@
 """The ledger of an execution: the results of each node's visits, oldest first."""
 
-import logging
 from collections import Counter
 from typing import NamedTuple
 
 from agent_graph.core.errors import nearest
-from agent_graph.core.logs import log
+from agent_graph.core.logs import warn
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.execution_graphs.model import ExecutionNode, Topology
 from agent_graph.formats.files.json_text import described
@@ -17,7 +16,7 @@ _MOST_WARNINGS = 20
 
 
 class Visit(NamedTuple):
-    """`result` is `ABSENT` when the ledger has run out. `problem` says why it is not valid."""
+    """One visit. `result` is `ABSENT` if the ledger has none; `problem` says why it is bad."""
 
     number: int
     result: Json = ABSENT
@@ -52,7 +51,7 @@ class Ledger:
 
 
 class LedgerWarnings:
-    """Of facts that the replay would ignore. Each is given once."""
+    """Warns of facts that the replay would ignore, once for each."""
 
     def __init__(self, topology: Topology) -> None:
         self._nodes = topology.positions
@@ -64,13 +63,13 @@ class LedgerWarnings:
             advice = "visits maps each node's id to the list of its results"
             if "visits_json" in state.facts:
                 advice = f"a GraphRunRecord holds only counts, and {advice}"
-            log(logging.WARNING, "the facts have no visits, so nothing has run", advice=advice)
+            warn("the facts have no visits, so nothing has run", advice=advice)
         visits = state.facts.get("visits")
         for key in visits if isinstance(visits, dict) else ():
             if not (key in self._nodes or key in self._given or len(self._given) >= _MOST_WARNINGS):
                 self._given.add(key)
                 meant = nearest(str(key), self._nodes)
-                log(logging.WARNING, "a key of visits names no node", key=key, nearest=meant)
+                warn("a key of visits names no node", key=key, nearest=meant)
 
 
 def _read(kind: str, number: int, result: Json) -> Visit:

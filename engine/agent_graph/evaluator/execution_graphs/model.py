@@ -8,7 +8,7 @@ from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.core.walks import reachable
 from agent_graph.formats.schemas.execution import NODES
-from agent_graph.records.words import ExecutionKind
+from agent_graph.records.definitions import ExecutionKind
 
 WORK_KINDS = ("agent", "tool", "supervisor", "approval")
 
@@ -17,7 +17,7 @@ _DEFAULTS: dict[str, Json] = {"tools": [], "maxIterations": 4, "mode": "always"}
 
 @dataclass(frozen=True)
 class ExecutionNode:
-    """`fields` are those of its kind, under their JSON names, with defaults filled in."""
+    """A node of an execution graph. `fields` have their JSON names, and defaults filled in."""
 
     id: str
     kind: ExecutionKind
@@ -47,7 +47,7 @@ class ExecutionNode:
 
 @dataclass(frozen=True)
 class ExecutionEdge:
-    """`source` and `target` are the document's `from` and `to`."""
+    """An edge of an execution graph. `source` and `target` are the document's `from` and `to`."""
 
     source: str
     target: str
@@ -97,7 +97,7 @@ MOST_EDGES = 127
 
 
 class Branch(NamedTuple):
-    """Every node that an edge leads to, short of a join, and the joins at which that stops."""
+    """A parallel's branch: its nodes up to any join, the joins that end it, and its edge count."""
 
     nodes: list[str]
     joins: list[str]

@@ -1,6 +1,6 @@
 """An execution graph, ready to evaluate."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from agent_graph.evaluator.execution_graphs.replay import (
     ONLY_ENTRY,
     CompiledExecution,
     Replay,
-    table_of,
+    decision_table,
 )
 from agent_graph.evaluator.outline import Outline, OutlineEdge, OutlineNode, Role
 from agent_graph.evaluator.program import Candidate, Decision, Plan, RouteContext
@@ -39,11 +39,11 @@ class ExecutionProgram:
         self.provider = self.graph = name
         self.entry = entry
         self.digest = digest(document.value)
-        self.cache = False  # its messages quote what the ledger holds
+        self.cache = False  # a Decision quotes its own ledger, so it cannot be reused
         self.root = Path(document.name).parent
         self.size = len(topology.nodes)
         self.entries: Mapping[str, str] = {ONLY_ENTRY: document.value["entry"]}
-        self.ruleset = Ruleset([*map(table_of, topology.nodes), ReplayTable()])
+        self.ruleset = Ruleset([*map(decision_table, topology.nodes), ReplayTable()])
         session = Session(self.ruleset)
         deciders = {table: Decider(session, table) for table in self.ruleset.tables}
         self._compiled = CompiledExecution(name, topology, document, deciders)
@@ -70,10 +70,6 @@ class ExecutionProgram:
 
     def decide(self, state: State) -> Decision:
         return self._replay(state, None)
-
-    def decide_many(self, states: Iterable[State]) -> list[Decision]:
-        """A ledger is replayed step by step, so states do not flow as sets."""
-        return list(map(self.decide, states))
 
     def trace(self, state: State) -> tuple[Decision, Trace]:
         trace = Trace()

@@ -1,4 +1,4 @@
-"""Replaying a ledger: the walks put each node that they meet to the rules, and do as told."""
+"""Replaying a ledger: a walk asks the rules about each node that it meets, and goes where told."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ from agent_graph.evaluator.session.trace import Firing, Place, Trace
 from agent_graph.formats.files.document import Document
 from agent_graph.records.explanation import FactInput, Input
 from agent_graph_rulesets.checks import ABSENT
-from agent_graph_rulesets.execution import ControlTable, Move, ReplayTable, Transition, WorkTable
+from agent_graph_rulesets.execution import Advance, ControlTable, Heading, ReplayTable, WorkTable
 from agent_graph_rulesets.language import (
     Availability,
     DecisionTable,
@@ -31,10 +31,10 @@ from agent_graph_rulesets.ranking import standing
 
 ONLY_ENTRY = "default"
 
-_ROUTER_LABELS = {Move.LOOP: "loop", Move.LEAVE: "resolved"}
+_ROUTER_LABELS = {Heading.LOOP: "loop", Heading.LEAVE: "resolved"}
 
 
-def table_of(node: ExecutionNode) -> DecisionTable[Transition]:
+def decision_table(node: ExecutionNode) -> DecisionTable[Advance]:
     return WorkTable(node.kind) if node.kind in WORK_KINDS else ControlTable(node.kind)
 
 
@@ -53,7 +53,8 @@ class _Walk:
     resolved: bool = False
     iterations: int = 0
     last: tuple[int, ...] = ()  # the firings that brought it here
-    met: dict[str, int] = field(default_factory=dict)  # results taken when a node was last met
+    # By node: `Ledger.taken` when it was last met.
+    met: dict[str, int] = field(default_factory=dict)
 
 
 class Replay:
@@ -69,7 +70,7 @@ class Replay:
         walk, entered = _Walk(), entry == ONLY_ENTRY
         end = self._follow(walk, self._compiled.document.value["entry"]) if entered else None
         immediate = any(each.availability is Availability.IMMEDIATE for each in self._candidates)
-        counts = end is Move.FAIL, end is Move.FINISH, immediate, bool(self._candidates)
+        counts = end is Heading.FAIL, end is Heading.FINISH, immediate, bool(self._candidates)
         rule = self._compiled.deciders[ReplayTable()].decide(entered, *counts)
         fields = {"graph": self._compiled.graph, "entry": entry, "entries": ONLY_ENTRY}
         firing = Firing(
@@ -88,8 +89,8 @@ class Replay:
             self._diagnostics,
         )
 
-    def _follow(self, walk: _Walk, name: str) -> Move:
-        """Walk from a node until a rule ends the walk, and say how."""
+    def _follow(self, walk: _Walk, name: str) -> Heading:
+        """Walk from a node until a rule ends the walk, and return that rule's heading."""
         while True:
             node, label = self._node(name), None
             if node.kind in WORK_KINDS:
@@ -97,26 +98,26 @@ class Replay:
             else:
                 move = self._control(walk, node, None if walk.branch is None else "walking")
                 label = _ROUTER_LABELS.get(move)
-            if move is Move.FORK:
+            if move is Heading.FORK:
                 node, move = self._fork(walk, node)
-            if move in (Move.STOP, Move.FAIL, Move.FINISH, Move.ARRIVE, Move.WAIT):
+            if move in (Heading.STOP, Heading.FAIL, Heading.FINISH, Heading.ARRIVE, Heading.WAIT):
                 return move
             name = self._take_edge(node, label)
 
-    def _work(self, walk: _Walk, node: ExecutionNode) -> tuple[Move, str | None]:
+    def _work(self, walk: _Walk, node: ExecutionNode) -> tuple[Heading, str | None]:
         visit, labels = self._ledger.take(node), self._topology.labels(node.id)
         declared = visit.label is not None and visit.label in labels
         rule = self._decide(node, visit.reading, visit.resolves, declared)
-        step = rule.then
-        walk.iterations += step.iterates
-        walk.resolved |= step.resolves
-        if step.availability:
-            self._candidates.append(self._candidate(node, step.availability))
+        advance = rule.then
+        walk.iterations += advance.iterates
+        walk.resolved |= advance.resolves
+        if advance.availability:
+            self._candidates.append(self._candidate(node, advance.availability))
         path = f"visits.{node.id}.{visit.number - 1}"
         inputs = (FactInput(path, visit.result is not ABSENT, visit.result),)
         fields = {"visit": visit.number, "problem": visit.problem, "label": visit.label}
         self._note(walk, node, rule, {**fields, "labels": _listed(labels)}, inputs)
-        return step.move, visit.label
+        return advance.heading, visit.label
 
     def _control(
         self,
@@ -124,7 +125,7 @@ class Replay:
         node: ExecutionNode,
         branches: str | None,
         stopped: list[str] | None = None,
-    ) -> Move:
+    ) -> Heading:
         again = walk.met.get(node.id) == self._ledger.taken
         walk.met[node.id] = self._ledger.taken
         most = node.fields.get("maxIterations", 0)
@@ -132,31 +133,31 @@ class Replay:
         labels = stopped or ([walk.branch] if walk.branch else self._topology.labels(node.id))
         fields = {"iterations": walk.iterations, "most": most, "labels": _listed(list(labels))}
         self._note(walk, node, rule, fields)
-        return rule.then.move
+        return rule.then.heading
 
-    def _fork(self, walk: _Walk, parallel: ExecutionNode) -> tuple[ExecutionNode, Move]:
+    def _fork(self, walk: _Walk, parallel: ExecutionNode) -> tuple[ExecutionNode, Heading]:
         """Walk every branch, then put their join to the rules."""
-        ends: list[tuple[_Walk, Move]] = []
+        ends: list[tuple[_Walk, Heading]] = []
         edges = self._topology.leaving(parallel.id)
         for position, edge in sorted(edges.items(), key=lambda each: each[1].branch or ""):
             branch = _Walk(edge.branch, walk.resolved, walk.iterations, walk.last)
             self._mark_taken(parallel, position)
             ends.append((branch, self._follow(branch, edge.target)))
-            if ends[-1][1] is Move.FAIL:
+            if ends[-1][1] is Heading.FAIL:
                 walk.last = branch.last
-                return parallel, Move.FAIL
+                return parallel, Heading.FAIL
         join = self._node(branch_from(self._topology, edge.target).joins[0])
-        stopped = [str(branch.branch) for branch, end in ends if end is Move.STOP]
+        stopped = [str(branch.branch) for branch, end in ends if end is Heading.STOP]
         walk.last = tuple(firing for branch, _ in ends for firing in branch.last)
         walk.met.pop(join.id, None)  # the branches met it; a cycle shows at the parallel
         move = self._control(walk, join, "stopped" if stopped else "arrived", stopped)
-        if move is Move.MERGE:
+        if move is Heading.MERGE:
             walk.resolved = any(branch.resolved for branch, _ in ends)
             walk.iterations = max(branch.iterations for branch, _ in ends)
         return join, move
 
-    def _decide(self, node: ExecutionNode, *reading: Hashable) -> Rule[Transition]:
-        return self._compiled.deciders[table_of(node)].decide(*reading)
+    def _decide(self, node: ExecutionNode, *reading: Hashable) -> Rule[Advance]:
+        return self._compiled.deciders[decision_table(node)].decide(*reading)
 
     def _take_edge(self, node: ExecutionNode, label: str | None) -> str:
         edges = self._topology.leaving(node.id)
@@ -182,7 +183,7 @@ class Replay:
         self,
         walk: _Walk,
         node: ExecutionNode,
-        rule: Rule[Transition],
+        rule: Rule[Advance],
         fields: dict[str, object],
         inputs: tuple[Input, ...] = (),
     ) -> None:
@@ -194,10 +195,10 @@ class Replay:
             place = Place(self._compiled.document, ("nodes", self._topology.positions[node.id]))
             position = trace.record(Firing(rule, key, place, walk.last, inputs, fields))
             walk.last = (position,)
-            if rule.then.move is Move.WAIT:
+            if rule.then.heading is Heading.WAIT:
                 trace.outcomes.pop(key, None)
                 trace.waits[key] = position
-            elif rule.then.move is not Move.ARRIVE:
+            elif rule.then.heading is not Heading.ARRIVE:
                 trace.outcomes[key] = position
             if rule.then.availability:
                 trace.offers[key] = position

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from agent_graph.core.errors import AgentGraphError, Faults
+from agent_graph.core.errors import Faults
 from agent_graph.core.walks import reachable
 from agent_graph.evaluator.execution_graphs.model import (
     MOST_EDGES,
@@ -20,7 +20,7 @@ def validate(topology: Topology, entry: str, version: int, document: Document) -
     if version not in (1, 2):
         message = f"schemaVersion must be 1 or 2, not {version}"
         code = "execution-version-unsupported"
-        raise AgentGraphError.of(document.fault(code, message, ("schemaVersion",)))
+        raise document.error(code, message, ("schemaVersion",))
     faults = Faults()
     _check_names(topology, entry, document, faults)
     forks = (node.id for node in topology.nodes if node.kind == "parallel")
@@ -103,10 +103,8 @@ def _parallel(topology: Topology, node: ExecutionNode) -> Iterator[str]:
     owners: dict[str, int] = {}
     joins: dict[str, None] = {}
     for position, edge in topology.leaving(node.id).items():
-        branch, has_branch = (
-            branch_from(topology, edge.target),
-            f'has a branch "{edge.branch or ""}"',
-        )
+        branch = branch_from(topology, edge.target)
+        has_branch = f'has a branch "{edge.branch or ""}"'
         if branch.edges > MOST_EDGES:
             yield f"{has_branch} with more than {MOST_EDGES} edges"
         elif len(branch.joins) != 1:

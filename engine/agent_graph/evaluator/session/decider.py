@@ -16,25 +16,28 @@ class NoRuleFiredError(LookupError):
     """A defect in a ruleset: every table must have a rule for every reading."""
 
 
-class _Branch(NamedTuple):
+class _TermTest(NamedTuple):
     """A node of a reduced decision diagram. The term's other values lead to `otherwise`."""
 
     term: int
-    cases: tuple[tuple[_Values, "_Diagram"], ...]
-    otherwise: "_Diagram"
+    cases: tuple[tuple[_Values, "_Decisions"], ...]
+    otherwise: "_Decisions"
 
 
-_Diagram = Rule[Any] | _Branch
+_Decisions = Rule[Any] | _TermTest
 
 
 class Decider(Generic[Conclusion]):
-    """Each distinct reading is asserted once: the rule that fired holds for every state with it."""
+    """Puts one decision table to the session.
+
+    Each distinct reading is asserted once, since the rule that fires holds for every state with it.
+    """
 
     def __init__(self, session: Session, table: DecisionTable[Conclusion]) -> None:
         self._session = session
         self._table = table
         self._fired: dict[Reading, Rule[Conclusion]] = {}
-        self._diagrams: dict[tuple[_Values, ...], _Diagram] = {}
+        self._diagrams: dict[tuple[_Values, ...], _Decisions] = {}
 
     def decide(self, *reading: Hashable) -> Rule[Conclusion]:
         if reading not in self._fired:
@@ -44,38 +47,38 @@ class Decider(Generic[Conclusion]):
         return self._fired[reading]
 
     def split(self, states: StateSet, *terms: Partition[Any]) -> Partition[Rule[Conclusion]]:
-        """The states by the rule that fires for them, given the states by each term's value."""
+        """Splits the states by the rule that fires, given their split by each term's value."""
         present = tuple(map(tuple, terms))
         if not (diagram := self._diagrams.get(present)):
             diagram = self._diagrams[present] = self._diagram(present, ())
-        if not isinstance(diagram, _Branch):
+        if not isinstance(diagram, _TermTest):
             return {diagram: states}
         fired: dict[Rule[Conclusion], StateSet] = {}
         _descend(diagram, states, terms, fired)
         return fired
 
-    def _diagram(self, present: tuple[_Values, ...], given: Reading) -> _Diagram:
-        """A term that changes no conclusion is left out, which keeps formulas small."""
+    def _diagram(self, present: tuple[_Values, ...], given: Reading) -> _Decisions:
+        """The diagram for the terms after those `given`. It omits any term that changes no rule."""
         if (term := len(given)) == len(present):
             return self.decide(*given)
-        groups: dict[_Diagram, _Values] = {}
+        groups: dict[_Decisions, _Values] = {}
         for value in present[term]:
             rest = self._diagram(present, (*given, value))
             groups[rest] = (*groups.get(rest, ()), value)
         del groups[commonest := max(reversed(groups), key=lambda rest: len(groups[rest]))]
         cases = tuple((values, rest) for rest, values in groups.items())
-        return _Branch(term, cases, commonest) if cases else commonest
+        return _TermTest(term, cases, commonest) if cases else commonest
 
 
 def _descend(
-    diagram: _Diagram,
+    diagram: _Decisions,
     states: StateSet,
     terms: tuple[Partition[Any], ...],
     fired: dict[Rule[Any], StateSet],
 ) -> None:
     if not states:
         return
-    if not isinstance(diagram, _Branch):
+    if not isinstance(diagram, _TermTest):
         fired[diagram] = fired.get(diagram, NONE) | states
         return
     covered = NONE

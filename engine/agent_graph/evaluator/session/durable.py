@@ -35,8 +35,8 @@ class Session:
 
     def fire(self, table: DecisionTable[Any], reading: Reading) -> Rule[Any] | None:
         """Assert the reading as an event, and give the rule that fired."""
-        # A core is taken for one firing, so no lock is needed. One that an interrupt or a fork
-        # catches in mid-firing is wedged, and is never put back.
+        # A core is taken out for one firing, so no lock is needed. A core that an interrupt or a
+        # fork catches in mid-firing is wedged, and is never put back.
         try:
             core = self._idle.pop()
         except IndexError:
@@ -62,6 +62,6 @@ class _Core:
 
 
 def _release(handle: int, has_fired: list[bool]) -> None:
-    if has_fired[0]:  # deleting a state crashes before a firing, and leaving it leaks after one
+    if has_fired[0]:  # before a firing, deleting crashes; after one, not deleting leaks
         engine.delete_state(handle, _SESSION_ID)
     engine.delete_ruleset(handle)

@@ -65,7 +65,7 @@ class Ruleset:
 
 
 class RuleListing:
-    """`str` gives the rules of each table in the order in which they are tried."""
+    """The rules that a Graph compiles to. `str` lists them by table, in the order tried."""
 
     def __init__(self, ruleset: Ruleset) -> None:
         self._ruleset = ruleset

@@ -12,7 +12,7 @@ Key = TypeVar("Key")
 
 
 class StateSet(Protocol):
-    """It is true if it may hold a state. A formula can be true and still turn out to be empty."""
+    """A set of states. It is truthy if it may be non-empty: a formula may turn out to be empty."""
 
     def __and__(self, other: Any, /) -> "StateSet": ...
     def __or__(self, other: Any, /) -> "StateSet": ...
@@ -24,7 +24,7 @@ NONE: StateSet = 0
 EVERY: StateSet = -1
 
 Partition = Mapping[Value, StateSet]
-"""States by a value that each has. The parts do not overlap, and empty ones are left out."""
+"""States, split by a value that each has. The parts do not overlap, and empty ones are left out."""
 
 
 def flag(states: StateSet) -> Partition[bool]:
@@ -37,6 +37,14 @@ def union(sets: Iterable[StateSet]) -> StateSet:
     result = NONE
     for states in sets:
         result |= states
+    return result
+
+
+def intersection(sets: Iterable[StateSet]) -> StateSet:
+    """Taken from the last set to the first, since a decision diagram is cheap to extend upwards."""
+    result = EVERY
+    for states in reversed(list(sets)):
+        result &= states
     return result
 
 

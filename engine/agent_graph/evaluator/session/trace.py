@@ -28,7 +28,7 @@ class Place(NamedTuple):
 
 
 class Firing(NamedTuple):
-    """`causes` are the positions of the earlier firings that this one rests on."""
+    """One rule that fired. `causes` are the positions of the earlier firings that it rests on."""
 
     rule: Rule[Any]
     node: str | None
@@ -44,7 +44,7 @@ class Firing(NamedTuple):
 
 @dataclass
 class Trace:
-    """Every firing in order and, by its position, the last one that decided each thing."""
+    """Every firing, in order. The maps have the position of the last firing about each thing."""
 
     firings: list[Firing] = field(default_factory=list)
     outcomes: dict[str, int] = field(default_factory=dict)  # has every reached node
@@ -64,7 +64,7 @@ class Trace:
         return sorted(reachable(positions, lambda position: self.firings[position].causes))
 
     def is_open(self, edge: EdgeKey) -> bool:
-        """It was taken, and no later firing shut it."""
+        """Whether an edge was taken, and no later firing shut it."""
         last = self.firings[self.edges[edge]].rule.then if edge in self.edges else None
         return edge in self.taken and last != Passage(None)
 

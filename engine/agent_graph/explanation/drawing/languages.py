@@ -7,11 +7,11 @@ from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.text import printable
 from agent_graph.evaluator.program import Program
-from agent_graph.explanation.drawing.picture import TONES, Marks, Picture
+from agent_graph.explanation.drawing.picture import TONES, Markings, Picture
 from agent_graph.explanation.drawing.svg import Svg, require_drawable
 
 
-def draw(program: Program, marks: Marks, format: str, *, whole: bool = False) -> str:
+def draw(program: Program, marks: Markings, format: str, *, whole: bool = False) -> str:
     outline = program.outline if whole else program.outline.from_entry()
     match format:
         case "mermaid":
@@ -31,7 +31,7 @@ _BRACKETS = {
     "control": "({})",
     "end": "([{}])",
 }
-# Anything else could be read as Markdown, HTML, an icon or the end of the label.
+# All but letters, digits and plain separators: Mermaid could read it as Markdown, HTML or an icon.
 _UNSAFE = re.compile(r"(?![^\W_]|(?<=[^\W_])(?:[ ,/-]|: )|(?<=[:,]) ).", re.DOTALL)
 
 
@@ -73,7 +73,7 @@ def _mermaid_text(text: str) -> str:
 
 def _entity(unsafe: re.Match[str]) -> str:
     # Mermaid looks for icons (fa:fa-x), formulas ($$) and \n even after it has read the entities.
-    return f"#{ord(unsafe[0])};" + "<wbr>" * (unsafe[0] in ":$\\")
+    return f"#{ord(unsafe[0])};" + ("<wbr>" if unsafe[0] in ":$\\" else "")
 
 
 _SHAPES = {"work": "box", "gate": "hexagon", "call": "box3d", "control": "octagon", "end": "oval"}

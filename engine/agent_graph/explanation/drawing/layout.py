@@ -17,7 +17,7 @@ _EFFORT = 300_000  # boxes times sweeps
 
 @dataclass(eq=False)
 class Box:
-    """`x` and `y` are its centre."""
+    """A node, a label or a bend of a line. `x` and `y` are its centre."""
 
     w: float
     h: float
@@ -31,7 +31,7 @@ class Box:
 
 @dataclass(eq=False)
 class Connector:
-    """`bends` are the dummies, from the source to the target."""
+    """A line between two boxes. `bends` are its dummy boxes, from the source to the target."""
 
     source: Box
     target: Box
@@ -109,7 +109,7 @@ def _topological(boxes: list[Box], lines: list[Connector]) -> list[Box]:
 
 
 def _reduce_crossings(layers: list[list[Box]], sweeps: int) -> None:
-    """By barycentres. Until `_align`, `x` is a box's place in its layer, from 0 to 1."""
+    """Order each layer by barycentres. Until `_align`, `x` is a place in the layer, 0 to 1."""
     for sweep in range(2 * sweeps + 1):
         is_down = sweep % 2 == 0
         for layer in layers if is_down else reversed(layers):
@@ -133,7 +133,7 @@ def _align(layers: list[list[Box]], sweeps: int) -> None:
 
 
 def _straighten(layers: list[list[Box]]) -> None:
-    """Put a box right under the only one above it, if there is room and it is a line or is near."""
+    """Put a box right under the only box above it, if it has room and is a dummy or is near."""
     for layer in layers:
         for at, box in [*enumerate(layer), *reversed(list(enumerate(layer)))]:
             if len(box.above) != 1 or len(box.above[0].below) != 1:
@@ -149,7 +149,7 @@ def _straighten(layers: list[list[Box]]) -> None:
 
 
 def _pull(box: Box, neighbours: list[Box]) -> Point:
-    """Where the box wants to be, and how much. Boxes count for more than passing lines."""
+    """The `x` that a box is pulled to, and how hard. Real boxes pull harder than dummies."""
     if not neighbours:
         return box.x, 0.01
     weights = [1 if box.is_dummy and each.is_dummy else 3 for each in neighbours]
@@ -157,9 +157,9 @@ def _pull(box: Box, neighbours: list[Box]) -> Point:
 
 
 def _place(layer: list[Box], pulls: list[Point]) -> None:
-    """As near to the pulls as boxes can be without overlapping (isotonic regression)."""
+    """Place boxes as near to their pulls as they can be with no overlap (isotonic regression)."""
     offsets = [0.0, *accumulate((a.w + b.w) / 2 + _GAP for a, b in pairwise(layer))]
-    pools: list[tuple[float, float, int]] = []  # of boxes that touch: place, weight and count
+    pools: list[tuple[float, float, int]] = []  # touching boxes: place, weight and count
     for (wanted, weight), offset in zip(pulls, offsets, strict=True):
         place, count = wanted - offset, 1
         while pools and pools[-1][0] > place:

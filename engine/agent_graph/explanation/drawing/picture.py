@@ -1,10 +1,24 @@
-"""What a picture shows, whatever its format. Its ids are ours, so no name can break one."""
+"""What a picture shows in any language, and how a state or a batch marks it.
 
-from collections.abc import Collection, Mapping
+Its ids are ours, so no name of a user's can break one.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.evaluator.agent_graphs.dead_ends import dead_ends, states_taking
+from agent_graph.evaluator.agent_graphs.masks import MaskReader
+from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.outline import Outline, OutlineEdge, OutlineNode
-from agent_graph.evaluator.session.trace import EdgeKey
+from agent_graph.evaluator.program import Candidate, Decision
+from agent_graph.evaluator.session.trace import EdgeKey, Trace
+from agent_graph.records.batch import BatchSummary, Pile
+from agent_graph.records.explanation import DeadEnd
+from agent_graph.records.state import State
+from agent_graph_rulesets.language import Availability, Outcome
 
 TONES = {
     "plain": ("#f3f5f9", "#566173"),
@@ -14,11 +28,11 @@ TONES = {
     "waiting": ("#fff3d6", "#8a5a00"),
     "trouble": ("#fde6e4", "#b9332a"),
 }
-"""Fill and outline. A caption always says in words what the tone says in colour."""
+"""Each tone's fill and outline. A caption always says in words what the tone says in colour."""
 UNMARKED = "plain", ""
 
 
-class Marks(NamedTuple):
+class Markings(NamedTuple):
     """What a state, or a batch, adds to a picture: for each node a tone and some words."""
 
     nodes: Mapping[str, tuple[str, str]] = {}
@@ -53,9 +67,9 @@ class Cluster(NamedTuple):
 
 
 class Picture:
-    """`nodes` are by state key, and `clusters` by the id of their calling node."""
+    """A marked Graph. `nodes` are by state key, and `clusters` by their calling node's id."""
 
-    def __init__(self, title: str, outline: Outline, marks: Marks) -> None:
+    def __init__(self, title: str, outline: Outline, marks: Markings) -> None:
         self.title = title
         self.nodes: dict[str, PictureNode] = {}
         self.edges: list[PictureEdge] = []
@@ -80,6 +94,98 @@ def caption(node: OutlineNode, words: str) -> str:
     return f"{kind}: {words}" if words else kind
 
 
-def label(edge: OutlineEdge, marks: Marks) -> str:
+def label(edge: OutlineEdge, marks: Markings) -> str:
     count = f"{marks.counts[edge.key]:,}" if edge.key in marks.counts else ""
     return ": ".join(filter(None, [edge.label, count]))
+
+
+class Snapshot(NamedTuple):
+    """Where a state stands, without the reasons. `outcomes` has every node that is reached."""
+
+    decision: Decision
+    outcomes: dict[str, str]
+    taken: set[EdgeKey]
+    dead_ends: list[DeadEnd]
+
+    @classmethod
+    def of_trace(cls, decision: Decision, trace: Trace) -> "Snapshot":
+        outcomes = {key: str(trace.outcome(key)) for key in trace.outcomes}
+        return cls(decision, outcomes, trace.taken, trace.dead_ends)
+
+
+def snapshots_of(program: AgentGraphProgram, states: Sequence[State]) -> list[Snapshot]:
+    """A Snapshot of each state. One flow for all is many times faster than a trace of each."""
+    reader = MaskReader(program.fact_paths, states)
+    top = program.run(reader)
+    decisions = program.decisions.of(top, reader.count, reader.members)
+    snapshots = [Snapshot(decision, {}, set(), []) for decision in decisions]
+    for scope in top.walk():
+        for node, (reached, by_outcome) in scope.frame.outcomes.items():
+            key, reached = scope.frame.key(node), reached & scope.entered
+            for outcome, part in by_outcome.items():
+                for snapshot in reader.members(reached & part, snapshots):
+                    snapshot.outcomes[key] = outcome
+            for edge in node.outgoing + node.repeats:
+                edge_key = key, edge.definition.index
+                for snapshot in reader.members(
+                    reached & states_taking(scope.frame, edge), snapshots
+                ):
+                    snapshot.taken.add(edge_key)
+    for end, stopped in dead_ends(top).items():
+        for snapshot in reader.members(stopped, snapshots):
+            snapshot.dead_ends.append(end)
+    return snapshots
+
+
+_TROUBLE = (Outcome.FAILED, Outcome.BLOCKED, Outcome.UNVERIFIED)
+_UNFINISHED = (Outcome.PENDING, Outcome.WAITING_USER, Outcome.PARTIAL, Outcome.SKIPPED)
+
+
+def state_marks(outline: Outline, snapshot: Snapshot, ranked: Sequence[Candidate]) -> Markings:
+    nodes = dict.fromkeys(outline.nodes, ("unreached", "not reached"))
+    nodes |= {key: _outcome_mark(outcome) for key, outcome in snapshot.outcomes.items()}
+    for end in snapshot.dead_ends:
+        nodes[end.node] = "trouble", f"{nodes[end.node][1]}, {'stalled' if ranked else 'stuck'}"
+    for route in ranked:
+        rank = "NEXT" if route is ranked[0] else "offered"
+        waits = route.availability is Availability.REQUIRES_USER
+        nodes[route.key] = "route", f"{rank}, waits for a user" if waits else rank
+    return Markings(nodes, snapshot.taken)
+
+
+@cache
+def _outcome_mark(outcome: str) -> tuple[str, str]:
+    tone = "trouble" if outcome in _TROUBLE else "plain" if outcome in _UNFINISHED else "done"
+    return tone, str(outcome)
+
+
+def batch_marks(outline: Outline, summary: BatchSummary) -> Markings:
+    if summary.nodes is None or summary.edges is None or list(summary.nodes) != list(outline.nodes):
+        raise AgentGraphError("argument-invalid", "this summary has no counts for this Graph")
+    stuck, stalled, waiting = map(_by_node, (summary.stuck, summary.stalled, summary.waiting))
+    nodes = {}
+    for key, node in summary.nodes.items():
+        counts = {
+            "reached": node.reached,
+            "offered": node.offered,
+            "of them waiting": waiting[key],
+            "stuck": stuck[key],
+            "stalled": stalled[key],
+        }
+        words = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+        tone = "waiting" if waiting[key] else "route" if node.offered else "plain"
+        tone = "trouble" if stuck[key] or stalled[key] else tone
+        nodes[key] = (tone, words) if words else ("unreached", "0 reached")
+    taken = {
+        edge.key: each.taken
+        for edge, each in zip(outline.edges, summary.edges, strict=False)
+        if each.taken
+    }
+    return Markings(nodes, taken, taken)
+
+
+def _by_node(piles: Iterable[Pile] | None) -> Counter[str]:
+    counts = Counter[str]()
+    for pile in piles or ():
+        counts[pile.node] += pile.count
+    return counts

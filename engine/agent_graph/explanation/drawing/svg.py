@@ -62,7 +62,11 @@ def wrapped(text: str) -> tuple[str, ...]:
 
 
 class Svg:
-    """`links` make nodes links, and `other_texts` get room too. Both are by id."""
+    """A picture as SVG.
+
+    `links` has the address that each node links to. `other_texts` has the captions and labels that
+    a page may show later, which need room too. Both are by id.
+    """
 
     def __init__(
         self,
@@ -117,13 +121,13 @@ class Svg:
         return _Drawn("\n".join(parts), *size)
 
     def _room(self, id: str | int) -> Box | None:
-        """For the largest text of a node or an edge, if it has any."""
+        """A box that fits the largest text of a node or an edge. None if it has no text."""
         texts = list(map(wrapped, self._texts[id]))
         widths = [_width(line, _ADVANCE) for lines in texts for line in lines]
         return Box(max(widths) + 4, _LINE_HEIGHT * max(map(len, texts))) if widths else None
 
     def _box(self, node: PictureNode, loops: list[PictureEdge], inner: _Drawn | None) -> Box:
-        """A loop's label is written inside its node, where it takes no room from the neighbours."""
+        """A node's box. A loop's label goes inside it, and takes no room from its neighbours."""
         rooms = list(filter(None, [self._room(node.id), *(self._room(edge.id) for edge in loops)]))
         rooms += [Box(inner.width, inner.height + _MARGIN)] if inner else []
         width = max(_width(node.name, _NAME_ADVANCE), *(room.w for room in rooms), 50)
@@ -171,7 +175,7 @@ def _rect(attributes: str, half_width: float, top: float, height: float, corner:
 
 
 def _path(line: Connector) -> str:
-    """Straight through each layer, and curved between layers, so that it crosses no box."""
+    """A line goes straight through each layer and curves between layers, so it crosses no box."""
     sign = 1 if line.source.y < line.target.y else -1
     bends = [bend for bend in line.bends if bend.layer_height]  # an empty layer is in no one's way
     x = _port(line.source, (bends or [line.target])[0].x)
@@ -192,7 +196,7 @@ def _path(line: Connector) -> str:
 
 
 def _port(box: Box, towards: float) -> float:
-    """On the top or the bottom of a box, a little towards where the line goes."""
+    """The `x` at which a line meets a box: a little towards where the line goes."""
     most = max(0, box.w / 2 - _LOOP_WIDTH - _MARGIN)
     return box.x + max(-most, min(most, (towards - box.x) / 2))
 

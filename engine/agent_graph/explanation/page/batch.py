@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from agent_graph.core.keys import short_name
 from agent_graph.core.text import counted, percent
 from agent_graph.evaluator.program import Program
-from agent_graph.explanation.drawing.marks import batch_marks
+from agent_graph.explanation.drawing.picture import batch_marks
 from agent_graph.explanation.narrator import Advice
 from agent_graph.explanation.page.html import page_html
 from agent_graph.explanation.page.scenes import Panel, Scene, SceneMaker, markup, node_link
@@ -25,15 +26,15 @@ _HEADINGS = {
 _EXPLAIN_IT = "To get {}, give this state and the node's key to explain --node."
 _UNSEARCHED = Advice(no_remedy_message=_EXPLAIN_IT.format("a remedy"))
 
-_Row = tuple[str, int]
-"""The HTML of a table's first cell, and a number of states."""
+_CountedCell = tuple[str, int]
+"""A row of a table: the HTML of its first cell, and a number of states."""
 
 
 class BatchPage:
     def __init__(self, program: Program, source: object) -> None:
         self._maker = SceneMaker(program)
         self._source = Path(os.path.abspath(source)) if isinstance(source, str | Path) else None
-        self._addresses: dict[int, str] = {}  # of the examples' scenes, by the id of their pile
+        self._addresses: dict[int, str] = {}  # each example's scene, by the id of its pile
 
     def of(self, summary: BatchSummary) -> str:
         piles = [(name, pile) for name, rows, _, _ in summary.piles() for pile in rows]
@@ -73,7 +74,7 @@ class BatchPage:
         )
 
     def _example_name(self, pile: Pile) -> str:
-        """Its file is named from the input on, since the page may be read on another machine."""
+        """The file is named from the input's folder, since the page may be read elsewhere."""
         if self._source is None:
             return pile.example_name
         file = os.path.relpath(pile.file or self._source, self._source.parent)
@@ -117,16 +118,21 @@ class BatchPage:
         return Panel(markup(f"{self._link(key)} is reached in {share}"), key, pieces)
 
     def _name(self, key: str) -> str:
-        return key.removeprefix(f"{self._maker.program.graph}/")
+        return short_name(key, self._maker.program.graph)
 
     def _link(self, key: str) -> str:
         return node_link(key, self._name(key))
 
 
 def _table(
-    heading: str, first: str, rows: Sequence[_Row], base: int, base_words: str, unit: str = "states"
+    heading: str,
+    first: str,
+    rows: Sequence[_CountedCell],
+    base: int,
+    base_words: str,
+    unit: str = "states",
 ) -> Iterator[str]:
-    def part(rows: Iterable[_Row]) -> Iterator[str]:
+    def part(rows: Iterable[_CountedCell]) -> Iterator[str]:
         yield f'<table><tr><th>{first}<th class="number">{unit}<th class="number">of {base_words}'
         for cell, count in rows:
             share = markup(percent(count, base))

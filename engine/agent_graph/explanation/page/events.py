@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
+from agent_graph.core.keys import short_name
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed, one_line, shortened, xml_text
 from agent_graph.explanation.page.scenes import markup, node_link
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import compact_json, json_bytes
 from agent_graph.records.state import LAPS, State
 from agent_graph.runs.memory import (
     CLAIMED,
@@ -38,7 +39,7 @@ _DEEDS = {
 
 
 class EventStory:
-    """`before` and `after` are the states around the event, if they are known."""
+    """One event, in words. `before` and `after` are the states around it, if they are known."""
 
     def __init__(self, graph: str, event: Event, before: State | None, after: State | None) -> None:
         self._graph, self._event, self._before, self._after = graph, event, before, after
@@ -59,7 +60,7 @@ class EventStory:
 
     @property
     def title(self) -> str:
-        """A change of facts or authorities is told by its values, so that no two look alike."""
+        """A change of facts or authorities is titled by its values, so that titles differ."""
         event, kind = self._event, self._event["type"]
         if kind in _DEEDS:
             node, outcome = self._name(event.get("node", "")), event.get("outcome", "")
@@ -80,7 +81,7 @@ class EventStory:
         return one_line(f"{text}, by {by}" if by else text)
 
     def html(self, nodes: list[tuple[str, str, str]]) -> Iterator[str]:
-        """`nodes` are those whose outcome changed, each with the old one and the new."""
+        """`nodes` has the key, the old outcome and the new outcome of each node that changed."""
         yield f'<div class="event"><h2>Event {self.number}</h2>'
         yield f'<p><b>{xml_text(self.title)}</b></p><p class="source">{xml_text(self._about())}</p>'
         facts = [_change(xml_text(path), _code(old), _code(new)) for path, old, new in self._facts]
@@ -134,12 +135,12 @@ class EventStory:
         return is_set_aside or (path == LAPS and self.starts_a_lap)
 
     def _detail(self, name: str, kind: type[Kind]) -> Kind:
-        """Empty if it is absent or of another kind, as it may be in a Run that others wrote."""
+        """A field of the detail. It is empty if absent, or if another tool gave it another type."""
         value = None if self._event["type"] == RECORDED else detail_of(self._event).get(name)
         return value if isinstance(value, kind) else kind()
 
     def _name(self, key: str) -> str:
-        return key.removeprefix(f"{self._graph}/")
+        return short_name(key, self._graph)
 
     def _link(self, key: str) -> str:
         return markup(node_link(key, self._name(key)))
@@ -148,7 +149,8 @@ class EventStory:
 def _fact_changes(old: Json, new: Json, path: str = "") -> Iterator[tuple[str, Json, Json]]:
     """The innermost values that differ, each with its path."""
     is_in_both = old is not ABSENT and new is not ABSENT
-    if old is new or (is_in_both and json_bytes(old) == json_bytes(new)):  # == takes 1 for true
+    # Unlike ==, it tells 1 from true.
+    if old is new or (is_in_both and json_bytes(old) == json_bytes(new)):
         return
     olds, news = _members(old), _members(new)
     if (olds or news) and (type(old) is type(new) or not is_in_both):
@@ -166,7 +168,7 @@ def _members(value: Json) -> Mapping[Json, Json]:
 
 
 def _value(value: Json) -> str:
-    return shortened(json_bytes(value).decode(), _LONGEST_VALUE)
+    return shortened(compact_json(value), _LONGEST_VALUE)
 
 
 def _code(value: Json) -> str:

@@ -11,51 +11,11 @@ from agent_graph.core.serialisation import Json
 from agent_graph.core.text import printable, xml_text
 from agent_graph.evaluator.outline import Outline
 from agent_graph.evaluator.program import Program
-from agent_graph.explanation.drawing.picture import UNMARKED, Marks, Picture, caption, label
+from agent_graph.explanation.drawing.picture import UNMARKED, Markings, Picture, caption, label
 from agent_graph.explanation.drawing.svg import Svg, wrapped
 from agent_graph.explanation.page.scenes import Panel, Scene, SceneMaker, address
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import compact_json
 from agent_graph.records.state import State
-
-_PAGE = """<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
- content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script_hash}'">
-<title>{graph}: {about}</title>
-<style>{style}</style>
-</head>
-<body>
-<header>
-<nav id="scenes" hidden><button id="earlier" aria-label="Previous">&larr;</button>
-<button id="later" aria-label="Next">&rarr;</button>
-<select aria-label="What is shown"></select>
-</nav>
-<p id="unknown" role="alert" hidden></p>
-<h1 aria-live="polite">{headline}</h1>
-<p><b id="graph">{graph}</b> of {provider}, from the entry {entry}:
-<span id="about">{about}</span></p>
-<p id="notice">{notice}</p>
-</header>
-<main>
-<figure>
-<div id="tools" hidden><button id="fit">Fit</button>
-<button id="out" aria-label="Zoom out">&minus;</button>
-<button id="in" aria-label="Zoom in">+</button>
-<button id="back">Back to the answer</button>
-</div>
-<div id="view" tabindex="-1">{picture}</div>
-</figure>
-<section id="panel" tabindex="-1">{panel}</section>
-{index}
-</main>
-<script type="application/json" id="data">{data}</script>
-<script>{script}</script>
-</body>
-</html>
-"""
 
 
 def page_html(
@@ -71,8 +31,10 @@ def page_html(
     }
     picture = Picture(program.graph, outline, shown.marks)
     links = {node.id: address(key) for key, node in picture.nodes.items()}
-    style, script = (files(__package__).joinpath(f"page.{x}").read_text() for x in ("css", "js"))
-    return _PAGE.format(
+    template, style, script = (
+        files(__package__).joinpath(f"page.{kind}").read_text() for kind in ("html", "css", "js")
+    )
+    return template.format(
         graph=xml_text(program.graph),
         provider=xml_text(program.provider),
         entry=xml_text(program.entry),
@@ -82,7 +44,7 @@ def page_html(
         panel="".join([*shown.preface, *shown.panels[None].pieces]),
         picture=Svg(picture, links, packer.texts),
         index=index,
-        data=json_bytes(data).decode().replace("<", "\\u003c"),
+        data=compact_json(data).replace("<", "\\u003c"),
         style=style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -90,7 +52,7 @@ def page_html(
 
 
 class _Packer:
-    """What comes many times is in `shared` once, and is given elsewhere by its position there.
+    """Packs scenes for the script. A repeated value is in `shared` once, and is cited by position.
 
     `texts` are all the captions and labels that the scenes have, by a node's or an edge's id.
     """
@@ -102,7 +64,7 @@ class _Packer:
         self._nodes = {key: at for at, key in enumerate(outline.nodes)}
         self._edges = {edge.key: at for at, edge in enumerate(outline.edges)}
         self._node_mark = cache(self._share_node_mark)
-        self._plain_labels = self._labels(Marks())
+        self._plain_labels = self._labels(Markings())
 
     def scene(self, scene: Scene) -> dict[str, Json]:
         marks = scene.marks
@@ -131,7 +93,7 @@ class _Packer:
         self.texts[f"n{self._nodes[key]}"].add(text := caption(self._outline.nodes[key], words))
         return self._share((tone, wrapped(text)))
 
-    def _labels(self, marks: Marks) -> int:
+    def _labels(self, marks: Markings) -> int:
         labels = [label(edge, marks) for edge in self._outline.edges]
         for at, text in enumerate(labels):
             self.texts[at].add(text)

@@ -4,19 +4,19 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from agent_graph.core.keys import short_name
 from agent_graph.core.text import listed, xml_text
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program import Candidate
-from agent_graph.evaluator.projection import Projection
-from agent_graph.explanation.drawing.marks import Position, positions_of, state_marks
-from agent_graph.explanation.drawing.picture import Marks
+from agent_graph.evaluator.projection import revision_of
+from agent_graph.explanation.drawing.picture import Markings, Snapshot, snapshots_of, state_marks
 from agent_graph.explanation.narrator import Advice
 from agent_graph.explanation.page.events import EventStory
 from agent_graph.explanation.page.html import page_html, state_page
 from agent_graph.explanation.page.scenes import Panel, Scene, SceneMaker
 from agent_graph.records.state import State
 from agent_graph.runs.account import past_of
-from agent_graph.runs.log import RunLog, history, state_of
+from agent_graph.runs.log import RunLog, history_of, memory_of, state_of
 from agent_graph.runs.memory import STARTED, Event
 from agent_graph_rulesets.language import Outcome, Status
 from agent_graph_rulesets.ranking import rank
@@ -30,7 +30,7 @@ class _Moment(NamedTuple):
 
     story: EventStory
     state: State | None
-    position: Position | None
+    snapshot: Snapshot | None
     ranked: list[Candidate]
 
 
@@ -43,10 +43,10 @@ def run_page(
     unfold: bool = False,
     headline: str | None = None,
 ) -> str:
-    """It opens `at` an event, by default the last. A `headline` stands beside every event."""
-    past, opening = history(run), len(run.events) - 1
+    """A Run's page. It opens `at` an event or at the last, and always shows the `headline`."""
+    past, opening = history_of(run), len(run.events) - 1
     if at is not None:
-        past.state_at(at)  # it refuses an event that is missing, or whose state is not known
+        past.state_at(at)  # refuses an event that is missing, or whose state is unknown
         opening = [event["sequence"] for event in run.events].index(at)
     if not run.events:
         return state_page(program, state_of(run), node, unfold=unfold)
@@ -56,13 +56,13 @@ def run_page(
     steps = zip(moments, [None, *moments], strict=False)
     scenes = [_bare_scene(maker, moment, before) for moment, before in steps]
 
-    # An event's reasons cost far more than all the rest of it, so only some events get them.
+    # The reasons are by far the dearest part of a scene, so only some events get them.
     wanted = [opening, len(moments) - stuck] if stuck else [opening]
     wanted += sorted(range(len(moments)), key=lambda each: abs(each - opening))
     room = (_MOST_PANELS_UNFOLDED if unfold else _MOST_PANELS) // len(maker.outline.nodes)
     for each in list(dict.fromkeys(wanted))[: max(room, 2)]:
-        events, searches = run.events[: each + 1], each == opening or unfold
-        if panels := _reasons(maker, program, events, moments[each], node, searches):
+        searches = each == opening or unfold
+        if panels := _reasons(maker, program, run, moments[each], node, searches):
             scenes[each] = scenes[each]._replace(panels=panels)
 
     notices = [f"<b>{xml_text(headline)}</b>"] if headline else []
@@ -73,41 +73,41 @@ def run_page(
 def _moments(
     program: AgentGraphProgram, states: Sequence[tuple[Event, State | None]]
 ) -> Iterator[_Moment]:
-    positions = iter(positions_of(program, [state for _, state in states if state]))
-    projection, (first_event, first_state) = Projection(program), states[0]
+    snapshots = iter(snapshots_of(program, [state for _, state in states if state]))
+    first_event, first_state = states[0]
     before = State() if first_state and first_event["type"] == STARTED else None
     for event, state in states:
-        position = next(positions) if state else None
-        ranked = position.decision.candidates if position else []
+        snapshot = next(snapshots) if state else None
+        ranked = snapshot.decision.candidates if snapshot else []
         if state and len(ranked) > 1:
-            ranked = [each for _, each in rank(ranked, projection.revision(state), len(ranked))]
-        yield _Moment(EventStory(program.graph, event, before, state), state, position, ranked)
+            ranked = [each for _, each in rank(ranked, revision_of(program, state), len(ranked))]
+        yield _Moment(EventStory(program.graph, event, before, state), state, snapshot, ranked)
         before = state
 
 
 def _is_stuck(moment: _Moment) -> bool:
-    status = moment.position and moment.position.decision.status
+    status = moment.snapshot and moment.snapshot.decision.status
     return status in (Status.BLOCKED, Status.ERROR)
 
 
 def _bare_scene(maker: SceneMaker, moment: _Moment, before: _Moment | None) -> Scene:
     """What changed, the picture and the answer, but not the reasons."""
-    story, position, outline = moment.story, moment.position, maker.outline
+    story, snapshot, outline = moment.story, moment.snapshot, maker.outline
     changed = []
-    if position and before and before.position:
-        old, new = before.position.outcomes, position.outcomes
+    if snapshot and before and before.snapshot:
+        old, new = before.snapshot.outcomes, snapshot.outcomes
         keys = [key for key in outline.nodes if old.get(key) != new.get(key)]
         changed = [(key, old.get(key, "not reached"), new.get(key, "not reached")) for key in keys]
-    if position:
+    if snapshot:
         answer, subject = _answer(maker.program.graph, moment)
-        marks, about = state_marks(outline, position, moment.ranked), position.decision.status.value
+        marks, about = state_marks(outline, snapshot, moment.ranked), snapshot.decision.status.value
         gap = (
             "The page has no room for the reasons at this event."
             f" To get them, give explain --at {story.number}."
         )
     else:
         answer, subject = f"The state after event {story.number} is not known", None
-        marks, about, gap = Marks(), _UNKNOWN, "The Run's events do not tell this state."
+        marks, about, gap = Markings(), _UNKNOWN, "The Run's events do not tell this state."
     return Scene(
         f"{about} after event {story.number}",
         marks,
@@ -123,34 +123,35 @@ def _bare_scene(maker: SceneMaker, moment: _Moment, before: _Moment | None) -> S
 def _reasons(
     maker: SceneMaker,
     program: AgentGraphProgram,
-    events: Sequence[Event],
+    run: RunLog,
     moment: _Moment,
     node: str | None,
     searches: bool,
 ) -> dict[str | None, Panel]:
-    """The panels after the last of the `events`. Unless it `searches`, nodes get no remedies."""
+    """The panels of one moment. Unless it `searches`, nodes get no remedies."""
     if moment.state is None:
         return {}
     message = f"To get a remedy here, give explain --at {moment.story.number} and --node."
     unsearched = None if searches else Advice(no_remedy_message=message)
     panels = maker.of_state(moment.state, node, unsearched=unsearched).panels
     subject = node or (moment.ranked[0].key if moment.ranked else None)
-    past = (f"<p>{xml_text(line)}</p>" for line in past_of(subject, program, events, moment.state))
+    sentences = past_of(subject, program, memory_of(run, moment.story.number), moment.state)
+    past = (f"<p>{xml_text(sentence)}</p>" for sentence in sentences)
     answer = panels[None]._replace(pieces=[*past, *panels[None].pieces])
     return {**panels, subject: answer, None: answer}
 
 
 def _answer(graph: str, moment: _Moment) -> tuple[str, str | None]:
     """Where the Run stood, in a few words, and the node that they are about."""
-    if not moment.position:
+    if not moment.snapshot:
         return _UNKNOWN, None
-    decision, ends = moment.position.decision, [end.node for end in moment.position.dead_ends]
-    names = listed([key.removeprefix(f"{graph}/") for key in ends])
+    decision, ends = moment.snapshot.decision, [end.node for end in moment.snapshot.dead_ends]
+    names = listed([short_name(key, graph) for key in ends])
     if moment.ranked:
         key = moment.ranked[0].key
         verb = "waits for a user" if decision.status is Status.WAITING_USER else "is next"
         stalled = f"; stalled at {names}" if ends else ""
-        return f"{key.removeprefix(f'{graph}/')} {verb}{stalled}", key
+        return f"{short_name(key, graph)} {verb}{stalled}", key
     if decision.status is Status.BLOCKED:
         return f"stuck at {names}", ends[0]
     if decision.status is Status.ERROR:
@@ -160,7 +161,7 @@ def _answer(graph: str, moment: _Moment) -> tuple[str, str | None]:
 
 
 def _notices(moments: list[_Moment], stuck: int) -> Iterator[str]:
-    """`stuck` is how many of the last events left the Run stuck."""
+    """What is said of the Run as a whole. The last `stuck` events left it stuck."""
     unknown = sum(not moment.state for moment in moments)
     if stuck:
         story = moments[-stuck].story
@@ -185,7 +186,7 @@ def _index(program: AgentGraphProgram, moments: list[_Moment]) -> Iterator[str]:
             yield f"</ol><h2>Lap {laps}</h2>"
             yield from (f"<p>{xml_text(reason)}</p>" for reason in story.lap_reasons)
             yield "<ol>"
-        word = moment.position.decision.status if moment.position else _UNKNOWN
+        word = moment.snapshot.decision.status if moment.snapshot else _UNKNOWN
         status = f'<small data-word="{word}">{xml_text(_answer(program.graph, moment)[0])}</small>'
         # The number is text: with <li value>, Chromium takes quadratic time to load the list.
         text = f"<span>{story.number}.</span> {xml_text(story.title)}"

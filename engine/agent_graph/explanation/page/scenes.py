@@ -12,8 +12,7 @@ from urllib.parse import quote
 
 from agent_graph.core.text import xml_text
 from agent_graph.evaluator.program import Program
-from agent_graph.evaluator.projection import Projection
-from agent_graph.explanation.drawing.picture import Marks
+from agent_graph.explanation.drawing.picture import Markings
 from agent_graph.explanation.drawing.svg import require_drawable
 from agent_graph.explanation.explainer import Explainer
 from agent_graph.explanation.narrator import MOST_CHANGES, Advice, Narrator
@@ -27,7 +26,7 @@ _LINK = re.compile(f"{_MARK}(.*?) (.*?){_MARK}", re.DOTALL)
 
 
 class Panel(NamedTuple):
-    """`subject` is a state key. The body is in small pieces, since many panels have the same."""
+    """The reasons for the node `subject`, in small pieces of HTML that panels can share."""
 
     headline: str
     subject: str | None
@@ -54,7 +53,7 @@ def panel_of(narrator: Narrator, *, unfold: bool) -> Panel:
 
 
 def _pieces(narrator: Narrator, details: str, cites_all: bool) -> Iterator[str]:
-    """The remedy comes before the rows, so that it is a Tab or two from the picture."""
+    """The remedy comes before the rows, so that a keyboard user reaches it in a Tab or two."""
     yield from (f"<p>{markup(line)}</p>" for line in narrator.intro())
     yield from (f'<p class="source">{xml_text(line)}</p>' for line in narrator.sources())
     lead, changes, caveats = narrator.remedy()
@@ -92,7 +91,7 @@ def _row(row: Row) -> str:
     return f'<div class="{style}">{markup(row.name)} <b data-word="{word}">{word}</b>{notes}</div>'
 
 
-_MOST_REMEDIES = 200  # each is a search
+_MOST_REMEDIES = 200  # each remedy is a search
 _TOO_LARGE = Advice(
     no_remedy_message=f"The page has no remedies for a Graph of over {_MOST_REMEDIES} nodes."
     " To get this node's, give its key to explain --node."
@@ -100,13 +99,13 @@ _TOO_LARGE = Advice(
 
 
 class Scene(NamedTuple):
-    """`panels` are by state key, and the answer is under None. `address` is such as `event=3`.
+    """`panels` are by state key, with the answer under None. `address` is, for example, `event=3`.
 
     `preface` is HTML that goes before every panel, and `gap` is said for a node that has no panel.
     """
 
     about: str
-    marks: Marks
+    marks: Markings
     panels: dict[str | None, Panel]
     address: str = ""
     title: str = ""
@@ -116,12 +115,11 @@ class Scene(NamedTuple):
 
 
 class SceneMaker:
-    """`outline` is the part of the Graph that the page draws."""
+    """Makes the scenes of states. `outline` is the part of the Graph that the page draws."""
 
     def __init__(self, program: Program, *, unfold: bool = False) -> None:
         self.program, self.outline = program, program.outline.from_entry()
         require_drawable(self.outline, program.graph)
-        self._projection = Projection(program)
         self._unfold = unfold
 
     def of_state(
@@ -132,8 +130,8 @@ class SceneMaker:
         with_nodes: bool = True,
         unsearched: Advice | None = None,
     ) -> Scene:
-        """The answer is about `key`. Given `unsearched`, only the answer has a remedy."""
-        explainer = Explainer(self._projection, state)
+        """The scene's answer is about `key`. Given `unsearched`, other nodes get no remedy."""
+        explainer = Explainer(self.program, state)
         answer = panel_of(explainer.narrator(key), unfold=self._unfold)
         if len(self.outline.nodes) > _MOST_REMEDIES:
             unsearched = unsearched or _TOO_LARGE

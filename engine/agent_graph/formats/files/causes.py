@@ -15,7 +15,7 @@ _FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
 _STRUCTURAL_SPACE = re.compile(rf"[ -]*+(?:[^\s:]++:)?([{''.join(FALSE_SPACES)}])")
 _UNFENCE = "this line is a Markdown fence; remove both fences, and any text outside them"
 
-# Each is matched where the parser stopped.
+# Each pattern is matched at the place where the parser stopped.
 _JSON_CAUSES = {
     r"//|/\*|#": "JSON has no comments; remove this one, or write YAML",
     r"['\u2018\u2019\u201c\u201d]": 'text needs straight double quotes, as in "name"',
@@ -23,7 +23,7 @@ _JSON_CAUSES = {
     r"[\uff0c\uff1a]": "this punctuation is full-width; write an ASCII comma or colon",
     r"\Z": "the text ends too soon; close each bracket, or see whether it was cut short",
 }
-# By the start of the parser's own words.
+# By the start of the parser's message.
 _JSON_PROBLEMS = {
     "expecting property name": 'a key needs double quotes, as in {"name": 1}',
     "expecting ',' delimiter": 'a comma is missing before this, or a quote in text needs to be \\"',

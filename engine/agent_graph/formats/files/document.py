@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError, Diagnostic, os_errors
@@ -29,7 +30,7 @@ _EXCERPT_WIDTH = 100
 
 @dataclass(frozen=True)
 class Document:
-    """With no `text`, the value came from a caller, and `name` says what it is."""
+    """A value and its text. A caller's value has no `text`, and its `name` says what it is."""
 
     name: str
     value: Json
@@ -47,7 +48,7 @@ class Document:
         """Its map, to pass to the library. Errors about that map still point into the text."""
         if not isinstance(self.value, dict):
             message = f"the document must be a map, not {described(self.value)}"
-            raise AgentGraphError.of(self.fault("schema-invalid", message))
+            raise self.error("schema-invalid", message)
         located = _LocatedMap(self.value)
         located.document = self
         return located
@@ -66,6 +67,10 @@ class Document:
             return Diagnostic(code, "error", f"{self.name}: {message}", detail=hint or None)
         mark = self._marks.at(pointer)
         return self.fault_at(code, message, (on_key and mark.key) or mark, hint)
+
+    def error(self, code: str, message: str, pointer: Pointer = (), **how: Any) -> AgentGraphError:
+        """An error with a single `fault`."""
+        return AgentGraphError.of(self.fault(code, message, pointer, **how))
 
     def fault_at(
         self, code: str, message: str, mark: Mark, hint: dict[str, str] | None = None
@@ -143,7 +148,7 @@ def parse_front_matter(name: str, content: bytes) -> tuple[Document, str]:
     # The opening line is also YAML's start of a document, so lines keep their numbers.
     matter = parse_text(name, text[: closing.start()], "frontmatter-invalid", is_json=False)
     if not isinstance(matter.value, dict):
-        raise AgentGraphError.of(matter.fault("frontmatter-invalid", "front matter must be a map"))
+        raise matter.error("frontmatter-invalid", "front matter must be a map")
     return matter, text[closing.end() :]
 
 
@@ -172,4 +177,4 @@ def read_json_or_yaml(path: PathLike) -> Document:
             return parse_document(name, content)
         with suppress(AgentGraphError):
             return parse_document(name, content)
-        raise  # it was meant as JSON, so that error says more
+        raise  # the text looks like JSON, so the JSON error is the useful one

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import orjson
 
@@ -49,7 +50,7 @@ def parse_json(text: str, subject: str, misreadings: Misreadings | None = None) 
 
 
 def parse_integer(digits: str) -> float:
-    """Python refuses thousands of digits; as a double, such a number is infinite anyway."""
+    """`int` refuses thousands of digits, but a double cannot hold such a number anyway."""
     return int(digits) if len(digits) < 400 else float(digits)
 
 
@@ -57,8 +58,17 @@ def json_bytes(value: Json, *, indent: bool = False) -> bytes:
     try:
         return orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else None)
     except TypeError:  # a lone surrogate, or an integer past 64 bits
-        separators = (",", ": " if indent else ":")
-        return json.dumps(_finite(value), indent=indent * 2 or None, separators=separators).encode()
+        layout: Any = {"indent": 2} if indent else {"separators": (",", ":")}
+        return json.dumps(_finite(value), **layout).encode()
+
+
+def compact_json(value: Json) -> str:
+    return json_bytes(value).decode()
+
+
+def json_file(value: Json) -> bytes:
+    """Indented, and with a final line break."""
+    return json_bytes(value, indent=True) + b"\n"
 
 
 def json_marks(text: str) -> Mark:

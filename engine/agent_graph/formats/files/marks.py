@@ -1,11 +1,10 @@
 """Places in a text, and the errors and warnings that point at them."""
 
-import logging
 import math
 import re
 from dataclasses import dataclass, field
 
-from agent_graph.core.logs import log
+from agent_graph.core.logs import warn
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed
 
@@ -47,7 +46,7 @@ def mark_at_offset(text: str, offset: int) -> Mark:
 
 
 def split_lines(text: str) -> list[str]:
-    """At the breaks that JSON and YAML 1.2 know. `str.splitlines` knows more."""
+    """Split only at the line breaks of JSON and YAML 1.2. `str.splitlines` splits at more."""
     return re.split(r"\r\n?|\n", text)
 
 
@@ -56,7 +55,10 @@ NOT_FINITE = "this is a number that JSON cannot hold, and is stored as null; put
 
 
 class Misreadings:
-    """Those of one text. A warning gives the place, and never the value."""
+    """Warnings about valid text that is not read as its author meant.
+
+    A warning gives the place and never the value, which may be secret.
+    """
 
     def __init__(self) -> None:
         self._found: dict[str, dict[tuple[int, int], None]] = {}
@@ -65,10 +67,10 @@ class Misreadings:
         self._found.setdefault(problem, {})[mark.line, mark.column] = None
 
     def warn(self, name: str) -> None:
-        """Once for each problem, with its first few places."""
+        """Log each problem once, with its first few places."""
         for problem, places in self._found.items():
             at = listed([f"{line}:{column}" for line, column in places])
-            log(logging.WARNING, problem, source=name, at=at)
+            warn(problem, source=name, at=at)
 
 
 def misreading_of(text: str, value: Json) -> str | None:
@@ -76,7 +78,8 @@ def misreading_of(text: str, value: Json) -> str | None:
     if isinstance(value, str):
         if text.isascii():
             return None
-        # Where a space would have been indentation, or would have set a key or a dash apart.
+        # Look only where a real space would have mattered: at the ends, and after a dash or a
+        # colon.
         for at in (0, -1, text.startswith("-"), text.partition(" ")[0].find(":") + 1):
             if (character := text[at : at + 1 or None]) in FALSE_SPACES:
                 return false_space(character)

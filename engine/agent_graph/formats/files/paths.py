@@ -1,13 +1,12 @@
 """Paths: absolute ones for results, relative ones for reports, and the files of a folder."""
 
-import logging
 import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 
 from agent_graph.core.errors import os_errors, require_type
-from agent_graph.core.logs import log
+from agent_graph.core.logs import warn
 from agent_graph.formats.identity.collation import collated
 
 PathLike = str | os.PathLike[str]
@@ -26,9 +25,9 @@ def with_relative_paths(message: str) -> str:
 def files_in_order(
     folder: Path, suffixes: tuple[str, ...], names_in: Callable[[Path], list[str]] = os.listdir
 ) -> list[Path]:
-    """At any depth, each folder's entries in collation order. A file that links repeat counts once.
+    """The files with these suffixes at any depth, with each folder's entries in collation order.
 
-    Links to folders are not followed.
+    A file with several links counts once. Links to folders are not followed.
     """
     files: dict[str, Path] = {}
     stack = [folder]
@@ -38,7 +37,7 @@ def files_in_order(
             if path is folder or (path.is_dir() and not path.is_symlink()):
                 stack += [path / name for name in reversed(collated(sorted(names_in(path))))]
             elif path.is_dir() and not path.resolve().is_relative_to(folder.resolve()):
-                log(logging.WARNING, "a link to a folder is not followed", link=str(path))
+                warn("a link to a folder is not followed", link=str(path))
             elif path.name.lower().endswith(suffixes) and path.is_file():
                 files.setdefault(os.path.realpath(path), path)
     return list(files.values())
@@ -50,6 +49,6 @@ def definition_files(path: Path) -> list[Path]:
 
 
 def absolute(path: PathLike) -> Path:
-    """Links stay as they are, so that results name the paths that the user knows."""
+    """Symbolic links are not resolved, so that results name the paths that the user knows."""
     require_type(str | os.PathLike, "text or a Path", path=path)
     return Path(os.path.abspath(path))

@@ -1,15 +1,17 @@
 """Writing a file so that it appears whole or not at all, and to no more readers than it should."""
 
+import io
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 from agent_graph.core.errors import os_errors
 from agent_graph.core.inputs import Access, access_to_states, claim_output, require_not_input
+from agent_graph.formats.files.paths import PathLike, absolute
 
 
 def write_errors(path: Path) -> AbstractContextManager[None]:
@@ -23,7 +25,7 @@ def write_file(path: Path, content: bytes) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """An output, which takes the place of `path` if the block ends without error.
+    """A file to write, which replaces `path` if the block ends without error.
 
     Under `guarding_inputs` it replaces no input, and is as private as the states that were read.
     """
@@ -39,6 +41,29 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             require_not_input(path)  # the block may have read more
 
 
+def is_text_stream(stream: object) -> bool:
+    return isinstance(stream, io.TextIOBase) or hasattr(stream, "encoding")
+
+
+@contextmanager
+def writing_to(output: PathLike | BinaryIO | TextIO | None) -> Iterator[Callable[[bytes], object]]:
+    """Results go to a stream as they come, to a file that appears when whole, or nowhere."""
+
+    def write(file: Any, content: bytes) -> None:
+        with os_errors("file-write-failed", "write the results"):
+            file.write(content.decode() if is_text_stream(file) else content)
+            file.flush()
+
+    if output is None:
+        yield lambda content: None
+    elif hasattr(output, "write"):
+        require_not_input(output)  # a batch that appends to its input would never end
+        yield partial(write, output)
+    else:
+        with replacing(absolute(output)) as file:
+            yield partial(write, file)
+
+
 def update_file(path: Path, content: bytes, mode: int | None = None) -> None:
     """Write a file that the command is meant to change, and so may have read."""
     with write_errors(path):
@@ -49,7 +74,7 @@ def update_file(path: Path, content: bytes, mode: int | None = None) -> None:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Keep other holders of this lock out, and remove the draft of one that was killed."""
+    """Hold the file's lock, and remove any draft that a killed writer left."""
     from filelock import FileLock
 
     with write_errors(path):
@@ -61,7 +86,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def write_locked(path: Path, content: bytes, *, like: Path | None = None) -> None:
-    """Write a file whose lock is held. A new one is as private as `like`, and as any state read."""
+    """Write a file whose lock is held. A new file is as private as `like` and any state read."""
     with write_errors(path):
         real = _real(path)
         sources = [*access_to_states(), *([Access.of(like.stat())] if like else [])]
@@ -79,7 +104,7 @@ def _real(path: Path) -> Path:
 
 
 def _locked_draft(target: Path) -> Path:
-    """One writer holds the lock, so one name is enough, and no folder has to be searched."""
+    """The lock admits one writer, so a fixed name is safe and a leftover is easy to find."""
     return target.with_name(f".{target.name}.tmp")
 
 
@@ -89,7 +114,7 @@ def _drafting(
 ) -> Iterator[BinaryIO]:
     """Write `draft`, flush it to disk, and rename it to `target`, whose permissions it keeps.
 
-    Until then only its owner can open it, since the block may add to `sources`.
+    Until then only its owner can open the draft, since the block may add to `sources`.
     """
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -107,7 +132,7 @@ def _drafting(
 
 
 def _access_of_new(path: Path) -> Access:
-    """What the umask and the folder give to a new file. Only making one tells."""
+    """The access that a new file gets here. It depends on the folder, so a file is made to see."""
     path.touch(exist_ok=False)
     access = Access.of(path.stat())
     path.unlink()

@@ -56,10 +56,10 @@ ONLY_LIBYAML_REFUSES = (
     "found invalid Unicode character escape code",  # a surrogate pair, as JSON writes an emoji
     "found a tab character where an indentation space is expected",  # a block that starts with one
 )
-# The fault is where the key or the quote starts, which may be many lines before.
+# For these errors, the fault is where the key or the quote starts, perhaps many lines earlier.
 _NOTICED_LATE = ("could not find expected ':'", "found unexpected end of stream")
 
-# PyYAML breaks lines at these, as YAML 1.1 does, so it is shown private characters in their place.
+# PyYAML takes these characters for line breaks, as YAML 1.1 does, so it is given stand-ins.
 _OLD_BREAKS, _STAND_INS = "\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2"
 
 
@@ -68,7 +68,7 @@ def libyaml_events(text: str) -> Iterator[Any]:
 
 
 def python_events(text: str) -> Iterator[Any]:
-    """Many times slower, so only for valid YAML that libyaml refuses."""
+    """PyYAML's own parser is many times slower, so it reads only what libyaml wrongly refuses."""
     for event in _events(text, yaml.BaseLoader):
         if type(event) is yaml.ScalarEvent:
             units = event.value.encode("utf-16-be", "surrogatepass")
@@ -79,10 +79,8 @@ def python_events(text: str) -> Iterator[Any]:
 def _events(text: str, loader: Callable[[bytes], Any]) -> Iterator[Any]:
     has_old_breaks = any(character in text for character in _OLD_BREAKS)
     shown = text.translate(str.maketrans(_OLD_BREAKS, _STAND_INS)) if has_old_breaks else text
-    encoded, restore = (
-        shown.encode("utf-8", "surrogatepass"),
-        str.maketrans(_STAND_INS, _OLD_BREAKS),
-    )
+    encoded = shown.encode("utf-8", "surrogatepass")
+    restore = str.maketrans(_STAND_INS, _OLD_BREAKS)
     try:
         parser = loader(encoded)
         while (event := parser.get_event()) is not None:
@@ -105,7 +103,7 @@ _RESOLVED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int"
 
 @dataclass(slots=True)
 class _Built:
-    """A value, with what it would amount to if every alias in it were written out."""
+    """A value, and its size as if every alias in it were written out."""
 
     value: Json
     mark: Mark | None
@@ -120,7 +118,7 @@ def parse_yaml(text: str, subject: str, misreadings: Misreadings | None = None) 
     try:
         return _build(text, subject, misreadings, marked=False).value
     except TextError as error:
-        if not error.__cause__:  # it is ours, not the parser's, and says why already
+        if not error.__cause__:  # the error is our own, and already says why
             raise
         from agent_graph.formats.files.causes import yaml_cause
 

@@ -29,7 +29,7 @@ _DEEPEST = limits.NESTING.most
 
 
 class _SortKeys(dict[str, bytes]):
-    """A cache that the kernel reads at the speed of a plain dict."""
+    """A cache of sort keys, which the kernel reads at the speed of a plain dict."""
 
     def __init__(self, key_of: Callable[[str], bytes]) -> None:
         self._key_of = key_of
@@ -44,7 +44,7 @@ class _SortKeys(dict[str, bytes]):
 
 
 def _ascii_ranks() -> bytes:
-    """By byte: a printable character's place in the collation, whatever its case, and else 0."""
+    """Each byte's place in the collation, ignoring case; 0 if it is not printable ASCII."""
     order = "".join(collated({chr(code).lower() for code in range(32, 127)}))
     return bytes(order.find(chr(code).lower()) + 1 for code in range(128)).ljust(256, b"\0")
 
@@ -53,7 +53,7 @@ KERNEL_COLLATION = _ascii_ranks(), _SortKeys(primary_key), _SortKeys(sort_key)
 
 
 def canonical_json(value: Json) -> bytes:
-    """With keys in collation order."""
+    """JSON with its keys in collation order: the text that digests are made from."""
     text = kernel_input(value)
     return native.canonical(text, KERNEL_COLLATION, _DEEPEST) or plain_canonical_json(value)
 
@@ -73,7 +73,7 @@ def plain_canonical_json(value: Json) -> bytes:
 
 
 def stringify(value: Json) -> str:
-    """With keys as a JavaScript object holds them: array indexes first, the rest as written."""
+    """JSON with its keys in JavaScript's order: array indexes first, and the rest as written."""
     return _written(value, list, 0)
 
 

@@ -66,7 +66,7 @@ def _fact_check(operator: Operator) -> Rules:
 
 
 def _pick_fact_check(value: Json) -> Rules:
-    """A field in the place of the operator is one fault, and not a missing operator as well."""
+    """An unknown field in the operator's place is one fault, not also a missing operator."""
     fields = value.keys() - {"path"} if isinstance(value, dict) else ()
     default = _WITHOUT_OPERATOR if fields else _FACT_CHECKS[Operator.EQUALS]
     return next((rules for each, rules in _FACT_CHECKS.items() if each in fields), default)

@@ -1,4 +1,4 @@
-"""The schemas of what hosts store and hand back: Runs, receipts, host results and bundles."""
+"""The schemas of what hosts store and hand back: Runs, receipts, results, bundles, locations."""
 
 from agent_graph.formats.schemas.definitions import AUTHORITIES, OUTCOME_RECORD
 from agent_graph.formats.schemas.vocabulary import (
@@ -9,9 +9,12 @@ from agent_graph.formats.schemas.vocabulary import (
     OBJECT,
     OUTCOME,
     REFERENCE,
+    RESOURCE_KIND,
     TEXT,
     TIMESTAMP,
     VERSION,
+    Rules,
+    by_field,
     either,
     fields_of,
     having,
@@ -67,6 +70,11 @@ HOST_ACTION_RESULT = record(
     },
 )
 
+
+def location_schema(protocol: str) -> str:
+    return f"agent-graph.resource-location.{protocol}.v1"
+
+
 _FILE = {"path": REFERENCE, "digest": DIGEST}
 BUNDLE = record(
     "a bundle manifest",
@@ -81,5 +89,36 @@ BUNDLE = record(
         "files": list_of(record("a file", _FILE)),
         "graphDependencies": map_of(list_of(TEXT, unique=True)),
         "digest": DIGEST,
+    },
+)
+
+
+def _location(protocol: str, **required: Rules) -> Rules:
+    common = {"schema": one_of(location_schema(protocol)), "id": FILLED_TEXT, "kind": RESOURCE_KIND}
+    optional = {"revision": DIGEST, "readState": one_of("read-required", "current")}
+    return record("a Resource location", {**common, "mediaType": FILLED_TEXT, **required}, optional)
+
+
+_HOST_REQUEST = record(
+    "a request to the host",
+    {
+        "handler": FILLED_TEXT,
+        "input": record("an input", {"schema": FILLED_TEXT, "value": ANYTHING}),
+        "output_schema": FILLED_TEXT,
+    },
+)
+
+
+RESOURCE_LOCATION = by_field(
+    "schema",
+    "a Resource location",
+    {
+        location_schema("file"): _location("file", filePath=FILLED_TEXT, digest=DIGEST),
+        location_schema("graph-action"): either(
+            having("materialize"),
+            _location("graph-action", materialize=record("a request", {"resourceId": FILLED_TEXT})),
+            _location("graph-action", filePath=FILLED_TEXT, digest=DIGEST),
+        ),
+        location_schema("host-action"): _location("host-action", materialize=_HOST_REQUEST),
     },
 )

@@ -1,6 +1,6 @@
 """The schemas of conditions, of the properties that `verify` proves, and of scenarios.
 
-They are ours alone.
+These formats are our own, and not part of Agent Graph.
 """
 
 from agent_graph.formats.schemas.definitions import AUTHORITIES, FACT_CHECK, TEST_CASE

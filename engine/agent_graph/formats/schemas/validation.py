@@ -1,4 +1,4 @@
-"""Checking a document against a schema.
+"""Checking a document against a schema, and wording its faults for someone who writes YAML.
 
 Cerberus judges one level at a time, and we walk down. Its own descent builds a new validator for
 every value, which makes a large Graph many times slower to load.
@@ -13,15 +13,15 @@ import cerberus
 from cerberus import errors as kinds
 from cerberus.schema import UnvalidatedSchema
 
-from agent_graph.core.errors import Faults
+from agent_graph.core.errors import Faults, nearest
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document
+from agent_graph.formats.files.json_text import described
 from agent_graph.formats.files.marks import Pointer
-from agent_graph.formats.schemas.vocabulary import Rules
-from agent_graph.formats.schemas.wording import complaint, field_advice, pointer_text
+from agent_graph.formats.schemas.vocabulary import FACT_PATH, REFERENCE, SCALAR, Rules
 
 _DESCENDING_RULES = {"schema", "valuesrules", "keysrules", "variants", "allow_unknown", "meta"}
-_MOST_UNKNOWN_FIELDS = 50  # Cerberus sorts its errors anew for each one that it adds
+_MOST_UNKNOWN_FIELDS = 50  # Cerberus sorts its errors anew each time that it adds one
 
 
 def check_schema(document: Document, schema: Rules, code: str = "schema-invalid") -> None:
@@ -34,7 +34,7 @@ def check_schema(document: Document, schema: Rules, code: str = "schema-invalid"
 def unknown_fields(
     value: Json, rules: Rules, pointer: Pointer = ()
 ) -> Iterator[tuple[Pointer, str, Rules]]:
-    """Those that a valid value has: the record's place, the field's name, the record's rules."""
+    """For each unknown field of a valid value: its record's place, its name, the record's rules."""
     while "variants" in rules:
         rules = rules["variants"].pick(value)
     if isinstance(value, dict) and _is_record(rules):
@@ -70,7 +70,7 @@ class _Validator(cerberus.Validator):  # type: ignore[misc]
     def _validate_unique(self, unique: bool, field: str, value: list[Json]) -> None:
         """{'type': 'boolean'}"""
         seen: set[str] = set()
-        for item in value or ():  # Cerberus asks this of a null too
+        for item in value or ():  # Cerberus also calls this for a null
             if unique and isinstance(item, str):  # anything else fails as the wrong type
                 if item in seen:
                     self._error(field, f'lists "{item}" twice')
@@ -178,3 +178,99 @@ def _items(value: Json, rules: Rules) -> Iterator[tuple[str | int, Json, Rules, 
             if "keysrules" in rules:
                 yield key, key, rules["keysrules"], True
             yield key, item, rules["valuesrules"], False
+
+
+TYPE_NOUNS = {
+    "string": "text",
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "digits": "a whole number, written without a point",
+    "number": "a number",
+    "list": "a list",
+    "dict": "a map",
+}
+
+_CONDITION = (
+    "a condition on facts goes in a node's requiresFacts: [{path: a.b, equals: true}],"
+    " and one on how a node ended in an edge's outcomes: [failed]"
+)
+_OUTCOMES = "an edge says which outcomes it follows, as in {from: a, to: b, outcomes: [failed]}"
+_RETRY = (
+    "to try again, add an edge with kind: repeat and outcomes: [failed];"
+    " a limit is written in provider.policy.yaml, as in nodes: {main/build: {attempts: 3}}"
+)
+_ORDER = "order is written under the Graph's edges, as in {from: a, to: b}"
+_ACTION = "an Action is a file of its own, which a node names, as in action: actions/build.yaml"
+_TIME = "a Graph runs nothing, so time limits are the host's"
+_COMPUTE = (
+    "a check can only compare one fact with one value (equals), or ask whether it exists;"
+    " have the host compute a boolean, and check that, as in {path: budget.spent, equals: true}"
+)
+_RUN_FIELDS = "done", "doneSince", "alwaysPossible", "mostSteps", "changing"
+_PROPERTY_PARTS = "a condition", "a property", "a file of properties"
+_GRAPH_PARTS = ("a Graph", "a node", "an edge", "an Action")
+# Fields that other tools have, in lower case and without _ or -, with our advice for each.
+_FOREIGN_FIELDS = {
+    name: advice
+    for advice, names in {
+        _CONDITION: "when if unless condition conditions guard",
+        _OUTCOMES: "on onsuccess onfailure onerror catch",
+        _RETRY: "maxattempts attempts retry retries maxretries maxiterations",
+        _ORDER: "needs dependson depends dependencies after next then transitions",
+        _ACTION: "run runner command script uses",
+        _TIME: "timeout timeoutms timeoutseconds timeoutminutes",
+    }.items()
+    for name in names.split()
+}
+
+
+def field_advice(name: str, rules: Rules) -> str | None:
+    """What to write for a field that an author has brought from another tool."""
+    if rules["schema"].get("path", {}).get("regex") == FACT_PATH["regex"]:
+        # `notEquals` is close to `equals`, but is no misspelling of it.
+        meant = nearest(name, rules["schema"])
+        return None if meant and len(name) <= len(meant) + 2 else _COMPUTE
+    if name in _RUN_FIELDS and rules["meta"].startswith(_PROPERTY_PARTS):
+        return "it is for scenarios, and for the properties of a file with over: runs"
+    advice = _FOREIGN_FIELDS.get(without_case_style(name))
+    if rules["meta"].startswith("an Action") and advice is _ACTION:
+        return None
+    return advice if rules["meta"].startswith(_GRAPH_PARTS) else None
+
+
+def without_case_style(name: str) -> str:
+    return name.lower().replace("_", "").replace("-", "")
+
+
+def pointer_text(pointer: Pointer) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in pointer)
+    return "".join(steps).removeprefix(".") or "the document"
+
+
+def complaint(error: Any, rules: Rules) -> str:
+    """What is wrong with a value, as the rest of a sentence that starts with its name."""
+    found = described(error.value)
+    unit = "characters" if isinstance(error.value, str) else "items"
+    match error.rule:
+        case "type" if rules.get("regex") == REFERENCE["regex"] and isinstance(error.value, dict):
+            return "must be a path, not a map; move the definition to a file, and name that here"
+        case "type" if rules["type"] == SCALAR["type"]:
+            return f"must be text, a number, true, false or null, not {found}; {_COMPUTE}"
+        case "regex" if rules["regex"] == FACT_PATH["regex"] and set(error.value) & set("<>=!|&"):
+            return f"must be {rules['meta']}, not {found}; {_COMPUTE}"
+        case "type" | "nullable":
+            types = rules["type"] if isinstance(rules["type"], list) else [rules["type"]]
+            return f"must be {' or '.join(TYPE_NOUNS[name] for name in types)}, not {found}"
+        case "allowed":
+            choices = ", ".join(map(str, rules["allowed"]))
+            return f"must be {'one of ' if len(rules['allowed']) > 1 else ''}{choices}, not {found}"
+        case "regex":
+            return f"must be {rules['meta']}, not {found}"
+        case "minlength":
+            return "must not be empty"
+        case "maxlength":
+            return f"must have at most {error.constraint} {unit}, not {len(error.value)}"
+        case "min" | "max":
+            bound = "at least" if error.code == kinds.MIN_VALUE.code else "at most"
+            return f"must be {bound} {error.constraint}, not {found}"
+    return str(error.info[0])

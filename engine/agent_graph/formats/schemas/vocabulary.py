@@ -58,7 +58,7 @@ def having(field: str) -> Callable[[Json], bool]:
 
 
 def by_presence(options: Mapping[str, Rules], default: str) -> Rules:
-    """The option of the first of these fields that the value has."""
+    """Picks the option that is named after the first of these fields that the value has."""
 
     def pick(value: Json) -> Rules:
         return options[next((field for field in options if having(field)(value)), default)]

@@ -22,7 +22,7 @@ class Binding:
         return cls(matter, *(_bound_value(matter, name) for name in BINDING_FIELDS))
 
     def target(self) -> tuple[str, str]:
-        """`provider` and an id, or `path` and a path that is relative to the Skill's folder."""
+        """The locator, split: `provider` and an id, or `path` and a path from the Skill."""
         scheme, colon, target = self.locator.partition(":")
         if not ((scheme == "provider" and colon) or (scheme == "path" and target)):
             message = "a locator is path:<relative path> or provider:<id>"
@@ -33,7 +33,7 @@ class Binding:
         return scheme, target
 
     def require_start(self, provider: str, entries: Mapping[str, Collection[str]]) -> None:
-        """`entries` are those of each of the Provider's Graphs."""
+        """Raise unless the bound Graph and entry exist. `entries` has each Graph's, by its id."""
         if self.graph not in entries:
             message = f'the Provider {provider} has no Graph "{self.graph}"'
             meant = nearest(self.graph, entries)
@@ -56,7 +56,7 @@ def is_bound(matter: Document) -> bool:
 def _fault(
     matter: Document, code: str, message: str, name: str, meant: str | None = None
 ) -> AgentGraphError:
-    return AgentGraphError.of(matter.fault(code, message, ("metadata", name), suggestion=meant))
+    return matter.error(code, message, ("metadata", name), suggestion=meant)
 
 
 def _bound_value(matter: Document, name: str) -> str:

@@ -1,7 +1,6 @@
 """Building a bundle beside its target and swapping it in, so that an earlier one stays whole."""
 
 import ctypes
-import logging
 import os
 import shutil
 import sys
@@ -10,10 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.core.logs import log
+from agent_graph.core.logs import inform
 from agent_graph.core.text import listed
 from agent_graph.formats.files.document import read_document
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import json_file
 from agent_graph.formats.files.writing import hidden_sibling, write_errors
 from agent_graph.formats.files.yaml_writer import yaml_text
 from agent_graph.formats.identity.canonical import digest_of_bytes
@@ -36,11 +35,11 @@ def build(definitions: Definitions, output: Path) -> Bundle:
         draft.mkdir(parents=True)
         try:
             bundle = _write(definitions, draft)
-            _check_replaceable(target)  # again, since a host may be using the earlier bundle
+            _check_replaceable(target)  # again: a host may have written in the earlier bundle
             put_in_place(draft, target)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-    log(logging.INFO, "bundle built", output=str(output), files=len(bundle.files))
+    inform("bundle built", output=str(output), files=len(bundle.files))
     return bundle
 
 
@@ -68,7 +67,7 @@ def _check_replaceable(target: Path) -> None:
 
 
 def _all_but_caches(top: Path, folder: Path) -> Iterator[str]:
-    """Files and links, at any depth."""
+    """The files and links at any depth, as paths from the `top`."""
     for path in folder.iterdir():
         if path.name in _CACHES:
             continue
@@ -95,7 +94,7 @@ def _write(definitions: Definitions, folder: Path) -> Bundle:
         shutil.copymode(definitions.root / path, folder / path)
     _write_flushed(folder / PROVIDER_MANIFEST, manifest)
     bundle = describe(definitions, {**digests, PROVIDER_MANIFEST: digest_of_bytes(manifest)})
-    _write_flushed(folder / MANIFEST, json_bytes(bundle.to_dict(), indent=True) + b"\n")
+    _write_flushed(folder / MANIFEST, json_file(bundle.to_dict()))
     return bundle
 
 
@@ -119,11 +118,11 @@ _EXCHANGE = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
 
 
 def put_in_place(draft: Path, target: Path) -> None:
-    """Afterwards, what was at `target` is at `draft`."""
+    """Swap two folders, with no moment at which `target` is missing if the system allows that."""
     if not target.exists():
         draft.rename(target)
     elif not _exchange(os.fsencode(draft), os.fsencode(target)):
-        # Two renames: a kill between them leaves the earlier folder whole, under this name.
+        # This takes two renames. A kill between them leaves the earlier folder whole, as `aside`.
         aside = target.rename(hidden_sibling(target, "earlier"))
         try:
             draft.rename(target)

@@ -25,7 +25,8 @@ PROVIDER_MANIFEST = "provider.yaml"
 def enclosing_bundle(manifest: Path) -> Path | None:
     """The `manifest.json` of the bundle whose `provider.yaml` this is.
 
-    It is known by its text, so that a damaged one is refused and another tool's is passed over.
+    It is recognised by its text and not parsed, so that a damaged manifest is refused later, and
+    another tool's `manifest.json` is passed over.
     """
     beside = manifest.with_name(MANIFEST) if manifest.name == PROVIDER_MANIFEST else None
     if not (beside and os.path.isfile(beside)):
@@ -93,7 +94,7 @@ def load_bundle(manifest: Document) -> Definitions:
 
 
 def _fault(manifest: Document, code: str, message: str, *pointer: str | int) -> AgentGraphError:
-    return AgentGraphError.of(manifest.fault(f"bundle-{code}", message, pointer))
+    return manifest.error(f"bundle-{code}", message, pointer)
 
 
 def _verify_files(manifest: Document, root: Root) -> None:

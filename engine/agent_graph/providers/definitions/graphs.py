@@ -5,7 +5,7 @@ from dataclasses import replace
 from graphlib import TopologicalSorter
 
 from agent_graph.core import limits
-from agent_graph.core.errors import AgentGraphError, Faults
+from agent_graph.core.errors import Faults
 from agent_graph.core.serialisation import Json
 from agent_graph.core.walks import cycle_text, find_cycle
 from agent_graph.formats.files.document import Document
@@ -19,7 +19,7 @@ from agent_graph_rulesets.language import Outcome
 
 
 def read_graph(document: Document, path: str, faults: Faults) -> GraphDefinition:
-    """A wrong schema is raised. Other faults are added to `faults`."""
+    """A fault of the schema is raised at once. Other faults are added to `faults`."""
     value = document.value
     check_node_count(document)
     check_schema(document, schemas.GRAPH)
@@ -40,7 +40,7 @@ def read_graph(document: Document, path: str, faults: Faults) -> GraphDefinition
 
 
 def check_node_count(document: Document) -> None:
-    """Comes before the schema is checked, which takes long on so many nodes."""
+    """Refuse too many nodes before the schema is checked, which would take long."""
     nodes = document.value.get("nodes") if isinstance(document.value, dict) else None
     if isinstance(nodes, list) and len(nodes) > limits.NODES.most:
         raise limits.NODES.exceeded(document.name)
@@ -132,7 +132,7 @@ def _check_edges(graph: GraphDefinition, faults: Faults) -> None:
         if (identity := (edge.kind, edge.source, edge.target, edge.outcomes)) in seen:
             report("graph-edge-duplicate", "an earlier edge is the same as this one", edge)
         seen.add(identity)
-        if edge.repeats and target and target.kind not in ("action", "gate"):
+        if edge.repeats and target and not target.is_offerable:
             message = f"only an action or a gate can be repeated; {target.id} is a {target.kind}"
             report("graph-repeat-target-invalid", message, edge, "to")
         if edge.kind == "gatedBy" and source and source.kind != "gate":
@@ -170,14 +170,14 @@ def check_call(graphs: Graphs, caller: GraphDefinition, node: Node, faults: Faul
 
 
 def expanded_sizes(graphs: Graphs) -> dict[str, int]:
-    """The nodes of each Graph once its calls are expanded, which must end within the limits."""
+    """Each Graph's number of nodes once its calls are expanded. Refuses recursion and excess."""
     callees = {graph.id: graph.dependencies for graph in graphs.values()}
     if cycle := find_cycle(callees):
         caller = graphs[cycle[0]]
         node = next(n for n in caller.nodes.values() if n.calls and n.calls[0] == cycle[1])
         message = f"these Graphs call each other without end: {cycle_text(cycle)}"
         at = (*node.pointer, "graph")
-        raise AgentGraphError.of(caller.document.fault("graph-recursion", message, at))
+        raise caller.document.error("graph-recursion", message, at)
     sizes: dict[str, int] = {}
     depths: dict[str, int] = {}
     for name in TopologicalSorter(callees).static_order():

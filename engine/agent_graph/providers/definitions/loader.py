@@ -1,4 +1,4 @@
-"""Loading a Provider in stages. A stage reports all its faults, and a failed one is the last."""
+"""Loading a Provider in stages. A stage reports all its faults, and any fault ends the loading."""
 
 from pathlib import Path
 

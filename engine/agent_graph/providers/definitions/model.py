@@ -14,11 +14,12 @@ from agent_graph.core.serialisation import Json
 from agent_graph.core.walks import reachable
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
-from agent_graph.records.definitions import FactCheck, Gate
-from agent_graph.records.words import (
+from agent_graph.records.definitions import (
     EdgeKind,
     Effect,
+    FactCheck,
     Folder,
+    Gate,
     NodeKind,
     ResourceKind,
     Runner,
@@ -66,6 +67,10 @@ class Node:
     @property
     def pointer(self) -> Pointer:
         return "nodes", self.index
+
+    @property
+    def is_offerable(self) -> bool:
+        return self.kind in ("action", "gate")
 
     def work_for(self, resolution: Resolution | None) -> Work:
         return self.delegated_work if resolution is Resolution.SESSION_AUTHORITY else self.work
@@ -120,7 +125,7 @@ class Action:
     skill_name: str | None
     input_schema: str | None
     output_schema: str | None
-    files: frozenset[str]  # all that it brings in, its own file included
+    files: frozenset[str]  # every file that it needs, its own included
     document: Document = field(compare=False)
 
     def script_words(self, root: Path) -> list[str]:
@@ -141,7 +146,7 @@ class HostContract(NamedTuple):
 
 @dataclass(frozen=True)
 class Resource:
-    """A static Resource has `content`, and a dynamic one a `materializer`."""
+    """A Resource's definition. A static one has `content`, and a dynamic one a `materializer`."""
 
     id: str
     path: str
@@ -164,16 +169,15 @@ class NodePolicy(NamedTuple):
 
 @dataclass(frozen=True)
 class Policy:
-    """`nodes` are by state key."""
+    """What `provider.policy.yaml` says. `nodes` are by state key."""
 
     nodes: Mapping[str, NodePolicy] = field(default_factory=dict)
     facts: "FactsSchema | None" = None
-    document: Document | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
 class Definitions:
-    """`actions` and `resources` are keyed by path, and `digests` has every reachable file."""
+    """A loaded Provider. `actions`, `resources` and the reachable files' `digests` are by path."""
 
     id: str
     version: str

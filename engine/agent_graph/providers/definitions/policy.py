@@ -1,20 +1,19 @@
 """Reading `provider.policy.yaml`, which says what the format cannot: limits, and what laps keep."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from agent_graph.core.errors import Faults
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.schemas.definitions import POLICY
 from agent_graph.formats.schemas.validation import check_schema
+from agent_graph.providers.definitions.graphs import Graphs
 from agent_graph.providers.definitions.model import GraphDefinition, Node, NodePolicy, Policy
 from agent_graph.providers.definitions.root import Root
 from agent_graph_rulesets.language import Outcome
 
 POLICY_FILE = "provider.policy.yaml"
-
-Graphs = Mapping[str, GraphDefinition]
 
 
 def read_policy(root: Root, graphs: Graphs, faults: Faults) -> Policy:
@@ -27,15 +26,15 @@ def read_policy(root: Root, graphs: Graphs, faults: Faults) -> Policy:
     for key, policy in nodes.items():
         _check_node(document, key, policy, graphs, faults)
     if "facts" not in document.value:
-        return Policy(nodes, None, document)
+        return Policy(nodes)
     from agent_graph.providers.json_schemas.facts import FactsSchema  # slow to import
 
     path = root.resolve(document, ("facts",))
-    return Policy(nodes, FactsSchema(path, root.document(path)), document)
+    return Policy(nodes, FactsSchema(path, root.document(path)))
 
 
 def _refuse_misnamed(root: Root, faults: Faults) -> None:
-    """To pass over such a file would drop every limit in silence."""
+    """Refuse a policy under a similar name, since ignoring it would drop every limit in silence."""
     for name in ("provider.policy.yml", "provider.policy.json"):
         if os.path.lexists(path := root.folder / name):
             message = f"a policy is read only from {POLICY_FILE}; rename this file"
@@ -68,7 +67,7 @@ def _check_node(
     _, graph, node = found
     if policy.attempts is None:
         return
-    if node.kind not in ("action", "gate"):
+    if not node.is_offerable:
         refuse("attempts", f"{key} is a {node.kind}, which is never offered and makes no attempts")
     elif any(e.repeats and e.source == node.id and policy.then in e.outcomes for e in graph.edges):
         message = (
@@ -79,7 +78,7 @@ def _check_node(
 
 
 def _nodes_along(key: str, graphs: Graphs) -> Iterator[tuple[str, GraphDefinition, Node]]:
-    """With their state keys: the nodes of every Graph, and of each call that the key goes into."""
+    """State key, Graph and node, for every Graph's own nodes and those of the calls in `key`."""
     frames = [(f"{graph.id}/", graph) for graph in graphs.values()]
     for prefix, graph in frames:
         for node in graph.nodes.values():

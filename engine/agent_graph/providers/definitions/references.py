@@ -54,7 +54,7 @@ class DefinitionCache(Generic[Definition]):
         if first != definition.path:
             message = f'{first} already declares the id "{definition.id}"'
             code = f"{self._noun}-id-duplicate"
-            raise AgentGraphError.of(definition.document.fault(code, message, ("id",)))
+            raise definition.document.error(code, message, ("id",))
         return definition
 
 
@@ -110,13 +110,11 @@ def read_resource(root: Root, path: str) -> Resource:
         if isinstance(schema, str) and schema.startswith("agent-graph.resource."):
             message = f'no Resource has the schema "{schema}"'
             meant = _SUCCESSORS.get(schema) or nearest(schema, _PROTOCOLS)
-            fault = document.fault("schema-invalid", message, ("schema",), suggestion=meant)
-            raise AgentGraphError.of(fault)
+            raise document.error("schema-invalid", message, ("schema",), suggestion=meant)
         if isinstance(schema, str) and not content.lstrip(b"\xef\xbb\xbf").startswith(b"---"):
             message = "this is neither a Resource's schema, nor is the file Markdown"
             meant = nearest(schema, _PROTOCOLS)
-            fault = document.fault("frontmatter-missing", message, ("schema",), suggestion=meant)
-            raise AgentGraphError.of(fault)
+            raise document.error("frontmatter-missing", message, ("schema",), suggestion=meant)
     return _markdown_resource(path, parse_front_matter(name, content)[0])
 
 
@@ -158,17 +156,16 @@ def _markdown_resource(path: str, matter: Document) -> Resource:
     if value["kind"] not in STATIC_KINDS:
         message = f"the kind of a Markdown Resource must be one of {', '.join(STATIC_KINDS)}"
         meant = nearest(value["kind"], STATIC_KINDS)
-        fault = matter.fault("resource-kind-invalid", message, ("kind",), suggestion=meant)
-        raise AgentGraphError.of(fault)
+        raise matter.error("resource-kind-invalid", message, ("kind",), suggestion=meant)
     return Resource(value["id"], path, value["kind"], fields[media_field], "file", matter, path)
 
 
 def check_materializer(root: Root, resource: Resource, action: Action) -> Resource:
-    """The Resource, with its contract if the host materializes it."""
+    """Check a dynamic Resource's Action. A host-action Resource is returned with its contract."""
 
     def refuse(code: str, need: str, field: str) -> AgentGraphError:
         message = f"this Action materializes {resource.id}, so it needs {need}"
-        return AgentGraphError.of(action.document.fault(code, message, (field,)))
+        return action.document.error(code, message, (field,))
 
     if action.effect != "read":
         raise refuse("materializer-effect-invalid", "effect: read", "effect")
@@ -180,7 +177,7 @@ def check_materializer(root: Root, resource: Resource, action: Action) -> Resour
         raise refuse("host-materializer-runner-invalid", "runner: host", "runner")
     if not (action.input_schema and action.output_schema):
         raise refuse("host-materializer-contract-missing", "inputSchema and outputSchema", "id")
-    # Slow to import, and most Providers have no host Action.
+    # This import is slow, and most Providers have no host Action.
     from agent_graph.providers.json_schemas.host_actions import check_host_schema, check_input
 
     schemas = root.document(action.input_schema), root.document(action.output_schema)
@@ -201,9 +198,9 @@ def _identity(schema: Document) -> str:
         identity, pointer = value.get("$id", ""), ["$id"]
     if not identity:
         message = "this schema needs an identity: properties.schema.const, or $id"
-        raise AgentGraphError.of(schema.fault("schema-protocol-id-missing", message))
+        raise schema.error("schema-protocol-id-missing", message)
     if not re.search(r"[./]v[1-9][0-9]*\Z", identity):
         message = f'the identity "{identity}" must end in a version, such as .v1 or /v1'
         code = "schema-protocol-id-unversioned"
-        raise AgentGraphError.of(schema.fault(code, message, tuple(pointer)))
+        raise schema.error(code, message, tuple(pointer))
     return identity

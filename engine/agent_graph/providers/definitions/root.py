@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
-from agent_graph.core.errors import AgentGraphError, nearest, os_errors
+from agent_graph.core.errors import nearest, os_errors
 from agent_graph.core.lazy import cached_property
 from agent_graph.formats.files.document import Document, parse_document, read_bytes
 from agent_graph.formats.files.marks import Pointer
@@ -35,7 +35,7 @@ class Root:
         self._checked: set[str] = set()
 
     def resolve(self, document: Document, pointer: Pointer) -> str:
-        """Check the reference that stands at `pointer`, and give it normalised."""
+        """Check the reference at `pointer`, and return it normalised."""
         reference = document.value
         for step in pointer:
             reference = reference[step]
@@ -48,12 +48,12 @@ class Root:
                     message = f'"{reference}" is an id; write the path of the file that declares it'
                 elif code == "file-missing":
                     meant = self._nearest_file(path)
-                raise AgentGraphError.of(document.fault(code, message, pointer, suggestion=meant))
+                raise document.error(code, message, pointer, suggestion=meant)
             self._checked.add(path)
         return path
 
     def read(self, path: str) -> bytes:
-        """The digest is of the very bytes that are parsed, even if the file changes meanwhile."""
+        """The digest is made from the bytes that are returned, since the file may change later."""
         content = read_bytes(self.folder / path)
         self.digests[path] = digest_of_bytes(content)
         return content
@@ -62,7 +62,7 @@ class Root:
         return parse_document(str(self.folder / path), self.read(path))
 
     def include(self, path: str) -> str:
-        """Count as reachable a file that is not parsed."""
+        """Record the digest of a file that is reachable but is not parsed."""
         if path not in self.digests:
             with os_errors("file-read-failed", f"read {self.folder / path}"):
                 self.digests[path] = digest_of_file(self.folder / path)
@@ -111,7 +111,7 @@ _MOST_FILES = 2000
 
 
 def files_by_id(root: Path) -> dict[str, str]:
-    """The files near the root, each under the first id in its text. Only for messages."""
+    """The files near the root, by the first id in each. It is a guess, for error messages."""
     found: dict[str, str] = {}
     nearby = chain.from_iterable(map(root.glob, ("*", "*/*", "*/*/*")))
     with suppress(OSError):

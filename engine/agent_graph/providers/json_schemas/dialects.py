@@ -15,7 +15,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph_rulesets.checks import as_double
 
 Keyword = Callable[[dict[str, Json], Json, Json], bool]
-"""Given the schema, the keyword's operand and a value, whether the value fits."""
+"""A keyword's test. It takes the schema, the keyword's operand and the value."""
 
 NUMBER_FORMAT = "numberFormat"  # a copy of `format`, which jsonschema-rs applies only to text
 
@@ -54,7 +54,7 @@ def _is_email(text: str) -> bool:
 
 
 def _is_base64(text: str) -> bool:
-    """Ajv is content with one good line."""
+    """Ajv accepts the text if any one of its lines is base64."""
     lines = re.split("[\n\r\u2028\u2029]", text)
     return any(not len(x) % 4 and re.fullmatch("[A-Za-z0-9+/]*={0,2}", x) for x in lines)
 
@@ -74,7 +74,7 @@ def _is_regex(text: str) -> bool:
 
 
 def _is_multiple(schema: dict[str, Json], divisor: Json, value: Json) -> bool:
-    """In doubles, where 0.3 is no multiple of 0.1."""
+    """It divides doubles, as Ajv does, so 0.3 is not a multiple of 0.1."""
     if type(value) not in (int, float):
         return True
     quotient = as_double(value) / as_double(divisor)
@@ -90,7 +90,7 @@ def _fits_number_format(schema: dict[str, Json], name: Json, value: Json) -> boo
 def _is_within(
     holds: Callable[[Json, Json], bool], schema: dict[str, Json], limit: Json, value: Json
 ) -> bool:
-    """Text that cannot be compared is left to `format`."""
+    """Compares two dates or times. Text that is not one passes here, and fails `format`."""
     name = str(schema.get("format"))
     with suppress(ValueError, TypeError, AttributeError):
         if name in ("date", "iso-time"):  # compared as written, whatever the zone
@@ -123,7 +123,7 @@ _AJV_KEYWORDS: dict[str, Keyword] = {
 }
 
 
-Test = Callable[[str], object]
+TextTest = Callable[[str], object]
 
 FORMAT_NAMES = {
     "date", "time", "date-time", "iso-time", "iso-date-time", "duration", "uri", "uri-reference",
@@ -136,22 +136,22 @@ FORMAT_NAMES = {
 class Dialect(NamedTuple):
     """`formats` and `keywords` replace jsonschema-rs's own; `ignored` keywords have no effect."""
 
-    compiled: Callable[[str], Test | None]
-    formats: Mapping[str, Test]
+    compiled: Callable[[str], TextTest | None]
+    formats: Mapping[str, TextTest]
     ignored: tuple[str, ...] = ()
     keywords: Mapping[str, Keyword] = {}
 
 
 @lru_cache(maxsize=256)
-def as_ecmascript(pattern: str) -> Test | None:
-    """With the flag `u`, as Ajv compiles it. None if it is not valid."""
+def as_ecmascript(pattern: str) -> TextTest | None:
+    """A pattern compiled with the flag `u`, as Ajv does. None if it is not valid."""
     try:
         return regress.Regex(pattern, "u").find
     except regress.RegressError:
         return None
 
 
-def _as_python(pattern: str) -> Test | None:
+def _as_python(pattern: str) -> TextTest | None:
     try:
         return re.compile(pattern).search
     except (re.error, OverflowError):

@@ -16,7 +16,7 @@ from agent_graph_rulesets.checks import ABSENT, array_index, find
 Shape = tuple[dict[str, Json], ...]
 """Schemas that all apply to one value. Their `$ref`, `allOf` and `anyOf` have been followed."""
 
-_MOST_SHAPES = 10_000  # past it, the value counts as free, so that no check is wrongly refused
+_MOST_SHAPES = 10_000  # past this, any value is allowed, so no check is wrongly refused
 _OF_SCALARS = (
     "type", "enum", "const", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
     "multipleOf", "minLength", "maxLength", "pattern",
@@ -30,7 +30,7 @@ class Paths:
         self.root = self._shapes([[definitions["0"]]])
 
     def below(self, shapes: list[Shape], segment: str) -> list[Shape]:
-        """What the value at a key or an index may be. Empty if there can be none."""
+        """The shapes of the value at a key or an index. Empty if there can be no such value."""
         members = (self._in_map(each, segment) for each in shapes if _may_be(each, "object"))
         items = (_in_array(each, segment) for each in shapes if _may_be(each, "array"))
         return self._shapes(each for each in (*members, *items) if each is not None)
@@ -61,7 +61,7 @@ class Paths:
         )
 
     def _with_conditional(self, shapes: list[Shape]) -> Iterator[dict[str, Json]]:
-        """The parts of the shapes, and those that apply only to some values."""
+        """The shapes' schemas, and the subschemas that apply on a condition, such as `then`."""
         parts = [part for shape in shapes for part in shape]
         held = (each for part in parts for at, each in subschemas(part) if at[0] in _CONDITIONAL)
         yield from parts
@@ -76,7 +76,7 @@ class Paths:
         return list(distinct.values())
 
     def _expanded(self, schemas: list[Json]) -> Iterator[Shape | None]:
-        """None stands for a choice that nothing fits, so that it too counts towards the bound."""
+        """The shapes that fit all the schemas. A dead end gives None, to count to the limit."""
         choices: list[tuple[Shape, list[Json]]] = [((), schemas)]
         while choices:
             shape, rest = choices.pop()
@@ -95,7 +95,7 @@ class Paths:
 
 
 def admits(shapes: list[Shape], value: Json) -> bool:
-    """Of a map or a list, only the type is judged."""
+    """Whether a value fits some shape. For a map or a list, only the type is checked."""
 
     def fits(part: dict[str, Json]) -> bool:
         schema = {keyword: part[keyword] for keyword in _OF_SCALARS if keyword in part}
@@ -105,7 +105,7 @@ def admits(shapes: list[Shape], value: Json) -> bool:
 
 
 def listed_values(shape: Shape) -> list[Json]:
-    """Those of its first `enum` or `const`."""
+    """The values of the shape's first `enum` or `const`."""
     return next(filter(None, map(_values, shape)), [])
 
 
@@ -148,7 +148,7 @@ def _in_array(shape: Shape, segment: str) -> list[Json] | None:
 
 
 def _within_values(part: dict[str, Json], segment: str) -> list[Json]:
-    """If the part lists its values, a schema for what they hold at the segment."""
+    """If the part has `enum` or `const`, a schema for what those values hold at the segment."""
     if not (values := _values(part)):
         return []
     held = [found for value in values if (found := find(value, [segment])) is not ABSENT]

@@ -12,12 +12,11 @@ from agent_graph.core.lazy import cached_property
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed
 from agent_graph.formats.files.document import Document
-from agent_graph.formats.files.json_text import described, json_bytes
-from agent_graph.formats.schemas.wording import TYPE_NOUNS
+from agent_graph.formats.files.json_text import compact_json, described
+from agent_graph.formats.schemas.validation import TYPE_NOUNS
 from agent_graph.providers.json_schemas.fact_paths import Paths, Shape, admits, listed_values
-from agent_graph.providers.json_schemas.misfits import plain
 from agent_graph.providers.json_schemas.normal_form import DEFINITIONS, normal_form, unusable
-from agent_graph.providers.json_schemas.subschemas import types_of
+from agent_graph.providers.json_schemas.subschemas import for_validator, types_of
 from agent_graph.records.definitions import FactCheck
 from agent_graph.records.state import LAPS
 from agent_graph_rulesets.checks import Operator
@@ -45,7 +44,7 @@ class Objection(NamedTuple):
 
 
 class FactsSchema:
-    """A schema that is known to compile. `name` is its path in the Provider."""
+    """The schema of the facts, compiled. `name` is its path in the Provider."""
 
     def __init__(self, name: str, document: Document) -> None:
         self.name = name
@@ -53,13 +52,14 @@ class FactsSchema:
         if not isinstance(document.value, dict | bool):
             raise unusable(document, f"it must be a map, not {described(document.value)}", ())
         self._form = normal_form(document)
-        schema = {"$ref": f"{DEFINITIONS}0", "$defs": plain(self._form.definitions)}
+        schema = {"$ref": f"{DEFINITIONS}0", "$defs": for_validator(self._form.definitions)}
         try:
             self._validator = jsonschema_rs.Draft202012Validator(schema, offline=True)
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             _, part, *rest = getattr(error, "instance_path", None) or ("$defs", "0")
             problem = getattr(error, "message", str(error))[:300]
-            if "type" in rest[-2:] and "'anyOf'" in problem:  # the library names no choice
+            # Jsonschema-rs does not list the choices.
+            if "type" in rest[-2:] and "'anyOf'" in problem:
                 problem = f"a type is one of {', '.join(_TYPES)}"
             raise unusable(document, problem, (*self._form.origins[part], *rest)) from error
 
@@ -77,15 +77,20 @@ class FactsSchema:
             if self._validator.is_valid(given):
                 return
         except ValueError:
-            pass  # it holds a value that Rust cannot, which `plain` replaces
+            pass  # some fact has no Rust form, so the check is made on a copy
         errors = (
-            each for top in self._validator.iter_errors(plain(given)) for each in _causes(top)
+            each
+            for top in self._validator.iter_errors(for_validator(given))
+            for each in _causes(top)
         )
         if faults := list(map(self._misfit, islice(errors, _MOST_MISFITS))):
             raise AgentGraphError.of(*faults)
 
     def objection(self, check: FactCheck) -> Objection | None:
-        """Unlike `require_fit`, it takes a map that lists its `properties` to have no others."""
+        """Why no valid facts can pass a check, or None if some can.
+
+        Unlike `require_fit`, it takes a map that lists its `properties` to have no others.
+        """
         shapes, segments = self._paths.root, check.path.split(".")
         if segments[0] == LAPS:
             return None
@@ -93,7 +98,7 @@ class FactsSchema:
             if not (below := self._paths.below(shapes, segment)):
                 return self._undeclared(segments, at, shapes)
             shapes = below
-        if check.operator is Operator.EXISTS or admits(shapes, plain(check.expected)):
+        if check.operator is Operator.EXISTS or admits(shapes, for_validator(check.expected)):
             return None
         message = (
             f"{check.path} is never {described(check.expected)}:"
@@ -105,7 +110,7 @@ class FactsSchema:
 
     @cached_property
     def _paths(self) -> Paths:
-        return Paths(plain(self._form.definitions))
+        return Paths(for_validator(self._form.definitions))
 
     def _undeclared(self, segments: list[str], at: int, parent: list[Shape]) -> Objection:
         message = f"{self.name} does not declare the fact {'.'.join(segments)}"
@@ -131,7 +136,7 @@ class FactsSchema:
 
 
 def _causes(error: jsonschema_rs.ValidationError) -> Iterator[jsonschema_rs.ValidationError]:
-    """For a value that fits no alternative, the faults of the alternative that it comes nearest."""
+    """The error or, if the value fits no alternative, the faults of the nearest alternative."""
     if not (alternatives := getattr(error.kind, "context", None)):
         yield error
         return
@@ -150,7 +155,7 @@ def _wording(shapes: list[Shape]) -> str:
     words: list[str] = []
     for shape in shapes:
         if values := listed_values(shape):
-            words += (json_bytes(value).decode() for value in values)
+            words += (compact_json(value) for value in values)
             continue
         types = next(filter(None, map(types_of, shape)), ())
         bounds = (f"{k} {part[k]}" for part in shape for k in _BOUNDS if k in part)
@@ -161,11 +166,11 @@ def _wording(shapes: list[Shape]) -> str:
 
 
 def _value_meant(shapes: list[Shape], wrong: Json) -> str | None:
-    """As JSON: the same value of another type, or the nearest of the texts that are listed."""
-    guesses: list[Json] = [json_bytes(wrong).decode()]
+    """What was probably meant, as JSON: the value in another type, or a similar listed text."""
+    guesses: list[Json] = [compact_json(wrong)]
     if isinstance(wrong, str):
         texts = (each for shape in shapes for each in listed_values(shape) if isinstance(each, str))
         number = int(wrong) if wrong.isascii() and wrong.isdigit() and len(wrong) < 16 else None
         guesses = [_SPELLINGS.get(wrong.lower()), number, nearest(wrong, texts)]
     fitting = (each for each in guesses if each is not None and admits(shapes, each))
-    return next((json_bytes(each).decode() for each in fitting), None)
+    return next((compact_json(each) for each in fitting), None)

@@ -4,12 +4,11 @@ Whatever Ajv accepts is accepted. What only Ajv refuses, as in its strict mode, 
 no error, because stored Providers have such schemas.
 """
 
-import logging
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from agent_graph.core.errors import AgentGraphError, did_you_mean, nearest
-from agent_graph.core.logs import log
+from agent_graph.core.logs import warn
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
@@ -49,7 +48,7 @@ def check_input(resource: Document, schema: Document) -> None:
 def _warn(document: Document, top: Pointer, problems: Iterable[tuple[Pointer, str]]) -> None:
     for pointer, problem in islice(problems, _MOST_WARNINGS):
         event, source = "Ajv, in JavaScript, refuses this", document.source((*top, *pointer))
-        log(logging.WARNING, event, source=source, problem=problem)
+        warn(event, source=source, problem=problem)
 
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
@@ -74,7 +73,7 @@ _KEYWORDS = {
     "nullable", "const", "enum", "format", "title", "description", "default", "deprecated",
     "readOnly", "writeOnly", "examples", "contentMediaType", "contentEncoding", "contentSchema",
 }  # fmt: skip
-# Each of these needs one of the others beside it.
+# Each of these keywords needs one of the listed ones beside it.
 _COMPANIONS = {
     "if": ("then", "else"),
     "then": ("if",),

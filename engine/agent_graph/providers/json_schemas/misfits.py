@@ -1,20 +1,17 @@
 """Applying a schema, with jsonschema-rs. It is given a copy, in the form that it reads."""
 
-import math
-import sys
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote, unquote
 
 import jsonschema_rs
 
-from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.json_text import described
 from agent_graph.formats.files.marks import Pointer
-from agent_graph.providers.json_schemas.dialects import NUMBER_FORMAT, Dialect, Keyword, Test
-from agent_graph.providers.json_schemas.subschemas import subschemas, types_of
+from agent_graph.providers.json_schemas.dialects import NUMBER_FORMAT, Dialect, Keyword, TextTest
+from agent_graph.providers.json_schemas.subschemas import for_validator, subschemas, types_of
 
 _AS_WRITTEN = "patternPropertiesAsWritten"
 
@@ -30,7 +27,7 @@ def misfits(schema: Document, value: Json, dialect: Dialect) -> list[tuple[Point
             if isinstance(given, str) and not self._matches(given):
                 raise ValueError(f"{described(given)} does not match /{self._pattern}/")
 
-    adapted, value = plain(schema.value), plain(value)
+    adapted, value = for_validator(schema.value), for_validator(value)
     formats: Any = {name: _strictly(test) for name, test in dialect.formats.items()}
     keywords = {name: _keyword(name, fits) for name, fits in dialect.keywords.items()}
     try:
@@ -48,7 +45,7 @@ def misfits(schema: Document, value: Json, dialect: Dialect) -> list[tuple[Point
         problem = getattr(error, "message", str(error)).rpartition("ValueError: ")[2]
         message = f"this is not a usable JSON Schema: {problem[:300]}"
         at = tuple(getattr(error, "instance_path", ()))
-        raise AgentGraphError.of(schema.fault("schema-compile-failed", message, at)) from error
+        raise schema.error("schema-compile-failed", message, at) from error
 
 
 def _keyword(name: str, fits: Keyword) -> type:
@@ -74,7 +71,7 @@ def _adapt(schema: dict[str, Json], keys: set[str], dialect: Dialect) -> None:
     if schema.get("nullable") is True and (types := types_of(schema)) and "null" not in types:
         schema["type"] = [*types, "null"]
     for keyword in ("$id", "$ref", "$dynamicRef"):
-        if isinstance(uri := schema.get(keyword), str):  # Ajv takes any character in one
+        if isinstance(uri := schema.get(keyword), str):  # Ajv allows any character in a URI
             uri = uri.replace("/patternProperties/", f"/{_AS_WRITTEN}/")
             schema[keyword] = quote(unquote(uri), safe="/#:?@$&'()*+,;=!")
     if isinstance(schema.get("patternProperties"), dict):
@@ -84,9 +81,9 @@ def _adapt(schema: dict[str, Json], keys: set[str], dialect: Dialect) -> None:
 def _name_the_matching_keys(schema: dict[str, Json], keys: set[str], dialect: Dialect) -> None:
     """Turn `patternProperties` into `properties`, for those keys that the value has anywhere.
 
-    A keyword of our own could match them, but could not tell `additionalProperties` so.
+    A custom keyword could match the keys, but could not tell `additionalProperties` that it had.
     """
-    schema[_AS_WRITTEN] = schema.pop("patternProperties")  # for the references that lead into it
+    schema[_AS_WRITTEN] = schema.pop("patternProperties")  # kept, since a `$ref` may lead into it
     for pattern, part in schema[_AS_WRITTEN].items():
         matching = sorted(filter(_compiled(pattern, dialect), keys))
         held: dict[str, Json] = {"allOf": [part]}
@@ -96,13 +93,13 @@ def _name_the_matching_keys(schema: dict[str, Json], keys: set[str], dialect: Di
         schema["properties"] = dict.fromkeys(matching, True) | schema.get("properties", {})
 
 
-def _compiled(pattern: str, dialect: Dialect) -> Test:
+def _compiled(pattern: str, dialect: Dialect) -> TextTest:
     if not (matches := dialect.compiled(pattern)):
         raise ValueError(f"/{pattern}/ is not a regular expression")
     return matches
 
 
-def _strictly(test: Test) -> Test:
+def _strictly(test: TextTest) -> TextTest:
     return lambda text: bool(test(text))
 
 
@@ -112,14 +109,3 @@ def _keys_in(value: Json) -> Iterator[str]:
         value = list(value.values())
     for item in value if isinstance(value, list) else ():
         yield from _keys_in(item)
-
-
-def plain(value: Json) -> Json:
-    """A copy with no lone surrogate and no infinity, which Rust's values cannot hold."""
-    if isinstance(value, dict):
-        return {plain(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(plain, value))
-    if isinstance(value, float) and math.isinf(value):
-        return math.copysign(sys.float_info.max, value)
-    return value.encode(errors="replace").decode() if isinstance(value, str) else value

@@ -21,11 +21,11 @@ _UNUSED = (
     "$comment", "title", "description", "examples", "default",
 )  # fmt: skip
 _DEMANDS = ("required", "dependentRequired")
-_TESTS = ("not", "if")  # under these, `required` asks a question and demands nothing
+_TESTS = ("not", "if")  # under these, `required` is a test and not a demand
 
 
 class NormalForm(NamedTuple):
-    """`origins` has the place in the file of each of the `definitions`."""
+    """The rewritten `definitions`, and the place in the file that each comes from."""
 
     definitions: dict[str, Json]
     origins: dict[str, Pointer]
@@ -34,7 +34,7 @@ class NormalForm(NamedTuple):
 def normal_form(document: Document) -> NormalForm:
     rewriter = _Rewriter(document)
     form = NormalForm({}, {})
-    for name, pointer, is_test in rewriter.wanted:  # it grows as references are met
+    for name, pointer, is_test in rewriter.wanted:  # the list grows as references are met
         form.definitions[name] = rewriter.rewritten(_at(document.value, pointer), pointer, is_test)
         form.origins[name] = pointer
     return form
@@ -42,7 +42,7 @@ def normal_form(document: Document) -> NormalForm:
 
 def unusable(document: Document, problem: str, pointer: Pointer) -> AgentGraphError:
     message = f"this is not a usable JSON Schema: {problem}"
-    return AgentGraphError.of(document.fault("schema-compile-failed", message, pointer))
+    return document.error("schema-compile-failed", message, pointer)
 
 
 class _Rewriter:
@@ -118,7 +118,7 @@ def _upgrade(schema: dict[str, Json]) -> None:
 
 
 def _at(value: Json, pointer: Pointer) -> Json:
-    """None if nothing is there."""
+    """The value at a pointer, or None if nothing is there."""
     try:
         for step in pointer:
             value = value[step]

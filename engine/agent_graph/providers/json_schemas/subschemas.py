@@ -1,11 +1,13 @@
 """The parts of a JSON Schema."""
 
+import math
+import sys
 from collections.abc import Iterator
 
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.marks import Pointer
 
-# These apply to the very value that their schema applies to.
+# The subschemas under these keywords apply to the same value as their parent does.
 IN_PLACE = {"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas"}
 _BY_NAME = {
     "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions",
@@ -17,7 +19,7 @@ _APPLICATORS = IN_PLACE | _BY_NAME | {
 
 
 def subschemas(schema: dict[str, Json]) -> Iterator[tuple[Pointer, dict[str, Json]]]:
-    """Those directly inside a schema, each after the steps to it. `true` and `false` have none."""
+    """A schema's direct subschemas, each with its pointer. `true` and `false` are left out."""
     for keyword, held in schema.items():
         if keyword not in _APPLICATORS:
             continue
@@ -32,3 +34,14 @@ def subschemas(schema: dict[str, Json]) -> Iterator[tuple[Pointer, dict[str, Jso
 def types_of(schema: dict[str, Json]) -> list[Json]:
     declared = schema.get("type", [])
     return declared if isinstance(declared, list) else [declared]
+
+
+def for_validator(value: Json) -> Json:
+    """A copy with no lone surrogate and no infinity, which Rust's values cannot hold."""
+    if isinstance(value, dict):
+        return {for_validator(key): for_validator(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(for_validator, value))
+    if isinstance(value, float) and math.isinf(value):
+        return math.copysign(sys.float_info.max, value)
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value

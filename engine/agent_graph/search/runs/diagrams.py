@@ -9,7 +9,7 @@ from oxidd.bcdd import BCDDFunction, BCDDManager
 from oxidd.util import BooleanOperator
 
 from agent_graph.core.limits import Budget, OutOfBudgetError
-from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
+from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, intersection
 
 Result = TypeVar("Result")
 
@@ -23,11 +23,11 @@ _WORKER, _STARTING = threading.local(), threading.Lock()
 
 
 def bounded(work: Callable[[], Result], budget: Budget) -> Result:
-    """Do work on diagrams, or raise `OutOfBudgetError` or `MemoryError`.
+    """Run `work` on diagrams within the budget, or raise `OutOfBudgetError` or `MemoryError`.
 
     One operation can take minutes and cannot be interrupted. So the work has a thread of its own,
-    which is left behind at the deadline or on Ctrl-C, and ends with the operation that it is in.
-    Python waits for that thread before it exits, since OxiDD would crash in a closing interpreter.
+    which is abandoned at the deadline or on Ctrl-C, and ends once its current operation does. The
+    thread is no daemon, since OxiDD would crash in an interpreter that is shutting down.
     """
     result, is_abandoned = Future[Result](), threading.Event()
 
@@ -58,7 +58,7 @@ def _start_with_a_deep_stack(run: Callable[[], None]) -> None:
 
 
 class Diagram:
-    """A set that is neither empty nor everything: those are `NONE` and `EVERY`, as in any flow."""
+    """A set of states as a diagram. The empty and the full set are `NONE` and `EVERY` instead."""
 
     __slots__ = ("function", "owner")
 
@@ -89,7 +89,7 @@ class Diagram:
 
 
 class Variable:
-    """Something with one of a few values, the first by default. It is coded in binary.
+    """A variable with a few values, of which the first is its default. It is coded in binary.
 
     Each bit has a twin just below it, for its value after a move.
     """
@@ -108,7 +108,7 @@ class Variable:
         return _coded(self.next, self.values.index(value))
 
     def stays(self) -> StateSet:
-        return every(map(_same, self.now, self.next))
+        return intersection(map(_same, self.now, self.next))
 
     def counts_up(self) -> StateSet:
         relation, carry = EVERY, EVERY
@@ -122,7 +122,7 @@ Values = Mapping[Variable, Any]
 
 
 class Diagrams:
-    """The diagrams over some variables, of which the first is at the top. Use it in `bounded`."""
+    """The diagrams over some variables, the first of them on top. Use it only within `bounded`."""
 
     def __init__(self, variables: Sequence[Variable]) -> None:
         bits = sum(each.width for each in variables)
@@ -151,9 +151,9 @@ class Diagrams:
         return self._true if states else self._false
 
     def exists(self, bits: StateSet, states: StateSet, within: StateSet = EVERY) -> StateSet:
-        """The states in both sets, for some values of the bits. `bits` is their intersection."""
+        """The intersection of two sets, with the cube `bits` existentially quantified."""
         if self._manager.approx_num_inner_nodes() > self._collect_at:
-            self._manager.gc()  # by itself, it would first fill all the memory that it may have
+            self._manager.gc()  # left alone, OxiDD collects only once it is full
             self._collect_at = 2 * self._manager.num_inner_nodes() + _GARBAGE_NODES
         first, second = self.unwrap(states), self.unwrap(within)
         return self.wrap(first.apply_exists(BooleanOperator.AND, second, self.unwrap(bits)))
@@ -161,7 +161,7 @@ class Diagrams:
     def renaming(
         self, variables: Collection[Variable], offset: int
     ) -> Callable[[StateSet], StateSet]:
-        """From the variables' present bits to their twins or, with an `offset` of 1, back."""
+        """A function that renames present bits to their twins or, with `offset` 1, back."""
         levels = [level for each in variables for level in each.levels]
         pairs = [(at + offset, self._manager.var(at + 1 - offset)) for at in levels]
         if not pairs:
@@ -171,7 +171,7 @@ class Diagrams:
 
     def having(self, values: Values) -> StateSet:
         """The states in which these variables have these values."""
-        return every(each.is_(values[each]) for each in self.variables if each in values)
+        return intersection(each.is_(values[each]) for each in self.variables if each in values)
 
     def pick(self, states: StateSet, preferred: Values) -> Values:
         """One state of a set, with the preferred value or the default where there is a choice."""
@@ -195,13 +195,13 @@ class Transition:
         self.relation = relation
         self.changed = sorted(changed, key=lambda each: each.levels.start)
         self._diagrams = diagrams
-        self._now = every(bit for each in self.changed for bit in each.now)
-        self._next = every(bit for each in self.changed for bit in each.next)
+        self._now = intersection(bit for each in self.changed for bit in each.now)
+        self._next = intersection(bit for each in self.changed for bit in each.next)
         self._to_next, self._to_now = (diagrams.renaming(self.changed, way) for way in (0, 1))
 
     @classmethod
     def any_of(cls, diagrams: Diagrams, parts: Sequence["Transition"]) -> "Transition":
-        """Joined by halves, so that few variables have to be told to stay at each join."""
+        """The union of the relations. Joining by halves keeps each frame condition small."""
         if len(parts) < 2:
             return parts[0] if parts else cls(diagrams, NONE, ())
         halves = [
@@ -210,11 +210,13 @@ class Transition:
         ]
         relation, own = NONE, [set(half.changed) for half in halves]
         for half, other, changed in zip(halves, halves[::-1], own, strict=True):
-            relation |= half.relation & every(v.stays() for v in other.changed if v not in changed)
+            relation |= half.relation & intersection(
+                v.stays() for v in other.changed if v not in changed
+            )
         return cls(diagrams, relation, own[0] | own[1])
 
     def image(self, states: StateSet) -> StateSet:
-        """Where it leads from these states."""
+        """The states that it leads to from these."""
         return self._to_now(self._diagrams.exists(self._now, states, self.relation))
 
     def preimage(self, states: StateSet, within: StateSet) -> StateSet:
@@ -222,17 +224,9 @@ class Transition:
         return within & self._diagrams.exists(self._next, self._to_next(states), self.relation)
 
 
-def every(sets: Iterable[StateSet]) -> StateSet:
-    """The intersection, from the last set to the first: a diagram is cheap to extend upwards."""
-    result = EVERY
-    for states in reversed(list(sets)):
-        result &= states
-    return result
-
-
 def _same(one: StateSet, other: StateSet) -> StateSet:
     return one & other | ~one & ~other
 
 
 def _coded(bits: list[StateSet], code: int) -> StateSet:
-    return every(bit if code >> place & 1 else ~bit for place, bit in enumerate(bits))
+    return intersection(bit if code >> place & 1 else ~bit for place, bit in enumerate(bits))

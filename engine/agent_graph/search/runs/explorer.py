@@ -9,10 +9,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from agent_graph.core.lazy import cached_property
-from agent_graph.evaluator.session.sets import NONE, StateSet
+from agent_graph.evaluator.session.sets import NONE, StateSet, intersection
 from agent_graph.runs.moves import Done
-from agent_graph.search.runs.diagrams import Transition, Values, every
-from agent_graph.search.runs.moves import Move, giving_up_in, monitored, steps_in
+from agent_graph.search.runs.diagrams import Transition, Values
+from agent_graph.search.runs.moves import StepRelation, giving_up_in, monitored, steps_in
 from agent_graph.search.runs.space import RunSpace
 
 
@@ -20,25 +20,25 @@ class Stride(NamedTuple):
     """One step of a path, with the variables' values before it and before any giving up."""
 
     before: Values
-    move: Move
+    move: StepRelation
     after: Values
 
 
-class Path(NamedTuple):
+class RunPath(NamedTuple):
     strides: list[Stride]
     end: Values
 
 
 class _Link(NamedTuple):
-    """A step from any of the `sources` can lead to one of the states in `leading`."""
+    """A step back along a path: from any of the `sources`, the move can lead into `leading`."""
 
     sources: StateSet
-    move: Move
+    move: StepRelation
     leading: StateSet
 
 
 class RunModel:
-    """A space with its moves. It has an Explorer for each set of `done` and `doneSince` asked."""
+    """A space and its steps. It caches an Explorer for each set of `done` and `doneSince` asked."""
 
     def __init__(self, space: RunSpace) -> None:
         self.space = space
@@ -59,17 +59,19 @@ class Explorer:
         self._steps = [monitored(space, move, monitors) for move in model.steps]
         self.ignored = {each for done, each in space.monitors.items() if done not in monitors}
         passing = {*space.hosts, *space.given_up.values()}
-        self._passing = every(
+        self._passing = intersection(
             b for each in self._diagrams.variables if each in passing for b in each.now
         )
-        self._at_rest = space.allowed & every(flag.is_(False) for flag in space.given_up.values())
+        self._at_rest = space.allowed & intersection(
+            flag.is_(False) for flag in space.given_up.values()
+        )
         start = {each: value for each, value in space.start.items() if each not in self.ignored}
         self.start = self._diagrams.having(start) & self._at_rest
         self._midway = NONE  # the states in which some Run gives up
         self.reachable = self._reachable()
 
-    def shortest_path(self, target: StateSet) -> Path | None:
-        """A path to one of these points with the fewest steps, if any is reachable."""
+    def shortest_path(self, target: StateSet) -> RunPath | None:
+        """A path with the fewest steps to a point of the `target`, or None if none is reachable."""
         if not self.reachable & target:
             return None
         layers: list[StateSet] = []
@@ -79,12 +81,12 @@ class Explorer:
             layers.append(layer)
         raise AssertionError("a reachable point is in some layer")
 
-    def path_of_length(self, steps: int) -> Path:
+    def path_of_length(self, steps: int) -> RunPath:
         *layers, last = islice(self._layers(self.start), steps + 1)
         return self._path(layers, last)
 
     def able_to_reach(self, target: StateSet) -> StateSet:
-        """The reachable points from which some moves lead to one of these."""
+        """The reachable points from which some moves lead to the `target`."""
         able = self._with_hosts_moves(self.reachable & target)
         while True:
             before = able
@@ -96,9 +98,9 @@ class Explorer:
             if able == before:
                 return able
 
-    def longest(self) -> int | list[Move]:
-        """The most steps of any Run or, if there is no most, the steps of a loop."""
-        # Each layer has the points that can come after that many steps or more, so layers shrink.
+    def longest(self) -> int | list[StepRelation]:
+        """The length of the longest Run or, if Runs can be endless, the steps of a loop."""
+        # Layer n has the points that can come after n steps or more, so the layers only shrink.
         before = NONE
         for steps, layer in enumerate(self._layers(self.reachable)):
             if not layer:
@@ -109,7 +111,7 @@ class Explorer:
         raise AssertionError("the layers never end")
 
     def _reachable(self) -> StateSet:
-        """Each move sees what those before it reached (chaining), so a few rounds are enough."""
+        """The reachable points. Each move starts from what earlier moves reached (chaining)."""
         reached, before = self.start, NONE
         while reached != before:
             before = reached
@@ -141,18 +143,21 @@ class Explorer:
         return self._diagrams.exists(self._passing, states, self.space.allowed) & self._at_rest
 
     def _arrivals(self, points: StateSet) -> StateSet:
-        """The states that settle on these points with no more giving up."""
+        """The states just after a step that are one of these points with no giving up."""
         return self._diagrams.exists(self._passing, points) & self.space.allowed & ~self._due
 
     def _leading_to(self, points: StateSet) -> StateSet:
-        """The states, just after a step, that settle on these points."""
+        """The states just after a step that become one of these points, after any giving up."""
         leading = earlier = self._arrivals(points)
         while self._midway and (earlier := self._giving_up.preimage(earlier, self._midway)):
             leading |= earlier
         return leading
 
-    def _path(self, layers: list[StateSet], ends: StateSet) -> Path:
-        """Steps are chosen backwards, and the host's values forwards, so that it moves seldom."""
+    def _path(self, layers: list[StateSet], ends: StateSet) -> RunPath:
+        """A path through the layers. Steps are chosen backwards, and the host's values forwards.
+
+        Choosing forwards lets the host keep its values, so the story has few moves of the host's.
+        """
         ends = points = self._one_of(ends)
         links = []
         for layer in reversed(layers):
@@ -166,7 +171,7 @@ class Explorer:
             strides.append(Stride(before, move, latest := self._diagrams.pick(stepped, before)))
             while due := self._just(latest) & self._due:
                 latest = self._diagrams.pick(self._giving_up.image(due), latest)
-        return Path(strides, self._diagrams.pick(ends, latest))
+        return RunPath(strides, self._diagrams.pick(ends, latest))
 
     def _link_to(self, points: StateSet, layer: StateSet) -> _Link:
         leading = self._leading_to(points)
@@ -175,9 +180,9 @@ class Explorer:
                 return _Link(self._one_of(sources), move, leading)
         raise AssertionError("a point of one layer follows one of the layer before")
 
-    def _loop(self, endless: StateSet) -> list[Move]:
-        """Each of these points follows another of them, so going back must come round."""
-        points, moves = self._one_of(endless), list[Move]()
+    def _loop(self, endless: StateSet) -> list[StepRelation]:
+        """A loop among points that each follow another, so that walking back must repeat."""
+        points, moves = self._one_of(endless), list[StepRelation]()
         seen: dict[StateSet, int] = {}
         while points not in seen:
             seen[points] = len(moves)
@@ -186,7 +191,7 @@ class Explorer:
         return moves[seen[points] :][::-1]
 
     def _one_of(self, points: StateSet) -> StateSet:
-        """Some of the points, which differ only in the host's values."""
+        """One of the points, together with those that differ from it only in the host's values."""
         picked = self._diagrams.pick(points, {})
         return points & self._just({k: v for k, v in picked.items() if k not in self.space.hosts})
 

@@ -16,7 +16,7 @@ from agent_graph.search.goals import Goal
 
 @dataclass(frozen=True)
 class Host:
-    """`named` are the paths of every `satisfiedBy`. `conditions` has what `assume` asks about."""
+    """What the host may do. `named` has the `satisfiedBy` paths; `conditions` is for `assume`."""
 
     assume: Goal
     conditions: Conditions
@@ -24,7 +24,7 @@ class Host:
     named: Collection[str]
 
     def changes(self, path: str) -> bool:
-        """Whether the host may change a fact at will. What lies inside evidence comes with it."""
+        """Whether the host may change a fact at will. A fact inside evidence counts as evidence."""
         above = prefixes(path)
         return any(each in self.changing for each in above) or not any(
             each in self.named for each in above
@@ -32,7 +32,7 @@ class Host:
 
 
 def host_of(program: AgentGraphProgram, document: Document) -> Host:
-    """From a file of properties or a scenario that fits its schema."""
+    """Read the Host from a file of properties, or a scenario, that fits its schema."""
     conditions = Conditions(program, document, program.definitions.policy.facts)
     assume, named = document.value.get("assume", {}), RunGraph.of(program).naming
     changing = document.value.get("changing", ())

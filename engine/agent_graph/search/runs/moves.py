@@ -3,49 +3,50 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, grouped, where
+from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, grouped, intersection, where
 from agent_graph.runs.graph import RunNode
 from agent_graph.runs.moves import Done
-from agent_graph.runs.rules import Effects, Step, effects_of
-from agent_graph.search.runs.diagrams import Transition, Variable, every
+from agent_graph.runs.rules import Effects, TakenStep, effects_of
+from agent_graph.search.runs.diagrams import Transition, Variable
 from agent_graph.search.runs.space import MISSING, OTHER, Fact, RunSpace, step_outcomes, well_formed
 from agent_graph_rulesets.language import Outcome
 from agent_graph_rulesets.steps import Cause
 
 
-class Move(NamedTuple):
+class StepRelation(NamedTuple):
     node: RunNode
     outcome: Outcome
     transition: Transition
 
 
-def steps_in(space: RunSpace) -> Iterator[Move]:
-    """In the order of the work."""
+def steps_in(space: RunSpace) -> Iterator[StepRelation]:
+    """Every step that a Run can take, in the order of the work."""
     for node in space.work:
-        askers = space.position.askers(node)
-        # A spent node that facts bring back can be stepped as `then`, whatever its edges list.
+        askers = space.prospects.askers(node)
+        # If facts bring back a node with no attempts left, it can be stepped as `then`, whatever
+        # its edges list.
         reportable = {node.policy.then: space.spent(node)} | dict.fromkeys(
             step_outcomes(node), EVERY
         )
         for outcome, states in reportable.items():
-            admission = space.position.admission(node, outcome, space.spent(node))
+            admission = space.prospects.admission(node, outcome, space.spent(node))
             if taken := states & where(admission, lambda rule: not rule.then.refusal):
-                step = Step(node, outcome, Cause.STEP, askers)
-                yield Move(node, outcome, _transition(space, step, taken, {}))
+                step = TakenStep(node, outcome, Cause.STEP, askers)
+                yield StepRelation(node, outcome, _transition(space, step, taken, {}))
 
 
 def giving_up_in(space: RunSpace) -> tuple[StateSet, Transition]:
     """The states in which a Run gives up on some node, and where the first such node leads."""
     due, transitions = NONE, []
     for node, flag in space.given_up.items():
-        first = space.position.gives_up(node, space.spent(node), flag.is_(True)) & ~due
-        step = Step(node, node.policy.then, Cause.GIVING_UP, space.position.askers(node))
+        first = space.prospects.gives_up(node, space.spent(node), flag.is_(True)) & ~due
+        step = TakenStep(node, node.policy.then, Cause.GIVING_UP, space.prospects.askers(node))
         transitions.append(_transition(space, step, first, {flag: flag.becomes(True)}))
         due |= first
     return due, Transition.any_of(space.diagrams, transitions)
 
 
-def monitored(space: RunSpace, move: Move, monitors: Collection[Done]) -> Move:
+def monitored(space: RunSpace, move: StepRelation, monitors: Collection[Done]) -> StepRelation:
     """The move, with what it does to the variables of `done` and `doneSince`."""
     updates = {
         space.monitors[done]: space.monitors[done].becomes(after)
@@ -54,19 +55,19 @@ def monitored(space: RunSpace, move: Move, monitors: Collection[Done]) -> Move:
     }
     if not updates:
         return move
-    relation = move.transition.relation & every(updates.values())
+    relation = move.transition.relation & intersection(updates.values())
     changed = [*move.transition.changed, *updates]
     return move._replace(transition=Transition(space.diagrams, relation, changed))
 
 
 class _Patch:
-    """Any patch that makes a node's `satisfiedBy` hold. What passes already keeps its value."""
+    """All the patches that make a node's `satisfiedBy` hold. A fact that passes keeps its value."""
 
-    def __init__(self, space: RunSpace, step: Step) -> None:
+    def __init__(self, space: RunSpace, step: TakenStep) -> None:
         checks = step.node.checks if step.outcome is Outcome.COMPLETED else []
         named = [(space.facts[check.definition.path], check) for check in checks]
         self._facts = space.facts
-        self.passes = every(fact.where(check.holds, after=True) for fact, check in named)
+        self.passes = intersection(fact.where(check.holds, after=True) for fact, check in named)
         failing = grouped((fact, ~space.passing(check)) for fact, check in named)
         self.given = {each: NONE for fact, _ in named for each in fact.and_below()}
         self.above = {each: NONE for fact, _ in named for each in fact.and_above()}
@@ -80,7 +81,7 @@ class _Patch:
         return differs and differs & fact.exists(after=True)
 
     def update(self, fact: Fact, set_aside: StateSet) -> StateSet:
-        """What becomes of a fact. Where the patch writes it, any value will do here."""
+        """The relation for a fact's next value. If the patch writes it, `passes` limits it."""
         stays = fact.variable.stays()
         if fact in self.given:
             return self.given[fact] | stays
@@ -90,7 +91,7 @@ class _Patch:
 
 
 def _transition(
-    space: RunSpace, step: Step, guard: StateSet, more: Mapping[Variable, StateSet]
+    space: RunSpace, step: TakenStep, guard: StateSet, more: Mapping[Variable, StateSet]
 ) -> Transition:
     patch = _Patch(space, step)
     touched = {**patch.given, **patch.above}
@@ -107,18 +108,20 @@ def _transition(
         updates[fact.variable] = patch.update(fact, set_aside.get(fact, NONE))
     in_order = sorted(updates, key=lambda variable: variable.levels.start)
     guard &= ~effects.refused & patch.passes & well_formed(touched, after=True)
-    return Transition(space.diagrams, every([*map(updates.__getitem__, in_order), guard]), updates)
+    return Transition(
+        space.diagrams, intersection([*map(updates.__getitem__, in_order), guard]), updates
+    )
 
 
 def _node_updates(
-    space: RunSpace, step: Step, effects: Effects
+    space: RunSpace, step: TakenStep, effects: Effects
 ) -> Iterator[tuple[Variable, StateSet]]:
     for node, stale in effects.stale.items():
         if outcome := space.outcomes.get(node.key):
             yield outcome, _either(stale, outcome.becomes(None), outcome.stays())
     yield (outcome := space.outcomes[step.node.key]), outcome.becomes(step.outcome)
     for node, counted in effects.attempts.items():
-        if count := space.attempts.get(node):  # past its limit, one count is like another
+        if count := space.attempts.get(node):  # the count stops at the limit
             yield count, _either(counted & ~space.spent(node), count.counts_up(), count.stays())
 
 

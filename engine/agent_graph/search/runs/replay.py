@@ -8,29 +8,30 @@ from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.records.definitions import FactCheck
+from agent_graph.records.explanation import ANOTHER_VALUE, ANY_VALUE
 from agent_graph.records.state import State
 from agent_graph.runs.deltas import value_at, with_value, without
-from agent_graph.runs.log import RunLog, started, state_of
-from agent_graph.runs.moves import Move, facts_move, made
+from agent_graph.runs.log import RunLog, new_run, state_of
+from agent_graph.runs.moves import Move, facts_move, with_move
 from agent_graph.search.runs.diagrams import Values
-from agent_graph.search.runs.explorer import Explorer, Path, Stride
+from agent_graph.search.runs.explorer import Explorer, RunPath, Stride
 from agent_graph.search.runs.space import OTHER, Fact
 from agent_graph_rulesets.checks import ABSENT, Operator
 from agent_graph_rulesets.language import Outcome
 
-_FILLERS = "<any value>", "<another value>", 1, True, False
+_FILLERS = ANY_VALUE, ANOTHER_VALUE, 1, True, False
 
 
 class UnconfirmedError(Exception):
-    """A real Run does not take the path. It needs what no patch can give, such as a null."""
+    """A real Run does not take the path, which needs what no patch can give, such as a null."""
 
 
-class Replay(NamedTuple):
+class ReplayedRun(NamedTuple):
     moves: list[Move]
     run: RunLog
 
 
-def replayed(explorer: Explorer, path: Path) -> Replay:
+def replayed(explorer: Explorer, path: RunPath) -> ReplayedRun:
     replayer = _Replayer(explorer)
     try:
         for stride in path.strides:
@@ -39,7 +40,7 @@ def replayed(explorer: Explorer, path: Path) -> Replay:
         replayer.arrive(path.end)
     except AgentGraphError as error:
         raise UnconfirmedError from error
-    return Replay(replayer.moves, replayer.run)
+    return ReplayedRun(replayer.moves, replayer.run)
 
 
 def with_any_facts(program: AgentGraphProgram) -> AgentGraphProgram:
@@ -55,7 +56,7 @@ class _Replayer:
         self._space, self._ignored = explorer.space, explorer.ignored
         self._schema = self._space.program.definitions.policy.facts
         self._program = with_any_facts(self._space.program)
-        self.run = started(RunLog, self._program, State())
+        self.run = new_run(RunLog, self._program, State())
         self.moves: list[Move] = []
 
     def arrive(self, point: Values) -> None:
@@ -80,18 +81,15 @@ class _Replayer:
         patch: Json = {}
         for check in node.checks if outcome is Outcome.COMPLETED else ():
             facts, fact = self.run.facts, self._space.facts[check.definition.path]
-            if not all(
-                each.holds_in(state_of(self.run))
-                for each in node.checks
-                if each.segments == check.segments
-            ):
+            on_its_path = (each for each in node.checks if each.segments == check.segments)
+            if not all(each.holds_in(state_of(self.run)) for each in on_its_path):
                 facts = self._written(facts, fact.and_below(), stride.after)
             value = value_at(facts, fact.path)
             patch = with_value(patch, check.segments, None if value is ABSENT else value)
         self._make(move | ({"patch": patch} if patch else {}))
 
     def _make(self, move: Move) -> None:
-        self.run = made(self.run, self._program, move)
+        self.run = with_move(self.run, self._program, move)
         self.moves.append(move)
 
     def _written(self, facts: Json, changed: Iterable[Fact], point: Values) -> Json:
@@ -100,19 +98,16 @@ class _Replayer:
             if (value := fact.samples[kind]) is ABSENT:
                 facts = without(facts, segments, null_is_a_gap=False)
             else:
-                is_filler = kind == OTHER and not fact.children
-                facts = with_value(
-                    facts, segments, next(self._fillers(fact)) if is_filler else value
-                )
+                if kind == OTHER and not fact.children:
+                    value = next(self._fillers(fact))
+                facts = with_value(facts, segments, value)
         return facts
 
     def _fillers(self, fact: Fact) -> Iterator[Json]:
         """Values that no check compares with: first those that the schema of the facts allows."""
         others = [value for value in _FILLERS if fact.kind_of(value) == OTHER]
         for value in others:
-            if not (
-                self._schema
-                and self._schema.objection(FactCheck(fact.path, Operator.EQUALS, value))
-            ):
+            check = FactCheck(fact.path, Operator.EQUALS, value)
+            if not (self._schema and self._schema.objection(check)):
                 yield value
         yield from (*others, {})

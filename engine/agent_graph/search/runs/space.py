@@ -11,14 +11,14 @@ from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.flow import Flow
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, union
+from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, intersection, union
 from agent_graph.runs.deltas import prefixes, value_at
 from agent_graph.runs.graph import RunGraph, RunNode
 from agent_graph.runs.log import RunLog, memory_of, state_of
 from agent_graph.runs.moves import Done, RunState
-from agent_graph.runs.rules import Position
+from agent_graph.runs.rules import Prospects
 from agent_graph.search.conditions import Conditions
-from agent_graph.search.runs.diagrams import Diagrams, Variable, every
+from agent_graph.search.runs.diagrams import Diagrams, Variable
 from agent_graph.search.runs.host import Host
 from agent_graph.search.unknowns import schedule_of
 from agent_graph_rulesets.checks import ABSENT
@@ -30,7 +30,7 @@ MISSING, OTHER = 0, 1
 
 @dataclass(eq=False)
 class Fact:
-    """Its variable says which of the `samples` its value is like, to all the checks on its path.
+    """A checked fact. Its variable says which of the `samples` the checks cannot tell it from.
 
     The `parent` is the nearest checked path above it. Unless the host is free to change the fact,
     only steps and laps do.
@@ -57,7 +57,7 @@ class Fact:
             and value is not ABSENT
             and not any(check.holds(value) != check.holds({}) for check in self.checks)
         ):
-            return OTHER  # even if it is like absence, since only this kind has anything below it
+            return OTHER  # only a fact of this kind can have facts below it
         return next(
             position
             for position, sample in enumerate(self.samples)
@@ -73,7 +73,7 @@ class Fact:
         return self.where(lambda value: value is not ABSENT, after=after)
 
     def is_well_formed(self, *, after: bool = False) -> StateSet:
-        """Its bits code a value, and it is there only if a map is above it."""
+        """The states in which its bits code a real value, and it exists only inside a map."""
         is_map = self.parent.where(lambda value: value == {}, after=after) if self.parent else EVERY
         return self.where(lambda _: True, after=after) & (is_map | ~self.exists(after=after))
 
@@ -85,7 +85,7 @@ class Fact:
 
 
 def facts_of(checks: Iterable[CompiledCheck], host: Host) -> dict[str, Fact]:
-    """By path, parents first."""
+    """The checked facts by path, with parents before their children."""
     by_path: dict[str, list[CompiledCheck]] = {}
     for check in checks:
         by_path.setdefault(check.definition.path, []).append(check)
@@ -101,14 +101,14 @@ def facts_of(checks: Iterable[CompiledCheck], host: Host) -> dict[str, Fact]:
 
 
 def well_formed(facts: Iterable[Fact], *, after: bool = False) -> StateSet:
-    return every(fact.is_well_formed(after=after) for fact in facts)
+    return intersection(fact.is_well_formed(after=after) for fact in facts)
 
 
 _NO_YES = False, True
 
 
 class RunSpace:
-    """`asked` are the conditions that will be asked of it. `start` is a Run to go on from."""
+    """The variables of every Run from the `start`, and of the conditions that will be `asked`."""
 
     def __init__(
         self,
@@ -136,7 +136,7 @@ class RunSpace:
         # With the later work on top, each node only adds to the diagrams of those before it.
         self.diagrams = Diagrams(list(dict.fromkeys(self._variables()))[::-1])
         self.top = Scope.of(Flow(program.compiled, self, schedule_of), program.entry)
-        self.position = Position(program, self.top)
+        self.prospects = Prospects(program, self.top)
         self.allowed = host.assume(self.top) & well_formed(self.facts.values())
         hosts_facts = (fact.variable for fact in self.facts.values() if fact.is_hosts)
         self.hosts = {*hosts_facts, *self.authorities.values()}
@@ -149,7 +149,7 @@ class RunSpace:
         if not (variable := self.outcomes.get(key)):
             return {None: EVERY}
         parts = {outcome: variable.is_(outcome) for outcome in variable.values[1:]}
-        return {None: every(~part for part in parts.values()), **parts}
+        return {None: intersection(~part for part in parts.values()), **parts}
 
     def holding(self, authority: str) -> StateSet:
         return self.authorities[authority].is_(True)
@@ -161,7 +161,7 @@ class RunSpace:
         return self.attempts[node].is_(node.policy.attempts) if node in self.attempts else NONE
 
     def point_of(self, run: RunLog) -> dict[Variable, Any]:
-        """The variables' values for a real Run, but for those of the host."""
+        """The variables' values for a real Run, except those that the host may change."""
         state, counts = RunState(run), memory_of(run).attempts
         point: dict[Variable, Any] = {}
         for path, fact in self.facts.items():
@@ -174,14 +174,14 @@ class RunSpace:
         return point | {each: bool(state.has_done(done)) for done, each in self.monitors.items()}
 
     def _first_point(self) -> dict[Variable, Any]:
-        """No outcome and no evidence. A fact that must be absent is no evidence, so is free."""
+        """The start has no outcome and no evidence. A fact that must be absent is not evidence."""
         evidence = (self.facts[path] for node in self.work for path in node.evidence)
         blank = [*self.outcomes.values(), *self.attempts.values(), *self.monitors.values()]
         absent = {fact.variable: MISSING for fact in evidence if not fact.is_hosts}
         return {variable: variable.values[0] for variable in blank} | absent
 
     def _variables(self) -> Iterator[Variable]:
-        """Each beside the node that first needs it, since that keeps diagrams small."""
+        """Every variable, beside the node that first needs it, since that keeps diagrams small."""
         monitors: dict[str, list[Variable]] = {}
         for done, variable in self.monitors.items():
             monitors.setdefault(done.key, []).append(variable)
@@ -199,7 +199,7 @@ class RunSpace:
 
 
 def step_outcomes(node: RunNode) -> list[Outcome]:
-    """What a proof lets a step of this node report."""
+    """The outcomes that a proof lets a step of this node report."""
     listed = (
         each for each in node.listed_outcomes if each not in (Outcome.PENDING, Outcome.WAITING_USER)
     )

@@ -1,23 +1,76 @@
-"""Results as a SARIF 2.1.0 log, with paths that are relative to the working folder."""
+"""The reports that CI reads: JUnit XML and SARIF 2.1.0. Paths start at the working folder."""
 
-import logging
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple, get_args
 from urllib.parse import quote
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from agent_graph import __version__
 from agent_graph.core.errors import AgentGraphError, Severity
-from agent_graph.core.logs import log
+from agent_graph.core.logs import warn
 from agent_graph.core.serialisation import Json, Record
 from agent_graph.core.text import printable
 from agent_graph.formats.files.document import decode, read_bytes
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import json_file
 from agent_graph.formats.files.marks import split_lines
 from agent_graph.formats.files.paths import PathLike, absolute, relative_path, with_relative_paths
+
+
+class JunitCase(NamedTuple):
+    """One test's result. With `is_error`, the `failures` say why it could not be run."""
+
+    suite: str
+    name: str
+    path: Path
+    failures: tuple[str, ...]
+    explanation: str = ""
+    is_error: bool = False
+
+
+def junit_xml(results: Sequence[JunitCase]) -> str:
+    top = Element("testsuites", _totals(results))
+    for name in dict.fromkeys(result.suite for result in results):
+        members = [result for result in results if result.suite == name]
+        suite = SubElement(top, "testsuite", _totals(members), name=printable(name))
+        suite.extend(map(_junit_case, members, _distinct_names(members)))
+    indent(top)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(top, "unicode")}\n'
+
+
+def _junit_case(result: JunitCase, name: str) -> Element:
+    file = printable(relative_path(result.path))
+    case = Element("testcase", name=name, classname=printable(result.suite), file=file)
+    if result.failures:
+        lines = [printable(with_relative_paths(each)) for each in result.failures]
+        problem = SubElement(case, "error" if result.is_error else "failure", message=lines[0])
+        problem.text = "\n".join([*lines, "", printable(result.explanation)])
+    return case
+
+
+def _distinct_names(results: Sequence[JunitCase]) -> Iterator[str]:
+    """CI systems show only one of the cases that share a name, so each name is made unique."""
+    uses, taken = Counter(result.name for result in results), Counter[str]()
+    for result in results:
+        file = f" ({relative_path(result.path)})" if uses[result.name] > 1 else ""
+        name = printable(result.name + file)
+        while taken[name]:
+            taken[name] += 1
+            name = f"{name} #{taken[name]}"
+        taken[name] = 1
+        yield name
+
+
+def _totals(results: Sequence[JunitCase]) -> dict[str, str]:
+    errors = sum(result.is_error for result in results)
+    failures = sum(bool(result.failures) for result in results) - errors
+    return {"tests": str(len(results)), "failures": str(failures), "errors": str(errors)}
+
 
 _RULES = {
     "test-failed": ("A test case fails", "Put the Graph right, or the case's expect."),
@@ -47,8 +100,8 @@ _RULES = {
 }
 
 
-def rule_texts(rule: str, command: str) -> tuple[str, str]:
-    """Any other code is its own summary, and the result's message says what to write."""
+def _rule_texts(rule: str, command: str) -> tuple[str, str]:
+    """A rule's summary and advice. For a code with no entry, the code itself is the summary."""
     summary = rule.replace("-", " ").capitalize()
     return _RULES.get(rule, (summary, f"Run agent-graph {command} to see the cause in place."))
 
@@ -59,7 +112,7 @@ _SCHEMA = (
 )
 
 
-class Result(NamedTuple):
+class SarifResult(NamedTuple):
     """`source` is `file`, `file:line` or `file:line:column`."""
 
     rule: str
@@ -70,41 +123,41 @@ class Result(NamedTuple):
 
 
 def sarif_json(
-    command: str, results: Iterable[Result], manifest: PathLike = "provider.yaml"
+    command: str, results: Iterable[SarifResult], manifest: PathLike = "provider.yaml"
 ) -> str:
-    """Code scanning keeps one run for each category, so each `manifest` and `command` has one."""
+    """Code scanning keeps one run for each category, so that names `manifest` and `command`."""
     kept = list(results)
     run: dict[str, Json] = {}
     if (excess := len(kept) - _MOST_RESULTS) > 0:
         kept = sorted(kept, key=lambda each: get_args(Severity).index(each.severity))[:-excess]
         event = "GitHub refuses a longer SARIF file, so the least severe results are left out"
-        log(logging.WARNING, event, count=excess)
+        warn(event, count=excess)
         notes = [{"level": "warning", "message": {"text": f"{event}: {excess:,}"}}]
         run["invocations"] = [{"executionSuccessful": True, "toolExecutionNotifications": notes}]
-    rules = [_rule(rule, command) for rule in dict.fromkeys(each.rule for each in kept)]
+    rules = [_sarif_rule(rule, command) for rule in dict.fromkeys(each.rule for each in kept)]
     widths = cache(_line_widths)
     run |= {
         "tool": {"driver": {"name": "agent-graph", "version": __version__, "rules": rules}},
         "automationDetails": {"id": f"agent-graph/{command}/{quote(_in_repository(manifest))}/"},
         "columnKind": "unicodeCodePoints",
-        "results": [_result(each, widths) for each in kept],
+        "results": [_sarif_result(each, widths) for each in kept],
     }
     whole = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
-    return json_bytes(whole, indent=True).decode() + "\n"
+    return json_file(whole).decode()
 
 
 def _in_repository(manifest: PathLike) -> bytes:
-    """The path from the top of its repository, which is the same in every checkout and run.
+    """The manifest's path from the top of its repository, which is the same in every checkout.
 
-    The Provider's id would not do: a run that fails to read the manifest has none.
+    The Provider's id cannot serve as the category, since a manifest that fails to load has none.
     """
     path = absolute(manifest)
     tops = (folder for folder in path.parents if os.path.exists(folder / ".git"))
     return os.fsencode(os.path.relpath(path, next(tops, os.pardir)).replace(os.sep, "/"))
 
 
-def _rule(rule: str, command: str) -> Json:
-    summary, advice = rule_texts(rule, command)
+def _sarif_rule(rule: str, command: str) -> Json:
+    summary, advice = _rule_texts(rule, command)
     return {
         "id": rule,
         "shortDescription": {"text": summary},
@@ -113,7 +166,7 @@ def _rule(rule: str, command: str) -> Json:
     }
 
 
-def _result(result: Result, widths: Callable[[str], list[int]]) -> Json:
+def _sarif_result(result: SarifResult, widths: Callable[[str], list[int]]) -> Json:
     path, *numbers = re.split(r":(?=\d+(?::\d+)?$)", result.source)
     line, column, *_ = *map(int, numbers), 1, 1
     width = widths(path)[line - 1] if line <= len(widths(path)) else 0

@@ -1,34 +1,147 @@
-"""The JSON Schemas in `published/`, which `make schemas` translates from the Cerberus ones."""
+"""The JSON Schemas that are published for editors and other tools.
 
+`make schemas` writes them, by translating the Cerberus schemas. Those of the results that we print
+are first derived from the fields of the records.
+"""
+
+from enum import StrEnum
 from functools import cache
 from pathlib import Path
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from agent_graph.core.errors import require_type, unknown_name
-from agent_graph.core.serialisation import Json, Record
+from agent_graph.api.skills import SkillBinding
+from agent_graph.core.errors import Diagnostic, require_type, unknown_name
+from agent_graph.core.serialisation import Json, Record, json_fields
 from agent_graph.formats.files.document import Document, read_document
-from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.formats.files.json_text import json_bytes, json_file
 from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.formats.files.writing import write_file
-from agent_graph.formats.schemas import definitions, exchange, properties, results
+from agent_graph.formats.schemas import definitions, exchange, properties
 from agent_graph.formats.schemas.validation import check_schema
-from agent_graph.formats.schemas.vocabulary import Rules
+from agent_graph.formats.schemas.vocabulary import (
+    ANYTHING,
+    BOOLEAN,
+    DIGEST,
+    EFFECT,
+    FILLED_TEXT,
+    FOLDER,
+    REASON_CODE,
+    SUMMARY,
+    TEXT,
+    Rules,
+    either,
+    having,
+    list_of,
+    matching,
+    one_of,
+    record,
+)
+from agent_graph.records.evaluation import Evaluation, RouteSummary
+from agent_graph.records.route import (
+    CodeLocation,
+    PlannedAction,
+    ResourceLocation,
+    Route,
+    RouteAction,
+    RouteGate,
+    RouteResources,
+)
+from agent_graph_rulesets.language import Availability
+
+_FOLDER = Path(definitions.__file__).parent
+_NOUNS = {
+    CodeLocation: "a code location",
+    Diagnostic: "a diagnostic",
+    Evaluation: "an Evaluation",
+    PlannedAction: "a Gate's Action",
+    Route: "a Route",
+    RouteAction: "an Action",
+    RouteGate: "a Gate",
+    RouteResources: "resources",
+    RouteSummary: "a Route summary",
+    SkillBinding: "a Skill binding",
+}
+_PLACEMENT = {"effect": EFFECT, "cwd": FOLDER, "workingDirectory": FILLED_TEXT}
+
+# By key: the fields for which the format allows more, or less, than the record's type says.
+_AS_SPECIFIED = {
+    "afterAction": record(
+        "afterAction",
+        {"evaluate": {**BOOLEAN, "allowed": [True]}},
+        {"recordNode": FILLED_TEXT},
+    ),
+    "availability": one_of(*Availability, "blocked"),
+    "callPath": list_of(TEXT),
+    "commandPlan": list_of(
+        either(
+            having("handler"),
+            record("a call to the host", {"handler": FILLED_TEXT, **_PLACEMENT}),
+            record("a command", {"command": FILLED_TEXT, **_PLACEMENT}),
+        )
+    ),
+    "detail": ANYTHING,
+    "hint": {**TEXT, "maxlength": 160},
+    "locator": matching(r"(?:path|provider):.[\s\S]*", "a path: or provider: locator"),
+    "message": TEXT,
+    "path": TEXT,
+    "reasonCode": REASON_CODE,
+    "revision": DIGEST,
+    "routeId": matching("route:[0-9a-f]{20}", "a Route id"),
+    "summary": SUMMARY,
+}
+
+
+def _rules_of(kind: Any) -> Rules:
+    """For a record, or for the type of one of its fields."""
+    if kind in _NOUNS:
+        return _record_rules(kind)
+    if get_origin(kind) is tuple:
+        return list_of(_rules_of(get_args(kind)[0]))
+    if get_origin(kind) is Literal or issubclass(kind, StrEnum):
+        return one_of(*(get_args(kind) or kind))
+    return {ResourceLocation: exchange.RESOURCE_LOCATION, bool: BOOLEAN}.get(kind, FILLED_TEXT)
+
+
+def _record_rules(kind: Any) -> Rules:
+    required = {"schema": one_of(kind.SCHEMA)} if kind.SCHEMA else {}
+    optional = {"documentRef": FILLED_TEXT} if kind is Diagnostic else {}  # we never write it
+    for attribute, key, _ in json_fields(kind):
+        declared = get_type_hints(kind)[attribute]
+        if NoneType in get_args(declared):
+            optional[key] = _AS_SPECIFIED.get(key) or _rules_of(get_args(declared)[0])
+        else:
+            required[key] = _AS_SPECIFIED.get(key) or _rules_of(declared)
+    return record(_NOUNS[kind], required, optional)
+
+
+_FAULT = {"code": FILLED_TEXT, "message": TEXT, "diagnostics": list_of(_rules_of(Diagnostic))}
+_ERROR = record(
+    "an error envelope",
+    {
+        "schema": one_of("agent-graph.error.v1"),
+        "state": one_of("error"),
+        "error": record("an error", _FAULT),
+    },
+)
+
 
 PUBLISHED = {
     "action": definitions.ACTION,
     "bundle": exchange.BUNDLE,
     "code-catalog": definitions.CODE_CATALOG,
-    "code-location": results.CODE_LOCATION,
-    "error": results.ERROR,
-    "evaluation": results.EVALUATION,
+    "code-location": _rules_of(CodeLocation),
+    "error": _ERROR,
+    "evaluation": _rules_of(Evaluation),
     "graph": definitions.GRAPH,
     "host-action-result": exchange.HOST_ACTION_RESULT,
     "provider": definitions.PROVIDER,
     "resource": definitions.RESOURCE,
-    "resource-location": results.RESOURCE_LOCATION,
+    "resource-location": exchange.RESOURCE_LOCATION,
     "resource-read-receipts": exchange.READ_RECEIPTS,
-    "route": results.ROUTE,
+    "route": _rules_of(Route),
     "run": exchange.RUN,
-    "skill-binding": results.SKILL_BINDING,
+    "skill-binding": _rules_of(SkillBinding),
     "test-case": definitions.TEST_CASE,
 }
 EXTENSIONS = {
@@ -36,14 +149,14 @@ EXTENSIONS = {
     "properties": properties.PROPERTIES,
     "scenario": properties.SCENARIO,
 }
-"""Ours alone. They have a folder of their own, apart from the format's."""
+"""The schemas that are our own. They have a folder apart from the format's."""
 SCHEMAS = PUBLISHED | EXTENSIONS
 
 _TYPES = {"dict": "object", "list": "array"}
 _COUNTED = {"string": "Length", "list": "Items", "dict": "Properties"}
 _RENAMED = {"allowed": "enum", "min": "minimum", "max": "maximum", "unique": "uniqueItems"}
 _SHARED = {
-    "location": results.RESOURCE_LOCATION,
+    "location": exchange.RESOURCE_LOCATION,
     "condition": properties.CONDITION,
     "runCondition": properties.RUN_CONDITION,
 }
@@ -63,11 +176,11 @@ def schema_file(name: str) -> bytes:
     for shared, rules in _SHARED.items():
         if f"#/$defs/{shared}".encode() in json_bytes(schema):
             schema.setdefault("$defs", {})[shared] = _translate(rules)
-    return json_bytes(schema, indent=True) + b"\n"
+    return json_file(schema)
 
 
 def _description(noun: str, field: str) -> dict[str, str]:
-    """Of a field of the record with this noun, if it has one."""
+    """The description of one field of the record with this noun, if it has one."""
     sections = sorted(filter(noun.startswith, _descriptions()), key=len, reverse=True)
     texts = (_descriptions()[each].get(field) for each in sections)
     return {"description": text} if (text := next(filter(None, texts), None)) else {}
@@ -75,12 +188,12 @@ def _description(noun: str, field: str) -> dict[str, str]:
 
 @cache
 def _descriptions() -> Json:
-    return read_document(Path(__file__).with_name("descriptions.yaml")).value
+    return read_document(_FOLDER / "descriptions.yaml").value
 
 
 def _nested(rules: Rules) -> dict[str, Json]:
     for name, shared in _SHARED.items():
-        # A required field has a copy of its rules, but shares their fields.
+        # `record` copies a required field's rules, so a shared schema is also known by its fields.
         if rules is shared or ("schema" in shared and rules.get("schema") is shared["schema"]):
             return {"$ref": f"#/$defs/{name}"}
     return _translate(rules)
@@ -128,7 +241,7 @@ def schema_path(name: str) -> Path:
     require_type(str, "text", name=name)
     if name not in SCHEMAS:
         raise unknown_name("schema-type-unknown", f'no schema is called "{name}"', name, SCHEMAS)
-    return Path(__file__).parent / "published" / file_name(name)
+    return _FOLDER / "published" / file_name(name)
 
 
 def extract_schema(name: str, output: PathLike) -> Path:

@@ -1,0 +1,5 @@
+schema: agent-graph.code-catalog.v1
+codes:
+  - code: route.main.work
+    kind: route-reason
+    summary: The work has not been done yet.
