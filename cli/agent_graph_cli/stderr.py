@@ -62,7 +62,7 @@ LEVELS = ("debug", "info", "warning", "error")
 
 @contextmanager
 def showing_logs(level: str, *, as_json: bool) -> Iterator[None]:
-    logger, handler = logging.getLogger("agent_graph"), _Handler(as_json)
+    logger, handler = logging.getLogger("agent_graph"), _LogHandler(as_json)
     logger.setLevel(level.upper())
     logger.addHandler(handler)
     try:
@@ -71,7 +71,7 @@ def showing_logs(level: str, *, as_json: bool) -> Iterator[None]:
         logger.removeHandler(handler)
 
 
-class _Handler(logging.Handler):
+class _LogHandler(logging.Handler):
     def __init__(self, as_json: bool) -> None:
         super().__init__()
         self._as_json = as_json

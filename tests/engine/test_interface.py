@@ -58,6 +58,12 @@ def test_every_type_that_is_returned_is_exported():
     assert {"Outcome", "RouteSummary", "Remedy", "TestReport"} <= {c.__name__ for c in returned}
 
 
+def test_every_type_that_is_taken_is_exported():
+    hints = [hint for each in FUNCTIONS + METHODS for hint in typing.get_type_hints(each).values()]
+    taken = {each for hint in hints for each in classes_in(hint)}
+    assert {each for each in taken if each.__module__.startswith("agent_graph")} <= set(CLASSES)
+
+
 def test_every_function_and_method_has_a_docstring():
     assert [each.__qualname__ for each in FUNCTIONS + METHODS if not inspect.getdoc(each)] == []
 

@@ -104,14 +104,14 @@ def _described(behaviour: Behaviour, other: Behaviour) -> str:
         each.node: _leader_text(each, counterparts.get(each.node)) for each in behaviour.primary
     }
     text = str(behaviour.status_code)
-    if detail := _some(leaders, " or ", counterparts) or behaviour.outcome:
+    if detail := _joined_nodes(leaders, " or ", counterparts) or behaviour.outcome:
         text += f": {detail}"
     if others := {key: key for key in behaviour.candidates if key not in leaders}:
-        text += f", then {_some(others, ', ', other.candidates)}"
+        text += f", then {_joined_nodes(others, ', ', other.candidates)}"
     return text
 
 
-def _some(texts: dict[str, str], separator: str, shared: Iterable[str]) -> str:
+def _joined_nodes(texts: dict[str, str], separator: str, shared: Iterable[str]) -> str:
     """Join the nodes' texts. Of many, those not `shared` with the other version come first."""
     if len(texts) <= _MOST_NAMED:
         return separator.join(texts.values())

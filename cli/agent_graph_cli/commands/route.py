@@ -67,9 +67,9 @@ def _rows(route: Route) -> Iterator[tuple[str, Span]]:
 
 def _action_text(action: RouteAction, plan: tuple[PlannedCommand, ...]) -> str:
     if action.skill:
-        deed = f"follow {nearby(action.skill.file_path)}"
+        what = f"follow {nearby(action.skill.file_path)}"
     elif plan[0].command:
-        deed = f"{plan[0].command}, in the {plan[0].cwd} folder"
+        what = f"{plan[0].command}, in the {plan[0].cwd} folder"
     else:
-        deed = f"call the host's {plan[0].handler}"
-    return f"{deed} (effect: {action.effect})"
+        what = f"call the host's {plan[0].handler}"
+    return f"{what} (effect: {action.effect})"

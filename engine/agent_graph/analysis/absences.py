@@ -56,17 +56,17 @@ class Absences:
 
     def findings(self) -> Iterator[Finding]:
         names = {self._first.key(name): name for name in self._graph.nodes}
-        dead = {names[key]: key for key in self._in_vain("node-unreachable")}
+        dead = {names[key]: key for key in self._proved_impossible("node-unreachable")}
         for name, key in dead.items():
             message = f"no state reaches {name}: {self._why_unreachable(name, dead)}"
             yield self._finding(key, "node-unreachable", "error", message)
         yield from self._endless_entries()
         yield from self._endless_repeats()
-        for key in self._in_vain("node-never-offered"):
+        for key in self._proved_impossible("node-never-offered"):
             if names.get(key) not in dead and (finding := self._never_offered(key)):
                 yield finding
 
-    def _in_vain(self, code: FindingCode) -> list[str]:
+    def _proved_impossible(self, code: FindingCode) -> list[str]:
         """The keys for which the expectation is proved impossible from every entry."""
         first, *others = self._answers.values()
         shared = (each for each in first if all(each in answers for answers in others))
@@ -116,7 +116,7 @@ class Absences:
                 about = self._first.key(repeat.source), message
                 source = definition.document.source(repeat.pointer)
                 finding = Finding("repeat-never-exits", "warning", *about, source)
-                if shown := self._shown(finding, goals.matches(repeat, *shared)):
+                if shown := self._with_state(finding, goals.matches(repeat, *shared)):
                     yield shown
                     break
 
@@ -132,12 +132,14 @@ class Absences:
             (goals.reached(key), "it is reached, its requiresFacts fail"),
         ):
             message = f"{name} is never offered: whenever {reason}"
-            shown = self._shown(self._finding(key, "node-never-offered", "warning", message), goal)
+            shown = self._with_state(
+                self._finding(key, "node-never-offered", "warning", message), goal
+            )
             if shown or key in self.undecided:
                 return shown
         return None
 
-    def _shown(self, finding: Finding, goal: Goal) -> Finding | None:
+    def _with_state(self, finding: Finding, goal: Goal) -> Finding | None:
         """The finding with a state that meets the goal, from the first entry that has one."""
         answers = set()
         for start in self._answers:

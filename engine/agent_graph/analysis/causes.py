@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
-from agent_graph.analysis.versions import Edit, Observer, course, unlike
+from agent_graph.analysis.versions import Edit, Observer, settling_of, where_different
 from agent_graph.core.limits import Budget
 from agent_graph.evaluator.agent_graphs.compiler import CompiledNode
 from agent_graph.evaluator.agent_graphs.reader import SingleState
@@ -54,12 +54,12 @@ class CauseSearch:
             if self._budget.is_spent:
                 self.is_complete = False
                 return
-            judged = (self._judged(edit, state) for state in self._guesses(edit))
+            judged = (self._as_witness(edit, state) for state in self._guesses(edit))
             witness = next(filter(None, judged), None)
             if not witness:
                 goal = partial(self._caused_by, [edit])
                 search = self._finder.find(goal, self._budget, is_one_of_many=True)
-                witness = self._judged(edit, search.state) if search.seen else None
+                witness = self._as_witness(edit, search.state) if search.seen else None
                 is_in_doubt |= not witness and search.answer is not SearchResult.IMPOSSIBLE
             if witness:
                 self._shown.add(edit)
@@ -82,7 +82,7 @@ class CauseSearch:
 
         while (search := self._finder.find(goal, self._budget, is_one_of_many=not is_last)).seen:
             causes, behaviours = self._causes(*search.seen), self._behaviours(*search.seen)
-            visible = _visible(*behaviours)
+            visible = _nodes_that_differ(*behaviours)
             edit = min(causes, key=lambda each: causes[each] not in visible, default=None)
             yield ChangeWitness(search.state, *behaviours, causes[edit] if edit else None)
             if not edit:
@@ -90,13 +90,13 @@ class CauseSearch:
             self._shown.add(edit)
         self.is_complete &= search.answer is SearchResult.IMPOSSIBLE
 
-    def _judged(self, edit: Edit, state: State) -> ChangeWitness | None:
+    def _as_witness(self, edit: Edit, state: State) -> ChangeWitness | None:
         """The state as a witness, if it changes and the edit is plainly the reason."""
         seen = [each.program.run(SingleState(state)) for each in (self._before, self._after)]
         if not self._caused_by([edit], *seen):
             return None
         causes, (old, new) = self._causes(*seen), self._behaviours(*seen)
-        is_plain = len(causes) == 1 or causes[edit] in _visible(old, new)
+        is_plain = len(causes) == 1 or causes[edit] in _nodes_that_differ(old, new)
         return ChangeWitness(state, old, new, causes[edit]) if old != new and is_plain else None
 
     def _behaviours(self, before: Scope, after: Scope) -> tuple[Behaviour, Behaviour]:
@@ -107,31 +107,40 @@ class CauseSearch:
         # end would otherwise make the formulas of all the nodes differ. Where only one version has
         # ended, the status differs.
         old, new = before.frame.result, after.frame.result
-        offers = unlike(self._before.offers(before), self._after.offers(after))
-        endings = unlike(old.status, new.status) | unlike(old.outcome, new.outcome)
+        offers = where_different(self._before.offers(before), self._after.offers(after))
+        endings = where_different(old.status, new.status) | where_different(
+            old.outcome, new.outcome
+        )
         return endings | before.running & after.running & offers
 
     def _causes(self, before: Scope, after: Scope) -> dict[Edit, str]:
         """The causes in a real state, each with the key of a node at which it acts."""
         causes: dict[Edit, str] = {}
         for edit in self._edits:
-            for key, states in self._acting(edit, before, after):
+            for key, states in self._where_it_causes(edit, before, after):
                 if states:
                     causes.setdefault(edit, key)
         return causes
 
     def _caused_by(self, edits: list[Edit], before: Scope, after: Scope) -> StateSet:
-        return union(states for each in edits for _, states in self._acting(each, before, after))
+        return union(
+            states for each in edits for _, states in self._where_it_causes(each, before, after)
+        )
 
-    def _acting(self, edit: Edit, before: Scope, after: Scope) -> Iterator[tuple[str, StateSet]]:
+    def _where_it_causes(
+        self, edit: Edit, before: Scope, after: Scope
+    ) -> Iterator[tuple[str, StateSet]]:
         """For each call of the edit's Graph: a key, and the states in which it is a cause there."""
         for old, new in self._frames(before, after).get(edit.graph, ()):
             entered = old.entered & new.entered
             if edit.node:
                 nodes = filter(None, (each.frame.graph.nodes.get(edit.node) for each in (old, new)))
                 sources = {edge.definition.source: None for node in nodes for edge in node.incoming}
-                inherited = union(unlike(course(old, name), course(new, name)) for name in sources)
-                own = unlike(
+                inherited = union(
+                    where_different(settling_of(old, name), settling_of(new, name))
+                    for name in sources
+                )
+                own = where_different(
                     self._before.treatment(old, edit.node), self._after.treatment(new, edit.node)
                 )
                 yield new.frame.prefix + edit.node, entered & own & ~inherited
@@ -154,7 +163,7 @@ class CauseSearch:
                         yield state
 
 
-def _visible(old: Behaviour, new: Behaviour) -> set[str]:
+def _nodes_that_differ(old: Behaviour, new: Behaviour) -> set[str]:
     """The keys of the nodes whose Routes differ."""
     leaders = {each.node for each in set(old.primary) ^ set(new.primary)}
     return leaders | set(old.candidates) ^ set(new.candidates)

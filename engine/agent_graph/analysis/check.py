@@ -43,7 +43,7 @@ class _Checker:
         self._budget = budget
         self._starts = starts
         self._undecided: dict[str, Start] = {}
-        self._stateless: dict[tuple[str, str], tuple[Start, Lint]] = {}  # by code and key
+        self._lacking_state: dict[tuple[str, str], tuple[Start, Lint]] = {}  # by code and key
         expected = [(start, *each) for start in starts for each in expectations(start).items()]
         linted = [(start, lint) for start in starts for lint in lints(start)]
         linted += ((s, lint) for s in starts if not s.call for lint in unbounded_loops(s))
@@ -74,7 +74,7 @@ class _Checker:
         counts, wanted = Counter[str](), dict[Start, dict[int, Lint]]()
         for at, finding in enumerate(findings):
             counts[finding.code] += 1
-            if asked := self._stateless.get((finding.code, finding.node)):
+            if asked := self._lacking_state.get((finding.code, finding.node)):
                 start, lint = asked
                 most = max(_ALWAYS_WITH_STATES, _MOST_CELLS // start.outer.size)
                 if counts[finding.code] <= most:
@@ -97,17 +97,17 @@ class _Checker:
         confirmed: dict[tuple[str, str], Finding] = {}
         for start in starts:
             for lint, search in self._lints[start]:
-                finding = self._confirmed(start, lint, search)
+                finding = self._finding_of(start, lint, search)
                 if finding and (identity := (finding.code, finding.node)) not in confirmed:
                     confirmed[identity] = finding
                     if finding.state is None:
-                        self._stateless[identity] = start, lint
+                        self._lacking_state[identity] = start, lint
         yield from confirmed.values()
         if uncalled := next((start for start in starts if not start.call), None):
             yield from shared_facts(uncalled)
             yield from outliving_evidence(uncalled, self._budget)
 
-    def _confirmed(self, start: Start, lint: Lint, search: Search) -> Finding | None:
+    def _finding_of(self, start: Start, lint: Lint, search: Search) -> Finding | None:
         if search.answer is SearchResult.FOUND and not search.seen:
             if not lint.describe:
                 return replace(lint.finding, entry=start.entry)

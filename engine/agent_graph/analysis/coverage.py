@@ -14,7 +14,7 @@ from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.session.sets import StateSet
 from agent_graph.evaluator.session.trace import Place
-from agent_graph.providers.definitions.model import Definitions, Node
+from agent_graph.providers.definitions.model import Definitions, GraphEntry, Node
 from agent_graph.records.state import State
 from agent_graph.records.testing import Coverage, CoverageGoal, GoalKind
 from agent_graph.search import goals
@@ -153,9 +153,6 @@ class _Goals:
         return Target(CoverageGoal(kind, graph, entry, key, description, str(place)), question)
 
 
-Selection = tuple[str, str]  # a Graph's id, and an entry
-
-
 class CoveringState(NamedTuple):
     """A state that was found for `goal`, and all the missing targets that it meets."""
 
@@ -173,7 +170,7 @@ class CoverageMeter:
         self._covered: set[Target] = set()
         self._answers: dict[Target, SearchResult] = {}
 
-    def add(self, selection: Selection, states: list[State]) -> None:
+    def add(self, selection: GraphEntry, states: list[State]) -> None:
         if not states:
             return
         program = self.starts[selection].program
@@ -200,7 +197,7 @@ class CoverageMeter:
                     meets = self._met(top, is_empty=search.state == State())
                     found.append(CoveringState(target.goal, search.state, meets))
                     met.update(meets)
-        return _without_needless(found)
+        return _without_redundant(found)
 
     def report(self) -> Coverage:
         self._survey()
@@ -258,7 +255,7 @@ class CoverageMeter:
         return list(dict.fromkeys(met))
 
 
-def _without_needless(witnesses: list[CoveringState]) -> list[CoveringState]:
+def _without_redundant(witnesses: list[CoveringState]) -> list[CoveringState]:
     counts = Counter(goal for witness in witnesses for goal in witness.meets)
     needed = []
     for witness in witnesses:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 from agent_graph.analysis.causes import CauseSearch
-from agent_graph.analysis.versions import Edit, Observer, Selection, Versions
+from agent_graph.analysis.versions import Edit, Observer, Versions
 from agent_graph.batch.lines import Labelled
 from agent_graph.core.errors import AgentGraphError, unknown_name
 from agent_graph.core.limits import Budget
@@ -14,7 +14,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.formats.files.json_text import json_bytes
-from agent_graph.providers.definitions.model import Definitions
+from agent_graph.providers.definitions.model import Definitions, GraphEntry
 from agent_graph.records.diff import Behaviour, Difference, DiffReport
 from agent_graph.records.state import State
 from agent_graph.search.starts import callers_first
@@ -87,7 +87,7 @@ class Comparison:
 
 
 def _search(
-    versions: Versions, pairs: dict[Selection, Selection], budget: Budget, write: Write
+    versions: Versions, pairs: dict[GraphEntry, GraphEntry], budget: Budget, write: Write
 ) -> DiffReport:
     """Search all states. A cause is shown once, from the first entry where it has an effect."""
     changes, shown, is_complete = list[Difference](), set[Edit](), not budget.is_spent
@@ -121,7 +121,7 @@ def _search(
     )
 
 
-def _as_written(versions: Versions, pairs: Mapping[Selection, Selection]) -> DiffReport:
+def _as_written(versions: Versions, pairs: Mapping[GraphEntry, GraphEntry]) -> DiffReport:
     """The differences that need no state to be seen."""
     before, after = versions.before, versions.after
     entries: dict[tuple[bool, bool], list[dict[str, str]]] = {}
@@ -143,7 +143,7 @@ def _as_written(versions: Versions, pairs: Mapping[Selection, Selection]) -> Dif
 
 
 def _scripts_and_skills(
-    definitions: Definitions, selections: Iterable[Selection]
+    definitions: Definitions, selections: Iterable[GraphEntry]
 ) -> dict[str, str]:
     """The digest of each such file that the Graphs bring in."""
     used: set[str] = set()
@@ -158,7 +158,7 @@ def _scripts_and_skills(
     }
 
 
-def _has(definitions: Definitions, selection: Selection) -> bool:
+def _has(definitions: Definitions, selection: GraphEntry) -> bool:
     graph = definitions.graphs.get(selection[0])
     return graph is not None and selection[1] in graph.entrypoints
 

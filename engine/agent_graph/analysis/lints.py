@@ -124,6 +124,8 @@ def _ungated_effects(start: Start) -> Iterator[Lint]:
 
 
 def _gates_before(outline: Outline, key: str, gates: list[str]) -> list[str]:
+    """The Gates on any way to a node, including those inside earlier calls."""
+
     def earlier(later: str) -> Iterator[str]:
         yield from (edge.source for edge in outline.incoming[later])
         yield from filter(None, [outline.nodes[later].caller])

@@ -49,6 +49,7 @@ def unbounded_loops(start: Start) -> Iterator[Lint]:
 def _goes_round(
     graph: RunGraph, source: RunNode, edge: Edge, target: RunNode, top: Scope
 ) -> StateSet:
+    """The states in which a repeat edge re-arms its target, though limited nodes have given up."""
     if not (found := top.locate(target.key)):
         return NONE
     states = goals.matches(edge)(found[0]) & goals.offered(target.key)(top)
@@ -69,6 +70,7 @@ def _goes_round(
 
 
 def outliving_evidence(start: Start, budget: Budget) -> Iterator[Finding]:
+    """Nodes whose evidence survives a lap upstream, so that old evidence passes new work."""
     graph = RunGraph.of(start.program)
     around = {above for path in graph.naming for above in prefixes(path)[1:]}
     # Any lap sets aside a path that only one node checks, so most nodes need no further look.

@@ -34,7 +34,7 @@ def verify(properties: list[Property], budget: Budget) -> VerifyReport:
     return VerifyReport("passed" if is_proved else "failed", tuple(results))
 
 
-class _Seeker:
+class _StateSearch:
     """Searches the states that meet a property's assumption, from each entry that it covers."""
 
     def __init__(self, prop: Property, budget: Budget, *, is_last: bool) -> None:
@@ -63,7 +63,7 @@ class _Seeker:
 
 
 def _result(prop: Property, budget: Budget, *, is_last: bool) -> PropertyResult:
-    seek = _Seeker(prop, budget, is_last=is_last).seek
+    seek = _StateSearch(prop, budget, is_last=is_last).seek
     written = prop.goals
     proved = prop.result()
     if "when" in written:

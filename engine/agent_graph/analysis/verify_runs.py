@@ -20,7 +20,7 @@ from agent_graph.search.runs.space import RunSpace
 
 Result = TypeVar("Result")
 
-_DOUBTS = {
+_WHY_UNKNOWN = {
     OutOfBudgetError: "the search ran out of budget",
     MemoryError: "the decision diagrams grew past their limit",
     UnconfirmedError: "a real Run did not confirm what was found: it may need null as evidence",
@@ -28,11 +28,11 @@ _DOUBTS = {
 
 
 @dataclass(frozen=True)
-class _Verdict:
+class _EntryResult:
     """What the Runs from one entry say. `found` is a counterexample, or a witness of `possible`."""
 
     program: AgentGraphProgram
-    doubt: str | None = None
+    unknown: str | None = None
     found: ReplayedRun | None = None
     unmet: str | None = None  # the premise that no point meets: `assume` or `when`
     longest: int = 0
@@ -42,22 +42,26 @@ class _Verdict:
 def verify_runs(properties: list[Property], budget: Budget) -> list[PropertyResult]:
     """Prove the properties of one file, which share the diagrams of each entry."""
     programs = properties[0].programs
-    by_entry = [_verdicts(properties, each, _share(budget, each, programs)) for each in programs]
-    return [_result(prop, *verdicts) for prop, *verdicts in zip(properties, *by_entry, strict=True)]
+    entries = [
+        _entry_results(properties, each, _budget_for(budget, each, programs)) for each in programs
+    ]
+    return [_result(*each) for each in zip(properties, *entries, strict=True)]
 
 
-def _share(budget: Budget, task: object, tasks: list[Any]) -> Budget:
+def _budget_for(budget: Budget, task: object, tasks: list[Any]) -> Budget:
     return budget if task is tasks[-1] else budget.half()
 
 
-def _verdicts(
+def _entry_results(
     properties: list[Property], program: AgentGraphProgram, budget: Budget
-) -> list[_Verdict]:
-    def attempt(work: Callable[[], Result], within: Budget) -> Result | _Verdict:
+) -> list[_EntryResult]:
+    def attempt(work: Callable[[], Result], within: Budget) -> Result | _EntryResult:
         try:
             return bounded(work, within)
-        except tuple(_DOUBTS) as error:
-            return _Verdict(program, next(v for k, v in _DOUBTS.items() if isinstance(error, k)))
+        except tuple(_WHY_UNKNOWN) as error:
+            return _EntryResult(
+                program, next(v for k, v in _WHY_UNKNOWN.items() if isinstance(error, k))
+            )
 
     def build() -> RunModel:
         assert properties[0].host
@@ -65,57 +69,57 @@ def _verdicts(
             RunSpace(program, properties[0].host, [each.conditions for each in properties])
         )
 
-    if isinstance(model := attempt(build, budget), _Verdict):
+    if isinstance(model := attempt(build, budget), _EntryResult):
         return [model] * len(properties)
     return [
-        attempt(partial(_verdict, model, each), _share(budget, each, properties))
+        attempt(partial(_entry_result, model, each), _budget_for(budget, each, properties))
         for each in properties
     ]
 
 
-def _verdict(model: RunModel, prop: Property) -> _Verdict:
+def _entry_result(model: RunModel, prop: Property) -> _EntryResult:
     explorer, wanted = model.explorer(prop.conditions.done), prop.goals
     program, top = model.space.program, model.space.top
     if not explorer.start:
-        return _Verdict(program, unmet="assume")
+        return _EntryResult(program, unmet="assume")
     if "mostSteps" in prop.written:
         return _step_count(explorer, int(prop.written["mostSteps"]))
     if "alwaysPossible" in wanted:
         path = explorer.shortest_path(~explorer.able_to_reach(wanted["alwaysPossible"](top)))
-        return _Verdict(program, found=path and replayed(explorer, path))
+        return _EntryResult(program, found=path and replayed(explorer, path))
     if "when" not in wanted:
         goal = wanted.get("never") or wanted["possible"]
     elif explorer.reachable & wanted["when"](top):
         goal = goals.every(wanted["when"], goals.negated(wanted["then"]))
     else:
-        return _Verdict(program, unmet="when")
+        return _EntryResult(program, unmet="when")
     if not (path := explorer.shortest_path(goal(top))):
-        return _Verdict(program)
+        return _EntryResult(program)
     if not goal(program.run(RunState((replay := replayed(explorer, path)).run))):
         raise UnconfirmedError
-    return _Verdict(program, found=replay)
+    return _EntryResult(program, found=replay)
 
 
-def _step_count(explorer: Explorer, most: int) -> _Verdict:
+def _step_count(explorer: Explorer, most: int) -> _EntryResult:
     program, longest = explorer.space.program, explorer.longest()
     if isinstance(longest, int) and longest <= most:
-        return _Verdict(program, longest=longest)
+        return _EntryResult(program, longest=longest)
     found = replayed(explorer, explorer.path_of_length(most + 1))
     if isinstance(longest, int):
-        return _Verdict(program, found=found, longest=longest)
+        return _EntryResult(program, found=found, longest=longest)
     loop = tuple(f"{move.node.name} {move.outcome}" for move in longest)
-    return _Verdict(program, found=found, loop=loop)
+    return _EntryResult(program, found=found, loop=loop)
 
 
-def _result(prop: Property, *verdicts: _Verdict) -> PropertyResult:
+def _result(prop: Property, *by_entry: _EntryResult) -> PropertyResult:
     """One entry is enough to violate a property or to show it possible. A proof takes them all."""
-    doubt = next((each.doubt for each in verdicts if each.doubt), None)
-    loop = next((each.loop for each in verdicts if each.loop), ())
+    unknown = next((each.unknown for each in by_entry if each.unknown), None)
+    loop = next((each.loop for each in by_entry if each.loop), ())
     fields: dict[str, Any] = {}
-    if "mostSteps" in prop.written and (loop or not doubt):
-        longest = None if loop else max(each.longest for each in verdicts)
+    if "mostSteps" in prop.written and (loop or not unknown):
+        longest = None if loop else max(each.longest for each in by_entry)
         fields = {"longest": longest, "is_endless": bool(loop)}
-    if finds := [(each.found, each.program) for each in verdicts if each.found]:
+    if finds := [(each.found, each.program) for each in by_entry if each.found]:
         replay, program = min(finds, key=lambda each: sum("step" in move for move in each[0].moves))
         fields |= {"moves": tuple(replay.moves), "entry": program.entry}
         if "possible" in prop.written:
@@ -128,10 +132,10 @@ def _result(prop: Property, *verdicts: _Verdict) -> PropertyResult:
             steps = fields.get("longest") or int(prop.written["mostSteps"]) + 1
             reason = f"a Run can take {counted(steps, 'step')}"
         return prop.result("violated", reason=reason, explanation=story_of(*replay), **fields)
-    if doubt:
-        return prop.result("unknown", reason=doubt)
-    if all(each.unmet for each in verdicts):
-        reason = f'no point of any Run meets "{verdicts[0].unmet}", so the property says nothing'
+    if unknown:
+        return prop.result("unknown", reason=unknown)
+    if all(each.unmet for each in by_entry):
+        reason = f'no point of any Run meets "{by_entry[0].unmet}", so the property says nothing'
         return prop.result("vacuous", reason=reason)
     if "possible" in prop.written:
         return prop.result("violated", reason="no Run comes to meet the condition")

@@ -16,6 +16,7 @@ from agent_graph.providers.definitions.model import (
     Definitions,
     Edge,
     GraphDefinition,
+    GraphEntry,
     Node,
     Work,
 )
@@ -23,7 +24,7 @@ from agent_graph.records.diff import Behaviour, Invocation, Leader
 from agent_graph_rulesets.language import Outcome
 from agent_graph_rulesets.settling import Settled
 
-Aspects = Mapping[Any, StateSet]
+Statements = Mapping[Any, StateSet]
 """Statements about a state, each with the set of states for which it is true."""
 
 
@@ -45,7 +46,7 @@ class Observer:
         """`top` is the flow of a single state."""
         return self.behaviour(self.program.decision_in(top))
 
-    def offers(self, top: Scope) -> Aspects:
+    def offers(self, top: Scope) -> Statements:
         """Which nodes are candidates and which may lead, supposing that the Graph has not ended."""
         parts: list[tuple[Hashable, StateSet]] = []
         offers, better = self.program.decisions.offers(Scope(top.frame, EVERY, EVERY)), NONE
@@ -55,12 +56,12 @@ class Observer:
             better |= union(states for _, states in equals)
         return grouped(parts)
 
-    def treatment(self, scope: Scope, name: str) -> Aspects:
-        """How a frame treats one node: its `course`, its final outcome, and how it is offered."""
+    def treatment(self, scope: Scope, name: str) -> Statements:
+        """How a frame treats one node: its `settling_of`, its final outcome, and how it is offered."""
         if not (node := scope.frame.graph.nodes.get(name)):
             return {}
         reached, outcomes = scope.frame.outcomes.get(node, (NONE, {}))
-        parts: list[tuple[Hashable, StateSet]] = list(course(scope, name).items())
+        parts: list[tuple[Hashable, StateSet]] = list(settling_of(scope, name).items())
         parts += ((("ends", outcome), reached & part) for outcome, part in outcomes.items())
         for rule, states in scope.frame.result.offers.get(node, {}).items():
             if (offer := rule.then).availability:
@@ -78,7 +79,7 @@ class Observer:
         return Leader(candidate.key, candidate.reason_code, candidate.availability, does, runs)
 
 
-def course(scope: Scope, name: str) -> Aspects:
+def settling_of(scope: Scope, name: str) -> Statements:
     """Whether one of the frame's nodes is reached, and how it settles before any repeat."""
     frame = scope.frame
     if (node := frame.graph.nodes.get(name)) not in frame.reached:
@@ -92,7 +93,7 @@ def course(scope: Scope, name: str) -> Aspects:
     return {"reached": frame.reached[node], **{each: settling_as(each) for each in Outcome}}
 
 
-def unlike(one: Aspects, other: Aspects) -> StateSet:
+def where_different(one: Statements, other: Statements) -> StateSet:
     """The states for which some statement is true in just one of the two versions."""
     pairs = ((one.get(each, NONE), other.get(each, NONE)) for each in {**one, **other})
     return union(first & ~second | second & ~first for first, second in pairs)
@@ -111,8 +112,6 @@ def _in_short(action: Action) -> str:
     words = [action.command or action.handler or action.entry or action.skill or "", *action.args]
     return f"{action.id} ({action.effect}): {' '.join(words)}"
 
-
-Selection = tuple[str, str]  # a Graph's id, and an entry
 
 # Every other field counts, so that a field that is added later cannot be overlooked.
 _WITHOUT_EFFECT = {"index", "description", "work", "delegated_work"}
@@ -142,7 +141,7 @@ class Versions:
         self.before, self.after = before, after
         self._edited_nodes = cache(self._find_edited_nodes)
 
-    def edits(self, earlier: Selection, later: Selection) -> Edits:
+    def edits(self, earlier: GraphEntry, later: GraphEntry) -> Edits:
         """The edits in a Graph, and in the calls that both versions make."""
         keys: dict[Edit, list[str]] = {}
         is_reordered, seen = False, {earlier}
@@ -180,6 +179,7 @@ class Versions:
 
 
 def _written(definitions: Definitions, graph: GraphDefinition, name: str) -> Hashable:
+    """All that is written of a node and affects its behaviour."""
     if not (node := graph.nodes.get(name)):
         return None
     runs = [invocations(definitions, work) for work in (node.work, node.delegated_work)]

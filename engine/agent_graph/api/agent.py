@@ -1,21 +1,19 @@
 """What an agent may do with a Run: ask what is next, report on it, and ask why."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 
 from agent_graph.api.provider import Provider
 from agent_graph.api.run import Run, program_of
 from agent_graph.api.run_file import RunFile
-from agent_graph.core.serialisation import Json
 from agent_graph.records.explanation import Explanation
 from agent_graph.records.run import RunStatus
 from agent_graph.records.state import outcome_word
 from agent_graph.runs.agent import Agent, with_observations
 from agent_graph.runs.graph import RunGraph
+from agent_graph.runs.memory import Facts
 from agent_graph.runs.steps import StepReport
-
-Facts = Mapping[str, Json]
 
 
 class AgentSession:

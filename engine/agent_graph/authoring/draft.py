@@ -163,12 +163,12 @@ def _node_at(text: str, *keys: str) -> Any:
 def _replaced(text: str, node: Any, value: Json) -> str:
     start, end = node.start_mark.index, node.end_mark.index
     end = start + len(text[start:end].rstrip())  # a block takes in the line breaks after it
-    return text[:start] + (" " if start == end else "") + _flow(value) + text[end:]
+    return text[:start] + (" " if start == end else "") + _flow_style(value) + text[end:]
 
 
 def _extended(text: str, collection: Any, added: Json) -> str:
     if collection.flow_style:
-        written = _flow(added)[1:-1]
+        written = _flow_style(added)[1:-1]
         if not collection.value:
             end = collection.end_mark.index - 1
             return text[:end] + written + text[end:]
@@ -193,5 +193,5 @@ def _last_of(collection: Any) -> Any:
     return last[1] if isinstance(collection, yaml.MappingNode) else last
 
 
-def _flow(value: Json) -> str:
+def _flow_style(value: Json) -> str:
     return json.dumps(value, ensure_ascii=False)

@@ -219,7 +219,7 @@ def _because(end: DeadEnd, is_absent: bool) -> str:
     if end.outcome is None:
         return "only some of its edges are open"
     if end.check is None:
-        deed = "it failed" if end.outcome is Outcome.FAILED else f"it is {end.outcome}"
-        return f"{deed}, and nothing follows"
+        what = "it failed" if end.outcome is Outcome.FAILED else f"it is {end.outcome}"
+        return f"{what}, and nothing follows"
     fault = f"{end.check.path} {'is absent' if is_absent else f'must {end.check.demand}'}"
     return f"claimed done, but {fault}" if end.outcome is Outcome.UNVERIFIED else fault

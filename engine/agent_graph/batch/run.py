@@ -113,6 +113,7 @@ def _answers(
     workers: int | None,
     scheduler: str | None,
 ) -> Generator[ChunkResult, None, None]:
+    """By default, chunks are answered here until the work has proved worth a pool."""
     count = workers or usable_cores()
     if job.explain or not isinstance(job.program, AgentGraphProgram):
         chunks = (portion for chunk in chunks for portion in chunk.in_portions(_MOST_SLOW_LINES))

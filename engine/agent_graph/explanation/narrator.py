@@ -173,11 +173,11 @@ class Narrator:
         told = (key for step in self.grounds.steps if (key := firings[step].node))
         inner = (key for key in told if key.startswith(calls) and self._goes_no_further(key))
 
-        def gravity(key: str) -> tuple[bool, ...]:
+        def sort_key(key: str) -> tuple[bool, ...]:
             outcome, is_call = self.trace.outcome(key), self.outline.nodes[key].role == "call"
             return outcome not in _SETBACKS, outcome in UNDECIDED, is_call
 
-        return sorted(dict.fromkeys([*blockers, *inner]), key=gravity)
+        return sorted(dict.fromkeys([*blockers, *inner]), key=sort_key)
 
     def _goes_no_further(self, key: str) -> bool:
         is_open = (self.trace.is_open(edge.key) for edge in self.outline.outgoing[key])

@@ -40,8 +40,8 @@ class State(Record):
         authorities: Iterable[str] = (),
     ) -> None:
         _assign(self, "facts", facts if type(facts) is dict else _object("facts", facts))
-        _assign(self, "outcomes", {} if outcomes is None else _words(outcomes))
-        _assign(self, "authorities", () if authorities == () else _names(authorities))
+        _assign(self, "outcomes", {} if outcomes is None else _outcome_words(outcomes))
+        _assign(self, "authorities", () if authorities == () else _authority_names(authorities))
 
     @classmethod
     def from_dict(cls, value: Mapping[str, Json]) -> "State":
@@ -122,7 +122,7 @@ def _object(part: str, given: Json) -> dict[str, Json]:
     return {} if given is None else require_object(part, given)
 
 
-def _words(outcomes: Json) -> dict[str, Outcome]:
+def _outcome_words(outcomes: Json) -> dict[str, Outcome]:
     given = outcomes if type(outcomes) is dict else _object("outcomes", outcomes)
     try:
         return {key: _OUTCOMES[word] for key, word in given.items()}
@@ -130,7 +130,7 @@ def _words(outcomes: Json) -> dict[str, Outcome]:
         return {key: outcome_word(key, each) for key, each in given.items()}
 
 
-def _names(authorities: Json) -> tuple[str, ...]:
+def _authority_names(authorities: Json) -> tuple[str, ...]:
     if type(authorities) is list or not isinstance(authorities, str | Mapping):
         try:
             return tuple(in_code_unit_order(set(authorities)))

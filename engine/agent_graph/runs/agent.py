@@ -39,15 +39,15 @@ def with_observations(run: AnyRun, graph: RunGraph, seen: Mapping[str, Json]) ->
 
     A value that would start a lap during a rollback is held back until the rollback is done.
     """
-    patch, marks = _changes(memory_of(run).observed, seen)
+    patch, fingerprints = _observed_changes(memory_of(run).observed, seen)
     try:
-        return _observed(run, graph, patch, marks)
+        return _with_observed_patch(run, graph, patch, fingerprints)
     except AgentGraphError as error:
         if error.code != "run-recovering":
             raise
         for path in (path for each in error.diagnostics for path in (each.detail or {})["paths"]):
-            patch, marks = _held_back(patch, path), _held_back(marks, path)
-    after = _observed(run, graph, patch, marks)
+            patch, fingerprints = _held_back(patch, path), _held_back(fingerprints, path)
+    after = _with_observed_patch(run, graph, patch, fingerprints)
     # The other observations may have shown that the rollback is done.
     return run if after is run else with_observations(after, graph, seen)
 
@@ -80,7 +80,7 @@ class Agent:
             report = replace(report, patch=_returning_evidence(run, node, seen))
         after = with_step(run, program, report)
         assert node, "the step would have been refused"
-        _require_no_slip(node, report.outcome, state_of(after))
+        _require_acceptable(node, report.outcome, state_of(after))
         return after
 
     def _was_seen_first(
@@ -105,7 +105,7 @@ def _is_upstream_lap(program: AgentGraphProgram, node: RunNode, detail: Mapping[
     return any(node in nodes[key].downstream() for key in nodes.keys() & detail.get("laps", ()))
 
 
-def _require_no_slip(node: RunNode, outcome: Outcome, after: State) -> None:
+def _require_acceptable(node: RunNode, outcome: Outcome, after: State) -> None:
     accepted = list(dict.fromkeys([Outcome.COMPLETED, Outcome.FAILED, *node.listed_outcomes]))
     lacking = _unproven(node, after) if outcome is Outcome.COMPLETED else []
     rule = REPORT.decide(outcome in accepted, bool(lacking), Outcome.UNVERIFIED in accepted)
@@ -134,8 +134,8 @@ def _returning_evidence(run: RunLog, node: RunNode, seen: Mapping[str, Json]) ->
     return dict(patch_between(run.facts, facts))
 
 
-def _observed(run: AnyRun, graph: RunGraph, patch: Patch, marks: Patch) -> AnyRun:
-    if not marks:
+def _with_observed_patch(run: AnyRun, graph: RunGraph, patch: Patch, fingerprints: Patch) -> AnyRun:
+    if not fingerprints:
         return run
     facts = merge_patched(run.facts, patch)
     # A patch replaces an array as a whole. That must not bring back an item that a lap set aside.
@@ -144,24 +144,24 @@ def _observed(run: AnyRun, graph: RunGraph, patch: Patch, marks: Patch) -> AnyRu
         is_back = is_in_array and has_value(facts, path)
         if is_back and fingerprint(value_at(facts, path)) == fingerprint(value):
             facts = without_evidence(facts, graph, path)
-    detail = {"keys": in_code_unit_order(patch), "observed": marks}
+    detail = {"keys": in_code_unit_order(patch), "observed": fingerprints}
     event = {"type": FACTS_UPDATED, "detail": detail}
     return with_facts(run, facts, event, None, graph)
 
 
-def _changes(taken: Mapping[str, Json], seen: Mapping[str, Json]) -> tuple[Patch, Patch]:
+def _observed_changes(taken: Mapping[str, Json], seen: Mapping[str, Json]) -> tuple[Patch, Patch]:
     """Two merge patches from the last observations to the new: of values, and of fingerprints."""
     patch: Patch = {key: None for key in taken if seen.get(key) is None}
-    marks = dict(patch)
+    fingerprints = dict(patch)
     for key, value in seen.items():
         if isinstance(value, dict):
             was_map = isinstance(taken.get(key), dict)
-            inner = _changes(taken[key] if was_map else {}, value)
+            inner = _observed_changes(taken[key] if was_map else {}, value)
             if inner[1] or not was_map:
-                patch[key], marks[key] = inner
-        elif value is not None and taken.get(key) != (mark := fingerprint(value)):
-            patch[key], marks[key] = value, mark
-    return patch, marks
+                patch[key], fingerprints[key] = inner
+        elif value is not None and taken.get(key) != (digest := fingerprint(value)):
+            patch[key], fingerprints[key] = value, digest
+    return patch, fingerprints
 
 
 def _held_back(patch: Patch, path: str) -> Patch:

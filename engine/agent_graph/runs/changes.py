@@ -24,12 +24,10 @@ from agent_graph.runs.log import (
     timestamp,
     with_event,
 )
-from agent_graph.runs.memory import RECORDED, RESET, Event
+from agent_graph.runs.memory import RECORDED, RESET, Event, Facts
 from agent_graph.runs.rules import Effects, TakenStep, effects_of, evidence_to_set_aside, recoveries
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.laps import Lap
-
-Facts = Mapping[str, Json]
 
 
 def stored_graph(run: RunLog) -> RunGraph | None:
@@ -82,16 +80,20 @@ def with_change(
     memory = memory_of(run)
     last = _fingerprints(graph.watching, run.facts) | memory.watched
     present = _fingerprints(graph.watching, facts)
-    new_values = {path: EVERY for path, mark in present.items() if last.get(path, mark) != mark}
+    new_values = {
+        path: EVERY
+        for path, value_digest in present.items()
+        if last.get(path, value_digest) != value_digest
+    }
 
     def renewed(path: str) -> StateSet:
-        marks = _fingerprints([path], facts)
-        return EVERY if marks and marks != _fingerprints([path], run.facts) else NONE
+        digests = _fingerprints([path], facts)
+        return EVERY if digests and digests != _fingerprints([path], run.facts) else NONE
 
     effects = effects_of(graph, SingleState(state_of(run)), step, new_values, renewed)
-    reasons = _reasons(run, graph, effects, step, new_values)
+    reasons = _lap_reasons(run, graph, effects, step, new_values)
     stale = {each: reasons[node] for node, by in effects.stale_by_lap.items() for each in by}
-    after, detail = _made_stale(run, graph, facts, stale, effects.set_aside, patch)
+    after, detail = _without_stale_work(run, graph, facts, stale, effects.set_aside, patch)
     if step:
         record = {"outcome": step.outcome.value, "recordedAt": timestamp(now)}
         if "detail" in event["detail"]:
@@ -102,7 +104,7 @@ def with_change(
     if laps := [node.key for node in effects.stale_by_lap]:
         detail |= {"laps": laps, "lap": _lap_count(run) + len(laps)}
     remembered = {p: last[p] for p in graph.watching if p in last and p not in effects.set_aside}
-    detail |= _watch(run, remembered | _fingerprints(graph.watching, after.facts))
+    detail |= _watched_detail(run, remembered | _fingerprints(graph.watching, after.facts))
     if memory.graphs.get(graph.version) != graph.text:
         detail["graph"] = {"version": graph.version, "text": graph.text}
     elif memory.version != graph.version:
@@ -123,13 +125,15 @@ def with_reset(
     nodes = [*node.within(), *(node.downstream() if downstream else ())] if node else []
     set_aside = evidence_to_set_aside(graph, dict.fromkeys(nodes, EVERY))
     stale = dict.fromkeys(nodes, f"{short_name(key, graph.id)} was reset")
-    after, detail = _made_stale(run, graph, run.facts, stale, set_aside)
+    after, detail = _without_stale_work(run, graph, run.facts, stale, set_aside)
     cleared = [each for each in run.outcomes if each in stored or each not in after.outcomes]
     after = replace(after, outcomes={k: v for k, v in after.outcomes.items() if k not in stored})
     # If the work downstream is kept, the old values stay watched, so a new one still starts a lap.
     forgotten = set_aside if downstream else {}
-    remembered = {path: mark for path, mark in memory.watched.items() if path not in forgotten}
-    detail |= _watch(run, remembered | _fingerprints(remembered, after.facts))
+    remembered = {
+        path: value_digest for path, value_digest in memory.watched.items() if path not in forgotten
+    }
+    detail |= _watched_detail(run, remembered | _fingerprints(remembered, after.facts))
     detail |= {"cleared": cleared, "lap": _lap_count(run) + 1}
     return _logged_change(run, after, {"type": RESET, "node": key}, detail, now)
 
@@ -140,7 +144,7 @@ def without_evidence(facts: Facts, graph: RunGraph, path: str) -> Facts:
     return dict(without(facts, path.split("."), null_is_a_gap=not null_passes))
 
 
-def _reasons(
+def _lap_reasons(
     run: RunLog,
     graph: RunGraph,
     effects: Effects,
@@ -166,7 +170,7 @@ def _reasons(
     return reasons
 
 
-def _made_stale(
+def _without_stale_work(
     run: AnyRun,
     graph: RunGraph,
     facts: Facts,
@@ -213,7 +217,7 @@ def _lap_count(run: RunLog) -> int:
     return max(memory_of(run).laps, fact if type(fact) is int and fact < 2**50 else 0)
 
 
-def _watch(run: RunLog, watched: Mapping[str, str]) -> dict[str, Json]:
+def _watched_detail(run: RunLog, watched: Mapping[str, str]) -> dict[str, Json]:
     """The event detail that makes `watched` the Run's memory of the watched values."""
     before = memory_of(run).watched
     paths = sorted(path for path in {**before, **watched} if before.get(path) != watched.get(path))

@@ -12,7 +12,15 @@ from agent_graph.core.text import counted
 from agent_graph.formats.identity.canonical import digest
 from agent_graph.records.state import State
 from agent_graph.runs.deltas import undo_list, undone
-from agent_graph.runs.memory import GAVE_UP, MIGRATED, RECORDED, STEPPED, Event, detail_of, moved
+from agent_graph.runs.memory import (
+    GAVE_UP,
+    MIGRATED,
+    RECORDED,
+    STEPPED,
+    Event,
+    detail_of,
+    with_keys_renamed,
+)
 from agent_graph_rulesets.language import Outcome
 
 _Outcomes = dict[str, Outcome | None]
@@ -72,6 +80,7 @@ class History:
         raise AgentGraphError("run-event-missing", message)
 
     def _first_with_outcomes(self) -> int:
+        """The first event whose outcomes are known. Unless the events explain today's, it is the last."""
         outcomes: _Outcomes = {}
         for event in self._events:
             changes = _outcome_changes(event, outcomes)
@@ -81,6 +90,7 @@ class History:
         return 0 if is_accounted_for else len(self._events) - 1
 
     def _first_with_facts(self) -> int:
+        """The first event after which the facts and authorities are known."""
         state = State(self._present.facts, None, self._present.authorities)
         facts_checked = authorities_checked = len(self._events) - 1
         for at, event in reversed(list(enumerate(self._events))):
@@ -101,6 +111,7 @@ class History:
         return 0
 
     def _hides_a_change(self, event: Event) -> bool:
+        """Whether an event with no undo list may have changed the facts or the authorities."""
         if event["type"] == "run.checkpointed":
             return bool(self._file_name) and detail_of(event).get("checkpoint") == self._file_name
         is_patch = event["type"] != RECORDED and bool(detail_of(event).keys() & {"keys", "lap"})
@@ -123,7 +134,7 @@ def _outcome_changes(event: Event, outcomes: _Outcomes) -> _Outcomes:
     if event["type"] == MIGRATED and isinstance(renames, dict):
         standing = {key: word for key, word in (outcomes | changes).items() if word}
         new_keys = {old: str(new) for old, new in renames.items()}
-        changes |= dict.fromkeys(standing) | moved(standing, new_keys)
+        changes |= dict.fromkeys(standing) | with_keys_renamed(standing, new_keys)
     return changes
 
 

@@ -15,6 +15,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.runs.deltas import merge_patched
 
 Event = Mapping[str, Json]
+Facts = Mapping[str, Json]
 Value = TypeVar("Value")
 
 STARTED, RECORDED = "run.started", "node.outcome-recorded"
@@ -123,11 +124,14 @@ class Memory:
         self.leases[key] = Lease((*renewed, number), str(detail["by"]), expires_at, askers)
 
     def _rename(self, renames: Mapping[str, str]) -> None:
-        self.attempts, self.stepped = moved(self.attempts, renames), moved(self.stepped, renames)
-        self.stale = moved(self.stale, renames)
+        self.attempts, self.stepped = (
+            with_keys_renamed(self.attempts, renames),
+            with_keys_renamed(self.stepped, renames),
+        )
+        self.stale = with_keys_renamed(self.stale, renames)
         self.leases = {
-            key: lease._replace(askers=tuple(renamed(each, renames) for each in lease.askers))
-            for key, lease in moved(self.leases, renames).items()
+            key: lease._replace(askers=tuple(renamed_key(each, renames) for each in lease.askers))
+            for key, lease in with_keys_renamed(self.leases, renames).items()
         }
 
 
@@ -135,11 +139,11 @@ def detail_of(event: Event) -> Mapping[str, Json]:
     return detail if isinstance(detail := event.get("detail"), dict) else {}
 
 
-def renamed(key: str, renames: Mapping[str, str]) -> str:
+def renamed_key(key: str, renames: Mapping[str, str]) -> str:
     """The key after the renames. A call's covers all inside it, and the innermost wins."""
     old = max((old for old in renames if is_within(key, old)), key=len, default=None)
     return key if old is None else renames[old] + key.removeprefix(old)
 
 
-def moved(by_key: Mapping[str, Value], renames: Mapping[str, str]) -> dict[str, Value]:
-    return {renamed(key, renames): value for key, value in by_key.items()}
+def with_keys_renamed(by_key: Mapping[str, Value], renames: Mapping[str, str]) -> dict[str, Value]:
+    return {renamed_key(key, renames): value for key, value in by_key.items()}

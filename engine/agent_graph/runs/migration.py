@@ -17,20 +17,20 @@ from agent_graph.evaluator.program import require_entry, require_key
 from agent_graph.runs.changes import stored_graph, with_change
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.log import AnyRun, RunLog, memory_of, state_of
-from agent_graph.runs.memory import MIGRATED, moved, renamed
+from agent_graph.runs.memory import MIGRATED, renamed_key, with_keys_renamed
 
 
 def require_same_work(run: RunLog, program: AgentGraphProgram) -> None:
     """Raise `run-graph-changed` if today's Graph lacks, or does not reach, a step that stands."""
-    standing, graph = _standing(run), RunGraph.of(program)
-    if not standing or memory_of(run).version == graph.version:
+    stepped, graph = _recorded_steps(run), RunGraph.of(program)
+    if not stepped or memory_of(run).version == graph.version:
         return
-    lost = {key: "has no node" for key in standing if not _takes_steps(graph, key)}
+    lost = {key: "has no node" for key in stepped if not _takes_steps(graph, key)}
     if earlier := stored_graph(run):
         states = SingleState(state_of(run))
         before = Scope.of(Flow(Compiled(earlier.graphs), states), run.entry).reached_by_key()
         dropped = before.keys() - program.run(states).reached_by_key()
-        lost = {key: "no longer reaches" for key in standing if key in dropped} | lost
+        lost = {key: "no longer reaches" for key in stepped if key in dropped} | lost
     if lost:
         harm = [
             f"{how} {listed([key for key in lost if lost[key] == how])}"
@@ -55,11 +55,11 @@ def with_migration(
             message = f'this Run stores nothing under "{old}"'
             raise unknown_name("node-missing", message, old, stored)
         require_key(program, new)
-    arrivals = Counter(renamed(key, renames) for key in stored)
+    arrivals = Counter(renamed_key(key, renames) for key in stored)
     if crowded := [key for key, count in arrivals.items() if count > 1]:
         message = f"two nodes' work would be stored under {listed(crowded)}; run reset drops one"
         raise AgentGraphError("run-rename-conflict", message)
-    keys = (renamed(key, renames) for key in _standing(run))
+    keys = (renamed_key(key, renames) for key in _recorded_steps(run))
     if lost := [key for key in keys if not _takes_steps(graph, key)]:
         message = (
             f"{listed(lost)}: stepped, but no action or Gate of today's Graph; give --rename"
@@ -68,10 +68,11 @@ def with_migration(
         raise AgentGraphError("node-missing", message)
     event = {"type": MIGRATED, "detail": {"renamed": dict(renames)} if renames else {}}
     after = with_change(run, graph, run.facts, event, now)
-    return replace(after, outcomes=moved(after.outcomes, renames))
+    return replace(after, outcomes=with_keys_renamed(after.outcomes, renames))
 
 
-def _standing(run: RunLog) -> list[str]:
+def _recorded_steps(run: RunLog) -> list[str]:
+    """The nodes whose outcome comes from a step, and is still recorded."""
     return [key for key in memory_of(run).stepped if key in run.outcomes]
 
 

@@ -87,7 +87,7 @@ class Prospects:
         return _ADMISSION.split(EVERY, {hold: EVERY}, *terms)
 
     def gives_up(self, node: RunNode, spent: StateSet, given_up: StateSet) -> StateSet:
-        return _concluding(_GIVING_UP, self.offered.get(node.key, NONE), spent, given_up)
+        return _where_true(_GIVING_UP, self.offered.get(node.key, NONE), spent, given_up)
 
 
 class TakenStep(NamedTuple):
@@ -140,7 +140,7 @@ def effects_of(
         effects.laps[node] = _LAP.split(EVERY, *terms)
         on_evidence = effects.lap_of(node, Lap.NEW_EVIDENCE)
         if lapping := on_evidence | effects.lap_of(node, Lap.REDONE):
-            effects.stale_by_lap[node] = grouped(_stale(node, own, lapping, on_evidence))
+            effects.stale_by_lap[node] = grouped(_made_stale_by(node, own, lapping, on_evidence))
         counting = _ATTEMPT.split(EVERY, {own.cause if own else None: EVERY}, flag(on_evidence))
         attempts.append((node, where(counting, lambda rule: rule.then)))
     effects.attempts = grouped(attempts)
@@ -154,7 +154,7 @@ def evidence_to_set_aside(
 ) -> dict[str, StateSet]:
     def set_aside(path: str, of_stale: StateSet) -> StateSet:
         of_fresh = union(~stale.get(node, NONE) for node in graph.naming[path])
-        return _concluding(_EVIDENCE, of_stale, of_fresh, renewed(path))
+        return _where_true(_EVIDENCE, of_stale, of_fresh, renewed(path))
 
     paths = grouped((path, states) for node, states in stale.items() for path in node.evidence)
     return grouped((path, set_aside(path, states)) for path, states in paths.items())
@@ -176,9 +176,10 @@ def recoveries(node: RunNode, states: StateReader) -> Iterator[tuple[RunNode, Ru
                     yield source, target, due
 
 
-def _stale(
+def _made_stale_by(
     node: RunNode, own: TakenStep | None, lapping: StateSet, on_evidence: StateSet
 ) -> Iterator[tuple[RunNode, StateSet]]:
+    """Each node that a lap of `node` may make stale, with the states in which it does."""
     askers = own.askers if own else {}
     asked = grouped((inner, states) for each, states in askers.items() for inner in each.within())
     judges = {inner: on_evidence for _, each in node.repeats_in for inner in each.within()}
@@ -190,14 +191,14 @@ def _stale(
             judges.get(each, NONE),
             unfinished if each is node else NONE,
         )
-        place = _whether(each in downstream), _whether(each.policy.keep)
-        yield each, lapping & _concluding(_STALENESS, *reasons, *place)
+        place = _every_if(each in downstream), _every_if(each.policy.keep)
+        yield each, lapping & _where_true(_STALENESS, *reasons, *place)
 
 
-def _concluding(decider: Decider[bool], *terms: StateSet) -> StateSet:
+def _where_true(decider: Decider[bool], *terms: StateSet) -> StateSet:
     """The states for which a table that concludes True or False concludes True."""
     return where(decider.split(EVERY, *map(flag, terms)), lambda rule: rule.then)
 
 
-def _whether(is_true: bool) -> StateSet:
+def _every_if(is_true: bool) -> StateSet:
     return EVERY if is_true else NONE

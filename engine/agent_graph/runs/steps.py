@@ -103,7 +103,7 @@ def with_claim(
             candidate
             for candidate, _ in prospects.offers
             if candidate.availability is Availability.IMMEDIATE
-            and not (candidate.key in held or _spent(run, graph.nodes[candidate.key]))
+            and not (candidate.key in held or _if_spent(run, graph.nodes[candidate.key]))
         ]
         if not free:
             return run
@@ -133,7 +133,7 @@ def _admit(
     users = (each.key for each, _ in prospects.offers if each.resolution is Resolution.USER)
     needs_absent_user = bool(report and not report.for_user) and node.key in users
     outcome = report.outcome if report else None
-    (rule,) = prospects.admission(node, outcome, _spent(run, node), hold, needs_absent_user)
+    (rule,) = prospects.admission(node, outcome, _if_spent(run, node), hold, needs_absent_user)
     if rule.then.refusal:
         lease, (status,) = memory_of(run).leases.get(node.key), prospects.top.frame.result.status
         offered = listed(list(prospects.offered))
@@ -157,7 +157,7 @@ def _askers(run: RunLog, prospects: Prospects, node: RunNode, hold: Hold) -> ByN
 def _next_to_give_up(
     run: RunLog, program: AgentGraphProgram, given_up: set[RunNode]
 ) -> TakenStep | None:
-    if spent := [node for node in RunGraph.of(program).limited if _spent(run, node)]:
+    if spent := [node for node in RunGraph.of(program).limited if _if_spent(run, node)]:
         prospects = prospects_of(run, program)
         for node in spent:
             if prospects.gives_up(node, EVERY, EVERY if node in given_up else NONE):
@@ -165,6 +165,6 @@ def _next_to_give_up(
     return None
 
 
-def _spent(run: RunLog, node: RunNode) -> StateSet:
+def _if_spent(run: RunLog, node: RunNode) -> StateSet:
     limit = node.policy.attempts
     return EVERY if limit and memory_of(run).attempts.get(node.key, 0) >= limit else NONE

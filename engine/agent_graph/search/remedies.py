@@ -135,6 +135,7 @@ class FactEditor:
         return edited, [self._changes[slot] for slot in slots.values() if slot in self._changes]
 
     def _edited(self, slot: FactSlot, found: Json) -> Json:
+        """The fact's value as the solution needs it, changed from `found` as little as possible."""
         if slot.exists not in self._true:
             if found is not ABSENT:
                 self._changes[slot] = Change("remove", "fact", slot.name)
@@ -204,7 +205,9 @@ class FactEditor:
         return {name: child for name, child in slot.children.items() if child.exists in self._true}
 
     def _set(self, slot: FactSlot, value: Json) -> Json:
-        self._changes[slot] = Change("set", "fact", slot.name, value, tuple(_barred(slot, value)))
+        self._changes[slot] = Change(
+            "set", "fact", slot.name, value, tuple(_values_to_avoid(slot, value))
+        )
         return value
 
 
@@ -215,11 +218,11 @@ def _items(slot: FactSlot, length: int) -> dict[int, FactSlot]:
     return {index: indexed[index] for index in sorted(near)}
 
 
-def _barred(slot: FactSlot, value: Json) -> Iterator[Json]:
+def _values_to_avoid(slot: FactSlot, value: Json) -> Iterator[Json]:
     if value == ANOTHER_VALUE:
         yield from (each for _, each in slot.values.values())
     for segment, child in slot.children.items():
-        yield from _barred(child, find(value, [segment]))
+        yield from _values_to_avoid(child, find(value, [segment]))
 
 
 def _fillers(slot: FactSlot) -> Iterator[Json]:

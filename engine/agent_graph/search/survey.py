@@ -65,13 +65,13 @@ def survey(
     # If the sample fails, most are probably impossible.
     if answer_directly(placed[:: 1 + len(placed) // _SAMPLE]):
         answer_directly(placed)
-    rest = wait = 0
+    backoff = wait = 0
     while unanswered:
         at, question = unanswered.popitem()
         search = answers[at] = finder.find(question.goal, budget, is_one_of_many=bool(unanswered))
         if search.seen and (wait := wait - 1) < 0:
             # Exponential backoff, for a Graph whose branches have little in common.
-            wait = rest = 0 if answer_near(search.state) > 3 else 2 * rest + 1
+            wait = backoff = 0 if answer_near(search.state) > 3 else 2 * backoff + 1
     return [answers[at] for at in range(len(questions))]
 
 
@@ -103,6 +103,7 @@ def met_by_guesses(
 def _met_nearby(
     program: AgentGraphProgram, state: State, questions: list[tuple[int, Question]], budget: Budget
 ) -> list[int]:
+    """The numbers of the questions that some nudge of this state answers."""
     met, most = [], 1 + _MOST_CELLS // program.size
     for start in range(0, len(questions), most):
         if budget.is_spent:

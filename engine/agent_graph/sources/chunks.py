@@ -119,7 +119,7 @@ def _from_utf16(blocks: Blocks, name: str) -> Blocks:
         raise AgentGraphError("file-read-failed", f"{name} is damaged UTF-16: {error}") from error
 
 
-Item = bytes | AgentGraphError
+LineOrError = bytes | AgentGraphError
 """One state as a line of JSON, or why it cannot be read."""
 
 
@@ -172,7 +172,9 @@ def line_chunks(blocks: Blocks, most_lines: int) -> Iterator[Chunk]:
         yield Chunk(number, b"".join(pieces))
 
 
-def item_chunks(items: Iterable[tuple[Item, str | None]], most_lines: int) -> Iterator[Chunk]:
+def item_chunks(
+    items: Iterable[tuple[LineOrError, str | None]], most_lines: int
+) -> Iterator[Chunk]:
     """Gather items into chunks. Each comes with the name of its file, if the input is a folder."""
     lines: list[bytes] = []
     files: list[str] = []

@@ -11,7 +11,7 @@ from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.text import counted
 from agent_graph.kernel import native
 from agent_graph.records.state import STATE_KEYS
-from agent_graph.sources.chunks import Blocks, Item
+from agent_graph.sources.chunks import Blocks, LineOrError
 from agent_graph.sources.rows import (
     PARTS,
     column_name,
@@ -29,7 +29,7 @@ _DOUBLED = re.compile(r'[{\[]\s*""')
 _BACKSLASH, _QUOTE = "\ud800", "\ud801"  # stand-ins that no decoded line has
 
 
-def csv_items(blocks: Blocks, name: str) -> Iterator[Item]:
+def csv_items(blocks: Blocks, name: str) -> Iterator[LineOrError]:
     """A line of JSON for each row. Empty rows, and a title above the header, are passed over."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_BYTES.most))
     lines = _lines(blocks, name)
@@ -137,7 +137,7 @@ def _header(lines: Iterator[str], name: str) -> tuple[str, list[str]] | None:
     return None
 
 
-def _item(columns: list[str], row: list[str]) -> Item:
+def _item(columns: list[str], row: list[str]) -> LineOrError:
     if not (text := "".join(row)).isascii() and _NOT_UTF8.search(text):
         return AgentGraphError("json-invalid", "this row is not UTF-8; save the file as UTF-8")
     if len(row) == 1 < len(columns):

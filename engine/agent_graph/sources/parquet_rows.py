@@ -15,7 +15,7 @@ import orjson
 from agent_graph.core.errors import AgentGraphError, os_errors
 from agent_graph.core.serialisation import Json
 from agent_graph.kernel import native
-from agent_graph.sources.chunks import Item
+from agent_graph.sources.chunks import LineOrError
 from agent_graph.sources.rows import (
     PARTS,
     column_name,
@@ -36,7 +36,7 @@ def import_pyarrow() -> Any:
     return pyarrow
 
 
-def parquet_items(path: Path, rows_are_facts: bool) -> Iterator[Item]:
+def parquet_items(path: Path, rows_are_facts: bool) -> Iterator[LineOrError]:
     with _opened(path) as reader:
         from agent_graph.sources.arrow_values import has_variant, is_text, json_values
 
@@ -97,7 +97,7 @@ def _batches(table: Any) -> Iterator[Any]:
     yield from table.iter_batches(_ROWS_AT_ONCE, use_threads=False)
 
 
-def _item(columns: list[str], row: tuple[Json, ...], as_text: Collection[str]) -> Item:
+def _item(columns: list[str], row: tuple[Json, ...], as_text: Collection[str]) -> LineOrError:
     cells = [cell for cell in zip(columns, row, strict=True) if cell[1] is not None]
     try:
         return row_item(cells, as_text)

@@ -17,7 +17,7 @@ from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.sources.chunks import (
     Blocks,
     Chunk,
-    Item,
+    LineOrError,
     item_chunks,
     line_chunks,
     peek,
@@ -79,7 +79,7 @@ class SourceReader:
         with os_errors("file-read-failed", f"read {path}"), open(path, "rb", buffering=0) as file:
             yield from utf8_blocks(file, str(path), self.on_read, self.nodes)
 
-    def _folder_items(self, folder: Path, files: list[Path]) -> Iterator[tuple[Item, str]]:
+    def _folder_items(self, folder: Path, files: list[Path]) -> Iterator[tuple[LineOrError, str]]:
         def is_text(column: str, values: set[str]) -> bool:
             return (
                 is_of(CSV, files[0])
@@ -98,7 +98,9 @@ class SourceReader:
                     raise
                 yield error, str(file)
 
-    def _with_cells(self, cells: dict[str, Json], items: Iterator[Item]) -> Iterator[Item]:
+    def _with_cells(
+        self, cells: dict[str, Json], items: Iterator[LineOrError]
+    ) -> Iterator[LineOrError]:
         """Add a partition's columns to its rows. A row's own comes later in the line, and wins.
 
         A column that is neither part of a state nor kept is no fault: it may only sort the files.
@@ -119,7 +121,7 @@ class SourceReader:
             else:
                 yield shared
 
-    def _items(self, path: Path) -> Iterator[Item]:
+    def _items(self, path: Path) -> Iterator[LineOrError]:
         if is_of(PARQUET, path):
             yield from parquet_items(path, self.rows_are_facts)
         elif is_of(CSV, path):

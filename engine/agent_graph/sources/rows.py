@@ -11,7 +11,7 @@ from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.json_text import json_bytes, parse_json
 from agent_graph.formats.files.marks import TextError
-from agent_graph.sources.chunks import Item
+from agent_graph.sources.chunks import LineOrError
 
 PARTS = ("facts", "outcomes", "authorities")
 
@@ -35,7 +35,7 @@ def kernel_columns(
     return tuple(map(json_bytes, columns)), "".join(kinds).encode(), limits.NESTING.most
 
 
-def row_item(cells: Iterable[tuple[str, Json]], as_text: Collection[str]) -> Item:
+def row_item(cells: Iterable[tuple[str, Json]], as_text: Collection[str]) -> LineOrError:
     """A row as a line of JSON. The columns in `as_text` hold JSON text, which is checked."""
     members = []
     for column, cell in cells:

@@ -35,7 +35,7 @@ def write_history(name: str, program: AgentGraphProgram, run: RunLog, path: Path
     again, moves = new_run(RunLog, program, first := part(first), with_history=False), []
     for event, state in later:
         try:
-            for move in _ways(event, part(state_of(again)), wanted := part(state)):
+            for move in _possible_moves(event, part(state_of(again)), wanted := part(state)):
                 if _is_same(part(state_of(after := with_move(again, program, move))), wanted):
                     break
             else:
@@ -113,14 +113,16 @@ def _moves_and_their_states(past: list[tuple[Event, State | None]]) -> list[tupl
     return moves
 
 
-def _ways(event: Event, before: State, after: State) -> Iterator[Move]:
+def _possible_moves(event: Event, before: State, after: State) -> Iterator[Move]:
     """The moves that may have caused an event."""
     key, detail, kind = event.get("node"), detail_of(event), event["type"]
     if kind == RECORDED or (kind == STEPPED and detail.get("attempts") == {}):
         yield {"record": key, "outcome": event["outcome"]}
     elif kind == STEPPED:
         old, keys = _as_laps_left(before.facts, detail), detail.get("keys", ())
-        patch = _restated(*({k: each[k] for k in keys if k in each} for each in (old, after.facts)))
+        patch = _full_patch(
+            *({k: each[k] for k in keys if k in each} for each in (old, after.facts))
+        )
         yield {"step": key, "outcome": event["outcome"], **({"patch": patch} if patch else {})}
     elif kind == CLAIMED:
         yield {"claim": key}
@@ -139,13 +141,13 @@ def _as_laps_left(facts: Mapping[str, Json], detail: Mapping[str, Json]) -> Mapp
     return facts
 
 
-def _restated(old: Json, new: Json) -> Json:
+def _full_patch(old: Json, new: Json) -> Json:
     """A merge patch that also repeats unchanged values, since the step's lap might remove them."""
     if not isinstance(new, dict):
         return new
     old = old if isinstance(old, dict) else {}
     kept = {
-        name: _restated(old.get(name), value) for name, value in new.items() if value is not None
+        name: _full_patch(old.get(name), value) for name, value in new.items() if value is not None
     }
     return {name: None for name in old if name not in new} | kept
 

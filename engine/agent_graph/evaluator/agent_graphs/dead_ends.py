@@ -22,7 +22,7 @@ def dead_ends(top: Scope) -> dict[DeadEnd, StateSet]:
     """
     status = top.frame.result.status
     unfinished = where(status, lambda each: each not in (Status.COMPLETE, Status.ERROR))
-    found = [each for each in _stops(top, unfinished) if each[2]]
+    found = [each for each in _possible_dead_ends(top, unfinished) if each[2]]
 
     def having(wanted: str) -> StateSet:
         return union(states for kind, _, states in found if kind == wanted)
@@ -37,7 +37,7 @@ def states_taking(frame: Frame, edge: CompiledEdge) -> StateSet:
     return frame.fired(edge, lambda rule: isinstance(rule.then, Passage) and rule.then.outcome)
 
 
-def _stops(scope: Scope, states: StateSet) -> Iterator[tuple[str, DeadEnd, StateSet]]:
+def _possible_dead_ends(scope: Scope, states: StateSet) -> Iterator[tuple[str, DeadEnd, StateSet]]:
     """Possible dead ends in this frame and the unfinished frames below: kind, place and states."""
     if not states:
         return
@@ -70,7 +70,7 @@ def _stops(scope: Scope, states: StateSet) -> Iterator[tuple[str, DeadEnd, State
                     yield kind, DeadEnd(key, outcome, check), failing
         if child:
             inside = states & frame.calling(node) & child.result.unfinished
-            yield from _stops(scope.child(node), inside)
+            yield from _possible_dead_ends(scope.child(node), inside)
 
 
 def _user_can_decide(scope: Scope, node: CompiledNode) -> StateSet:

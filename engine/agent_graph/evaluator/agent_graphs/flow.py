@@ -149,7 +149,7 @@ class Frame:
         if self._due_repeats:
             self._repeat()
         opened = self._match_ordinary_edges()
-        for target in sorted(opened, key=_as_written) if len(opened) > 1 else opened:
+        for target in sorted(opened, key=_position_as_written) if len(opened) > 1 else opened:
             if target not in self._schedule.untimed:
                 self._join(target, opened[target])
 
@@ -177,6 +177,7 @@ class Frame:
                 self.faults.append((node, rule.then.diagnostic, states & part))
 
     def _settling_terms(self, node: CompiledNode) -> tuple[Partition[Any], ...]:
+        """The states by each term of the node's settling table. For a call, this runs its frame."""
         ready, key = self.passing(node.requires), self.key(node)
         if not node.definition.calls:
             satisfied = self.passing(node.satisfied_by) if node.satisfied_by else NONE
@@ -275,5 +276,5 @@ class Frame:
         return self.reached.get(node, NONE), grouped(parts)
 
 
-def _as_written(node: CompiledNode) -> int:
+def _position_as_written(node: CompiledNode) -> int:
     return node.definition.index

@@ -18,7 +18,7 @@ from agent_graph.records.route import (
 class Planner:
     def __init__(self, definitions: Definitions, context: RouteContext) -> None:
         self._definitions = definitions
-        self._occasion = context
+        self._context = context
 
     def plan(self, candidate: Candidate) -> Plan:
         node = self._definitions.graphs[candidate.graph].nodes[candidate.node]
@@ -41,7 +41,7 @@ class Planner:
         return Plan(RouteResources(required, recommended), gate=gate)
 
     def _locations(self, paths: tuple[str, ...]) -> tuple[ResourceLocation, ...]:
-        revision, _, receipts = self._occasion
+        revision, _, receipts = self._context
         resources = (self._definitions.resources[path] for path in paths)
         return tuple(receipts.mark(locate(self._definitions, each, revision)) for each in resources)
 
@@ -65,14 +65,14 @@ class Planner:
     def _file(self, path: str | None, *identity: Any) -> ResourceLocation | None:
         if path is None:
             return None
-        return self._occasion.receipts.mark(locate_file(self._definitions, path, *identity))
+        return self._context.receipts.mark(locate_file(self._definitions, path, *identity))
 
     def _command(self, action: Action) -> PlannedCommand:
         root, command = self._definitions.root, action.command
         if action.entry:
             program, *words = action.script_words(root)
             command = " ".join([program, *map(_quoted, words)])
-        folder = action.working_directory(root, self._occasion.workspace)
+        folder = action.working_directory(root, self._context.workspace)
         return PlannedCommand(command, action.handler, action.effect, action.cwd, folder)
 
 

@@ -101,7 +101,7 @@ MOST_VISITS = 64
 _MOST_FOUND = 20  # each finding may cost a whole search
 
 
-class _Walk(NamedTuple):
+class _UnresolvedRun(NamedTuple):
     """A run in which no agent resolves the task, about to visit `node`."""
 
     node: str
@@ -122,7 +122,7 @@ def long_loops(topology: Topology, entry: str) -> dict[str, int]:
     `maxIterations` governs is not followed.
     """
     found: dict[str, int] = {}
-    stack, seen = [_Walk(entry)], set[tuple[str, int, int]]()
+    stack, seen = [_UnresolvedRun(entry)], set[tuple[str, int, int]]()
     while stack and len(found) < _MOST_FOUND:
         walk = stack.pop()
         key = walk.node, walk.iterations, walk.visits
@@ -140,7 +140,7 @@ def long_loops(topology: Topology, entry: str) -> dict[str, int]:
     return found
 
 
-def _onward(topology: Topology, walk: _Walk) -> Iterator[_Walk]:
+def _onward(topology: Topology, walk: _UnresolvedRun) -> Iterator[_UnresolvedRun]:
     name, node = walk.node, topology.nodes[topology.positions[walk.node]]
     if node.kind == "join" and walk.branches:
         most = max(walk.iterations, walk.joined_with)

@@ -9,7 +9,7 @@ from agent_graph.evaluator.session.sets import NONE, Partition, StateSet, union
 from agent_graph_rulesets.language import DecisionTable, Rule
 
 Conclusion = TypeVar("Conclusion")
-_Values = tuple[Hashable, ...]
+_TermValues = tuple[Hashable, ...]
 
 
 class NoRuleFiredError(LookupError):
@@ -20,11 +20,11 @@ class _TermTest(NamedTuple):
     """A node of a reduced decision diagram. The term's other values lead to `otherwise`."""
 
     term: int
-    cases: tuple[tuple[_Values, "_Decisions"], ...]
-    otherwise: "_Decisions"
+    cases: tuple[tuple[_TermValues, "_RuleTree"], ...]
+    otherwise: "_RuleTree"
 
 
-_Decisions = Rule[Any] | _TermTest
+_RuleTree = Rule[Any] | _TermTest
 
 
 class Decider(Generic[Conclusion]):
@@ -37,7 +37,7 @@ class Decider(Generic[Conclusion]):
         self._session = session
         self._table = table
         self._fired: dict[Reading, Rule[Conclusion]] = {}
-        self._diagrams: dict[tuple[_Values, ...], _Decisions] = {}
+        self._diagrams: dict[tuple[_TermValues, ...], _RuleTree] = {}
 
     def decide(self, *reading: Hashable) -> Rule[Conclusion]:
         if reading not in self._fired:
@@ -57,11 +57,11 @@ class Decider(Generic[Conclusion]):
         _descend(diagram, states, terms, fired)
         return fired
 
-    def _diagram(self, present: tuple[_Values, ...], given: Reading) -> _Decisions:
+    def _diagram(self, present: tuple[_TermValues, ...], given: Reading) -> _RuleTree:
         """The diagram for the terms after those `given`. It omits any term that changes no rule."""
         if (term := len(given)) == len(present):
             return self.decide(*given)
-        groups: dict[_Decisions, _Values] = {}
+        groups: dict[_RuleTree, _TermValues] = {}
         for value in present[term]:
             rest = self._diagram(present, (*given, value))
             groups[rest] = (*groups.get(rest, ()), value)
@@ -71,7 +71,7 @@ class Decider(Generic[Conclusion]):
 
 
 def _descend(
-    diagram: _Decisions,
+    diagram: _RuleTree,
     states: StateSet,
     terms: tuple[Partition[Any], ...],
     fired: dict[Rule[Any], StateSet],

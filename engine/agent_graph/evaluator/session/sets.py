@@ -28,6 +28,7 @@ Partition = Mapping[Value, StateSet]
 
 
 def flag(states: StateSet) -> Partition[bool]:
+    """The partition by whether a state is in the set."""
     if not states:
         return {False: EVERY}
     return {True: states, False: others} if (others := ~states) else {True: EVERY}
@@ -49,6 +50,7 @@ def intersection(sets: Iterable[StateSet]) -> StateSet:
 
 
 def where(partition: Partition[Value], wanted: Callable[[Value], object]) -> StateSet:
+    """The states whose value is wanted."""
     return union([states for value, states in partition.items() if wanted(value)])
 
 

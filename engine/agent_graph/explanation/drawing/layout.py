@@ -60,6 +60,7 @@ def lay_out(boxes: list[Box], lines: list[Connector]) -> Point:
 
 
 def _layers(boxes: list[Box], lines: list[Connector]) -> list[list[Box]]:
+    """Assign boxes to layers by longest path, and add dummies where lines cross layers."""
     order = {box: at for at, box in enumerate(_topological(boxes, lines))}
     depth = dict.fromkeys(order, 0)
     downward = (sorted((line.source, line.target), key=order.__getitem__) for line in lines)
@@ -120,6 +121,7 @@ def _reduce_crossings(layers: list[list[Box]], sweeps: int) -> None:
 
 
 def _align(layers: list[list[Box]], sweeps: int) -> None:
+    """Give each box an `x` near those of its neighbours, sweeping down and up."""
     for layer in layers:
         _place(layer, [(0, 1)] * len(layer))
     for sweep in range(2 * sweeps + 1):

@@ -65,7 +65,7 @@ class Svg:
     """A picture as SVG.
 
     `links` has the address that each node links to. `other_texts` has the captions and labels that
-    a page may show later, which need room too. Both are by id.
+    a page may show later, which need text too. Both are by id.
     """
 
     def __init__(
@@ -102,7 +102,7 @@ class Svg:
         boxes = {node.id: self._box(node, loops[node.id], inner.get(node.id)) for node in nodes}
         lines = {
             edge: Connector(
-                boxes[edge.source], boxes[edge.target], self._room(edge.id), edge.repeats
+                boxes[edge.source], boxes[edge.target], self._text_box(edge.id), edge.repeats
             )
             for edge in edges
             if edge.source != edge.target
@@ -120,19 +120,21 @@ class Svg:
                 parts.append(f'<g transform="translate({left:.1f} {top:.1f})">{child.markup}</g>')
         return _Drawn("\n".join(parts), *size)
 
-    def _room(self, id: str | int) -> Box | None:
+    def _text_box(self, id: str | int) -> Box | None:
         """A box that fits the largest text of a node or an edge. None if it has no text."""
         texts = list(map(wrapped, self._texts[id]))
         widths = [_width(line, _ADVANCE) for lines in texts for line in lines]
         return Box(max(widths) + 4, _LINE_HEIGHT * max(map(len, texts))) if widths else None
 
     def _box(self, node: PictureNode, loops: list[PictureEdge], inner: _Drawn | None) -> Box:
-        """A node's box. A loop's label goes inside it, and takes no room from its neighbours."""
-        rooms = list(filter(None, [self._room(node.id), *(self._room(edge.id) for edge in loops)]))
-        rooms += [Box(inner.width, inner.height + _MARGIN)] if inner else []
-        width = max(_width(node.name, _NAME_ADVANCE), *(room.w for room in rooms), 50)
+        """A node's box. A loop's label goes inside it, and takes no text from its neighbours."""
+        texts = list(
+            filter(None, [self._text_box(node.id), *(self._text_box(edge.id) for edge in loops)])
+        )
+        texts += [Box(inner.width, inner.height + _MARGIN)] if inner else []
+        width = max(_width(node.name, _NAME_ADVANCE), *(text.w for text in texts), 50)
         beside = _MARGIN + (_LOOP_WIDTH if loops else 0)
-        return Box(width + 2 * beside, _NAME_HEIGHT + sum(room.h for room in rooms))
+        return Box(width + 2 * beside, _NAME_HEIGHT + sum(text.h for text in texts))
 
     def _node(self, node: PictureNode, box: Box, loops: list[PictureEdge]) -> str:
         half, (fill, outline) = box.w / 2 - (_LOOP_WIDTH if loops else 0), TONES[node.tone]
@@ -155,7 +157,7 @@ class Svg:
         ]
         top = box.h + 4
         for edge in reversed(loops):
-            top -= (self._room(edge.id) or Box(0, 0)).h
+            top -= (self._text_box(edge.id) or Box(0, 0)).h
             parts.append(_text(f'data-label="{edge.id}"', edge.label, top))
             parts.append(_stroke(edge, f"M{half - 2:.1f} {box.h / 2 + 8:.1f}c22 8 22 -24 2 -16"))
         place = _placed(box)

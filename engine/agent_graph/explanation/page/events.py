@@ -25,7 +25,7 @@ from agent_graph_rulesets.checks import ABSENT
 Kind = TypeVar("Kind")
 
 _MOST_ROWS, _LONGEST_VALUE, _LONGEST_TITLE = 50, 200, 70
-_DEEDS = {
+_TITLES = {
     STARTED: "started",
     STEPPED: "{node} {outcome}",
     GAVE_UP: "gave up on {node}, as {outcome}",
@@ -47,7 +47,7 @@ class EventStory:
         self._set_aside = self._detail("setAside", dict)
         self._cleared = self._detail("cleared", list)
         changes = _fact_changes(before.facts, after.facts) if before and after else ()
-        self._facts = [change for change in changes if not self._is_the_laps_doing(change[0])]
+        self._facts = [change for change in changes if not self._is_changed_by_lap(change[0])]
 
     @property
     def starts_a_lap(self) -> bool:
@@ -62,9 +62,9 @@ class EventStory:
     def title(self) -> str:
         """A change of facts or authorities is titled by its values, so that titles differ."""
         event, kind = self._event, self._event["type"]
-        if kind in _DEEDS:
+        if kind in _TITLES:
             node, outcome = self._name(event.get("node", "")), event.get("outcome", "")
-            text = _DEEDS[kind].format(node=node, outcome=outcome)
+            text = _TITLES[kind].format(node=node, outcome=outcome)
         elif self._facts:
             path, _, new = self._facts[0]
             text = f"{path} removed" if new is ABSENT else f"{path} = {_value(new)}"
@@ -130,7 +130,7 @@ class EventStory:
         for path, value in self._set_aside.items():
             yield f"{xml_text(path)}, which was {_code(value)}"
 
-    def _is_the_laps_doing(self, path: str) -> bool:
+    def _is_changed_by_lap(self, path: str) -> bool:
         is_set_aside = any(f"{path}.".startswith(f"{each}.") for each in self._set_aside)
         return is_set_aside or (path == LAPS and self.starts_a_lap)
 

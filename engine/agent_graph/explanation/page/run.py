@@ -54,7 +54,7 @@ def run_page(
     moments = list(_moments(program, list(past.backwards())[::-1]))
     stuck = len(list(takewhile(_is_stuck, reversed(moments))))
     steps = zip(moments, [None, *moments], strict=False)
-    scenes = [_bare_scene(maker, moment, before) for moment, before in steps]
+    scenes = [_scene_without_reasons(maker, moment, before) for moment, before in steps]
 
     # The reasons are by far the dearest part of a scene, so only some events get them.
     wanted = [opening, len(moments) - stuck] if stuck else [opening]
@@ -90,7 +90,7 @@ def _is_stuck(moment: _Moment) -> bool:
     return status in (Status.BLOCKED, Status.ERROR)
 
 
-def _bare_scene(maker: SceneMaker, moment: _Moment, before: _Moment | None) -> Scene:
+def _scene_without_reasons(maker: SceneMaker, moment: _Moment, before: _Moment | None) -> Scene:
     """What changed, the picture and the answer, but not the reasons."""
     story, snapshot, outline = moment.story, moment.snapshot, maker.outline
     changed = []

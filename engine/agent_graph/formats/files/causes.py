@@ -42,6 +42,7 @@ _YAML_PROBLEMS = {
 
 
 def json_cause(text: str, offset: int, problem: str) -> TextError:
+    """A JSON parser's error at an offset, reworded as its likely cause."""
     mark = mark_at_offset(text, offset)
     before = text[:offset].rstrip()
     if not text.strip():
@@ -62,6 +63,7 @@ def json_cause(text: str, offset: int, problem: str) -> TextError:
 
 
 def yaml_cause(text: str, error: TextError) -> TextError:
+    """A YAML parser's error, reworded as its likely cause and moved to where that is."""
     lines, mark = split_lines(text), error.mark
     line = lines[mark.line - 1] if mark.line <= len(lines) else ""
     # A fence may read as text, so that the parser stops only after it.

@@ -32,6 +32,10 @@ if TYPE_CHECKING:
     from agent_graph.providers.json_schemas.facts import FactsSchema
 
 
+GraphEntry = tuple[str, str]
+"""A Graph's id, and one of its entries."""
+
+
 @dataclass(frozen=True, slots=True)
 class Work:
     """The Actions and Resources that a node puts in its Route."""
@@ -61,7 +65,7 @@ class Node:
     work: Work
     delegated_work: Work
     gate: Gate | None
-    calls: tuple[str, str] | None  # a Graph's id and one of its entries
+    calls: GraphEntry | None
     terminal_outcome: Outcome | None
 
     @property

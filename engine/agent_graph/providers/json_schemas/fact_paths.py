@@ -47,6 +47,7 @@ class Paths:
         return [name for name in dict.fromkeys(map(str, names)) if self.below(shapes, name)]
 
     def _in_map(self, shape: Shape, name: str) -> list[Json] | None:
+        """The schemas for a key's value, or None if the shape allows no such key."""
         schemas: list[Json] = []
         for part in shape:
             if "propertyNames" in part and not admits(
@@ -136,6 +137,7 @@ def _declared(part: dict[str, Json], name: str) -> list[Json]:
 
 
 def _in_array(shape: Shape, segment: str) -> list[Json] | None:
+    """The schemas for an item, or None if the shape allows no such index."""
     index = array_index(segment)
     if index is None or any(index >= part.get("maxItems", index + 1) for part in shape):
         return None

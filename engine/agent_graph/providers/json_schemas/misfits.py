@@ -28,7 +28,7 @@ def misfits(schema: Document, value: Json, dialect: Dialect) -> list[tuple[Point
                 raise ValueError(f"{described(given)} does not match /{self._pattern}/")
 
     adapted, value = for_validator(schema.value), for_validator(value)
-    formats: Any = {name: _strictly(test) for name, test in dialect.formats.items()}
+    formats: Any = {name: _returning_bool(test) for name, test in dialect.formats.items()}
     keywords = {name: _keyword(name, fits) for name, fits in dialect.keywords.items()}
     try:
         if isinstance(adapted, dict):
@@ -62,6 +62,7 @@ def _keyword(name: str, fits: Keyword) -> type:
 
 
 def _adapt(schema: dict[str, Json], keys: set[str], dialect: Dialect) -> None:
+    """Rewrite a schema in place, so that jsonschema-rs reads it as the dialect does."""
     for _, part in subschemas(schema):
         _adapt(part, keys, dialect)
     for keyword in dialect.ignored:
@@ -99,7 +100,7 @@ def _compiled(pattern: str, dialect: Dialect) -> TextTest:
     return matches
 
 
-def _strictly(test: TextTest) -> TextTest:
+def _returning_bool(test: TextTest) -> TextTest:
     return lambda text: bool(test(text))
 
 

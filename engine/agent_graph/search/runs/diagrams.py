@@ -108,12 +108,12 @@ class Variable:
         return _coded(self.next, self.values.index(value))
 
     def stays(self) -> StateSet:
-        return intersection(map(_same, self.now, self.next))
+        return intersection(map(_iff, self.now, self.next))
 
     def counts_up(self) -> StateSet:
         relation, carry = EVERY, EVERY
         for now, after in zip(self.now, self.next, strict=True):
-            relation &= _same(after, ~_same(now, carry))
+            relation &= _iff(after, ~_iff(now, carry))
             carry &= now
         return relation
 
@@ -224,7 +224,7 @@ class Transition:
         return within & self._diagrams.exists(self._next, self._to_next(states), self.relation)
 
 
-def _same(one: StateSet, other: StateSet) -> StateSet:
+def _iff(one: StateSet, other: StateSet) -> StateSet:
     return one & other | ~one & ~other
 
 

@@ -29,7 +29,7 @@ class RunPath(NamedTuple):
     end: Values
 
 
-class _Link(NamedTuple):
+class _StepBack(NamedTuple):
     """A step back along a path: from any of the `sources`, the move can lead into `leading`."""
 
     sources: StateSet
@@ -59,15 +59,15 @@ class Explorer:
         self._steps = [monitored(space, move, monitors) for move in model.steps]
         self.ignored = {each for done, each in space.monitors.items() if done not in monitors}
         passing = {*space.hosts, *space.given_up.values()}
-        self._passing = intersection(
+        self._transient_bits = intersection(
             b for each in self._diagrams.variables if each in passing for b in each.now
         )
-        self._at_rest = space.allowed & intersection(
+        self._between_steps = space.allowed & intersection(
             flag.is_(False) for flag in space.given_up.values()
         )
         start = {each: value for each, value in space.start.items() if each not in self.ignored}
-        self.start = self._diagrams.having(start) & self._at_rest
-        self._midway = NONE  # the states in which some Run gives up
+        self.start = self._diagrams.having(start) & self._between_steps
+        self._states_giving_up = NONE  # the states in which some Run gives up
         self.reachable = self._reachable()
 
     def shortest_path(self, target: StateSet) -> RunPath | None:
@@ -134,22 +134,27 @@ class Explorer:
         settled = stepped & ~self._due
         while stepped := stepped & self._due:
             if note:
-                self._midway |= stepped
+                self._states_giving_up |= stepped
             stepped = self._giving_up.image(stepped)
             settled |= stepped & ~self._due
         return self._with_hosts_moves(settled)
 
     def _with_hosts_moves(self, states: StateSet) -> StateSet:
-        return self._diagrams.exists(self._passing, states, self.space.allowed) & self._at_rest
+        return (
+            self._diagrams.exists(self._transient_bits, states, self.space.allowed)
+            & self._between_steps
+        )
 
     def _arrivals(self, points: StateSet) -> StateSet:
         """The states just after a step that are one of these points with no giving up."""
-        return self._diagrams.exists(self._passing, points) & self.space.allowed & ~self._due
+        return self._diagrams.exists(self._transient_bits, points) & self.space.allowed & ~self._due
 
     def _leading_to(self, points: StateSet) -> StateSet:
         """The states just after a step that become one of these points, after any giving up."""
         leading = earlier = self._arrivals(points)
-        while self._midway and (earlier := self._giving_up.preimage(earlier, self._midway)):
+        while self._states_giving_up and (
+            earlier := self._giving_up.preimage(earlier, self._states_giving_up)
+        ):
             leading |= earlier
         return leading
 
@@ -161,23 +166,23 @@ class Explorer:
         ends = points = self._one_of(ends)
         links = []
         for layer in reversed(layers):
-            links.append(link := self._link_to(points, layer))
+            links.append(link := self._step_back_from(points, layer))
             points = link.sources
         strides: list[Stride] = []
         latest: Values = {}
         for sources, move, leading in reversed(links):
             before = self._diagrams.pick(sources, latest)
-            stepped = move.transition.image(self._just(before)) & leading
+            stepped = move.transition.image(self._point_set(before)) & leading
             strides.append(Stride(before, move, latest := self._diagrams.pick(stepped, before)))
-            while due := self._just(latest) & self._due:
+            while due := self._point_set(latest) & self._due:
                 latest = self._diagrams.pick(self._giving_up.image(due), latest)
         return RunPath(strides, self._diagrams.pick(ends, latest))
 
-    def _link_to(self, points: StateSet, layer: StateSet) -> _Link:
+    def _step_back_from(self, points: StateSet, layer: StateSet) -> _StepBack:
         leading = self._leading_to(points)
         for move in reversed(self._steps):  # so that parallel work is told in the order written
             if sources := move.transition.preimage(leading, layer):
-                return _Link(self._one_of(sources), move, leading)
+                return _StepBack(self._one_of(sources), move, leading)
         raise AssertionError("a point of one layer follows one of the layer before")
 
     def _loop(self, endless: StateSet) -> list[StepRelation]:
@@ -186,14 +191,16 @@ class Explorer:
         seen: dict[StateSet, int] = {}
         while points not in seen:
             seen[points] = len(moves)
-            points, move, _ = self._link_to(points, endless)
+            points, move, _ = self._step_back_from(points, endless)
             moves.append(move)
         return moves[seen[points] :][::-1]
 
     def _one_of(self, points: StateSet) -> StateSet:
         """One of the points, together with those that differ from it only in the host's values."""
         picked = self._diagrams.pick(points, {})
-        return points & self._just({k: v for k, v in picked.items() if k not in self.space.hosts})
+        return points & self._point_set(
+            {k: v for k, v in picked.items() if k not in self.space.hosts}
+        )
 
-    def _just(self, point: Values) -> StateSet:
+    def _point_set(self, point: Values) -> StateSet:
         return self._diagrams.having({k: v for k, v in point.items() if k not in self.ignored})

@@ -60,7 +60,7 @@ def monitored(space: RunSpace, move: StepRelation, monitors: Collection[Done]) -
     return move._replace(transition=Transition(space.diagrams, relation, changed))
 
 
-class _Patch:
+class _CompletingPatch:
     """All the patches that make a node's `satisfiedBy` hold. A fact that passes keeps its value."""
 
     def __init__(self, space: RunSpace, step: TakenStep) -> None:
@@ -87,13 +87,14 @@ class _Patch:
             return self.given[fact] | stays
         if fact in self.above:
             return set_aside | self.above[fact] & ~fact.variable.is_(OTHER) | stays
-        return _either(set_aside, fact.variable.becomes(MISSING), stays)
+        return _if_then_else(set_aside, fact.variable.becomes(MISSING), stays)
 
 
 def _transition(
     space: RunSpace, step: TakenStep, guard: StateSet, more: Mapping[Variable, StateSet]
 ) -> Transition:
-    patch = _Patch(space, step)
+    """The relation for one step from the `guard` states, with `more` updates of variables."""
+    patch = _CompletingPatch(space, step)
     touched = {**patch.given, **patch.above}
     watched = (fact for fact in touched if fact.path in space.graph.watching)
     changed = grouped((fact.path, fact.exists() & patch.renews(fact.path)) for fact in watched)
@@ -118,12 +119,15 @@ def _node_updates(
 ) -> Iterator[tuple[Variable, StateSet]]:
     for node, stale in effects.stale.items():
         if outcome := space.outcomes.get(node.key):
-            yield outcome, _either(stale, outcome.becomes(None), outcome.stays())
+            yield outcome, _if_then_else(stale, outcome.becomes(None), outcome.stays())
     yield (outcome := space.outcomes[step.node.key]), outcome.becomes(step.outcome)
     for node, counted in effects.attempts.items():
         if count := space.attempts.get(node):  # the count stops at the limit
-            yield count, _either(counted & ~space.spent(node), count.counts_up(), count.stays())
+            yield (
+                count,
+                _if_then_else(counted & ~space.spent(node), count.counts_up(), count.stays()),
+            )
 
 
-def _either(condition: StateSet, then: StateSet, otherwise: StateSet) -> StateSet:
+def _if_then_else(condition: StateSet, then: StateSet, otherwise: StateSet) -> StateSet:
     return condition & then | ~condition & otherwise
