@@ -57,7 +57,7 @@ class Observer:
         return grouped(parts)
 
     def treatment(self, scope: Scope, name: str) -> Statements:
-        """How a frame treats one node: its `settling_of`, its final outcome, and how it is offered."""
+        """How a frame treats one node: how it settles, how it ends, and how it is offered."""
         if not (node := scope.frame.graph.nodes.get(name)):
             return {}
         reached, outcomes = scope.frame.outcomes.get(node, (NONE, {}))

@@ -80,7 +80,7 @@ class History:
         raise AgentGraphError("run-event-missing", message)
 
     def _first_with_outcomes(self) -> int:
-        """The first event whose outcomes are known. Unless the events explain today's, it is the last."""
+        """The first event whose outcomes are known: the last, unless the events explain them."""
         outcomes: _Outcomes = {}
         for event in self._events:
             changes = _outcome_changes(event, outcomes)

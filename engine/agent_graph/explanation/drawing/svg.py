@@ -127,7 +127,7 @@ class Svg:
         return Box(max(widths) + 4, _LINE_HEIGHT * max(map(len, texts))) if widths else None
 
     def _box(self, node: PictureNode, loops: list[PictureEdge], inner: _Drawn | None) -> Box:
-        """A node's box. A loop's label goes inside it, and takes no text from its neighbours."""
+        """A node's box. A loop's label goes inside it, and takes no room from its neighbours."""
         texts = list(
             filter(None, [self._text_box(node.id), *(self._text_box(edge.id) for edge in loops)])
         )
