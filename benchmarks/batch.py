@@ -1,6 +1,8 @@
 """`batch` and `evaluate`, as whole processes."""
 
+import operator
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -35,18 +37,33 @@ def speed(bench):
 
 
 def workers(bench):
+    """Two unrelated processes, on half the states each, show the most that the machine allows."""
     count = 10 * STATES
-    for workload in bench.main, bench.lanes:
-        command = workload.command("batch", "--input", bench.lines(workload, count), "--workers")
-        calls = (process([*command, n], bench.output, one_core=False) for n in (1, 2))
+    for workload in bench.workloads:
+        whole, half = (
+            workload.command("batch", "--input", bench.lines(workload, n), "--workers")
+            for n in (count, count // 2)
+        )
+        outputs = bench.output, bench.output.with_suffix(".other")
+        calls = [process([*whole, n], bench.output, one_core=False) for n in (1, 2)]
+        halves = [process([*half, 1], output, one_core=False) for output in outputs]
         # To free a gigabyte of the last call's output is no part of the next call.
-        one, two = best_times(
-            *calls, rounds=5, before=partial(bench.output.unlink, missing_ok=True)
+        one, two, apart = best_times(
+            *calls, partial(_together, halves), rounds=5, before=partial(_remove, outputs)
         )
-        name, ratio = f"{workload.name}: {count:,} states, one worker and two", one / two
-        yield Row(
-            name, f"{one:.1f} s and {two:.1f} s", f"{ratio:.2f} times as fast", "1.6 at least"
-        )
+        name = f"{workload.name}: {count:,} states, one worker and two"
+        ratio = f"{one / two:.2f} times as fast; two separate processes {one / apart:.2f}"
+        yield Row(name, f"{one:.1f} s and {two:.1f} s", ratio, "1.6 at least")
+
+
+def _together(calls):
+    with ThreadPoolExecutor(len(calls)) as threads:
+        list(threads.map(operator.call, calls))
+
+
+def _remove(files):
+    for file in files:
+        file.unlink(missing_ok=True)
 
 
 def memory(bench):
