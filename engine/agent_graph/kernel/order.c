@@ -32,7 +32,7 @@ static inline int compare(const void *first, const void *second) {
                          (size_t)PyBytes_GET_SIZE(b));
 }
 
-/* Whether no two are equal. */
+/* Returns whether no two are equal. */
 static bool sort(Member *members, size_t count) {
     if (count > MOST_INSERTED) qsort(members, count, sizeof *members, compare);
     bool are_distinct = true;

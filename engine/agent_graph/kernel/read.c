@@ -1,4 +1,4 @@
-/* Reading lines: each one's label and revision, and its bit in the mask of all that it has. */
+/* Reading lines: the label and revision of each, and its bit in the masks. */
 #include "kernel.h"
 
 #define MOST_STRAY_KEYS 100

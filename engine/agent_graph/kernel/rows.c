@@ -1,4 +1,4 @@
-/* A table's ordinary row as a line of JSON. batch/input/ reads every other row. */
+/* A table's ordinary row as a line of JSON. Python, in sources/, reads every other row. */
 #include "kernel.h"
 
 enum { VALUE = 'v', JSON_TEXT = 'j', IGNORED = '-' };
@@ -14,30 +14,30 @@ typedef struct {
     char delimiter;
     int has_escapes; /* \" and \\ in a quoted cell, as Spark writes, in place of "" */
     Buffer cell;
-} Row;
+} RowWriter;
 
-static bool take_columns(Row *row, PyObject *columns) {
+static bool take_columns(RowWriter *row, PyObject *columns) {
     if (!PyArg_ParseTuple(columns, "Oy#i", &row->keys, &row->kinds, &row->count, &row->deepest) ||
         !require_bytes(row->keys))
         return false;
     return row->count == PyTuple_GET_SIZE(row->keys) || refuse("each key must have a kind");
 }
 
-static void put_key(Row *row, Py_ssize_t column) {
+static void put_key(RowWriter *row, Py_ssize_t column) {
     put(&row->out, row->out.size ? "," : "{", 1);
     put_bytes(&row->out, PyTuple_GET_ITEM(row->keys, column));
     PUT(&row->out, ":");
 }
 
 /* It must be one whole value, or a cell could add members of its own to the line. */
-static bool put_json_text(Row *row, const char *text, size_t size) {
+static bool put_json_text(RowWriter *row, const char *text, size_t size) {
     if (memchr(text, '\n', size) || !is_json(text, size, row->deepest)) return false;
     put(&row->out, text, size);
     return true;
 }
 
 /* A row with no member is left to Python. */
-static PyObject *finished(Row *row, bool is_understood) {
+static PyObject *finished(RowWriter *row, bool is_understood) {
     PyObject *line = NULL;
     PUT(&row->out, "}");
     if (is_understood && row->out.size > 1) line = take_bytes(&row->out);
@@ -48,7 +48,7 @@ static PyObject *finished(Row *row, bool is_understood) {
 }
 
 /* Stops at the delimiter that follows the cell, or at the end. */
-static bool take_cell(Row *row) {
+static bool take_cell(RowWriter *row) {
     const char *at = row->at, *end = row->end;
     char *cell = row->cell.bytes; /* it has room for the whole row */
     while (at < end && *at == ' ') at++;
@@ -77,7 +77,7 @@ static bool is_plain_text(const Buffer *cell) {
     return is_plain;
 }
 
-static bool write_csv_row(Row *row) {
+static bool write_csv_row(RowWriter *row) {
     Buffer *cell = &row->cell;
     for (Py_ssize_t column = 0; column < row->count; column++) {
         if ((column && row->at++ == row->end) || !take_cell(row)) return false;
@@ -96,7 +96,7 @@ static bool write_csv_row(Row *row) {
 }
 
 PyObject *py_csv_row(PyObject *Py_UNUSED(module), PyObject *args) {
-    Row row = {0};
+    RowWriter row = {0};
     PyObject *columns;
     Py_ssize_t size;
     if (!PyArg_ParseTuple(args, "y#O!cp", &row.at, &size, &PyTuple_Type, &columns, &row.delimiter,
@@ -108,7 +108,7 @@ PyObject *py_csv_row(PyObject *Py_UNUSED(module), PyObject *args) {
     return grow(&row.cell, (size_t)size) ? finished(&row, write_csv_row(&row)) : PyErr_NoMemory();
 }
 
-static bool write_cell(Row *row, char kind, PyObject *cell, PyObject *dumps) {
+static bool write_cell(RowWriter *row, char kind, PyObject *cell, PyObject *dumps) {
     Py_ssize_t size;
     if (kind == JSON_TEXT) {
         const char *text = PyUnicode_AsUTF8AndSize(cell, &size);
@@ -122,7 +122,7 @@ static bool write_cell(Row *row, char kind, PyObject *cell, PyObject *dumps) {
 }
 
 PyObject *py_table_row(PyObject *Py_UNUSED(module), PyObject *args) {
-    Row row = {0};
+    RowWriter row = {0};
     PyObject *cells, *columns, *dumps;
     if (!PyArg_ParseTuple(args, "O!O!O", &PyTuple_Type, &cells, &PyTuple_Type, &columns, &dumps) ||
         !take_columns(&row, columns))

@@ -32,14 +32,14 @@ typedef struct {
     size_t first_line, most_listed;
     size_t row, offered, listed;
     Route routes[MOST_LISTED + 1];
-} Answer;
+} TemplateFiller;
 
 static inline bool has_row(const Piece *piece, size_t row) {
     return piece->mask[row / 8] >> row % 8 & 1;
 }
 
-static PyObject *cell(const Answer *answer, Py_ssize_t column) {
-    return PyTuple_GET_ITEM(PyTuple_GET_ITEM(answer->columns, column), answer->row);
+static PyObject *cell(const TemplateFiller *filler, Py_ssize_t column) {
+    return PyTuple_GET_ITEM(PyTuple_GET_ITEM(filler->columns, column), filler->row);
 }
 
 static bool is_before(const Route *one, const Route *other) {
@@ -49,15 +49,15 @@ static bool is_before(const Route *one, const Route *other) {
 }
 
 /* As ranking.py does. Candidates come in the order of their standing. */
-static void rank(Answer *answer) {
-    PyObject *revision = cell(answer, 0);
-    Route *routes = answer->routes;
+static void rank(TemplateFiller *filler) {
+    PyObject *revision = cell(filler, 0);
+    Route *routes = filler->routes;
     size_t offered = 0, listed = 0;
-    for (size_t next = 0; next < answer->candidates.count; next++) {
-        Route route = {.candidate = &answer->candidates.each[next]};
-        if (!has_row(route.candidate, answer->row)) continue;
+    for (size_t next = 0; next < filler->candidates.count; next++) {
+        Route route = {.candidate = &filler->candidates.each[next]};
+        if (!has_row(route.candidate, filler->row)) continue;
         offered++;
-        if (listed == answer->most_listed &&
+        if (listed == filler->most_listed &&
             routes[listed - 1].candidate->standing < route.candidate->standing)
             continue;
         CSha256 hash = route.candidate->identity;
@@ -68,47 +68,47 @@ static void rank(Answer *answer) {
         size_t at = listed;
         for (; at && is_before(&route, &routes[at - 1]); at--) routes[at] = routes[at - 1];
         routes[at] = route;
-        listed = Py_MIN(listed + 1, answer->most_listed);
+        listed = Py_MIN(listed + 1, filler->most_listed);
     }
-    answer->offered = offered, answer->listed = listed;
+    filler->offered = offered, filler->listed = listed;
     if (listed) routes[0].candidate->times_primary++;
 }
 
-static void fill(Answer *answer, PyObject *template, const Route *route, bool is_form);
+static void fill(TemplateFiller *filler, PyObject *template, const Route *route, bool is_form);
 
 /* The gaps that hold other templates. Only a form has them, so templates cannot nest further. */
-static void fill_with_pieces(Answer *answer, char gap) {
-    const Route *routes = answer->routes;
-    if (gap == 'P' && answer->listed) fill(answer, routes->candidate->template, routes, false);
-    if (gap == 'R' && answer->listed) fill(answer, routes->candidate->route, routes, false);
-    for (size_t at = 1; gap == 'A' && at < answer->listed; at++) {
-        if (at > 1) PUT(&answer->out, ",");
-        fill(answer, routes[at].candidate->template, &routes[at], false);
+static void fill_with_pieces(TemplateFiller *filler, char gap) {
+    const Route *routes = filler->routes;
+    if (gap == 'P' && filler->listed) fill(filler, routes->candidate->template, routes, false);
+    if (gap == 'R' && filler->listed) fill(filler, routes->candidate->route, routes, false);
+    for (size_t at = 1; gap == 'A' && at < filler->listed; at++) {
+        if (at > 1) PUT(&filler->out, ",");
+        fill(filler, routes[at].candidate->template, &routes[at], false);
     }
-    for (size_t at = 0, written = 0; gap == 'N' && at < answer->notes.count; at++) {
-        if (!has_row(&answer->notes.each[at], answer->row)) continue;
-        if (written++) PUT(&answer->out, ",");
-        fill(answer, answer->notes.each[at].template, NULL, false);
+    for (size_t at = 0, written = 0; gap == 'N' && at < filler->notes.count; at++) {
+        if (!has_row(&filler->notes.each[at], filler->row)) continue;
+        if (written++) PUT(&filler->out, ",");
+        fill(filler, filler->notes.each[at].template, NULL, false);
     }
 }
 
-static void fill(Answer *answer, PyObject *template, const Route *route, bool is_form) {
-    Buffer *out = &answer->out;
+static void fill(TemplateFiller *filler, PyObject *template, const Route *route, bool is_form) {
+    Buffer *out = &filler->out;
     const char *at = PyBytes_AS_STRING(template), *end = at + PyBytes_GET_SIZE(template), *gap;
     for (; (gap = memchr(at, GAP, (size_t)(end - at))) && gap + 1 < end; at = gap + 2) {
         put(out, at, (size_t)(gap - at));
         Py_ssize_t column = gap[1] - '0';
-        if (0 <= column && column < PyTuple_GET_SIZE(answer->columns)) {
-            put_bytes(out, cell(answer, column));
+        if (0 <= column && column < PyTuple_GET_SIZE(filler->columns)) {
+            put_bytes(out, cell(filler, column));
         } else if (gap[1] == 'L') {
-            put_decimal(out, answer->first_line + answer->row);
+            put_decimal(out, filler->first_line + filler->row);
         } else if (gap[1] == 'C') {
-            put_decimal(out, answer->offered - 1);
+            put_decimal(out, filler->offered - 1);
         } else if (gap[1] == 'I' && route) {
             PUT(out, "route:");
             put_hex(out, route->id, ROUTE_ID_BYTES);
         } else if (is_form) {
-            fill_with_pieces(answer, gap[1]);
+            fill_with_pieces(filler, gap[1]);
         }
     }
     put(out, at, (size_t)(end - at));
@@ -134,10 +134,10 @@ static bool take_pieces(Pieces *pieces, PyObject *given, size_t rows) {
     return true;
 }
 
-static bool take_columns(Answer *answer, Py_ssize_t *rows) {
-    if (!PyTuple_GET_SIZE(answer->columns)) return refuse("the revisions are missing");
-    for (Py_ssize_t at = 0; at < PyTuple_GET_SIZE(answer->columns); at++) {
-        PyObject *column = PyTuple_GET_ITEM(answer->columns, at);
+static bool take_columns(TemplateFiller *filler, Py_ssize_t *rows) {
+    if (!PyTuple_GET_SIZE(filler->columns)) return refuse("the revisions are missing");
+    for (Py_ssize_t at = 0; at < PyTuple_GET_SIZE(filler->columns); at++) {
+        PyObject *column = PyTuple_GET_ITEM(filler->columns, at);
         if (!require_bytes(column)) return false;
         if (at && PyTuple_GET_SIZE(column) != *rows) return refuse("columns must be of one length");
         *rows = PyTuple_GET_SIZE(column);
@@ -145,17 +145,17 @@ static bool take_columns(Answer *answer, Py_ssize_t *rows) {
     return true;
 }
 
-static PyObject *write_rows(Answer *answer, Py_ssize_t rows) {
-    for (answer->row = 0; answer->row < (size_t)rows; answer->row++) {
-        for (size_t at = 0; at < answer->forms.count; at++) {
-            if (!has_row(&answer->forms.each[at], answer->row)) continue;
-            rank(answer);
-            fill(answer, answer->forms.each[at].template, answer->listed ? answer->routes : NULL,
+static PyObject *write_rows(TemplateFiller *filler, Py_ssize_t rows) {
+    for (filler->row = 0; filler->row < (size_t)rows; filler->row++) {
+        for (size_t at = 0; at < filler->forms.count; at++) {
+            if (!has_row(&filler->forms.each[at], filler->row)) continue;
+            rank(filler);
+            fill(filler, filler->forms.each[at].template, filler->listed ? filler->routes : NULL,
                  true);
             break;
         }
     }
-    return take_bytes(&answer->out);
+    return take_bytes(&filler->out);
 }
 
 static PyObject *times_primary(const Pieces *candidates) {
@@ -169,26 +169,26 @@ static PyObject *times_primary(const Pieces *candidates) {
 }
 
 PyObject *py_write(PyObject *Py_UNUSED(module), PyObject *args) {
-    Answer answer = {0};
+    TemplateFiller filler = {0};
     PyObject *forms, *candidates, *notes, *lines = NULL, *counts = NULL, *result = NULL;
     Py_ssize_t first_line, most_listed, rows = 0;
-    if (!PyArg_ParseTuple(args, "nO!O!O!O!n", &first_line, &PyTuple_Type, &answer.columns,
+    if (!PyArg_ParseTuple(args, "nO!O!O!O!n", &first_line, &PyTuple_Type, &filler.columns,
                           &PyTuple_Type, &forms, &PyTuple_Type, &candidates, &PyTuple_Type, &notes,
                           &most_listed))
         return NULL;
     if (most_listed < 1 || most_listed > MOST_LISTED)
         return PyErr_Format(PyExc_ValueError, "1 to %d Routes can be listed", MOST_LISTED);
-    answer.first_line = (size_t)first_line, answer.most_listed = (size_t)most_listed;
-    if (take_columns(&answer, &rows) && take_pieces(&answer.forms, forms, (size_t)rows) &&
-        take_pieces(&answer.candidates, candidates, (size_t)rows) &&
-        take_pieces(&answer.notes, notes, (size_t)rows) && (lines = write_rows(&answer, rows)) &&
-        (counts = times_primary(&answer.candidates)))
+    filler.first_line = (size_t)first_line, filler.most_listed = (size_t)most_listed;
+    if (take_columns(&filler, &rows) && take_pieces(&filler.forms, forms, (size_t)rows) &&
+        take_pieces(&filler.candidates, candidates, (size_t)rows) &&
+        take_pieces(&filler.notes, notes, (size_t)rows) && (lines = write_rows(&filler, rows)) &&
+        (counts = times_primary(&filler.candidates)))
         result = PyTuple_Pack(2, lines, counts);
     Py_XDECREF(lines);
     Py_XDECREF(counts);
-    PyMem_Free(answer.forms.each);
-    PyMem_Free(answer.candidates.each);
-    PyMem_Free(answer.notes.each);
-    PyMem_Free(answer.out.bytes);
+    PyMem_Free(filler.forms.each);
+    PyMem_Free(filler.candidates.each);
+    PyMem_Free(filler.notes.each);
+    PyMem_Free(filler.out.bytes);
     return result;
 }
