@@ -123,6 +123,12 @@ def test_a_saved_counterexample_fails_until_the_fault_is_mended(provider, tmp_pa
     assert shipping(provider, write={"attempts": 3}).test(tmp_path / "found").passed
 
 
+def test_the_page_counts_events_without_rewording_a_fact(provider, tmp_path):
+    claim = {"never": {"fact": {"path": "note", "equals": "stuck at step 1"}}}
+    verified(shipping(provider), claim, options={"html": tmp_path / "found.html"})
+    assert xml_text('note is "stuck at step 1"') in (tmp_path / "found.html").read_text()
+
+
 def test_the_reports_for_ci_tell_the_story(provider):
     ship = shipping(provider, lint={"keep": True})
     verified(ship, FINAL_FORM)
