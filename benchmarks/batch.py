@@ -1,13 +1,14 @@
 """`batch` and `evaluate`, as whole processes."""
 
 import operator
+import statistics
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from agent_graph import State
-from benchmarks.timing import Row, best_times, peak_megabytes, process, processor_time
+from benchmarks.timing import Row, all_times, best_times, peak_megabytes, process, processor_time
 
 STATES = 100_000
 BASELINE = [sys.executable, Path(__file__).with_name("baseline.py")]
@@ -48,12 +49,18 @@ def workers(bench):
         calls = [process([*whole, n], bench.output, one_core=False) for n in (1, 2)]
         halves = [process([*half, 1], output, one_core=False) for output in outputs]
         # To free a gigabyte of the last call's output is no part of the next call.
-        one, two, apart = best_times(
+        one, two, apart = all_times(
             *calls, partial(_together, halves), rounds=5, before=partial(_remove, outputs)
         )
         name = f"{workload.name}: {count:,} states, one worker and two"
-        ratio = f"{one / two:.2f} times as fast; two separate processes {one / apart:.2f}"
-        yield Row(name, f"{one:.1f} s and {two:.1f} s", ratio, "1.6 at least")
+        ratio = f"{_gain(one, two)} times as fast; two separate processes {_gain(one, apart)}"
+        yield Row(name, f"{min(one):.1f} s and {min(two):.1f} s", ratio, "1.6 at least")
+
+
+def _gain(slower, faster):
+    """The median and range of the rounds' own ratios, since a machine's speed drifts."""
+    ratios = list(map(operator.truediv, slower, faster))
+    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 def _together(calls):

@@ -34,9 +34,14 @@ def process(words, output=os.devnull, *, one_core=True, status=0):
     return run
 
 
-def best_times(*calls, rounds=3, clock=time.perf_counter, before=lambda: None):
+def all_times(*calls, rounds=3, clock=time.perf_counter, before=lambda: None):
+    """For each call, its time in every round."""
     taken = ([_time(call, clock, before) for call in calls] for _ in range(rounds))
-    return list(map(min, zip(*taken, strict=True)))
+    return list(zip(*taken, strict=True))
+
+
+def best_times(*calls, **options):
+    return list(map(min, all_times(*calls, **options)))
 
 
 def processor_time():
