@@ -106,8 +106,9 @@ def _rules_of(kind: Any) -> Rules:
 def _record_rules(kind: Any) -> Rules:
     required = {"schema": one_of(kind.SCHEMA)} if kind.SCHEMA else {}
     optional = {"documentRef": FILLED_TEXT} if kind is Diagnostic else {}  # we never write it
+    hints = get_type_hints(kind)
     for attribute, key, _ in json_fields(kind):
-        declared = get_type_hints(kind)[attribute]
+        declared = hints[attribute]
         if NoneType in get_args(declared):
             optional[key] = _AS_SPECIFIED.get(key) or _rules_of(get_args(declared)[0])
         else:

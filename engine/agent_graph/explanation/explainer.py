@@ -36,8 +36,8 @@ class Explainer:
 
     @property
     def marks(self) -> Markings:
-        position = Snapshot.of_trace(self._decision, self.trace)
-        return state_marks(self.program.outline, position, self.ranked)
+        snapshot = Snapshot.of_trace(self._decision, self.trace)
+        return state_marks(self.program.outline, snapshot, self.ranked)
 
     def explain(self, key: str | None = None, *, with_remedy: bool = True) -> Explanation:
         narrator = self.narrator(key, None if with_remedy else Advice())

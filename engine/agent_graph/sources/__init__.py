@@ -1,4 +1,4 @@
 """Reading many states from what people have: JSON, CSV, Parquet, and folders of them.
 
-`reader` cuts any source into chunks of JSON lines, and `lines` reads the state on one line.
+`reader` cuts any source into chunks of JSON lines.
 """

@@ -77,7 +77,7 @@ def diagnostics_of(frame: Frame, within: StateSet) -> Iterator[tuple[Diagnostic,
         for check in node.requires:
             if failing := unexplained & ~frame.passing([check]):
                 wanted = f"{check.definition.path} {check.definition.wording}"
-                message = f"{frame.prefix}{node.definition.id} is blocked until {wanted}"
+                message = f"{frame.key(node)} is blocked until {wanted}"
                 yield Diagnostic(code, "error", message, path), failing
                 unexplained &= ~failing
     for child, states in frame.calls:

@@ -65,7 +65,7 @@ class Svg:
     """A picture as SVG.
 
     `links` has the address that each node links to. `other_texts` has the captions and labels that
-    a page may show later, which need text too. Both are by id.
+    a page may show later, which need room too. Both are by id.
     """
 
     def __init__(

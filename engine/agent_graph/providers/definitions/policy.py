@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 
 from agent_graph.core.errors import Faults
+from agent_graph.core.keys import frame_prefix
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.schemas.definitions import POLICY
@@ -79,9 +80,9 @@ def _check_node(
 
 def _nodes_along(key: str, graphs: Graphs) -> Iterator[tuple[str, GraphDefinition, Node]]:
     """State key, Graph and node, for every Graph's own nodes and those of the calls in `key`."""
-    frames = [(f"{graph.id}/", graph) for graph in graphs.values()]
+    frames = [(frame_prefix(None, graph.id), graph) for graph in graphs.values()]
     for prefix, graph in frames:
         for node in graph.nodes.values():
-            yield prefix + node.id, graph, node
-            if node.calls and key.startswith(f"{prefix}{node.id}>"):
-                frames.append((f"{prefix}{node.id}>{node.calls[0]}/", graphs[node.calls[0]]))
+            yield (own := prefix + node.id), graph, node
+            if node.calls and key.startswith(f"{own}>"):
+                frames.append((frame_prefix(own, node.calls[0]), graphs[node.calls[0]]))

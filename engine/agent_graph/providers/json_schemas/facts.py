@@ -58,7 +58,7 @@ class FactsSchema:
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             _, part, *rest = getattr(error, "instance_path", None) or ("$defs", "0")
             problem = getattr(error, "message", str(error))[:300]
-            # Jsonschema-rs does not list the choices.
+            # The message of jsonschema-rs does not list the choices.
             if "type" in rest[-2:] and "'anyOf'" in problem:
                 problem = f"a type is one of {', '.join(_TYPES)}"
             raise unusable(document, problem, (*self._form.origins[part], *rest)) from error
