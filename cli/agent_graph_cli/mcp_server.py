@@ -137,9 +137,8 @@ def _first_warnings_only() -> Callable[[logging.LogRecord], bool]:
     standard = vars(logging.makeLogRecord({})).keys()
 
     def is_new(record: logging.LogRecord) -> bool:
-        said = repr(
-            [record.msg, *(item for item in vars(record).items() if item[0] not in standard)]
-        )
+        fields = [item for item in vars(record).items() if item[0] not in standard]
+        said = repr([record.msg, *fields])
         if record.levelno >= logging.WARNING and said in seen:
             return False
         seen.add(said)

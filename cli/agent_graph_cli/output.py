@@ -90,6 +90,16 @@ def nearby(path: object) -> str:
     return str(path).removeprefix(os.path.join(os.getcwd(), ""))
 
 
+def wrote(path: object) -> str:
+    return f"wrote {nearby(path)}"
+
+
+def left_out(count: int, most: int, indent: str = "  ") -> list[Line]:
+    """The last line of a list that shows at most `most` of its `count` items, if it needs one."""
+    line = f"{indent}and {count - most:,} more; --format json lists them all"
+    return [line] if count > most else []
+
+
 def _spans(line: Line) -> Iterator[tuple[str, str]]:
     for span in [line] if isinstance(line, str) else line:
         yield (span, "") if isinstance(span, str) else span

@@ -71,10 +71,8 @@ def _faults_as_junit(options: Namespace, command: str, faults: Iterable[Diagnost
 
     suite, subject = f"agent-graph {command}", _subject(options)
     return junit_xml(
-        [
-            JunitCase(suite, f.code, absolute(f.path or subject), (str(f),), is_error=True)
-            for f in faults
-        ]
+        JunitCase(suite, f.code, absolute(f.path or subject), (str(f),), is_error=True)
+        for f in faults
     )
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from agent_graph.core.keys import short_name
+from agent_graph.core.serialisation import without_empty
 from agent_graph.core.text import counted, shortened
 from agent_graph.formats.files.json_text import compact_json
 from agent_graph_cli.output import Line, Span, coloured, columns, nearby
@@ -52,8 +53,7 @@ def location_cells(location: ResourceLocation) -> list[Span]:
 
 
 def state_text(state: State) -> str:
-    filled = {part: value for part, value in state.to_dict().items() if value}
-    return abridged(compact_json(filled))
+    return abridged(compact_json(without_empty(state.to_dict())))
 
 
 def abridged(text: str) -> str:
@@ -74,18 +74,14 @@ def change_lines(run: Run, events: Iterable[Mapping[str, Json]]) -> Iterator[Lin
         for because in dict.fromkeys(stale.values()):
             names = [short_name(key, run.graph) for key in stale if stale[key] == because]
             yield [f"{because}; ", ("now stale: ", "yellow"), abridged(", ".join(names))]
-        if paths := event.get("detail", {}).get("setAside"):
-            yield abridged(
-                f"  set aside, and kept in event {event['sequence']}: {', '.join(paths)}"
-            )
+        if paths := ", ".join(event.get("detail", {}).get("setAside", ())):
+            yield abridged(f"  set aside, and kept in event {event['sequence']}: {paths}")
 
 
 def bad_lines(summary: BatchSummary) -> Iterator[Line]:
     for code, count in summary.by_error.items():
-        yield [
-            (f"{counted(count, 'bad line')} ({code})", "red"),
-            f", such as {summary.first_errors[code]}",
-        ]
+        example = f", such as {summary.first_errors[code]}"
+        yield [(f"{counted(count, 'bad line')} ({code})", "red"), example]
 
 
 def timeline_lines(timeline: Timeline, graph: str) -> Iterator[Line]:
@@ -101,9 +97,8 @@ def timeline_lines(timeline: Timeline, graph: str) -> Iterator[Line]:
     steps, rows = timeline.steps, list[list[Span]]()
     for step, (before, now) in zip(steps, pairwise(["", *map(answer, steps)]), strict=True):
         number = str(step.sequence).rjust(len(str(len(steps))))
-        event = " ".join(
-            filter(None, [step.type, short_name(step.node or "", graph), step.outcome])
-        )
+        words = step.type, short_name(step.node or "", graph), step.outcome
+        event = " ".join(filter(None, words))
         rows.append([number, (step.at, "dim"), event, coloured(now) if now != before else ""])
     yield from columns(rows, "")
     if stuck := next((step for step in steps if step.sequence == timeline.stuck_since), None):

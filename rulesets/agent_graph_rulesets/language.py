@@ -19,6 +19,10 @@ class Outcome(StrEnum):
     WAITING_USER = "waiting-user"
 
 
+UNDECIDED = Outcome.PENDING, Outcome.WAITING_USER
+SETBACKS = Outcome.FAILED, Outcome.UNVERIFIED
+
+
 class Status(StrEnum):
     """Where a whole Graph stands."""
 
@@ -27,6 +31,9 @@ class Status(StrEnum):
     BLOCKED = "blocked"
     COMPLETE = "complete"
     ERROR = "error"
+
+
+STUCK = Status.BLOCKED, Status.ERROR
 
 
 class Availability(StrEnum):

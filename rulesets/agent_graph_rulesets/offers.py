@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
-from agent_graph_rulesets.language import Availability, Outcome, Resolution, Rule, Term
+from agent_graph_rulesets.language import UNDECIDED, Availability, Outcome, Resolution, Rule, Term
 
 outcome = Term("outcome", tuple(Outcome))
 authority_held = Term("authority-held")
@@ -58,7 +58,7 @@ class GateTable:
 
     def rules(self) -> Iterator[Rule[Offer]]:
         obstacle = "this Gate cannot be delegated"
-        for undecided in (Outcome.PENDING, Outcome.WAITING_USER):
+        for undecided in UNDECIDED:
             if self.delegatable:
                 obstacle = "authority {authority} is not held"
                 yield Rule(

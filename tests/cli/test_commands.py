@@ -89,7 +89,7 @@ def test_a_run_from_start_to_status(command):
         ("code list", 0, "Nobody has approved"),
         ("code locate route.report.draft", 0, "resources/outline.md"),
         ("resource locate report.outline", 0, "resources/outline.md"),
-        ("schema list", 0, "test-case"),
+        ("schema list", 0, "test-case\npolicy (ours: for Runs)"),
     ],
 )
 def test_output_for_people(command, arguments, status, words):

@@ -141,12 +141,12 @@ def test_no_finding_shows_a_secret(tmp_path, command):
 
 
 def test_stray_files(weekly):
-    names = ".git/HEAD", ".git/refs/main", "a/.env", ".env.local"
+    names = ".git/HEAD", ".git/refs/main", ".pijul/config", ".sl/store", "a/.env", ".env.local"
     harmless = ".env.example", ".gitignore", ".github/notes.md", "x.env"
     write_files(weekly / "skills/report", dict.fromkeys(names + harmless, ""))
     assert errors() == [
         ("stray-file-shipped", f"skills/report/{name}", 1)
-        for name in (".env.local", ".git", "a/.env")
+        for name in (".env.local", ".git", ".pijul", ".sl", "a/.env")
     ]
 
 

@@ -1,13 +1,16 @@
 """What a Run's page says. How it behaves is tested in tests/browser."""
 
 import html
+import io
 import re
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
 from agent_graph import Run, State
 from agent_graph.explanation.drawing.picture import Snapshot, snapshots_of
+from agent_graph.search import finder
 from tests.support.providers import action, edge, graph, refused, repeat, terminal
 from tests.support.random_graphs import random_graphs, random_states
 
@@ -88,3 +91,17 @@ def test_a_run_with_no_events_gets_the_page_of_its_state(work):
 def test_it_opens_only_at_a_known_state(work, at, code):
     with refused(code):
         Run.start(work.graph("main")).patch_facts({"a": 1}).explain_html(work, at=at)
+
+
+@pytest.mark.parametrize("is_of_run", [False, True])
+def test_an_explanation_and_its_page_share_one_search_for_the_remedy(
+    provider, monkeypatch, is_of_run
+):
+    chain = provider(graph([action("a"), action("b"), terminal()]))
+    run = Run.start(chain.graph("main"))
+    subject, given = (run, chain) if is_of_run else (chain.graph("main"), State())
+    apart = subject.explain(given, "main/b"), subject.explain_html(given, "main/b")
+    monkeypatch.setattr(finder, "remedy_for", search := Mock(wraps=finder.remedy_for))
+    together = subject.explain(given, "main/b", html=(page := io.StringIO())), page.getvalue()
+    assert together == apart and together[0].remedy
+    assert search.call_count == 1

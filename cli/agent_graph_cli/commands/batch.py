@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
+from typing import get_args
 
-from agent_graph import AgentGraphError, BatchSummary, Pile
+from agent_graph import AgentGraphError, AnswerFormat, BatchSummary, Pile
 from agent_graph.core.keys import short_name
 from agent_graph.core.text import counted, percent
 from agent_graph_cli.options import (
@@ -21,7 +22,7 @@ from agent_graph_cli.options import (
     source_of,
     where_of,
 )
-from agent_graph_cli.output import Line, Span, abandon, columns, emit, nearby, show
+from agent_graph_cli.output import Line, Span, abandon, columns, emit, left_out, nearby, show
 from agent_graph_cli.parser import Commands
 from agent_graph_cli.views import bad_lines
 
@@ -35,12 +36,8 @@ def declare(commands: Commands) -> None:
     add = parser.add_argument
     add("--input", metavar="PATH", help="JSON, CSV, Parquet or a folder (default: stdin)")
     add("--output", metavar="FILE", help="it appears only when whole (default: stdout)")
-    add(
-        "--as",
-        dest="answers",
-        choices=("jsonl", "csv", "parquet"),
-        help="default: by the extension of --output, or jsonl",
-    )
+    default = "default: by the extension of --output, or jsonl"
+    add("--as", dest="answers", choices=get_args(AnswerFormat), help=default)
     add_where(parser)
     add("--routes", action="store_true", help="add each state's resolved primary Route")
     add("--explain", action="store_true", help="add each state's explanation")
@@ -117,7 +114,7 @@ def _summary_lines(summary: BatchSummary, graph: str) -> Iterator[Line]:
         yield ""
         yield [("facts that no state has", "bold"), " (are they misspelt?)"]
         yield "  " + ", ".join(summary.facts_never_seen[:_MOST_ROWS])
-        yield from _more(len(summary.facts_never_seen))
+        yield from left_out(len(summary.facts_never_seen), _MOST_ROWS)
     if summary.by_node:
         yield from ("", *_next_step_lines(summary, graph))
 
@@ -137,7 +134,7 @@ def _pile_lines(
         for pile in piles[:_MOST_ROWS]
     )
     yield from _table([f"{name} at", "because", "states", base, "example"], rows)
-    yield from _more(len(piles))
+    yield from left_out(len(piles), _MOST_ROWS)
 
 
 def _next_step_lines(summary: BatchSummary, graph: str) -> Iterator[Line]:
@@ -152,13 +149,8 @@ def _next_step_lines(summary: BatchSummary, graph: str) -> Iterator[Line]:
         for key, count in islice(summary.by_node.items(), _MOST_ROWS)
     )
     yield from _table(["next step", "states", base, ""], rows)
-    yield from _more(len(summary.by_node))
+    yield from left_out(len(summary.by_node), _MOST_ROWS)
 
 
 def _table(headings: list[str], rows: Iterable[list[Span]]) -> Iterator[Line]:
     return columns([[(each, "bold") for each in headings], *rows], "")
-
-
-def _more(count: int) -> Iterator[Line]:
-    if count > _MOST_ROWS:
-        yield f"  and {count - _MOST_ROWS:,} more; --format json lists them all"

@@ -10,24 +10,11 @@ from agent_graph_cli.parser import Commands
 
 def declare(commands: Commands) -> None:
     parser = commands.add("build", "copy the reachable files into a verifiable bundle", _build)
-    parser.add_argument(
-        "output",
-        nargs="?",
-        default="dist/provider",
-        metavar="OUTPUT",
-        help="default: dist/provider",
-    )
-    parser.add_argument(
-        "--allow",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="CODE@PATH",
-        help="ship a file in spite of this finding of check --release",
-    )
-    parser.add_argument(
-        "--without-policy", action="store_true", help="for the JavaScript implementation"
-    )
+    add, folder = parser.add_argument, "dist/provider"
+    add("output", nargs="?", default=folder, metavar="OUTPUT", help=f"default: {folder}")
+    allowing = "ship a file in spite of this finding of check --release"
+    add("--allow", nargs="+", action="extend", default=[], metavar="CODE@PATH", help=allowing)
+    add("--without-policy", action="store_true", help="for the JavaScript implementation")
 
 
 def _build(options: Namespace) -> None:

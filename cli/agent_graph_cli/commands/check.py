@@ -20,12 +20,11 @@ _MOST_NAMED = 20
 
 def declare(commands: Commands) -> None:
     parser = commands.add("check", "find flaws that validation cannot see", _check)
-    parser.add_argument("graph", nargs="?", metavar="GRAPH", help="default: every Graph")
-    parser.add_argument("--strict", action="store_true", help="fail on a warning too")
-    parser.add_argument(
-        "--release", action="store_true", help="also look for what must not be shipped"
-    )
-    codes = partial(parser.add_argument, nargs="+", action="extend", default=[])
+    add = parser.add_argument
+    add("graph", nargs="?", metavar="GRAPH", help="default: every Graph")
+    add("--strict", action="store_true", help="fail on a warning too")
+    add("--release", action="store_true", help="also look for what must not be shipped")
+    codes = partial(add, nargs="+", action="extend", default=[])
     codes("--deny", metavar="CODE", help="fail on findings with these codes too")
     codes(
         "--allow", metavar="CODE[@KEY]", help="drop these findings, everywhere or at a node or file"

@@ -11,19 +11,15 @@ from agent_graph_cli.views import location_cells
 def declare(commands: Commands) -> None:
     group = commands.group("code", "look up reason and diagnostic codes")
     group.add("list", "list the Code Catalog", _list)
-    group.add("locate", "show a code and its document", _locate).add_argument(
-        "code", metavar="CODE"
-    )
+    locate = group.add("locate", "show a code and its document", _locate)
+    locate.add_argument("code", metavar="CODE")
 
 
 def _list(options: Namespace) -> None:
     catalog = provider_of(options).codes()
     rows = [[entry["code"], entry["kind"], entry["summary"]] for entry in catalog.codes]
-    emit(
-        options,
-        catalog,
-        lambda: columns(rows, "") if rows else [f"{catalog.provider} has no codes"],
-    )
+    none = [f"{catalog.provider} has no codes"]
+    emit(options, catalog, lambda: columns(rows, "") if rows else none)
 
 
 def _locate(options: Namespace) -> None:

@@ -17,7 +17,7 @@ from agent_graph_cli.options import (
     reading_of,
     source_of,
 )
-from agent_graph_cli.output import Line, emit
+from agent_graph_cli.output import Line, emit, left_out
 from agent_graph_cli.parser import Commands
 from agent_graph_cli.views import state_text
 
@@ -27,13 +27,12 @@ _MOST_NAMED = 6
 
 def declare(commands: Commands) -> None:
     parser = commands.add("diff", "show what another version would do differently", _diff)
-    parser.add_argument("other", metavar="OTHER_MANIFEST", help="the later version")
-    parser.add_argument("graph", nargs="?", metavar="GRAPH", help="default: every Graph")
-    parser.add_argument(
-        "--entry", metavar="NAME", help="default: every entry; with --input, the one named default"
-    )
-    parser.add_argument("--input", metavar="PATH", help="states to replay, or - (default: all)")
-    parser.add_argument("--output", metavar="FILE", help="a JSON line for each state that changes")
+    add = parser.add_argument
+    add("other", metavar="OTHER_MANIFEST", help="the later version")
+    add("graph", nargs="?", metavar="GRAPH", help="default: every Graph")
+    add("--entry", metavar="NAME", help="default: every entry; with --input, the one named default")
+    add("--input", metavar="PATH", help="states to replay, or - (default: all)")
+    add("--output", metavar="FILE", help="a JSON line for each state that changes")
     add_budget(parser)
     add_reading(parser)
 
@@ -62,8 +61,7 @@ def _lines(report: DiffReport) -> Iterator[Line]:
     shared = groupby(report.changes[:_MOST_SHOWN], lambda c: (c.graph, c.entry, c.before, c.after))
     for _, changes in shared:
         yield from _change_lines(list(changes), is_search=report.exhaustive)
-    if (hidden := len(report.changes) - _MOST_SHOWN) > 0:
-        yield from ("", f"and {hidden:,} more; --format json lists them all")
+    yield from left_out(len(report.changes), _MOST_SHOWN, "\n")
     if report.equivalent is False and not report.complete:
         yield "The search ran out of time, so there may be more; --budget gives it longer."
     if report.changes:
@@ -92,7 +90,7 @@ def _headline(report: DiffReport) -> str:
     if report.equivalent is None:
         return "unknown: the search ran out of time; --budget gives it longer"
     if report.equivalent:
-        entries = listed([f"{each['graph']} ({each['entry']})" for each in report.entries])
+        entries = listed(f"{each['graph']} ({each['entry']})" for each in report.entries)
         return f"proved equivalent: no state would change in {entries}"
     causes = f": {counted(len(report.changes), 'cause')} of change" if report.changes else ""
     return f"not equivalent{causes}"

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from pathlib import Path
+from typing import get_args
 
 from agent_graph import AgentGraphError, PictureFormat
 from agent_graph_cli.options import (
@@ -14,7 +15,7 @@ from agent_graph_cli.options import (
     source_of,
     where_of,
 )
-from agent_graph_cli.output import emit, nearby, show, write_to
+from agent_graph_cli.output import emit, show, write_to, wrote
 from agent_graph_cli.parser import Commands
 from agent_graph_cli.views import bad_lines
 
@@ -25,16 +26,10 @@ _NOT_DRAWN = (".png", ".jpg", ".jpeg", ".pdf", ".html")
 def declare(commands: Commands) -> None:
     parser = commands.add("draw", "draw a Graph, and where a state stands in it", _draw)
     add_state(parser)
-    parser.add_argument(
-        "--as",
-        dest="language",
-        choices=("mermaid", "dot", "svg"),
-        help="default: by the extension of --output, or mermaid",
-    )
-    parser.add_argument("--output", default="-", metavar="FILE", help="default: stdout")
-    parser.add_argument(
-        "--input", metavar="PATH", help="draw the counts of these states, as batch reads them"
-    )
+    add, default = parser.add_argument, "default: by the extension of --output, or mermaid"
+    add("--as", dest="language", choices=get_args(PictureFormat), help=default)
+    add("--output", default="-", metavar="FILE", help="default: stdout")
+    add("--input", metavar="PATH", help="draw the counts of these states, as batch reads them")
     add_where(parser)
     add_reading(parser)
 
@@ -59,7 +54,7 @@ def _draw(options: Namespace) -> int:
         emit(options, {"as": language, "picture": picture}, lambda: [picture])
     else:
         path = write_to(options.output, picture)
-        emit(options, {"as": language, "path": str(path)}, lambda: [f"wrote {nearby(path)}"])
+        emit(options, {"as": language, "path": str(path)}, lambda: [wrote(path)])
     return int(bool(summary and summary.errors))
 
 

@@ -58,9 +58,8 @@ def _skill(options: Namespace) -> None:
     inspection = binding.loaded.inspect()
     bound = f"is bound to Graph {binding.graph}, entry {binding.entry}, by {binding.locator}"
     result = {"binding": binding.to_dict(), "provider": inspection.to_dict()}
-    emit(
-        options, result, lambda: [f"{nearby(binding.skill_path)} {bound}", "", *_lines(inspection)]
-    )
+    title = f"{nearby(binding.skill_path)} {bound}"
+    emit(options, result, lambda: [title, "", *_lines(inspection)])
 
 
 def _name(inspection: Inspection) -> str:

@@ -10,9 +10,8 @@ from agent_graph_cli.parser import Commands
 
 
 def declare(commands: Commands) -> None:
-    add = commands.add(
-        "mcp", "let an agent drive a Run, as an MCP server on stdio", _mcp
-    ).add_argument
+    parser = commands.add("mcp", "let an agent drive a Run, as an MCP server on stdio", _mcp)
+    add = parser.add_argument
     add("--state", required=True, metavar="FILE", help="the Run's file")
     add("--facts", metavar="@FILE", help="the host's observations, read before each call")
 

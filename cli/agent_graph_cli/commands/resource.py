@@ -9,11 +9,7 @@ from agent_graph_cli.output import columns, emit
 from agent_graph_cli.parser import Commands
 from agent_graph_cli.views import location_cells
 
-_LIMITS = {
-    "timeout_ms": "30 seconds",
-    "max_output_bytes": "10 MiB",
-    "max_error_bytes": "1 MiB",
-}
+_LIMITS = {"timeout_ms": "30 seconds", "max_output_bytes": "10 MiB", "max_error_bytes": "1 MiB"}
 
 
 def declare(commands: Commands) -> None:

@@ -28,12 +28,9 @@ def _route(options: Namespace) -> None:
     _, graph, state, workspace, _ = situation_of(options, is_acted_on=True)
     given = options.resource_receipts
     receipts = () if given is None else json_argument(given, "--resource-receipts").as_argument()
+    route_id = ids[0] if ids else None
     route = graph.route(
-        state,
-        next(iter(ids), None),
-        revision=options.revision,
-        workspace=workspace,
-        receipts=receipts,
+        state, route_id, revision=options.revision, workspace=workspace, receipts=receipts
     )
     emit(options, route, lambda: _lines(route))
 
@@ -45,10 +42,8 @@ def _lines(route: Route) -> Iterator[Line]:
 
 
 def _rows(route: Route) -> Iterator[tuple[str, Span]]:
-    for label, locations in (
-        ("read", route.resources.required),
-        ("see", route.resources.recommended),
-    ):
+    resources = {"read": route.resources.required, "see": route.resources.recommended}
+    for label, locations in resources.items():
         for location in locations:
             name, _, where = location_cells(location)
             note = " (already read)" if location.read_state == "current" else ""

@@ -19,7 +19,7 @@ from agent_graph_cli.options import (
     provider_of,
     seconds,
 )
-from agent_graph_cli.output import Line, Span, columns, emit, nearby
+from agent_graph_cli.output import Line, Span, columns, emit, wrote
 from agent_graph_cli.parser import Commands, Handler
 from agent_graph_cli.views import abridged, change_lines, evaluation_lines, timeline_lines
 
@@ -140,10 +140,8 @@ def _claim(options: Namespace) -> None:
 
 
 def _reset(options: Namespace) -> None:
-    run = RunFile(options.state).reset(
-        provider_of(options), options.key, downstream=options.downstream
-    )
-    _emit_run(options, run)
+    file, provider = RunFile(options.state), provider_of(options)
+    _emit_run(options, file.reset(provider, options.key, downstream=options.downstream))
 
 
 def _migrate(options: Namespace) -> None:
@@ -160,7 +158,7 @@ def _timeline(options: Namespace) -> None:
     timeline = run.timeline(provider)
     notes = []
     if options.as_test:
-        notes.append(f"wrote {nearby(run.write_scenario(provider, options.as_test))}")
+        notes.append(wrote(run.write_scenario(provider, options.as_test)))
     emit(options, timeline, lambda: [*timeline_lines(timeline, run.graph), *notes])
 
 
@@ -179,14 +177,13 @@ def _record(options: Namespace) -> None:
 
 
 def _facts(options: Namespace) -> None:
+    file = RunFile(options.state)
     if options.patch is None:
-        run = RunFile(options.state).update_facts(
-            json_object(options.set, "--set"), replace_all=options.replace
-        )
+        run = file.update_facts(json_object(options.set, "--set"), replace_all=options.replace)
     elif options.replace:
         raise AgentGraphError("usage-invalid", "--replace goes with --set, not with --patch")
     else:
-        run = RunFile(options.state).patch_facts(json_object(options.patch, "--patch"))
+        run = file.patch_facts(json_object(options.patch, "--patch"))
     _emit_run(options, run)
 
 
@@ -197,9 +194,7 @@ def _authority(options: Namespace) -> None:
 def _checkpoint(options: Namespace) -> None:
     file = RunFile(options.state)
     copy = file.checkpoint(options.to)
-    emit(
-        options, {"run": str(file.path), "checkpoint": str(copy)}, lambda: [f"wrote {nearby(copy)}"]
-    )
+    emit(options, {"run": str(file.path), "checkpoint": str(copy)}, lambda: [wrote(copy)])
 
 
 def _resume(options: Namespace) -> None:

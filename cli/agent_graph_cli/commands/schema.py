@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 import agent_graph
-from agent_graph_cli.output import emit, nearby
+from agent_graph_cli.output import emit, wrote
 from agent_graph_cli.parser import Commands
 
 
@@ -18,11 +18,9 @@ def declare(commands: Commands) -> None:
 
 def _list(options: Namespace) -> None:
     paths = agent_graph.schema_paths()
-    emit(
-        options,
-        {"root": str(paths["graph"].parent), "schemas": list(paths)},
-        lambda: [*paths, "properties (ours: for verify)"],
-    )
+    result = {"root": str(paths["graph"].parent), "schemas": list(paths)}
+    ours = {"policy": "Runs", "properties": "verify", "scenario": "test"}
+    emit(options, result, lambda: [*paths, *(f"{k} (ours: for {use})" for k, use in ours.items())])
 
 
 def _path(options: Namespace) -> None:
@@ -32,4 +30,4 @@ def _path(options: Namespace) -> None:
 
 def _extract(options: Namespace) -> None:
     path = str(agent_graph.extract_schema(options.name, options.output))
-    emit(options, {"name": options.name, "path": path}, lambda: [f"wrote {nearby(path)}"])
+    emit(options, {"name": options.name, "path": path}, lambda: [wrote(path)])

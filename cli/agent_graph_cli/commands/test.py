@@ -7,7 +7,7 @@ from contextlib import suppress
 from agent_graph import AgentGraphError, CaseResult, Coverage, TestReport
 from agent_graph.core.text import counted
 from agent_graph_cli.options import add_budget, budget_of, provider_of
-from agent_graph_cli.output import Line, columns, emit, nearby
+from agent_graph_cli.output import Line, columns, emit, left_out, nearby
 from agent_graph_cli.parser import Commands
 from agent_graph_cli.reports import add_reports, errors_reported, save, save_sarif
 
@@ -74,11 +74,10 @@ def _failure_lines(result: CaseResult) -> Iterator[Line]:
 
 
 def _coverage_lines(coverage: Coverage) -> Iterator[Line]:
-    left_out = (
-        f", leaving out {len(coverage.impossible):,} impossible" if coverage.impossible else ""
-    )
+    count = len(coverage.impossible)
+    impossible = f", leaving out {count:,} impossible" if count else ""
     figure = f"coverage {coverage.percent:g}%: {coverage.covered:,} of {coverage.total:,} goals"
-    yield [(figure, "bold"), left_out]
+    yield [(figure, "bold"), impossible]
     unknown = set(coverage.unknown)
     several_starts = len({(goal.graph, goal.entry) for goal in coverage.missing}) > 1
     yield from columns(
@@ -90,7 +89,6 @@ def _coverage_lines(coverage: Coverage) -> Iterator[Line]:
         ]
         for goal in coverage.missing[:_MOST_SHOWN]
     )
-    if (hidden := len(coverage.missing) - _MOST_SHOWN) > 0:
-        yield f"  and {hidden:,} more; --format json lists them all"
+    yield from left_out(len(coverage.missing), _MOST_SHOWN)
     if coverage.unknown:
         yield "missing? means that the search ran out of time; --budget gives it more"

@@ -8,7 +8,7 @@ from agent_graph import PropertyResult, VerifyReport
 from agent_graph.core.text import counted, listed
 from agent_graph.formats.files.json_text import compact_json
 from agent_graph_cli.options import add_budget, budget_of, provider_of
-from agent_graph_cli.output import Line, emit, nearby
+from agent_graph_cli.output import Line, emit, nearby, wrote
 from agent_graph_cli.parser import Commands
 from agent_graph_cli.reports import add_reports, errors_reported, save, save_sarif
 from agent_graph_cli.views import state_text
@@ -16,15 +16,10 @@ from agent_graph_cli.views import state_text
 
 def declare(commands: Commands) -> None:
     parser = commands.add("verify", "prove properties over every state, or every Run", _verify)
-    parser.add_argument(
-        "path",
-        nargs="?",
-        default="properties",
-        metavar="PATH",
-        help="a file or a folder (default: properties)",
-    )
-    parser.add_argument("--as-test", metavar="DIR", help="save each violating Run as a scenario")
-    parser.add_argument("--html", metavar="FILE", help="a page that steps through the first one")
+    add, paths = parser.add_argument, "a file or a folder (default: properties)"
+    add("path", nargs="?", default="properties", metavar="PATH", help=paths)
+    add("--as-test", metavar="DIR", help="save each violating Run as a scenario")
+    add("--html", metavar="FILE", help="a page that steps through the first one")
     add_reports(parser, junit=True)
     add_budget(parser)
 
@@ -48,15 +43,15 @@ def _lines(report: VerifyReport) -> Iterator[Line]:
     noun = "property" if len(report.results) == 1 else "properties"
     style = "bold green" if report.passed else "bold red"
     yield [(f"{proved:,} of {len(report.results):,} {noun} proved", style)]
-    if report.written is not None:
-        yield from [f"wrote {nearby(path)}" for path in report.written] or [
-            "no Run violates a property, so nothing was written"
-        ]
+    if report.written:
+        yield from map(wrote, report.written)
+    elif report.written is not None:
+        yield "no Run violates a property, so nothing was written"
 
 
 def _scope(result: PropertyResult) -> list[str]:
     """The lines that say what was covered and assumed, since a proof holds only within that."""
-    entries = f"{'entry' if len(result.entries) == 1 else 'entries'} {listed(list(result.entries))}"
+    entries = f"{'entry' if len(result.entries) == 1 else 'entries'} {listed(result.entries)}"
     assumed = f" that meets {compact_json(result.assumed)}" if result.assumed else ""
     if result.over == "states":
         return [f"{result.graph}, from {entries}, in every state{assumed}:"]

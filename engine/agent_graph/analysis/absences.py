@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from agent_graph.analysis.lints import finding_at
-from agent_graph.core.errors import Severity
 from agent_graph.core.limits import Budget
 from agent_graph.core.text import listed
 from agent_graph.providers.definitions.model import Edge
@@ -59,7 +58,7 @@ class Absences:
         dead = {names[key]: key for key in self._proved_impossible("node-unreachable")}
         for name, key in dead.items():
             message = f"no state reaches {name}: {self._why_unreachable(name, dead)}"
-            yield self._finding(key, "node-unreachable", "error", message)
+            yield finding_at(self._first, key, "node-unreachable", "error", message)
         yield from self._endless_entries()
         yield from self._endless_repeats()
         for key in self._proved_impossible("node-never-offered"):
@@ -70,12 +69,9 @@ class Absences:
         """The keys for which the expectation is proved impossible from every entry."""
         first, *others = self._answers.values()
         shared = (each for each in first if all(each in answers for answers in others))
-        return [
-            key
-            for asked, key in shared
-            if asked == code
-            and self._is_proved_absent({each[code, key] for each in (first, *others)}, key)
-        ]
+        keys = [key for asked, key in shared if asked == code]
+        answers = {key: {each[code, key] for each in (first, *others)} for key in keys}
+        return [key for key in keys if self._is_proved_absent(answers[key], key)]
 
     def _why_unreachable(self, name: str, dead: Collection[str]) -> str:
         incoming = [compiled.definition for compiled in self._graph.nodes[name].incoming]
@@ -86,21 +82,17 @@ class Absences:
         for edge in incoming:
             if len(incoming) == 1 or self._never_matches(edge):
                 return f"the edge from {edge.source} can never match"
-        sources = listed(list(dict.fromkeys(edge.source for edge in incoming)))
+        sources = listed(dict.fromkeys(edge.source for edge in incoming))
         return f"its edges from {sources} exclude each other; did you mean join: any?"
 
     def _endless_entries(self) -> Iterator[Finding]:
         definition = self._graph.definition
         for start, answers in self._answers.items():
-            key = start.key(name := definition.entrypoints[start.entry])
+            key = start.key(name := definition.entrypoints[entry := start.entry])
             if self._is_proved_absent({answers["entry-never-ends", key]}, key):
-                message = (
-                    f"no state is complete from the entry {start.entry}, which starts at {name}"
-                )
-                source = definition.document.source(("entrypoints", start.entry))
-                yield Finding(
-                    "entry-never-ends", "warning", key, message, source, entry=start.entry
-                )
+                source = definition.document.source(("entrypoints", entry))
+                message = f"no state is complete from the entry {entry}, which starts at {name}"
+                yield Finding("entry-never-ends", "warning", key, message, source, entry=entry)
 
     def _endless_repeats(self) -> Iterator[Finding]:
         definition = self._graph.definition
@@ -123,19 +115,15 @@ class Absences:
     def _never_offered(self, key: str) -> Finding | None:
         """Why a node is never offered, or None if it is never reached. The first reason counts."""
         name = key.removeprefix(self._first.key(""))
+        pending, done = goals.ends_as(key, Outcome.PENDING), goals.ends_as(key, Outcome.COMPLETED)
         for goal, reason in (
-            (goals.ends_as(key, Outcome.PENDING), "it is to be done, the Graph has already ended"),
-            (
-                goals.ends_as(key, Outcome.COMPLETED),
-                "it could start, its satisfiedBy already holds",
-            ),
+            (pending, "it is to be done, the Graph has already ended"),
+            (done, "it could start, its satisfiedBy already holds"),
             (goals.reached(key), "it is reached, its requiresFacts fail"),
         ):
             message = f"{name} is never offered: whenever {reason}"
-            shown = self._with_state(
-                self._finding(key, "node-never-offered", "warning", message), goal
-            )
-            if shown or key in self.undecided:
+            finding = finding_at(self._first, key, "node-never-offered", "warning", message)
+            if (shown := self._with_state(finding, goal)) or key in self.undecided:
                 return shown
         return None
 
@@ -157,6 +145,3 @@ class Absences:
         if SearchResult.FOUND not in answers and SearchResult.UNKNOWN in answers:
             self.undecided[key] = None
         return answers == {SearchResult.IMPOSSIBLE}
-
-    def _finding(self, key: str, code: FindingCode, severity: Severity, message: str) -> Finding:
-        return finding_at(self._first, key, code, severity, message)

@@ -43,8 +43,7 @@ class CauseSearch:
     ) -> None:
         self._before, self._after = before, after
         self._edits, self._shown, self._budget = edits, shown, budget
-        # One for the formulas, one for a real state.
-        self._frames = lru_cache(maxsize=2)(_shared_frames)
+        self._frames = lru_cache(maxsize=2)(_shared_frames)  # of the formulas, and of a real state
         self.is_complete = True
 
     def witnesses(self, *, is_last: bool) -> Iterator[ChangeWitness]:
@@ -64,8 +63,7 @@ class CauseSearch:
             if witness:
                 self._shown.add(edit)
                 yield witness
-        # A proof of equivalence never rests on the list of edits: it needs this comparison of all
-        # behaviour.
+        # Only a comparison of all behaviour proves equivalence; the list of edits never does.
         if is_in_doubt or self._shown.isdisjoint(self._edits):
             yield from self._unexplained(is_last=is_last)
 
@@ -108,9 +106,8 @@ class CauseSearch:
         # ended, the status differs.
         old, new = before.frame.result, after.frame.result
         offers = where_different(self._before.offers(before), self._after.offers(after))
-        endings = where_different(old.status, new.status) | where_different(
-            old.outcome, new.outcome
-        )
+        endings = where_different(old.status, new.status)
+        endings |= where_different(old.outcome, new.outcome)
         return endings | before.running & after.running & offers
 
     def _causes(self, before: Scope, after: Scope) -> dict[Edit, str]:
@@ -123,9 +120,8 @@ class CauseSearch:
         return causes
 
     def _caused_by(self, edits: list[Edit], before: Scope, after: Scope) -> StateSet:
-        return union(
-            states for each in edits for _, states in self._where_it_causes(each, before, after)
-        )
+        places = (place for edit in edits for place in self._where_it_causes(edit, before, after))
+        return union(states for _, states in places)
 
     def _where_it_causes(
         self, edit: Edit, before: Scope, after: Scope
@@ -140,9 +136,8 @@ class CauseSearch:
                     where_different(settling_of(old, name), settling_of(new, name))
                     for name in sources
                 )
-                own = where_different(
-                    self._before.treatment(old, edit.node), self._after.treatment(new, edit.node)
-                )
+                was = self._before.treatment(old, edit.node)
+                own = where_different(was, self._after.treatment(new, edit.node))
                 yield new.frame.prefix + edit.node, entered & own & ~inherited
             elif old.frame.entry == edit.entry:
                 start = new.frame.graph.definition.entrypoints[new.frame.entry]
@@ -152,12 +147,10 @@ class CauseSearch:
         """States that go straight to the edited node, one for each thing that can happen there."""
         programs, tried = (self._before.program, self._after.program), list[State]()
         for key in self._edits[edit]:
-            nodes = {
-                each: each.compiled_node(key) for each in programs if key in each.outline.nodes
-            }
-            for program in nodes:
-                way = Guesser(program).reaching(key)
-                for state in _variations(way, key, list(nodes.values())):
+            having = [each for each in programs if key in each.outline.nodes]
+            nodes = [each.compiled_node(key) for each in having]
+            for program in having:
+                for state in _variations(Guesser(program).reaching(key), key, nodes):
                     if state not in tried and not self._budget.is_spent:
                         tried.append(state)
                         yield state
@@ -172,7 +165,7 @@ def _nodes_that_differ(old: Behaviour, new: Behaviour) -> set[str]:
 def _variations(way: Guess, key: str, versions: list[CompiledNode]) -> Iterator[State]:
     ready = [check for node in versions for check in node.requires]
     gates = (node.definition.gate for node in versions)
-    edges = (edge.definition for node in versions for edge in node.outgoing + node.repeats)
+    edges = (edge.definition for node in versions for edge in node.leaving)
     outcomes = dict.fromkeys([Outcome.COMPLETED, *(each for e in edges for each in e.outcomes)])
     yield way.state()
     yield from (way.state(also=node.requires) for node in versions)

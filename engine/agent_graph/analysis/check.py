@@ -1,6 +1,6 @@
 """Finding the flaws of a valid Graph: what should be possible and is not, and the reverse."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -33,9 +33,8 @@ def check_definitions(
     """The findings, most severe first. No state is made for a finding that is `allowed`."""
     checker = _Checker(starts_of(definitions, definitions.selected(graph)), budget)
     kept = CheckReport(tuple(checker.findings())).allowing(*allowed).findings
-    return sorted(
-        checker.with_states(kept), key=lambda each: get_args(Severity).index(each.severity)
-    )
+    severities = get_args(Severity)
+    return sorted(checker.with_states(kept), key=lambda each: severities.index(each.severity))
 
 
 class _Checker:
@@ -50,10 +49,8 @@ class _Checker:
         # One survey, since a state that is found for one question answers many of either kind.
         asked = [(start, question) for start, _, question in expected]
         searches = survey_all(asked + [(start, lint.question) for start, lint in linted], budget)
-        self._expectations: dict[Start, dict[Expectation, SearchResult]] = {
-            start: {} for start in starts
-        }
-        self._lints: dict[Start, list[tuple[Lint, Search]]] = {start: [] for start in starts}
+        self._expectations = defaultdict[Start, dict[Expectation, SearchResult]](dict)
+        self._lints = defaultdict[Start, list[tuple[Lint, Search]]](list)
         for (start, expectation, _), search in zip(expected, searches, strict=False):
             self._expectations[start][expectation] = search.answer
         for (start, lint), search in zip(linted, searches[len(expected) :], strict=True):
@@ -135,9 +132,7 @@ class _Checker:
         states.update(met_by_guesses(program, still_open(), partial(straight_to, program, guesser)))
         search(_ALWAYS_WITH_STATES if program.size <= _MOST_NODES_SEARCHED else 0)
         all_done = guesser.all_going_well()
-        states.update(
-            met_by_guesses(program, still_open(), lambda each: all_done.state(each.nudge))
-        )
+        states.update(met_by_guesses(program, still_open(), lambda q: all_done.state(q.nudge)))
         search()
         return states
 

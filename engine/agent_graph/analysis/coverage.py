@@ -118,19 +118,16 @@ class _Goals:
     ) -> Iterator[tuple[GoalKind, str, Question]]:
         node, incoming = compiled.definition, [edge.definition for edge in compiled.incoming]
         if len(incoming) > 1 and compiled.quorum > 1:
-            shut = (
-                goals.negated(goals.ends_as(self._prefix + e.source, *e.outcomes)) for e in incoming
-            )
-            held_back = goals.every(goals.negated(goals.reached(key)), goals.just_one(*shut))
+            opens = (goals.ends_as(self._prefix + e.source, *e.outcomes) for e in incoming)
+            one_shut = goals.just_one(*map(goals.negated, opens))
+            held_back = goals.every(goals.negated(goals.reached(key)), one_shut)
             undone = self._recording(self._prefix + incoming[0].source, None)
             yield "join", "is held back by just one edge", Question(held_back, undone)
         elif len(incoming) > 1:
             alone = goals.just_one(*map(goals.matches, incoming))
             yield "join", "is reached by just one edge", Question(alone)
         if node.calls:
-            goes_on = goals.some(
-                *(goals.matches(e.definition) for e in compiled.outgoing + compiled.repeats)
-            )
+            goes_on = goals.some(*(goals.matches(edge.definition) for edge in compiled.leaving))
             completes = goals.every(goals.settled_by(key, SUBGRAPH_COMPLETE), goes_on)
             yield "subgraph", "completes its Subgraph, and the work goes on", Question(completes)
         if node.terminal_outcome:
@@ -186,10 +183,8 @@ class CoverageMeter:
         met = set(self._covered)
         for selection, targets in self._targets.items():
             for target in targets:
-                if (
-                    target in met
-                    or self._answers.get(target, SearchResult.FOUND) is not SearchResult.FOUND
-                ):
+                answer = self._answers.get(target, SearchResult.FOUND)
+                if target in met or answer is not SearchResult.FOUND:
                     continue
                 search = self._search(self.starts[selection], target)
                 self._answers[target] = search.answer
@@ -202,17 +197,13 @@ class CoverageMeter:
     def report(self) -> Coverage:
         self._survey()
         targets = (target for each in self._targets.values() for target in each)
-        unmet = [
-            (each.goal, self._answers.get(each)) for each in targets if each not in self._covered
-        ]
+        unmet = [(t.goal, self._answers.get(t)) for t in targets if t not in self._covered]
         missing = tuple(goal for goal, answer in unmet if answer is not SearchResult.IMPOSSIBLE)
-        impossible = self._of_every_entry(
-            g for g, answer in unmet if answer is SearchResult.IMPOSSIBLE
-        )
+        never = (goal for goal, answer in unmet if answer is SearchResult.IMPOSSIBLE)
         unknown = tuple(goal for goal, answer in unmet if answer is SearchResult.UNKNOWN)
         covered, total = len(self._covered), len(self._covered) + len(missing)
         percent = 1000 * covered // total / 10  # rounded down, so that 100 means all
-        return Coverage(covered, total, percent, missing, impossible, unknown)
+        return Coverage(covered, total, percent, missing, self._of_every_entry(never), unknown)
 
     def _of_every_entry(self, impossible: Iterable[CoverageGoal]) -> tuple[CoverageGoal, ...]:
         """Keeps only the goals that are impossible from every entry of their Graph."""

@@ -69,7 +69,7 @@ class Comparison:
             Difference(*kind, count, examples[kind], graph, entry)
             for kind, count in counts.most_common()
         )
-        written = _as_written(self._versions, self._pairs)
+        written = _static_differences(self._versions, self._pairs)
         return replace(written, states=total, changed=counts.total(), changes=changes)
 
     def _replayed(
@@ -108,7 +108,7 @@ def _search(
             label = {"line": len(changes), "graph": later[0], "entry": later[1]}
             write(_line({**label, "state": state.to_dict()}, old, new))
         is_complete &= search.is_complete
-    written = _as_written(versions, pairs)
+    written = _static_differences(versions, pairs)
     differ = changes or written.entries_added or written.entries_removed or written.policy_changed
     return replace(
         written,
@@ -121,7 +121,7 @@ def _search(
     )
 
 
-def _as_written(versions: Versions, pairs: Mapping[GraphEntry, GraphEntry]) -> DiffReport:
+def _static_differences(versions: Versions, pairs: Mapping[GraphEntry, GraphEntry]) -> DiffReport:
     """The differences that need no state to be seen."""
     before, after = versions.before, versions.after
     entries: dict[tuple[bool, bool], list[dict[str, str]]] = {}

@@ -22,11 +22,9 @@ from agent_graph.search.guesses import Nudge
 from agent_graph.search.starts import Start
 from agent_graph.search.strands import Tally, is_sequential
 from agent_graph.search.survey import Question
-from agent_graph_rulesets.language import Availability, Outcome, Status
+from agent_graph_rulesets.language import SETBACKS, Availability, Outcome, Status
 from agent_graph_rulesets.ranking import Standing, standing
 from agent_graph_rulesets.settling import REQUIRED_FACTS_MISSING
-
-_SETBACKS = Outcome.FAILED, Outcome.UNVERIFIED
 
 
 class Lint(NamedTuple):
@@ -62,7 +60,7 @@ def shared_facts(start: Start) -> Iterator[Finding]:
         keys.setdefault(start.program.node(key), []).append(key)
     for node, (first, *others) in keys.items():
         if node.satisfied_by and others:
-            paths = listed([check.path for check in node.satisfied_by])
+            paths = listed(check.path for check in node.satisfied_by)
             message = f"the facts that complete {first} ({paths}) complete {listed(others)} too"
             yield finding_at(start, others[0], "subgraph-facts-shared", "info", message)
 
@@ -95,7 +93,7 @@ def _disagreeing_terminals(start: Start, terminals: list[Node]) -> Lint:
     def describe(state: State) -> Finding:
         _, trace = start.program.trace(state)
         ends = {node: end for node in terminals if (end := trace.outcome(start.key(node.id)))}
-        names = listed([f"{node.id} ({end})" for node, end in ends.items()])
+        names = listed(f"{node.id} ({end})" for node, end in ends.items())
         return at(next(iter(ends)), f"one state reaches {names}")
 
     return Lint(at(terminals[0]), Question(goals.status_is(Status.ERROR)), describe)
@@ -107,12 +105,9 @@ def _ungated_effects(start: Start) -> Iterator[Lint]:
     gates = [key for key, node in outline.nodes.items() if node.role == "gate"]
 
     def gated(key: str) -> Goal:
-        # The Gates are found only when the goal is asked, so that the budget limits these walks
-        # too.
+        # The Gates are found only when the goal is asked, so that the budget limits the walk.
         before = cache(lambda: _gates_before(outline, key, gates) if gates else [])
-        return lambda scope: union(
-            goals.ends_as(each, Outcome.COMPLETED)(scope) for each in before()
-        )
+        return lambda top: union(goals.ends_as(each, Outcome.COMPLETED)(top) for each in before())
 
     for key in outline.offerable:
         node = program.node(key)
@@ -132,9 +127,8 @@ def _gates_before(outline: Outline, key: str, gates: list[str]) -> list[str]:
 
     before = reachable(earlier(key), earlier)
     callers = outline.callers(key)
-    finished_calls = tuple(
-        f"{each}>" for each in before if outline.nodes[each].role == "call" and each not in callers
-    )
+    calls = (each for each in before if outline.nodes[each].role == "call")
+    finished_calls = tuple(f"{each}>" for each in calls if each not in callers)
     return [gate for gate in gates if gate in before or gate.startswith(finished_calls)]
 
 
@@ -144,7 +138,7 @@ def _ties(start: Start) -> Iterator[Lint]:
 
     def describe(state: State) -> Finding:
         first, *_ = tied = program.decide(state).leaders
-        names = listed([candidate.node for candidate in tied])
+        names = listed(candidate.node for candidate in tied)
         message = f"only the Route id decides between {names}; give one a higher priority"
         return finding_at(start, first.key, "route-tie", "info", message)
 
@@ -177,14 +171,11 @@ def _ties(start: Start) -> Iterator[Lint]:
 def _unhandled_outcomes(start: Start) -> Iterator[Lint]:
     for key in start.program.outline.offerable:
         node = start.program.compiled_node(key)
-        handled = {
-            outcome for edge in node.outgoing + node.repeats for outcome in edge.definition.outcomes
-        }
-        if unhandled := [each for each in _SETBACKS if each not in handled]:
+        handled = {outcome for edge in node.leaving for outcome in edge.definition.outcomes}
+        if unhandled := [each for each in SETBACKS if each not in handled]:
             goal = goals.every(goals.ends_as(key, *unhandled), goals.status_is(Status.BLOCKED))
             name = key.removeprefix(start.key(""))
             message = f"nothing follows when {name} is {' or '.join(unhandled)}, so the work stops"
             finding = finding_at(start, key, "outcome-unhandled", "info", message)
-            yield Lint(
-                finding, Question(goal, Nudge.recording(key, node.definition, unhandled[0]), key)
-            )
+            nudge = Nudge.recording(key, node.definition, unhandled[0])
+            yield Lint(finding, Question(goal, nudge, key))

@@ -25,7 +25,7 @@ from agent_graph.formats.files.document import (
     read_bytes,
     read_document,
 )
-from agent_graph.formats.files.paths import definition_files
+from agent_graph.formats.files.paths import VERSION_CONTROL, definition_files
 from agent_graph.providers.bundles.bindings import Binding, is_bound
 from agent_graph.providers.bundles.manifest import MANIFEST, PROVIDER_MANIFEST
 from agent_graph.providers.definitions.loader import load_definitions
@@ -79,18 +79,18 @@ _POSIX_HOME = (
 _WINDOWS_HOME = r"(?i:[A-Z]:[\\/]+(?:Users|Documents and Settings)[\\/]+(?!(?:Public|Default)\b)\w)"
 
 
-def _one_of(shapes: Mapping[str, str]) -> str:
+def _any_shape(shapes: Mapping[str, str]) -> str:
     """The shapes as one pattern, so that a file is scanned once. A group is named for its shape."""
     return "|".join(f"(?P<{kind.replace(' ', '_')}>{shape})" for kind, shape in shapes.items())
 
 
 CREDENTIALS = re.compile(
-    _one_of({"a private key": _PRIVATE_KEY, "a password in a URL": _URL_PASSWORD})
-    + rf"|(?=[A-Za-z])(?:(?<![A-Za-z0-9])|{_AFTER_ESCAPE})(?:{_one_of(_TOKENS)})",
+    _any_shape({"a private key": _PRIVATE_KEY, "a password in a URL": _URL_PASSWORD})
+    + rf"|(?=[A-Za-z])(?:(?<![A-Za-z0-9])|{_AFTER_ESCAPE})(?:{_any_shape(_TOKENS)})",
     re.ASCII,
 )
 HOME_PATHS = re.compile(
-    _one_of({"a path in a home folder": _POSIX_HOME, "a Windows home path": _WINDOWS_HOME})
+    _any_shape({"a path in a home folder": _POSIX_HOME, "a Windows home path": _WINDOWS_HOME})
 )
 
 
@@ -110,7 +110,7 @@ def redacted(text: str) -> str:
 
 
 _STRAY = re.compile(
-    r"(?:^|/)(?:(?P<history>\.git|\.hg|\.svn|\.bzr|\.jj|_darcs|CVS)"
+    rf"(?:^|/)(?:(?P<history>{'|'.join(map(re.escape, VERSION_CONTROL))})"
     r"|\.env(?:\.(?!example$|sample$|template$|dist$)[^/]+)?$)(?=/|$)"
 )
 

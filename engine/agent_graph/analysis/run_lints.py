@@ -8,7 +8,7 @@ from agent_graph.core.limits import Budget
 from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
+from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, every_if
 from agent_graph.providers.definitions.model import Edge
 from agent_graph.records.findings import Finding
 from agent_graph.records.state import State
@@ -40,9 +40,8 @@ def unbounded_loops(start: Start) -> Iterator[Lint]:
             )
             place = start.node(source.key)[0].document.source(edge.pointer)
             nudge = Nudge.recording(source.key, source.definition, edge.outcomes[0])
-            question = Question(
-                partial(_goes_round, graph, source, edge, target), nudge, source.key
-            )
+            goes_round = partial(_goes_round, graph, source, edge, target)
+            question = Question(goes_round, nudge, source.key)
             yield Lint(Finding("loop-unbounded", "info", target.key, message, place), question)
 
 
@@ -55,11 +54,8 @@ def _goes_round(
     states = goals.matches(edge)(found[0]) & goals.offered(target.key)(top)
     if source is target or not graph.limited:
         return states
-    redone = {
-        target,
-        *source.within(),
-        *(each for each in target.downstream() if not each.policy.keep),
-    }
+    stale = (each for each in target.downstream() if not each.policy.keep)
+    redone = {target, *source.within(), *stale}
     reader = top.frame.flow.states
     for node in filter(redone.__contains__, graph.limited):
         recorded, is_offered = reader.recorded(node.key), goals.offered(node.key)(top)
@@ -89,14 +85,11 @@ def outliving_evidence(start: Start, budget: Budget) -> Iterator[Finding]:
             continue
         for node in _survivors(graph, redone, suspects):
             suspects.remove(node)
-            name, paths = node.name, listed(list(dict.fromkeys(node.evidence)))
-            cause = (
-                f"work that stays fresh shares {paths}"
-                if paths
-                else "it has no evidence to set aside"
-            )
+            cause = "it has no evidence to set aside"
+            if node.evidence:
+                cause = f"work that stays fresh shares {listed(dict.fromkeys(node.evidence))}"
             message = (
-                f"when {redone.name} is done again, {name} still counts as done,"
+                f"when {redone.name} is done again, {node.name} still counts as done,"
                 f" since {cause}; give it a fact of its own, or keep it in the policy"
             )
             yield finding_at(start, node.key, "evidence-outlives-rework", "warning", message)
@@ -104,15 +97,13 @@ def outliving_evidence(start: Start, budget: Budget) -> Iterator[Finding]:
 
 def _survivors(graph: RunGraph, redone: RunNode, suspects: set[RunNode]) -> list[RunNode]:
     """The suspects downstream that keep their evidence in the widest lap that `redone` starts."""
-    changed = {
-        path: EVERY for path in redone.evidence if graph.watching.get(path, [None])[0] is redone
-    }
+    watched = (path for path in redone.evidence if path in graph.watching)
+    changed = {path: EVERY for path in watched if graph.watching[path][0] is redone}
     askers = {source: EVERY for _, source in redone.repeats_in}
     renewed = {above for path in redone.evidence for above in prefixes(path)}
     step = TakenStep(redone, Outcome.COMPLETED, Cause.STEP, askers)
-    effects = effects_of(
-        graph, SingleState(State()), step, changed, lambda path: EVERY if path in renewed else NONE
-    )
+    empty = SingleState(State())
+    effects = effects_of(graph, empty, step, changed, lambda path: every_if(path in renewed))
     return [
         node
         for node in (redone.downstream() if effects.stale else ())

@@ -34,7 +34,7 @@ def story_of(moves: Sequence[Move], run: RunLog) -> str:
         elif "authorities" in move:
             text = f"the host now holds {listed(move['authorities']) or 'no authority'}"
         else:
-            text = f"the host {listed(list(_edits(move.get('patch') or move['facts'], '')))}"
+            text = f"the host {listed(_edits(move.get('patch') or move['facts'], ''))}"
         if detail_of(event).get("laps"):
             stale = [short_name(key, run.graph) for key in detail_of(event).get("stale", ())]
             text += f": a new lap, which makes {listed(stale) or 'nothing'} stale"

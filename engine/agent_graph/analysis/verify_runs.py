@@ -59,15 +59,13 @@ def _entry_results(
         try:
             return bounded(work, within)
         except tuple(_WHY_UNKNOWN) as error:
-            return _EntryResult(
-                program, next(v for k, v in _WHY_UNKNOWN.items() if isinstance(error, k))
-            )
+            why = next(text for kind, text in _WHY_UNKNOWN.items() if isinstance(error, kind))
+            return _EntryResult(program, unknown=why)
 
     def build() -> RunModel:
         assert properties[0].host
-        return RunModel(
-            RunSpace(program, properties[0].host, [each.conditions for each in properties])
-        )
+        asked = [each.conditions for each in properties]
+        return RunModel(RunSpace(program, properties[0].host, asked))
 
     if isinstance(model := attempt(build, budget), _EntryResult):
         return [model] * len(properties)

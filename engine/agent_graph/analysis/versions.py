@@ -38,9 +38,8 @@ class Observer:
     def behaviour(self, decision: Decision) -> Behaviour:
         leaders = sorted(decision.leaders, key=lambda candidate: candidate.key)
         candidates = tuple(sorted(candidate.key for candidate in decision.candidates))
-        return Behaviour(
-            decision.status, decision.outcome, candidates, tuple(map(self._leader, leaders))
-        )
+        primary = tuple(map(self._leader, leaders))
+        return Behaviour(decision.status, decision.outcome, candidates, primary)
 
     def behaviour_in(self, top: Scope) -> Behaviour:
         """`top` is the flow of a single state."""
@@ -148,12 +147,10 @@ class Versions:
         for call, (graph, entry), (later_graph, later_entry) in (frames := [("", earlier, later)]):
             old, new = self.before.graphs[graph], self.after.graphs[later_graph]
             prefix = frame_prefix(call, graph)
-            starts = [
-                frame_prefix(call, later_graph) + new.entrypoints[later_entry],
-                prefix + old.entrypoints[entry],
-            ]
-            if starts[0] != starts[1]:
-                keys[Edit(graph, entry=entry)] = starts
+            old_start = prefix + old.entrypoints[entry]
+            new_start = frame_prefix(call, later_graph) + new.entrypoints[later_entry]
+            if new_start != old_start:
+                keys[Edit(graph, entry=entry)] = [new_start, old_start]
             if graph != later_graph:
                 continue
             for name, concerned in self._edited_nodes(graph).items():

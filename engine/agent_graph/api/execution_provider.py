@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from agent_graph.api.graph import unsupported
 from agent_graph.api.provider import Provider
@@ -27,23 +27,8 @@ from agent_graph.records.inspection import (
 from agent_graph_rulesets.checks import Operator
 
 
-def _refused(operation: str) -> Any:
-    def refuse(self: Provider, *_: object, **__: object) -> NoReturn:
-        raise unsupported(str(self.manifest), operation)
-
-    return refuse
-
-
 class ExecutionProvider(Provider):
     """A Provider with one execution graph, named after its file, and no other definitions."""
-
-    build = _refused("build")
-    locate = materialize = _refused("resource")
-    codes = locate_code = _refused("code")
-    graphs = actions = _refused("a view of definitions")
-    verify = _refused("verify")
-    _compared = _refused("diff")
-    _cover = _refused("coverage")
 
     def __init__(self, document: Document, manifest: Path) -> None:
         self._document = document
@@ -80,10 +65,13 @@ class ExecutionProvider(Provider):
         allow: Iterable[str] = (),
     ) -> CheckReport:
         if release:
-            raise unsupported(str(self.manifest), "the release check")
+            self._definitions_for("the release check")
         self._select(graph)
         findings = findings_of(self.id, self._graph._topology, self._document)
         return CheckReport(tuple(findings)).allowing(*texts_in("a list of codes", allow=allow))
+
+    def _definitions_for(self, operation: str) -> NoReturn:
+        raise unsupported(str(self.manifest), operation)
 
     def _compile(self, graph: str | None, entry: str, cache: bool) -> Program:
         self._select(graph)

@@ -1,8 +1,4 @@
-"""A compiled Graph: what a host asks its questions of.
-
-Whatever a plain evaluation does not need is imported late, since agents run one at every step.
-Annotations use the lazy public names for the same reason.
-"""
+"""A compiled Graph: what a host asks its questions of."""
 
 from __future__ import annotations
 
@@ -12,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, TextIO, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import agent_graph
 from agent_graph.core.errors import AgentGraphError, require_type
@@ -25,7 +21,7 @@ from agent_graph.evaluator.projection import evaluation_of, require_revision, re
 from agent_graph.evaluator.session.ruleset import RuleListing
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.json_text import described
-from agent_graph.formats.files.paths import PathLike, absolute
+from agent_graph.formats.files.paths import PathLike, PathOrStream, absolute
 from agent_graph.records.definitions import AnswerFormat, PictureFormat
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.state import State, StateLike, as_state
@@ -106,10 +102,24 @@ class Graph:
         return route_of(self._program, *chosen[0], RouteContext(current, absolute(workspace), held))
 
     def explain(
-        self, state: StateLike = _EMPTY, node: str | None = None
+        self,
+        state: StateLike = _EMPTY,
+        node: str | None = None,
+        *,
+        html: PathOrStream | None = None,
+        unfold: bool = False,
     ) -> agent_graph.Explanation:
-        """Explain the primary Route or the status, or why the `node` is or is not offered."""
-        return self._explainer(state).explain(node)
+        """Explain the primary Route or the status, or why the `node` is or is not offered.
+
+        `html` also gets the page of `explain_html`, with no second search for the remedy.
+        """
+        explanation = (explainer := self._explainer(state)).explain(node)
+        if html is not None:
+            from agent_graph.explanation.page.html import state_page
+            from agent_graph.formats.files.writing import write_text
+
+            write_text(html, state_page(explainer, node, unfold=unfold))
+        return explanation
 
     def explain_html(
         self, state: StateLike = _EMPTY, node: str | None = None, *, unfold: bool = False
@@ -117,9 +127,7 @@ class Graph:
         """One offline page, with the picture and every node's explanation."""
         from agent_graph.explanation.page.html import state_page
 
-        page = state_page(self._program, state := as_state(state), node, unfold=unfold)
-        self._stray_keys.notice(state.outcomes)
-        return page
+        return state_page(self._explainer(state), node, unfold=unfold)
 
     def write_test(self, state: StateLike, path: PathLike, *, name: str | None = None) -> Path:
         """Write a state and today's answer as a test case, and return the file's absolute path."""
@@ -161,8 +169,8 @@ class Graph:
     @guarding_inputs("batch-output-is-input")
     def batch(
         self,
-        source: PathLike | BinaryIO | TextIO,
-        output: PathLike | BinaryIO | TextIO | None = None,
+        source: PathOrStream,
+        output: PathOrStream | None = None,
         *,
         routes: bool = False,
         explain: bool = False,
@@ -175,7 +183,7 @@ class Graph:
         rows_are_facts: bool = False,
         format: AnswerFormat | None = None,
         counts: bool = True,
-        html: PathLike | BinaryIO | TextIO | None = None,
+        html: PathOrStream | None = None,
         check_facts: bool = False,
     ) -> agent_graph.BatchSummary:
         """Evaluate every state of a file, folder or stream, and write an answer for each.
@@ -197,16 +205,16 @@ class Graph:
         uses_kernel = self._program.cache or self.is_execution_graph
         options = LineOptions.given(keep, drop_nulls, rows_are_facts, uses_kernel)
         job = Job(
-            self._program,
-            absolute("."),
-            options,
-            None if where is None else Document.given("the condition", where),
-            output is not None,
-            table_layout(output, format, source, options.keep),
-            routes,
-            explain and output is not None,
-            counts or html is not None,
-            bool(check_facts),
+            program=self._program,
+            workspace=absolute("."),
+            options=options,
+            where=None if where is None else Document.given("the condition", where),
+            writes=output is not None,
+            table=table_layout(output, format, source, options.keep),
+            routes=routes,
+            explain=explain and output is not None,
+            counts=counts or html is not None,
+            check_facts=bool(check_facts),
         )
         run = partial(
             run_batch, job, source, output, workers, scheduler, progress, self._stray_keys
@@ -224,9 +232,9 @@ class Graph:
     def diff(
         self,
         other: Graph,
-        states: Iterable[StateLike] | PathLike | BinaryIO | TextIO | None = None,
+        states: Iterable[StateLike] | PathOrStream | None = None,
         *,
-        output: PathLike | BinaryIO | TextIO | None = None,
+        output: PathOrStream | None = None,
         budget: float = DEFAULT_SECONDS,
         keep: Iterable[str] = (),
         drop_nulls: bool = False,

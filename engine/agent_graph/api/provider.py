@@ -1,15 +1,11 @@
-"""A loaded Provider or bundle.
-
-Whatever a plain evaluation does not need is imported late, since agents run one at every step.
-Annotations use the lazy public names for the same reason.
-"""
+"""A loaded Provider or bundle."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import Any
 
 import agent_graph
 from agent_graph.api.graph import Graph
@@ -18,7 +14,7 @@ from agent_graph.core.limits import DEFAULT_SECONDS, Budget
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program import Program
-from agent_graph.formats.files.paths import PathLike, absolute
+from agent_graph.formats.files.paths import PathLike, PathOrStream, absolute
 from agent_graph.formats.identity.canonical import check_revision
 from agent_graph.providers.definitions.loader import load_definitions
 from agent_graph.providers.definitions.model import Definitions
@@ -57,16 +53,15 @@ class Provider:
 
     def graphs(self) -> Mapping[str, agent_graph.GraphView]:
         """Its Graphs by id, with their nodes and edges."""
-        from agent_graph.providers.inspection import graph_view
+        from agent_graph.providers.inspection import graph_views
 
-        graphs = self._definitions.graphs
-        return {name: graph_view(self._definitions, graph) for name, graph in graphs.items()}
+        return graph_views(self._definitions_for("a view of definitions"))
 
     def actions(self) -> Mapping[str, agent_graph.ActionView]:
         """Its reachable Actions, by id."""
         from agent_graph.providers.inspection import action_views
 
-        return action_views(self._definitions)
+        return action_views(self._definitions_for("a view of definitions"))
 
     def fact_paths(self, graph: str | None = None) -> Mapping[str, tuple[FactCheck, ...]]:
         """The paths that a Graph and its Subgraphs check, sorted, each with its checks.
@@ -99,7 +94,7 @@ class Provider:
         searches may take.
         """
         from agent_graph.testing.cases import read_cases, select_cases, usual_folders
-        from agent_graph.testing.runner import report_of, run_cases
+        from agent_graph.testing.runner import report_of, run_cases, run_with_coverage
 
         require_type(str | None, "text", matching=matching)
         paths = usual_folders() if path is None else [absolute(path)]
@@ -107,7 +102,8 @@ class Provider:
         deadline = Budget.given(budget)
         if coverage or generate is not None:
             folder = None if generate is None else absolute(generate)
-            return self._cover(paths, matching, folder, deadline)
+            definitions = self._definitions_for("coverage")
+            return run_with_coverage(definitions, self.graph, paths, matching, folder, deadline)
         cases = select_cases(read_cases(*paths), matching)
         return report_of(run_cases(cases, self.graph, deadline))
 
@@ -150,7 +146,7 @@ class Provider:
         from agent_graph.analysis.verify import verify
 
         folder, page = (None if each is None else absolute(each) for each in (as_test, html))
-        properties = read_properties(self._definitions, absolute(path))
+        properties = read_properties(self._definitions_for("verify"), absolute(path))
         report = verify(properties, Budget.given(budget))
         if folder or page:
             from agent_graph.testing.recording import write_counterexamples
@@ -165,7 +161,7 @@ class Provider:
         graph: str | None = None,
         entry: str | None = None,
         *,
-        output: PathLike | BinaryIO | TextIO | None = None,
+        output: PathOrStream | None = None,
         budget: float = DEFAULT_SECONDS,
     ) -> agent_graph.DiffReport:
         """What `other`, a later version, does differently in any state.
@@ -178,7 +174,8 @@ class Provider:
 
         require_type(Provider, "a Provider", other=other)
         require_type(str | None, "text", graph=graph, entry=entry)
-        versions, deadline = Versions(self._compared(), other._compared()), Budget.given(budget)
+        versions = Versions(self._definitions_for("diff"), other._definitions_for("diff"))
+        deadline = Budget.given(budget)
         with writing_to(output) as write:
             return compare_providers(versions, graph, entry, deadline, write)
 
@@ -197,7 +194,7 @@ class Provider:
         from agent_graph.analysis.release import require_shippable
         from agent_graph.providers.bundles.build import build
 
-        definitions = self._definitions
+        definitions = self._definitions_for("build")
         if not with_policy:
             definitions = load_definitions(definitions.manifest, with_policy=False)
         require_shippable(definitions, allow)
@@ -207,9 +204,10 @@ class Provider:
         """A reachable Resource, by id or by path. A dynamic one is tied to the `revision`."""
         from agent_graph.providers.resources import find_resource, locate
 
+        definitions = self._definitions_for("resource")
         if revision is not None:
             check_revision(revision)
-        return locate(self._definitions, find_resource(self._definitions, resource), revision)
+        return locate(definitions, find_resource(definitions, resource), revision)
 
     def materialize(
         self,
@@ -228,26 +226,28 @@ class Provider:
         from agent_graph.providers.materialize import ProcessLimits, Request, materialize
         from agent_graph.providers.resources import find_resource
 
+        definitions = self._definitions_for("resource")
         require_type(Mapping | None, "a map", environment=environment)
         process_limits = ProcessLimits(timeout_ms, max_output_bytes, max_error_bytes)
         request = Request(
             absolute(cache), revision, absolute(workspace), input, environment or {}, process_limits
         )
-        return materialize(self._definitions, find_resource(self._definitions, resource), request)
+        return materialize(definitions, find_resource(definitions, resource), request)
 
     def codes(self) -> agent_graph.CodeList:
         """The Code Catalog's entries, as written."""
         from agent_graph.providers.resources import list_codes
 
-        return list_codes(self._definitions)
+        return list_codes(self._definitions_for("code"))
 
     def locate_code(self, code: str) -> agent_graph.CodeLocation:
         """One entry of the Code Catalog, with the location of its document."""
         from agent_graph.providers.resources import locate_code
 
-        return locate_code(self._definitions, code)
+        return locate_code(self._definitions_for("code"), code)
 
-    def _compared(self) -> Definitions:
+    def _definitions_for(self, operation: str) -> Definitions:
+        """An execution graph has no definitions, so it refuses the operation here."""
         return self._definitions
 
     def _compile(self, graph: str | None, entry: str, cache: bool) -> Program:
@@ -255,10 +255,3 @@ class Provider:
             message = f"say which Graph: {', '.join(self._definitions.graphs)}"
             raise AgentGraphError("graph-selection-missing", message)
         return AgentGraphProgram(self._definitions, graph, entry, cache)
-
-    def _cover(
-        self, paths: list[Path], matching: str | None, generate: Path | None, budget: Budget
-    ) -> agent_graph.TestReport:
-        from agent_graph.testing.runner import run_with_coverage
-
-        return run_with_coverage(self._definitions, self.graph, paths, matching, generate, budget)

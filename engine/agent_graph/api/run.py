@@ -14,7 +14,8 @@ from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.projection import revision_of
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.json_text import require_object
-from agent_graph.formats.files.paths import PathLike, absolute
+from agent_graph.formats.files.paths import PathLike, PathOrStream, absolute
+from agent_graph.formats.files.writing import write_text
 from agent_graph.formats.identity.collation import in_code_unit_order
 from agent_graph.formats.schemas.exchange import RUN
 from agent_graph.formats.schemas.validation import check_schema
@@ -230,13 +231,24 @@ class Run(RunLog):
         return RunStatus(evaluation, route, dict(memory_of(self, at).attempts))
 
     def explain(
-        self, provider: Provider, node: str | None = None, *, at: int | None = None
+        self,
+        provider: Provider,
+        node: str | None = None,
+        *,
+        at: int | None = None,
+        html: PathOrStream | None = None,
+        unfold: bool = False,
     ) -> Explanation:
         """As `Graph.explain`, with what the events add: laps, attempts and claims."""
         graph, state = self.select(provider), self.state() if at is None else self.state_at(at)
-        explanation = graph.explain(state, node)
-        past = past_of(explanation.node, program_of(graph), memory_of(self, at), state)
-        return replace(explanation, history=tuple(past))
+        explanation = (explainer := graph._explainer(state)).explain(node)
+        past = tuple(past_of(explanation.node, program_of(graph), memory_of(self, at), state))
+        if html is not None:
+            from agent_graph.explanation.page.run import run_page
+
+            page = run_page(program_of(graph), self, at, node, unfold=unfold, explainer=explainer)
+            write_text(html, page)
+        return replace(explanation, history=past)
 
     def timeline(self, provider: Provider) -> Timeline:
         """The Evaluation after each event, by the Provider as it is today."""
@@ -255,7 +267,7 @@ class Run(RunLog):
         from agent_graph.explanation.page.run import run_page
 
         require_type(int | None, "a number", at=at)
-        return run_page(program_of(self.select(provider)), self, at=at, node=node, unfold=unfold)
+        return run_page(program_of(self.select(provider)), self, at, node, unfold=unfold)
 
     def write_scenario(
         self, provider: Provider, path: PathLike, *, name: str | None = None

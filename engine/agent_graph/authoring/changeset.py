@@ -41,9 +41,8 @@ class Changeset:
     def commit(self, verify: Callable[[], object]) -> None:
         """Write the files, and put everything back if that, or `verify`, fails."""
         earlier: dict[Path, bytes | None] = {}
-        folders = {
-            each for path in self._contents for each in path.parents if not os.path.exists(each)
-        }
+        above = {folder for path in self._contents for folder in path.parents}
+        new_folders = {folder for folder in above if not os.path.exists(folder)}
         try:
             for path, content in self._contents.items():
                 with write_errors(path):
@@ -51,7 +50,7 @@ class Changeset:
                     update_file(path, content, self._modes.get(path))
             verify()
         except BaseException:
-            _restore(earlier, folders)
+            _restore(earlier, new_folders)
             raise
 
 

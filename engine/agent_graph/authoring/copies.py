@@ -13,7 +13,7 @@ from agent_graph.core.errors import AgentGraphError, os_errors
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import decode, parse_front_matter, read_bytes
 from agent_graph.formats.files.json_text import compact_json
-from agent_graph.formats.files.paths import PathLike, absolute
+from agent_graph.formats.files.paths import VERSION_CONTROL, PathLike, absolute
 from agent_graph.formats.files.yaml_writer import yaml_text
 from agent_graph.providers.bundles.bindings import BINDING_FIELDS
 
@@ -22,7 +22,6 @@ _RUNTIMES = {
     **dict.fromkeys((".ts", ".mts", ".cts"), "bun"),
     ".py": "python",
 }
-_VERSION_CONTROL = {".git", ".hg", ".svn", ".bzr", ".jj", ".sl", ".pijul", "_darcs", "CVS"}
 
 
 def import_skill(skill: PathLike, into: PathLike, *, graph: str | None = None) -> Path:
@@ -101,12 +100,11 @@ def _copy_beside(draft: Draft, skill: Path, target: str) -> None:
             if (file := Path(entry)) == skill:
                 continue
             path = file.relative_to(skill.parent).as_posix()
-            if entry.name in _VERSION_CONTROL:
+            if entry.name in VERSION_CONTROL:
                 draft.leave_out(f"`{path}`", "it belongs to version control")
             elif entry.is_symlink():
-                draft.leave_out(
-                    f"`{path}`", "it is a link; copy what it leads to, if that is needed"
-                )
+                why = "it is a link; copy what it leads to, if that is needed"
+                draft.leave_out(f"`{path}`", why)
             elif entry.is_dir():
                 folders.append(file)
             elif entry.is_file():

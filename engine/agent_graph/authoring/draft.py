@@ -85,14 +85,11 @@ class Draft:
         return with_added(document, field, items, self.leave_out).encode()
 
     def _new_codes(self) -> list[Json]:
+        summaries = {node["reasonCode"]: f"{node['id']} is not done yet." for node in self._nodes}
         return [
-            {
-                "code": code,
-                "kind": "route-reason",
-                "summary": f"{node['id']} is not done yet."[:160],
-            }
-            for node in self._nodes
-            if (code := node["reasonCode"]) not in self._definitions.codes
+            {"code": code, "kind": "route-reason", "summary": summary[:160]}
+            for code, summary in summaries.items()
+            if code not in self._definitions.codes
         ]
 
     def _report(self, origin: str, to_review: list[str]) -> bytes:

@@ -56,9 +56,8 @@ def import_workflow(workflow: PathLike, into: PathLike, *, graph: str | None = N
     _add(draft, "start", {"id": "Start", "command": "true", "effect": "read"})
     for step in steps:
         _add(draft, nodes[step["id"]], step)
-        for source in [nodes[each] for each in dict.fromkeys(step.get("dependsOn", ()))] or [
-            "start"
-        ]:
+        sources = [nodes[each] for each in dict.fromkeys(step.get("dependsOn", ()))]
+        for source in sources or ["start"]:
             draft.add_edge(source, nodes[step["id"]])
     depended_on = {each for step in steps for each in step.get("dependsOn", ())}
     for step, node in nodes.items():

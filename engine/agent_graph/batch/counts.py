@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from agent_graph.batch.job import Job
 from agent_graph.batch.lines import Warnings, line_state, parse_line
-from agent_graph.evaluator.agent_graphs.dead_ends import dead_ends, states_taking
+from agent_graph.evaluator.agent_graphs.dead_ends import dead_ends
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.outline import Outline
 from agent_graph.evaluator.program import Decision
@@ -65,18 +65,15 @@ class Census:
         """
         census, status = cls(), top.frame.result.status
         waiting = selected & status.get(Status.WAITING_USER, NONE)
+        for key, outcome, states in top.outcomes_by_key():
+            census.outcomes[key, outcome] = count(states & selected)
+        for edge, states in top.taken_by_key():
+            census.taken[edge] = count(states & selected)
         for scope in top.walk():
-            frame = scope.frame
-            for node, (states, by_outcome) in frame.outcomes.items():
-                key, reached = frame.key(node), states & scope.entered & selected
-                for outcome, part in by_outcome.items():
-                    census.outcomes[key, outcome] = count(reached & part)
-                for edge in node.outgoing + node.repeats:
-                    census.taken[key, edge.definition.index] = count(
-                        reached & states_taking(frame, edge)
-                    )
-                for rule, part in frame.result.offers.get(node, {}).items():
-                    offered = reached & part & scope.running if rule.then.availability else NONE
+            for node, fired in scope.frame.result.offers.items():
+                key = scope.frame.key(node)
+                for rule, states in fired.items():
+                    offered = states & scope.running & selected if rule.then.availability else NONE
                     census.offered[key] += count(offered)
                     if (at_gate := offered & waiting) and (gate := node.definition.gate):
                         _add(census.waiting, key, Group(count(at_gate), example(at_gate)))
@@ -151,10 +148,15 @@ AnyPile = TypeVar("AnyPile", bound=Pile)
 
 
 def summarise(job: Job, totals: ChunkResult) -> BatchSummary:
-    tallies = totals.by_status, totals.by_node, totals.by_diagnostic, totals.by_error
-    counts: list[Any] = list(map(_largest_first, tallies))
-    summary = BatchSummary(totals.by_status.total(), totals.by_error.total(), *counts)
-    summary = replace(summary, first_errors=totals.first_errors)
+    summary = BatchSummary(
+        states=totals.by_status.total(),
+        errors=totals.by_error.total(),
+        by_status=_largest_first(totals.by_status),
+        by_node=_largest_first(totals.by_node),
+        by_diagnostic=_largest_first(totals.by_diagnostic),
+        by_error=_largest_first(totals.by_error),
+        first_errors=totals.first_errors,
+    )
     if not job.counts:
         return summary
     census, edges = totals.census, job.program.outline.edges

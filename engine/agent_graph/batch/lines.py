@@ -8,7 +8,7 @@ import orjson
 
 from agent_graph.core.errors import AgentGraphError, texts_in
 from agent_graph.core.logs import warn
-from agent_graph.core.serialisation import Json, fields_in
+from agent_graph.core.serialisation import Json, fields_in, without_none
 from agent_graph.core.text import place_of
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program import Program
@@ -19,6 +19,7 @@ from agent_graph.formats.files.json_text import (
     require_object,
 )
 from agent_graph.formats.files.marks import TextError
+from agent_graph.formats.files.paths import PathOrStream
 from agent_graph.formats.schemas.exchange import RUN
 from agent_graph.records.definitions import FactCheck
 from agent_graph.records.state import (
@@ -31,7 +32,7 @@ from agent_graph.records.state import (
 )
 from agent_graph.runs.log import RunLog
 from agent_graph.runs.migration import require_same_work
-from agent_graph.sources.reader import Source, SourceReader
+from agent_graph.sources.reader import SourceReader
 from agent_graph_rulesets.checks import Operator, find
 
 
@@ -149,7 +150,7 @@ class LineOptions:
         texts = {(c.path, c.expected) for c in _checks(program) if isinstance(c.expected, str)}
         return SourceReader(program.size, self.rows_are_facts, on_read, self.keep, texts)
 
-    def states(self, source: Source, *versions: AgentGraphProgram) -> Iterator[Labelled]:
+    def states(self, source: PathOrStream, *versions: AgentGraphProgram) -> Iterator[Labelled]:
         """The states themselves, to compare two versions on. The first bad line is an error."""
         program, given = versions[0], Warnings()
         required = {path: path.split(".") for path in paths_that_must_exist(*versions)}
@@ -173,7 +174,7 @@ class LineOptions:
                         warn_once(run_warning(number, harm), given)
                 kept = {key: value[key] for key in self.keep if key in value} if self.keep else None
                 label = {"line": number, "file": file, "id": plain.get("id"), "kept": kept}
-                yield {name: each for name, each in label.items() if each is not None}, state
+                yield without_none(label), state
 
 
 def null_warning(line: int, fact: str) -> Warnings:

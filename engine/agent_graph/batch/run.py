@@ -25,9 +25,10 @@ from agent_graph.core.logs import inform, warn
 from agent_graph.evaluator.agent_graphs.masks import Scanner
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program import Program, StrayKeys, require_entry
+from agent_graph.formats.files.paths import PathOrStream
 from agent_graph.records.batch import BatchSummary
 from agent_graph.sources.chunks import Chunk, keep_block_memory
-from agent_graph.sources.reader import Source, is_folder
+from agent_graph.sources.reader import is_folder
 
 if TYPE_CHECKING:
     from agent_graph.providers.json_schemas.facts import FactsSchema
@@ -71,8 +72,8 @@ _MOST_SLOW_LINES = 500  # in a chunk whose states are explained or replayed one 
 
 def run_batch(
     job: Job,
-    source: Source,
-    output: Source | None,
+    source: PathOrStream,
+    output: PathOrStream | None,
     workers: int | None,
     scheduler: str | None,
     progress: Callable[[int, int], None] | None,

@@ -23,16 +23,17 @@ from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.program import Candidate
 from agent_graph.evaluator.session.sets import union
+from agent_graph.formats.files.paths import PathOrStream
 from agent_graph.formats.files.writing import is_text_stream, writing_to
 from agent_graph.records.definitions import AnswerFormat
 from agent_graph.sources.parquet_rows import import_pyarrow
-from agent_graph.sources.reader import Source, is_folder
+from agent_graph.sources.reader import is_folder
 from agent_graph_rulesets.language import Outcome, Status
 
 
 @contextmanager
 def answers_to(
-    output: Source | None, table: TableLayout | None
+    output: PathOrStream | None, table: TableLayout | None
 ) -> Iterator[Callable[[ChunkResult], object]]:
     if table and table.is_parquet and is_text_stream(output):
         raise AgentGraphError("option-invalid", "Parquet cannot be written to a text stream")
@@ -47,7 +48,7 @@ def answers_to(
 
 
 def table_layout(
-    output: object, given: str | None, source: Source, keep: tuple[str, ...]
+    output: object, given: str | None, source: PathOrStream, keep: tuple[str, ...]
 ) -> TableLayout | None:
     """The layout of the output, or None if it is JSON lines or there is none."""
     by_extension = {".csv": "csv", ".tsv": "csv", ".parquet": "parquet"}
@@ -108,9 +109,8 @@ class TableRows:
         labels = json.loads(text.decode(), parse_int=Digits, parse_float=Digits)
         values = [list(rows.chunk.files)] if self._table.has_files else []
         values.append([label.get("id") for label in labels])
-        values += (
-            [label.get("kept", {}).get(name) for label in labels] for name in self._table.keep
-        )
+        for name in self._table.keep:
+            values.append([label.get("kept", {}).get(name) for label in labels])
         if self._table.is_parquet:
             written = [*rows.among(decided.selected), *rows.refusals]
             for at, column in enumerate(values, 1):

@@ -92,7 +92,7 @@ def write(rows: ChunkRows, decided: ChunkDecisions, format: AnswerWriter | None)
     offered = [mask for _, mask in decided.offers]
     if truncated := at_least(LISTED + 1, offered):
         decided.diagnostics.append((TRUNCATION, truncated))
-    answers, with_route = _counted(rows, decided), flag(union(offered))
+    answers, with_route = _counts_of(rows, decided), flag(union(offered))
     forms = [
         (packed(mask & part), format.form(*verdict, has_route) if format else b"")
         for verdict, mask in decided.verdicts.items()
@@ -128,7 +128,7 @@ def write(rows: ChunkRows, decided: ChunkDecisions, format: AnswerWriter | None)
     return answers
 
 
-def _counted(rows: ChunkRows, decided: ChunkDecisions) -> ChunkResult:
+def _counts_of(rows: ChunkRows, decided: ChunkDecisions) -> ChunkResult:
     answers = ChunkResult(
         census=decided.census, outcome_keys=rows.outcome_keys, warnings=decided.warnings
     )

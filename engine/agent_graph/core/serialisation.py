@@ -60,6 +60,15 @@ def _to_json(value: object) -> Json:
     return str(value) if isinstance(value, PurePath) else value
 
 
+def without_empty(members: Mapping[str, Json]) -> dict[str, Json]:
+    """The members that hold something: neither None nor an empty text, list or map."""
+    return {name: value for name, value in members.items() if value}
+
+
+def without_none(members: Mapping[str, Json]) -> dict[str, Json]:
+    return {name: value for name, value in members.items() if value is not None}
+
+
 def fields_in(record_type: Any, written: Mapping[str, Json]) -> dict[str, Json]:
     """The arguments for a record's constructor, taken from its JSON form."""
     return {attribute: written.get(key) for attribute, key, _ in json_fields(record_type)}

@@ -1,6 +1,7 @@
 """Writing for people: counts and lists in sentences, and users' text kept as text."""
 
 import re
+from collections.abc import Iterable
 from html import escape
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -34,9 +35,9 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[:most]}..."
 
 
-def listed(items: list[str]) -> str:
+def listed(texts: Iterable[str]) -> str:
     """`a, b and c`. A long list is cut to its first three, and a count of the rest."""
-    if len(items) > 4:
+    if len(items := list(texts)) > 4:
         items = [*items[:3], f"{len(items) - 3:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 

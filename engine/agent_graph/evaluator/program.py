@@ -18,6 +18,9 @@ from agent_graph.records.state import State
 from agent_graph_rulesets.language import Availability, Outcome, Resolution, Status
 from agent_graph_rulesets.ranking import Standing
 
+if TYPE_CHECKING:  # `evaluate` needs none of these records
+    from agent_graph.records import route
+
 
 @dataclass(eq=False)
 class Candidate:
@@ -63,31 +66,21 @@ class Decision:
         return [each for each in self.candidates if each.standing == self.candidates[0].standing]
 
 
-if TYPE_CHECKING:
-    from agent_graph.records.route import (
-        PlannedCommand,
-        Receipts,
-        RouteAction,
-        RouteGate,
-        RouteResources,
-    )
-
-
 class RouteContext(NamedTuple):
     """What a Route depends on besides its candidate."""
 
     revision: str
     workspace: Path
-    receipts: Receipts
+    receipts: route.Receipts
 
 
 class Plan(NamedTuple):
     """The parts of a Route that say what to do."""
 
-    resources: RouteResources
-    action: RouteAction | None = None
-    command_plan: tuple[PlannedCommand, ...] = ()
-    gate: RouteGate | None = None
+    resources: route.RouteResources
+    action: route.RouteAction | None = None
+    command_plan: tuple[route.PlannedCommand, ...] = ()
+    gate: route.RouteGate | None = None
 
 
 class Program(Protocol):
@@ -123,9 +116,8 @@ def require_entry(program: Program) -> None:
 def require_key(program: Program, key: str) -> str:
     if key not in program.outline.nodes:
         message = f'no node of {program.graph} has the key "{key}"'
-        raise AgentGraphError(
-            "node-missing", message + did_you_mean(program.outline.nearest_key(key))
-        )
+        meant = program.outline.nearest_key(key)
+        raise AgentGraphError("node-missing", message + did_you_mean(meant))
     return key
 
 

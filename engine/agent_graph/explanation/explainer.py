@@ -26,6 +26,7 @@ class Explainer:
     def __init__(self, program: Program, state: State) -> None:
         self.program = program
         self._state = state
+        self._searched: dict[str | None, Advice] = {}
         self._budget = Budget(_REMEDY_SECONDS)
         revision = revision_of(program, state)  # first, to refuse a state that is not JSON
         decision, self.trace = self.program.trace(state)
@@ -75,7 +76,9 @@ class Explainer:
             return Advice(no_remedy_message=_LEDGER_IS_HISTORY)
         if key and (message := _NEVER_OFFERED.get(self.program.outline.nodes[key].role)):
             return Advice(no_remedy_message=message)
-        return unsearched or self._search(self.program, key)
+        if not unsearched and key not in self._searched:
+            self._searched[key] = self._search(self.program, key)
+        return unsearched or self._searched[key]
 
     def _search(self, program: AgentGraphProgram, key: str | None) -> Advice:
         from agent_graph.search import goals
@@ -83,14 +86,12 @@ class Explainer:
 
         search = remedy_for(program, self._state, key, self._budget)
         if search.answer is SearchResult.IMPOSSIBLE:
-            return Advice(
-                no_remedy_message=f"There is no remedy: no state {'offers it' if key else 'moves'}."
-            )
+            wanted = "offers it" if key else "moves"
+            return Advice(no_remedy_message=f"There is no remedy: no state {wanted}.")
         if not search.seen:
             return Advice(no_remedy_message="No remedy was found: the search ran out of budget.")
-        finished = (
-            k for k in program.outline.offerable if self.trace.outcome(k) == Outcome.COMPLETED
-        )
+        keys = program.outline.offerable
+        finished = (k for k in keys if self.trace.outcome(k) == Outcome.COMPLETED)
         undone = [k for k in finished if not goals.ends_as(k, Outcome.COMPLETED)(*search.seen)]
         return Advice(search.remedy, undone)
 

@@ -1,7 +1,7 @@
 """Putting an explanation into words. The first line is the answer."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,14 +13,13 @@ from agent_graph.evaluator.outline import Outline
 from agent_graph.evaluator.program import Candidate
 from agent_graph.evaluator.session.trace import Firing, Place, Trace
 from agent_graph.explanation.grounds import Grounds
-from agent_graph.explanation.rows import UNDECIDED, Link, RowWriter, folded
+from agent_graph.explanation.rows import Link, RowWriter, folded
 from agent_graph.records.evaluation import Evaluation
-from agent_graph.records.explanation import Remedy, Row, Story
-from agent_graph_rulesets.language import Availability, Outcome, Status
+from agent_graph.records.explanation import Change, Remedy, Row, Story
+from agent_graph_rulesets.language import SETBACKS, UNDECIDED, Availability, Outcome, Status
 from agent_graph_rulesets.ranking import decided_by
 
 MOST_CHANGES = 6
-_SETBACKS = Outcome.FAILED, Outcome.UNVERIFIED
 
 
 class Advice(NamedTuple):
@@ -51,12 +50,8 @@ class Narrator:
         steps = [f"{lead} {shown[0]}"] if len(shown) == 1 else [lead, *(f"  {s}" for s in shown)]
         rows = self.rows(cites_all=unfold)
         closing = filter(None, [*self.offers(), self.stalled(), *steps, *caveats])
-        return Story(
-            self.headline(),
-            tuple(self.intro()),
-            tuple(rows if unfold else folded(rows)),
-            tuple(closing),
-        )
+        rows = rows if unfold else folded(rows)
+        return Story(self.headline(), tuple(self.intro()), tuple(rows), tuple(closing))
 
     @property
     def subject(self) -> str | None:
@@ -121,11 +116,9 @@ class Narrator:
             case "priority", True:
                 yield f"It comes before {rival}, by priority."
             case _, True:
-                tied = listed(
-                    [self._name(e.key) for e in others if e.standing == candidate.standing]
-                )
+                tied = [each.key for each in others if each.standing == candidate.standing]
                 yield (
-                    f"It ties with {tied}."
+                    f"It ties with {self._names(tied)}."
                     " Only the Route id put it first, and that varies with the state."
                 )
             case "availability", False:
@@ -147,16 +140,8 @@ class Narrator:
         remedy, undone, no_remedy_message = self.advice
         if not remedy:
             return "", [], [no_remedy_message] if no_remedy_message else []
-        changes = [
-            str(
-                replace(each, name=self.link(each.name, each.name))
-                if each.part == "outcome"
-                else each
-            )
-            for each in remedy.changes
-        ]
-        names = listed(list(map(self._name, undone)))
-        caveats = [f"That undoes finished work: {names}."] if undone else []
+        changes = [str(self._linked(change)) for change in remedy.changes]
+        caveats = [f"That undoes finished work: {self._names(undone)}."] if undone else []
         return "To get there:" if self.key else "To get moving:", changes, caveats
 
     @cached_property
@@ -175,7 +160,7 @@ class Narrator:
 
         def sort_key(key: str) -> tuple[bool, ...]:
             outcome, is_call = self.trace.outcome(key), self.outline.nodes[key].role == "call"
-            return outcome not in _SETBACKS, outcome in UNDECIDED, is_call
+            return outcome not in SETBACKS, outcome in UNDECIDED, is_call
 
         return sorted(dict.fromkeys([*blockers, *inner]), key=sort_key)
 
@@ -209,10 +194,8 @@ class Narrator:
         if not (causes := self._innermost()):
             return f'it cannot be reached from the entry "{self.evaluation.entry}"', key
         awaited = [each for each in causes if self.trace.outcome(each) in UNDECIDED]
-        stopped = self._outcomes(
-            [each for each in causes if self.trace.outcome(each) not in UNDECIDED]
-        )
-        waiting = f"it waits for {listed(list(map(self._name, awaited)))}"
+        stopped = self._outcomes(key for key in causes if self.trace.outcome(key) not in UNDECIDED)
+        waiting = f"it waits for {self._names(awaited)}"
         if not awaited:
             return f"it was never reached, because {stopped}", causes[0]
         return f"{stopped}, and {waiting}" if stopped else waiting, causes[0]
@@ -228,7 +211,7 @@ class Narrator:
             return f"{graph} has ended as {outcome}: the work is over at {self._name(end)}", end
         if self.evaluation.status_code is Status.BLOCKED:
             if first not in self.trace.outcomes:
-                joins = listed(list(map(self._name, causes)))
+                joins = self._names(causes)
                 return f"{graph} is blocked: only some of the edges into {joins} are open", first
             return f"{graph} is blocked: {self._outcomes(causes)}, and nothing follows", first
         return f"{graph} is in error: {self.evaluation.diagnostics[-1].message}", first
@@ -238,11 +221,17 @@ class Narrator:
         callers = {caller for key in self._obstacles for caller in self.outline.callers(key)}
         return [key for key in self._obstacles if key not in callers]
 
-    def _outcomes(self, keys: list[str]) -> str:
+    def _outcomes(self, keys: Iterable[str]) -> str:
+        """Such as "lint has failed and test is skipped"."""
         words = ((self._name(key), self.trace.outcome(key)) for key in keys)
-        return listed(
-            [f"{name} {'has' if word == Outcome.FAILED else 'is'} {word}" for name, word in words]
-        )
+        return listed(f"{name} {'has' if end == 'failed' else 'is'} {end}" for name, end in words)
+
+    def _linked(self, change: Change) -> Change:
+        is_of_node = change.part == "outcome"
+        return replace(change, name=self.link(change.name, change.name)) if is_of_node else change
+
+    def _names(self, keys: Iterable[str]) -> str:
+        return listed(map(self._name, keys))
 
     def _name(self, key: str) -> str:
         return self.link(key, short_name(key, self.evaluation.graph))

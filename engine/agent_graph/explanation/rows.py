@@ -13,13 +13,12 @@ from agent_graph.records.explanation import DeadEnd, FactInput, Row
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.edges import Passage, Repeated
 from agent_graph_rulesets.joins import Arrival
-from agent_graph_rulesets.language import Outcome
+from agent_graph_rulesets.language import UNDECIDED, Outcome
 from agent_graph_rulesets.offers import Offer
 from agent_graph_rulesets.settling import NOT_DONE_YET, PROVEN_BY_FACTS, Settled
 from agent_graph_rulesets.verdicts import Verdict
 
 _MOST_ROWS = 16
-UNDECIDED = Outcome.PENDING, Outcome.WAITING_USER
 
 Link = Callable[[str, str], str]
 """How a node is written in a sentence, given its state key and its name there."""
@@ -57,12 +56,8 @@ class RowWriter:
                 rows[latest[key]] = self._repeated(key, firing, rows[latest[key]])
             elif conclusion is not Arrival.WAITING or len(self._ordinary_edges(key)) > 1:
                 routine = str(conclusion) == Outcome.COMPLETED and key not in notable
-                latest[key] = len(rows)
-                rows.append(
-                    Row(
-                        self._name(key), str(conclusion), self._notes(key, firing, routine), routine
-                    )
-                )
+                notes, latest[key] = self._notes(key, firing, routine), len(rows)
+                rows.append(Row(self._name(key), str(conclusion), notes, routine))
         first = {latest[key]: None for key in obstacles if key in latest}
         others = (row for at, row in enumerate(rows) if at not in first)
         return [*(replace(rows[at], blocks=True) for at in first), *others]
@@ -117,11 +112,8 @@ class RowWriter:
 
     def _because(self, key: str, firing: Firing) -> str:
         prefix = key.removesuffix(self._outline.nodes[key].id)
-        ends = (end for end in ("source", "target") if end in firing.fields)
-        linked = {
-            end: self._link(f"{prefix}{firing.fields[end]}", str(firing.fields[end]))
-            for end in ends
-        }
+        ends = {end: str(firing.fields[end]) for end in firing.fields.keys() & {"source", "target"}}
+        linked = {end: self._link(prefix + name, name) for end, name in ends.items()}
         return firing._replace(fields={**firing.fields, **linked}).because
 
 

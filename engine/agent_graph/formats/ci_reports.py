@@ -33,8 +33,8 @@ class JunitCase(NamedTuple):
     is_error: bool = False
 
 
-def junit_xml(results: Sequence[JunitCase]) -> str:
-    top = Element("testsuites", _totals(results))
+def junit_xml(cases: Iterable[JunitCase]) -> str:
+    top = Element("testsuites", _totals(results := list(cases)))
     for name in dict.fromkeys(result.suite for result in results):
         members = [result for result in results if result.suite == name]
         suite = SubElement(top, "testsuite", _totals(members), name=printable(name))

@@ -67,15 +67,18 @@ def _graph_summary(graph: GraphDefinition) -> GraphSummary:
     return _view(GraphSummary, graph, nodes=nodes, dependencies=tuple(graph.dependencies))
 
 
-def graph_view(definitions: Definitions, graph: GraphDefinition) -> GraphView:
+def graph_views(definitions: Definitions) -> dict[str, GraphView]:
     def node_view(node: Node) -> NodeView:
         paths = dict.fromkeys(node.work.actions + node.delegated_work.actions)
         actions = tuple(definitions.actions[path].id for path in paths)
         return _view(NodeView, node, requires_facts=node.requires, actions=actions)
 
-    nodes = {name: node_view(node) for name, node in graph.nodes.items()}
-    edges = tuple(_view(EdgeView, edge) for edge in graph.edges)
-    return _view(GraphView, graph, nodes=nodes, edges=edges)
+    def graph_view(graph: GraphDefinition) -> GraphView:
+        nodes = {name: node_view(node) for name, node in graph.nodes.items()}
+        edges = tuple(_view(EdgeView, edge) for edge in graph.edges)
+        return _view(GraphView, graph, nodes=nodes, edges=edges)
+
+    return {name: graph_view(graph) for name, graph in definitions.graphs.items()}
 
 
 def action_views(definitions: Definitions) -> dict[str, ActionView]:

@@ -70,9 +70,8 @@ def _run_program(
     if process.returncode:
         end_of_stderr = errors[-2000:].decode(errors="replace").strip()
         message = f"{name} exited with status {process.returncode}"
-        raise AgentGraphError(
-            "materializer-failed", f"{message}: {end_of_stderr}".removesuffix(": ")
-        )
+        detail = f": {end_of_stderr}" if end_of_stderr else ""
+        raise AgentGraphError("materializer-failed", message + detail)
     return output
 
 

@@ -95,15 +95,11 @@ def validate_host_result(location: GivenLocation, result: Mapping[str, Json]) ->
     """Raise unless the result answers exactly this location's request."""
     location = _read(location)
     request, answer = _request(location), _checked(result)
+    output_schemas = answer["output"]["schema"], request["output_schema"]
     for code, field, given, wanted in (
         ("handler-mismatch", "handler", answer["handler"], request["handler"]),
         ("input-stale", "input_digest", answer["input_digest"], host_input_digest(location)),
-        (
-            "output-schema-mismatch",
-            "output.schema",
-            answer["output"]["schema"],
-            request["output_schema"],
-        ),
+        ("output-schema-mismatch", "output.schema", *output_schemas),
     ):
         if given != wanted:
             message = f"the result's {field} is {given}, but {location.id} needs {wanted}"

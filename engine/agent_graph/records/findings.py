@@ -55,10 +55,11 @@ class CheckReport(Record):
             require_type(str, "text", allowed=each)
             code, has_key, key = each.partition("@")
             keys.setdefault(_known(code), []).append(f">{key}>" if has_key else "")
-        kept = (
-            f for f in self.findings if not any(k in f">{f.node}>" for k in keys.get(f.code, ()))
-        )
-        return CheckReport(tuple(kept))
+
+        def is_allowed(finding: Finding) -> bool:
+            return any(key in f">{finding.node}>" for key in keys.get(finding.code, ()))
+
+        return CheckReport(tuple(each for each in self.findings if not is_allowed(each)))
 
     def passes(self, *, strict: bool = False, deny: Iterable[str] = ()) -> bool:
         """It has no error, no finding with a code in `deny` and, if `strict`, no warning."""
@@ -70,11 +71,10 @@ class CheckReport(Record):
         """The findings as SARIF, in a category that is named after the `manifest`."""
         from agent_graph.formats.ci_reports import SarifResult, sarif_json
 
-        return sarif_json(
-            "check",
-            (SarifResult(f.code, f.severity, f.message, f.source, f.state) for f in self.findings),
-            manifest,
+        results = (
+            SarifResult(f.code, f.severity, f.message, f.source, f.state) for f in self.findings
         )
+        return sarif_json("check", results, manifest)
 
 
 def _known(code: str) -> str:

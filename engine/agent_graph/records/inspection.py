@@ -103,13 +103,9 @@ class Inspection(Record):
 
 
 @dataclass(frozen=True)
-class ActionView(Record):
-    """An Action's definition. Its `runner` says which of the optional fields it has."""
+class ActionView(ActionSummary):
+    """An Action's whole definition. Its `runner` says which of the optional fields it has."""
 
-    id: str
-    path: str
-    runner: Runner
-    effect: Effect
     cwd: Folder
     command: str | None
     handler: str | None
@@ -119,15 +115,11 @@ class ActionView(Record):
     skill: str | None
 
 
-@dataclass(frozen=True)
-class NodeView(Record):
+@dataclass(frozen=True, kw_only=True)
+class NodeView(NodeSummary):
     """A node's definition. `actions` are the Actions' ids, and `calls` is a Graph and an entry."""
 
-    id: str
     kind: NodeKind
-    description: str | None
-    reason_code: str | None
-    priority: int
     join: Join
     requires_facts: tuple[FactCheck, ...]
     satisfied_by: tuple[FactCheck, ...]

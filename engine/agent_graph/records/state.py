@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError, unknown_name
-from agent_graph.core.serialisation import Json, Record
+from agent_graph.core.serialisation import Json, Record, without_none
 from agent_graph.formats.files.json_text import described, require_object
 from agent_graph.formats.identity.canonical import kernel_input
 from agent_graph.formats.identity.collation import in_code_unit_order
@@ -56,7 +56,7 @@ class State(Record):
             _check_run(written)
         facts, outcomes = _map_in(written, "facts"), _map_in(written, "outcomes")
         if outcomes and None in outcomes.values():
-            outcomes = {key: word for key, word in outcomes.items() if word is not None}
+            outcomes = without_none(outcomes)
         authorities = written.get("authorities")
         return cls(facts, outcomes, () if authorities is None else authorities)
 

@@ -101,24 +101,18 @@ class TestReport(Record):
         from agent_graph.formats.ci_reports import JunitCase, junit_xml
 
         return junit_xml(
-            [JunitCase(r.graph, r.name, r.path, r.failures, r.explanation) for r in self.results]
+            JunitCase(r.graph, r.name, r.path, r.failures, r.explanation) for r in self.results
         )
 
     def to_sarif(self, manifest: PathLike = "provider.yaml") -> str:
         """The failed cases as SARIF, with a note for each goal that coverage found missing."""
         from agent_graph.formats.ci_reports import SarifResult, sarif_json
 
-        failed = (
-            SarifResult(
-                "test-failed", "error", f"{each.name}: {'; '.join(each.failures)}", each.source
-            )
-            for each in self.results
-            if not each.passed
-        )
-        missing = (
-            SarifResult(
-                "coverage-missing", "info", f"no case covers: {goal.description}", goal.source
-            )
-            for goal in (self.coverage.missing if self.coverage else ())
-        )
-        return sarif_json("test", [*failed, *missing], manifest)
+        results = []
+        for case in (each for each in self.results if not each.passed):
+            message = f"{case.name}: {'; '.join(case.failures)}"
+            results.append(SarifResult("test-failed", "error", message, case.source))
+        for goal in self.coverage.missing if self.coverage else ():
+            message = f"no case covers: {goal.description}"
+            results.append(SarifResult("coverage-missing", "info", message, goal.source))
+        return sarif_json("test", results, manifest)

@@ -68,7 +68,7 @@ class VerifyReport(Record):
         """The report as JUnit XML."""
         from agent_graph.formats.ci_reports import JunitCase, junit_xml
 
-        return junit_xml([JunitCase(r.graph, r.name, r.path, *_failure(r)) for r in self.results])
+        return junit_xml(JunitCase(r.graph, r.name, r.path, *_failure(r)) for r in self.results)
 
     def to_sarif(self, manifest: PathLike = "provider.yaml") -> str:
         """The properties that are not proved, as SARIF."""

@@ -16,7 +16,7 @@ from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.history import History
 from agent_graph.runs.memory import Event, Memory
 from agent_graph.runs.rules import Prospects
-from agent_graph_rulesets.language import Status
+from agent_graph_rulesets.language import STUCK
 from agent_graph_rulesets.ranking import rank
 
 
@@ -41,7 +41,7 @@ def past_of(
     if askers := [each.key for each in prospects.askers(node)]:
         numbers = [memory.stepped[each] for each in askers if each in memory.stepped]
         when = f" at event {max(numbers)}" if numbers else ""
-        who = listed([short_name(each, graph.id) for each in askers])
+        who = listed(short_name(each, graph.id) for each in askers)
         yield f"{name} is offered again: {who} sent the work back{when}."
     elif key in memory.stale:
         yield "{} is offered again: {} at event {}.".format(name, *memory.stale[key])
@@ -56,7 +56,7 @@ def past_of(
 
 def timeline_of(run_id: str, history: History, program: Program) -> Timeline:
     steps = [_step(event, state, program) for event, state in history.backwards()]
-    stuck = list(takewhile(lambda step: step.status_code in (Status.BLOCKED, Status.ERROR), steps))
+    stuck = list(takewhile(lambda step: step.status_code in STUCK, steps))
     return Timeline(run_id, tuple(reversed(steps)), stuck[-1].sequence if stuck else None)
 
 

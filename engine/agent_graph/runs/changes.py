@@ -6,12 +6,12 @@ from datetime import datetime
 
 from agent_graph.core.errors import AgentGraphError, Diagnostic
 from agent_graph.core.keys import is_within, short_name
-from agent_graph.core.serialisation import Json
+from agent_graph.core.serialisation import Json, without_empty
 from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.program import require_key
-from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
+from agent_graph.evaluator.session.sets import EVERY, StateSet, every_if
 from agent_graph.records.state import LAPS, outcome_word
 from agent_graph.runs.deltas import fingerprint, has_value, merge_patched, value_at, without
 from agent_graph.runs.graph import RunGraph, RunNode
@@ -80,15 +80,11 @@ def with_change(
     memory = memory_of(run)
     last = _fingerprints(graph.watching, run.facts) | memory.watched
     present = _fingerprints(graph.watching, facts)
-    new_values = {
-        path: EVERY
-        for path, value_digest in present.items()
-        if last.get(path, value_digest) != value_digest
-    }
+    new_values = {path: EVERY for path in present if path in last and last[path] != present[path]}
 
     def renewed(path: str) -> StateSet:
         digests = _fingerprints([path], facts)
-        return EVERY if digests and digests != _fingerprints([path], run.facts) else NONE
+        return every_if(digests and digests != _fingerprints([path], run.facts))
 
     effects = effects_of(graph, SingleState(state_of(run)), step, new_values, renewed)
     reasons = _lap_reasons(run, graph, effects, step, new_values)
@@ -116,8 +112,7 @@ def with_reset(
     run: AnyRun, program: AgentGraphProgram, key: str, downstream: bool, now: datetime | None
 ) -> AnyRun:
     graph, memory = RunGraph.of(program), memory_of(run)
-    # A key that names no node is allowed if something is stored under it, so that it can be
-    # dropped.
+    # The key of a node that is gone is allowed, so that its stored work can be dropped.
     stored = [each for each in {**memory.attempts, **run.outcomes} if is_within(each, key)]
     if not stored:
         require_key(program, key)
@@ -130,9 +125,7 @@ def with_reset(
     after = replace(after, outcomes={k: v for k, v in after.outcomes.items() if k not in stored})
     # If the work downstream is kept, the old values stay watched, so a new one still starts a lap.
     forgotten = set_aside if downstream else {}
-    remembered = {
-        path: value_digest for path, value_digest in memory.watched.items() if path not in forgotten
-    }
+    remembered = {path: last for path, last in memory.watched.items() if path not in forgotten}
     detail |= _watched_detail(run, remembered | _fingerprints(remembered, after.facts))
     detail |= {"cleared": cleared, "lap": _lap_count(run) + 1}
     return _logged_change(run, after, {"type": RESET, "node": key}, detail, now)
@@ -159,8 +152,8 @@ def _lap_reasons(
         reasons[node] = rule.because.format(
             node=node.name,
             paths=listed(paths),
-            askers=listed([each.name for each in (step.askers if step else ())]),
-            failures=listed([f"{a.key} failed and {b.key} is due" for a, b, _ in waiting]),
+            askers=listed(each.name for each in (step.askers if step else ())),
+            failures=listed(f"{a.key} failed and {b.key} is due" for a, b, _ in waiting),
         )
         if rule.then is Lap.REFUSED:
             detail = {"paths": paths}
@@ -197,7 +190,7 @@ def _without_stale_work(
     }
     outcomes = {key: record for key, record in run.outcomes.items() if key not in keys}
     after = replace(run, facts=left, outcomes=outcomes)
-    return after, {name: value for name, value in detail.items() if value}
+    return after, without_empty(detail)
 
 
 def _logged_change(

@@ -165,8 +165,7 @@ def patch_between(old: Json, new: Json) -> Json:
         return new
     patch = {key: None for key in old if key not in new}
     for key, value in new.items():
-        if key not in old or (
-            old[key] is not value and fingerprint(old[key]) != fingerprint(value)
-        ):
+        is_kept = key in old and (old[key] is value or fingerprint(old[key]) == fingerprint(value))
+        if not is_kept:
             patch[key] = patch_between(old.get(key), value)
     return patch

@@ -7,7 +7,7 @@ for as long as each event that changed them says how, in `detail.history`.
 from collections.abc import Iterator, Mapping, Sequence
 
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.core.serialisation import Json
+from agent_graph.core.serialisation import Json, without_none
 from agent_graph.core.text import counted
 from agent_graph.formats.identity.canonical import digest
 from agent_graph.records.state import State
@@ -23,7 +23,7 @@ from agent_graph.runs.memory import (
 )
 from agent_graph_rulesets.language import Outcome
 
-_Outcomes = dict[str, Outcome | None]
+_Outcomes = dict[str, Outcome | None]  # None stands for one that was cleared
 
 
 def history_detail(before: State, after: State) -> dict[str, Json]:
@@ -61,11 +61,9 @@ class History:
         for at in reversed(range(len(self._events))):
             yield self._events[at], state if at >= self._first_known else None
             if at > self._first_known:
-                outcomes = {**state.outcomes, **self._replaced[at]}
                 earlier = _before(self._events[at], state)
-                state = State(
-                    earlier.facts, {k: v for k, v in outcomes.items() if v}, earlier.authorities
-                )
+                outcomes = without_none({**state.outcomes, **self._replaced[at]})
+                state = State(earlier.facts, outcomes, earlier.authorities)
 
     def state_at(self, sequence: int) -> State:
         for event, state in self.backwards():
@@ -86,8 +84,7 @@ class History:
             changes = _outcome_changes(event, outcomes)
             self._replaced.append({key: outcomes.get(key) for key in changes})
             outcomes |= changes
-        is_accounted_for = {k: v for k, v in outcomes.items() if v} == self._present.outcomes
-        return 0 if is_accounted_for else len(self._events) - 1
+        return 0 if without_none(outcomes) == self._present.outcomes else len(self._events) - 1
 
     def _first_with_facts(self) -> int:
         """The first event after which the facts and authorities are known."""
@@ -132,7 +129,7 @@ def _outcome_changes(event: Event, outcomes: _Outcomes) -> _Outcomes:
     if event["type"] in (STEPPED, GAVE_UP, RECORDED) and {"node", "outcome"} <= event.keys():
         changes[event["node"]] = Outcome(event["outcome"])
     if event["type"] == MIGRATED and isinstance(renames, dict):
-        standing = {key: word for key, word in (outcomes | changes).items() if word}
+        standing = without_none(outcomes | changes)
         new_keys = {old: str(new) for old, new in renames.items()}
         changes |= dict.fromkeys(standing) | with_keys_renamed(standing, new_keys)
     return changes

@@ -124,10 +124,8 @@ class Memory:
         self.leases[key] = Lease((*renewed, number), str(detail["by"]), expires_at, askers)
 
     def _rename(self, renames: Mapping[str, str]) -> None:
-        self.attempts, self.stepped = (
-            with_keys_renamed(self.attempts, renames),
-            with_keys_renamed(self.stepped, renames),
-        )
+        self.attempts = with_keys_renamed(self.attempts, renames)
+        self.stepped = with_keys_renamed(self.stepped, renames)
         self.stale = with_keys_renamed(self.stale, renames)
         self.leases = {
             key: lease._replace(askers=tuple(renamed_key(each, renames) for each in lease.askers))

@@ -33,7 +33,7 @@ def require_same_work(run: RunLog, program: AgentGraphProgram) -> None:
         lost = {key: "no longer reaches" for key in stepped if key in dropped} | lost
     if lost:
         harm = [
-            f"{how} {listed([key for key in lost if lost[key] == how])}"
+            f"{how} {listed(key for key in lost if lost[key] == how)}"
             for how in dict.fromkeys(lost.values())
         ]
         message = (

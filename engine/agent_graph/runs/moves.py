@@ -7,7 +7,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.program import require_key
-from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
+from agent_graph.evaluator.session.sets import StateSet, every_if
 from agent_graph.records.state import LAPS, State
 from agent_graph.runs.changes import with_authorities, with_facts, with_record, with_reset
 from agent_graph.runs.deltas import fingerprint, merge_patched, patch_between
@@ -72,4 +72,4 @@ class RunState(SingleState):
     def has_done(self, done: Done) -> StateSet:
         steps = (event for event in reversed(self._events) if event["type"] == STEPPED)
         answers = (done.after_step(event["node"], event["outcome"]) for event in steps)
-        return EVERY if next((each for each in answers if each is not None), False) else NONE
+        return every_if(next((each for each in answers if each is not None), False))

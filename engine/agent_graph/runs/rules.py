@@ -6,12 +6,12 @@ then carry out the same `Effects`, so what is proved is what happens.
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import StateReader
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.session.decider import Decider
+from agent_graph.evaluator.session.decider import Conclusion, Decider
 from agent_graph.evaluator.session.durable import Session
 from agent_graph.evaluator.session.ruleset import Ruleset
 from agent_graph.evaluator.session.sets import (
@@ -19,6 +19,7 @@ from agent_graph.evaluator.session.sets import (
     NONE,
     Partition,
     StateSet,
+    every_if,
     flag,
     grouped,
     intersection,
@@ -38,19 +39,16 @@ from agent_graph_rulesets.steps import (
     ReportTable,
 )
 
-_TABLES: list[DecisionTable[Any]] = [
-    AdmissionTable(),
-    ReportTable(),
-    LapTable(),
-    StalenessTable(),
-    EvidenceTable(),
-    AttemptTable(),
-    GivingUpTable(),
-]
-_SESSION = Session(Ruleset(_TABLES))  # these tables are the same for every Graph
-_ADMISSION, REPORT, _LAP, _STALENESS, _EVIDENCE, _ATTEMPT, _GIVING_UP = (
-    Decider(_SESSION, table) for table in _TABLES
-)
+
+def _decider(table: DecisionTable[Conclusion]) -> Decider[Conclusion]:
+    """These tables are the same for every Graph, so they are in no Graph's session."""
+    return Decider(Session(Ruleset([table])), table)
+
+
+_ADMISSION, REPORT = _decider(AdmissionTable()), _decider(ReportTable())
+_ATTEMPT, _GIVING_UP = _decider(AttemptTable()), _decider(GivingUpTable())
+_LAP, _STALENESS = _decider(LapTable()), _decider(StalenessTable())
+_EVIDENCE = _decider(EvidenceTable())
 
 ByNode = Mapping[RunNode, StateSet]
 
@@ -186,19 +184,12 @@ def _made_stale_by(
     unfinished = union(askers.values()) if own and own.outcome != Outcome.COMPLETED else NONE
     downstream = node.downstream()
     for each in dict.fromkeys([node, *downstream, *judges]):
-        reasons = (
-            asked.get(each, NONE),
-            judges.get(each, NONE),
-            unfinished if each is node else NONE,
-        )
-        place = _every_if(each in downstream), _every_if(each.policy.keep)
+        retried = unfinished if each is node else NONE
+        reasons = asked.get(each, NONE), judges.get(each, NONE), retried
+        place = every_if(each in downstream), every_if(each.policy.keep)
         yield each, lapping & _where_true(_STALENESS, *reasons, *place)
 
 
 def _where_true(decider: Decider[bool], *terms: StateSet) -> StateSet:
     """The states for which a table that concludes True or False concludes True."""
     return where(decider.split(EVERY, *map(flag, terms)), lambda rule: rule.then)
-
-
-def _every_if(is_true: bool) -> StateSet:
-    return EVERY if is_true else NONE

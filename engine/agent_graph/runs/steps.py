@@ -11,7 +11,7 @@ from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.program import require_key
 from agent_graph.evaluator.projection import require_revision, revision_of
-from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
+from agent_graph.evaluator.session.sets import EVERY, StateSet, every_if
 from agent_graph.formats.identity.collation import in_code_unit_order
 from agent_graph.runs.changes import with_change
 from agent_graph.runs.deltas import merge_patched
@@ -56,10 +56,8 @@ def with_step(
         hold = Hold.OWN if lease and report.claim in lease.numbers else Hold.LAPSED
     prospects = prospects_of(run, program)
     _admit(run, prospects, node, hold, report)
-    askers = _askers(run, prospects, node, hold)
-    return with_admitted_step(
-        run, program, TakenStep(node, report.outcome, Cause.STEP, askers), report, now
-    )
+    step = TakenStep(node, report.outcome, Cause.STEP, _askers(run, prospects, node, hold))
+    return with_admitted_step(run, program, step, report, now)
 
 
 def with_admitted_step(
@@ -110,7 +108,7 @@ def with_claim(
         key = rank(free, revision_of(program, state_of(run)), 1)[0][1].key
     node, lease = graph.nodes[require_key(program, key)], memory.leases.get(key)
     is_renewal = lease and lease.holder == holder
-    hold = Hold.OWN if is_renewal and key in held else Hold.ANOTHERS if key in held else Hold.NONE
+    hold = (Hold.OWN if is_renewal else Hold.ANOTHERS) if key in held else Hold.NONE
     _admit(run, prospects, node, hold, None)
     detail: dict[str, Json] = {
         "by": holder,
@@ -136,7 +134,7 @@ def _admit(
     (rule,) = prospects.admission(node, outcome, _if_spent(run, node), hold, needs_absent_user)
     if rule.then.refusal:
         lease, (status,) = memory_of(run).leases.get(node.key), prospects.top.frame.result.status
-        offered = listed(list(prospects.offered))
+        offered = listed(prospects.offered)
         message = rule.because.format(
             node=node.key,
             claim=report and report.claim,
@@ -160,11 +158,11 @@ def _next_to_give_up(
     if spent := [node for node in RunGraph.of(program).limited if _if_spent(run, node)]:
         prospects = prospects_of(run, program)
         for node in spent:
-            if prospects.gives_up(node, EVERY, EVERY if node in given_up else NONE):
+            if prospects.gives_up(node, EVERY, every_if(node in given_up)):
                 return TakenStep(node, node.policy.then, Cause.GIVING_UP, prospects.askers(node))
     return None
 
 
 def _if_spent(run: RunLog, node: RunNode) -> StateSet:
     limit = node.policy.attempts
-    return EVERY if limit and memory_of(run).attempts.get(node.key, 0) >= limit else NONE
+    return every_if(limit and memory_of(run).attempts.get(node.key, 0) >= limit)

@@ -68,9 +68,8 @@ class Conditions:
                 yield from self._done(value, None, at)
             case "doneSince":
                 for since, keys in value.items():
-                    yield from self._done(
-                        keys, self._stepped(since, (*at, since), True), (*at, since)
-                    )
+                    stepped = self._stepped(since, (*at, since), on_key=True)
+                    yield from self._done(keys, stepped, (*at, since))
             case "all" | "any":
                 each = [self.goal(item, (*at, index)) for index, item in enumerate(value)]
                 yield goals.every(*each) if name == "all" else goals.some(*each)

@@ -22,7 +22,7 @@ from agent_graph.search import goals
 from agent_graph.search.remedies import nearest_state
 from agent_graph.search.solver import MOST_FORMULAS, Circuit, Solver
 from agent_graph.search.unknowns import Unknowns, schedule_of
-from agent_graph_rulesets.language import Outcome, Status
+from agent_graph_rulesets.language import STUCK, Outcome
 
 
 class SearchResult(StrEnum):
@@ -77,8 +77,7 @@ class StateFinder:
     """The searches of one program, or of two versions. Threads and forked children may share it.
 
     A goal takes the top frame of each program. It may use the extra fact `checks`. `forged` are
-    outcomes that a given state records for terminals: a search may keep or drop them, but adds
-    none.
+    outcomes that a given state records for terminals. A search keeps or drops them, and adds none.
     """
 
     def __init__(
@@ -90,9 +89,7 @@ class StateFinder:
         self._starts = [(program.compiled, program.entry) for program in programs]
         own = (check for program in programs for check in program.compiled.checks.values())
         self._paths = FactPath([*own, *checks])
-        self._recordable: dict[str, Iterable[Outcome]] = {
-            key: [word] for key, word in forged.items()
-        }
+        self._recordable: dict[str, Iterable[Outcome]] = {key: [forged[key]] for key in forged}
         self._recordable |= {key: Outcome for each in programs for key in each.outline.offerable}
         self._encoding: _Encoding | None = None
         self._is_too_big = False
@@ -117,11 +114,9 @@ class StateFinder:
             return Search(SearchResult.IMPOSSIBLE)
         reader = SingleState(remedy.state)
         seen = tuple(Scope.of(Flow(compiled, reader), entry) for compiled, entry in self._starts)
-        return (
-            Search(SearchResult.FOUND, remedy, seen)
-            if goal(*seen)
-            else Search(SearchResult.UNKNOWN)
-        )
+        if not goal(*seen):  # a state counts only once an evaluation has confirmed it
+            return Search(SearchResult.UNKNOWN)
+        return Search(SearchResult.FOUND, remedy, seen)
 
     def _encoded(self, budget: Budget) -> _Encoding:
         if budget.is_spent or self._is_too_big:
@@ -152,10 +147,8 @@ def finder_of(program: AgentGraphProgram) -> StateFinder:
 
 def remedy_for(program: AgentGraphProgram, state: State, key: str | None, budget: Budget) -> Search:
     """Changes after which the node is offered or, with no key, the Graph is not stuck."""
-    stuck = goals.status_is(Status.BLOCKED, Status.ERROR)
-    nodes = program.outline.nodes
-    forged = {
-        k: word for k, word in state.outcomes.items() if k in nodes and nodes[k].role == "end"
-    }
+    stuck, nodes = goals.status_is(*STUCK), program.outline.nodes
+    recorded = (each for each in state.outcomes if each in nodes)
+    forged = {each: state.outcomes[each] for each in recorded if nodes[each].role == "end"}
     finder = StateFinder(program, forged=forged) if forged else finder_of(program)
     return finder.find(goals.offered(key) if key else goals.negated(stuck), budget, state)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agent_graph.core import limits
 from agent_graph.core.keys import frame_prefix
-from agent_graph.core.serialisation import Json
+from agent_graph.core.serialisation import Json, without_none
 from agent_graph.core.walks import reachable
 from agent_graph.evaluator.agent_graphs.compiler import (
     CompiledCheck,
@@ -52,7 +52,7 @@ class Guess:
         if fact:
             gone = fact.split(".")
             checks = [each for each in checks if each.segments[: len(gone)] != gone]
-        outcomes = {k: word for k, word in {**self.outcomes, key or "": outcome}.items() if word}
+        outcomes = without_none({**self.outcomes, key or "": outcome})
         return State(_facts_meeting(checks), outcomes, [authority] if authority else [])
 
 
@@ -104,9 +104,8 @@ class Guesser:
         guess.checks += node.requires
         if node.definition.calls:
             nodes = (called := self._called_by(node, frame)).graph.nodes.values()
-            self._reach(
-                guess, called, (n for n in nodes if n.definition.terminal_outcome in outcomes)
-            )
+            ends = (each for each in nodes if each.definition.terminal_outcome in outcomes)
+            self._reach(guess, called, ends)
         elif Outcome.COMPLETED in outcomes and node.satisfied_by:
             guess.checks += node.satisfied_by
         elif node.offer and Outcome.PENDING not in outcomes:

@@ -64,8 +64,7 @@ def _present_values(
 ) -> Iterator[tuple[Formula, bool, ChangeCost]]:
     """Variables, each with its value in the state and the cost of flipping it.
 
-    A variable that is false, and that the solver has not `used`, never needs to flip and is left
-    out.
+    A false variable that the solver has not `used` never needs to flip, so it is left out.
     """
     # Each pair has the cost of flipping a variable that is false, and one that is true.
     of_fact = ChangeCost.SUPPLY_A_FACT, ChangeCost.UNDO_PROGRESS
@@ -205,9 +204,8 @@ class FactEditor:
         return {name: child for name, child in slot.children.items() if child.exists in self._true}
 
     def _set(self, slot: FactSlot, value: Json) -> Json:
-        self._changes[slot] = Change(
-            "set", "fact", slot.name, value, tuple(_values_to_avoid(slot, value))
-        )
+        other_than = tuple(_values_to_avoid(slot, value))
+        self._changes[slot] = Change("set", "fact", slot.name, value, other_than)
         return value
 
 

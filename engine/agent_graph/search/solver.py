@@ -218,9 +218,8 @@ class Solver:
             self._cadical.set_time_limit(time_slice)
             with self._cadical.solve_assuming(list(map(lit, assumed))) as result:
                 if result.status == Status.SATISFIED:
-                    return _Solution(
-                        True, [each for each in in_model if not result.value(lit(each))]
-                    )
+                    false = [each for each in in_model if not result.value(lit(each))]
+                    return _Solution(True, false)
                 if result.status == Status.UNSATISFIABLE:
                     failed = (each for each in in_core if result.failed(lit(each)))
                     return _Solution(False, list(islice(failed, 1)))

@@ -13,11 +13,9 @@ from agent_graph.core.walks import reachable
 from agent_graph.evaluator.agent_graphs.compiler import Compiled, CompiledGraph, CompiledNode
 from agent_graph.evaluator.agent_graphs.flow import Frame
 from agent_graph.evaluator.session.sets import NONE, StateSet, at_least, grouped, union
-from agent_graph_rulesets.language import Availability, Outcome
+from agent_graph_rulesets.language import UNDECIDED, Availability
 
 Rank = TypeVar("Rank", bound=Hashable)
-
-_UNFINISHED = {Outcome.PENDING, Outcome.WAITING_USER}  # a call's outcomes while it has candidates
 
 
 class CandidateCount(NamedTuple):
@@ -48,11 +46,8 @@ class Tally(Generic[Rank]):
         for node, fired in frame.result.offers.items():
             for rule, states in fired.items():
                 if availability := rule.then.availability:
-                    yield (
-                        self._rank(availability, node.definition.priority),
-                        node,
-                        CandidateCount(states),
-                    )
+                    rank = self._rank(availability, node.definition.priority)
+                    yield rank, node, CandidateCount(states)
         for node, child in frame.children.items():
             calling = frame.calling(node)
             for rank, (some, several) in self.of(child).items():
@@ -103,6 +98,6 @@ def _finished_before(graph: CompiledGraph, node: CompiledNode) -> Iterator[Compi
             readings = product(outcomes, (False, True))
             may_offer = any(offer.decide(*each).then.availability for each in readings)
         else:
-            may_offer = not _UNFINISHED.isdisjoint(outcomes)
+            may_offer = any(each in UNDECIDED for each in outcomes)  # a call that has not ended
         if not (may_offer or source in graph.repeat_targets):
             yield source

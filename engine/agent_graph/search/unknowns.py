@@ -70,9 +70,8 @@ class Unknowns:
         if key not in self._recordable:
             return {None: EVERY}
         if key not in self.outcomes:
-            self.outcomes[key] = dict(
-                zip(self._recordable[key], self._alternatives(EVERY), strict=False)
-            )
+            alternatives = self._alternatives(EVERY)
+            self.outcomes[key] = {outcome: next(alternatives) for outcome in self._recordable[key]}
         variables = self.outcomes[key]
         return grouped([(None, ~union(variables.values())), *variables.items()])
 

@@ -60,9 +60,8 @@ def has_variant(kind: Any) -> bool:
     """Whether a type holds a Parquet VARIANT, which pyarrow shows as the struct that stores it."""
     fields = {each.name: each.type for each in map(kind.field, range(kind.num_fields))}
     is_storage = fields.keys() <= {"metadata", "value", "typed_value"} and len(fields) > 1
-    return (is_storage and fields.get("metadata") == pyarrow.binary()) or any(
-        map(has_variant, fields.values())
-    )
+    is_variant = is_storage and fields.get("metadata") == pyarrow.binary()
+    return is_variant or any(map(has_variant, fields.values()))
 
 
 def _extension_name(field: Any) -> str:
@@ -111,7 +110,7 @@ def _scalars(array: Any) -> list[Json]:
         with suppress(UnicodeDecodeError):  # pyarrow decodes faster, but fails the whole column
             if types.is_string(kind) or types.is_large_string(kind):
                 return list(array.to_pylist())
-        return _each(_text, array.cast(pyarrow.large_binary()))
+        return _each(bytes.decode, array.cast(pyarrow.large_binary()))
     if types.is_floating(kind):
         return _each(_float, array.cast(pyarrow.float64()))
     if types.is_decimal(kind):
@@ -141,10 +140,6 @@ def _converted(convert: Callable[[Any], Json], value: Any) -> Json:
 
 def _refuse(type_name: str, value: object) -> Json:
     raise Unreadable(f"a value of the type {type_name}")
-
-
-def _text(content: bytes) -> str:
-    return content.decode()
 
 
 def _json_text(content: bytes) -> Json:

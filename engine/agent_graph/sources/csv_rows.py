@@ -42,9 +42,8 @@ def csv_items(blocks: Blocks, name: str) -> Iterator[LineOrError]:
     standard, separator = _StandardLines(lines, delimiter), delimiter.encode()
     rows = csv.reader(standard, delimiter=delimiter, skipinitialspace=True, strict=True)
     for count, line in enumerate(lines):
-        if not standard.is_inside and (
-            item := native.csv_row(line, described, separator, standard.is_escaped)
-        ):
+        item = native.csv_row(line, described, separator, standard.is_escaped)
+        if item and not standard.is_inside:
             yield item
             continue
         standard.first = line
@@ -54,9 +53,8 @@ def csv_items(blocks: Blocks, name: str) -> Iterator[LineOrError]:
             # After other errors, the next row cannot be found.
             if "expected after" not in str(error):
                 place = f"{counted(count + 1 + standard.taken, 'line')} below its header"
-                raise AgentGraphError(
-                    "parse-failed", f"{name} is not valid CSV, {place}: {error}"
-                ) from error
+                message = f"{name} is not valid CSV, {place}: {error}"
+                raise AgentGraphError("parse-failed", message) from error
             yield AgentGraphError("state-invalid", f"this row has a stray quote; {_QUOTING}")
             continue
         if any(map(str.strip, row)):

@@ -10,7 +10,7 @@ _ARRAY = re.compile(rb"\s*\[\s*[{\]]")
 _ARRAY_AS_A_LINE = re.compile(rb"\s*\[[^\n]*\][ \t\r]*\n\s*[^\s,\]}]")
 _OPEN_LINE = rb"\{(?:[^\n]*[{,])?[ \t\r]*\n\s*"
 _SPREAD_OBJECT = re.compile(rb'\s*%b"' % _OPEN_LINE)
-_UNDECIDED = re.compile(rb"\s*(?:\{[^\n]*|%b|\[\s*|\[[^\n]*\n?\s*)?" % _OPEN_LINE)
+_TOO_SHORT_TO_TELL = re.compile(rb"\s*(?:\{[^\n]*|%b|\[\s*|\[[^\n]*\n?\s*)?" % _OPEN_LINE)
 _OTHER_FORMATS = {
     "Parquet; it is read from a file whose name ends in .parquet": rb"PAR1",
     "a table; it is read from a file whose name ends in .csv": (
@@ -38,7 +38,7 @@ def json_lines(blocks: Blocks, name: str) -> Blocks:
 
 
 def _shows_layout(head: bytes) -> bool:
-    return len(head) > 1024 * 1024 or not _UNDECIDED.fullmatch(head)
+    return len(head) > 1024 * 1024 or not _TOO_SHORT_TO_TELL.fullmatch(head)
 
 
 _STRING = rb'"(?:[^"\\]++|\\.)*+"'

@@ -6,14 +6,14 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import Any
 
 import orjson
 
 from agent_graph.core.errors import AgentGraphError, os_errors
 from agent_graph.core.inputs import note_input
 from agent_graph.core.serialisation import Json
-from agent_graph.formats.files.paths import PathLike, absolute
+from agent_graph.formats.files.paths import PathOrStream, absolute
 from agent_graph.sources.chunks import (
     Blocks,
     Chunk,
@@ -28,8 +28,6 @@ from agent_graph.sources.folders import CSV, PARQUET, is_of, partition_columns, 
 from agent_graph.sources.json_layouts import json_lines
 from agent_graph.sources.parquet_rows import declared_text_columns, parquet_items
 from agent_graph.sources.rows import PARTS, column_name, row_item
-
-Source = PathLike | BinaryIO | TextIO
 
 _MOST_LINES = 8192  # in a chunk, since even a short line has a long answer
 _MOST_CELLS = 10_000_000  # states times nodes, since any node may be a candidate in any state
@@ -54,7 +52,7 @@ class SourceReader:
     keep: Collection[str] = ()
     compared_texts: Collection[tuple[str, str]] = ()
 
-    def chunks(self, source: Source) -> Iterator[Chunk]:
+    def chunks(self, source: PathOrStream) -> Iterator[Chunk]:
         most_lines = min(_MOST_LINES, 1 + _MOST_CELLS // self.nodes)
         note_input(source, holds_states=True)
         if hasattr(source, "read"):
@@ -68,9 +66,8 @@ class SourceReader:
         return line_chunks(self._file_lines(path), most_lines)
 
     def _stream_lines(self, stream: Any) -> Blocks:
-        yield from json_lines(
-            utf8_blocks(stream, "the input", self.on_read, self.nodes), "the input"
-        )
+        blocks = utf8_blocks(stream, "the input", self.on_read, self.nodes)
+        yield from json_lines(blocks, "the input")
 
     def _file_lines(self, path: Path) -> Blocks:
         yield from json_lines(self._blocks(path), str(path))
@@ -135,11 +132,9 @@ class SourceReader:
                 yield head.replace(b"\n", b" ")
                 return
             for chunk in line_chunks(json_lines(blocks, str(path)), _MOST_LINES):
-                yield from (
-                    [chunk.refusal]
-                    if chunk.refusal
-                    else filter(bytes.strip, chunk.lines.split(b"\n"))
-                )
+                if chunk.refusal:
+                    yield chunk.refusal
+                yield from filter(bytes.strip, chunk.lines.split(b"\n"))
 
 
 def _is_one_object(text: bytes) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from agent_graph.core.errors import AgentGraphError, Faults
-from agent_graph.core.serialisation import Json
+from agent_graph.core.serialisation import Json, without_none
 from agent_graph.evaluator.program import Program
 from agent_graph.formats.files.document import Document, read_document
 from agent_graph.formats.files.paths import absolute, definition_files, relative_path
@@ -55,9 +55,7 @@ def select_cases(cases: list[Case], text: str | None) -> list[Case]:
     """The cases with the text in their name or relative path. An absolute one could match all."""
     if text is None:
         return cases
-    kept = [
-        each for each in cases if text in each.name or text in relative_path(each.document.name)
-    ]
+    kept = [c for c in cases if text in c.name or text in relative_path(c.document.name)]
     if not kept:
         raise AgentGraphError("test-cases-empty", f'no case has "{text}" in its name or its path')
     return kept
@@ -77,9 +75,8 @@ def _readable(files: Iterable[Path], faults: Faults) -> Iterator[Case]:
     for file in files:
         with faults.gathering():
             value = (document := read_document(file)).value
-            if isinstance(value, dict) and (
-                value.get("schema") == SCENARIO_SCHEMA or "moves" in value
-            ):
+            fields = value if isinstance(value, dict) else {}
+            if fields.get("schema") == SCENARIO_SCHEMA or "moves" in fields:
                 check_schema(document, SCENARIO)
                 state = State(value.get("facts"), None, value.get("authorities", ()))
             else:
@@ -108,7 +105,7 @@ def _observed(evaluation: Evaluation, route: Route | None) -> dict[str, Json]:
         "diagnosticsInclude": [each.code for each in evaluation.diagnostics],
         **(dict(_route_fields(route)) if route else {}),
     }
-    return {name: value for name, value in seen.items() if value is not None}
+    return without_none(seen)
 
 
 def mismatches_in(expect: Mapping[str, Json], graph: Evaluator, state: State) -> Iterator[Mismatch]:
@@ -116,10 +113,8 @@ def mismatches_in(expect: Mapping[str, Json], graph: Evaluator, state: State) ->
     seen = _observed(evaluation, graph.route(state) if evaluation.primary_route else None)
     for name, expected in expect.items():
         actual = seen.get(name)
-        is_met = (
-            set(expected) <= set(seen[name]) if name == "diagnosticsInclude" else expected == actual
-        )
-        if not is_met:
+        is_subset = name == "diagnosticsInclude"
+        if not (set(expected) <= set(seen[name]) if is_subset else expected == actual):
             yield Mismatch(name, expected, actual)
 
 

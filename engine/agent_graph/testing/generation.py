@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agent_graph.analysis.coverage import CoverageMeter
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.core.serialisation import Json
+from agent_graph.core.serialisation import Json, without_empty, without_none
 from agent_graph.evaluator.agent_graphs.masks import FactPath
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program import Decision, Program
@@ -27,9 +27,8 @@ def generate_cases(meter: CoverageMeter, folder: Path) -> list[Path]:
         goal = witness.goal
         entry = "" if goal.entry == "default" else goal.entry
         case = _case(goal.description, meter.starts[goal.graph, goal.entry].program, witness.state)
-        written.append(
-            write_in_folder(folder, f"{goal.graph} {entry} {goal.description}", case, _COMMENT)
-        )
+        title = f"{goal.graph} {entry} {goal.description}"
+        written.append(write_in_folder(folder, title, case, _COMMENT))
     return written
 
 
@@ -40,20 +39,16 @@ def write_case(name: str, program: Program, state: State, path: Path) -> None:
     else:
         facts = {key: value for key, value in state.facts.items() if key == "visits"}
     outcomes = {key: word for key, word in state.outcomes.items() if key in program.outline.nodes}
-    case = _case(
-        name, program, State(None if facts is ABSENT else facts, outcomes, state.authorities)
-    )
-    write_new(path, case, _COMMENT)
+    read = State(None if facts is ABSENT else facts, outcomes, state.authorities)
+    write_new(path, _case(name, program, read), _COMMENT)
 
 
 def _read_part(value: Json, path: FactPath) -> Json:
     """What the checks at and below a path can see of a value. Other items of a list become null."""
     if not isinstance(value, dict | list | tuple):
         return value if path.checks else ABSENT
-    parts = (
-        (name, _read_part(find(value, [name]), child)) for name, child in path.children.items()
-    )
-    kept = {name: part for name, part in parts if part is not ABSENT}
+    parts = {name: _read_part(find(value, [name]), child) for name, child in path.children.items()}
+    kept = {name: part for name, part in parts.items() if part is not ABSENT}
     if not (kept or path.checks):
         return ABSENT
     if isinstance(value, dict):
@@ -62,7 +57,7 @@ def _read_part(value: Json, path: FactPath) -> Json:
 
 
 def _case(name: str, program: Program, given: State) -> dict[str, Json]:
-    state = {part: value for part, value in given.to_dict().items() if value}
+    state = without_empty(given.to_dict())
     decision = program.decide(given)
     return {
         "schema": "agent-graph.test.v1",
@@ -87,7 +82,7 @@ def expected_of(decision: Decision) -> dict[str, Json]:
     if ranked and len({candidate.standing for candidate in listed}) == len(listed):
         expect["alternativeNodes"] = [candidate.node for candidate in ranked[1:LISTED]]
     expect["diagnosticsInclude"] = codes or None
-    return {name: value for name, value in expect.items() if value is not None}
+    return without_none(expect)
 
 
 _NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")

@@ -6,7 +6,7 @@ from pathlib import Path
 from agent_graph.analysis.properties import Property
 from agent_graph.analysis.run_stories import why_violated
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.core.serialisation import Json
+from agent_graph.core.serialisation import Json, without_empty, without_none
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.formats.files.writing import write_file
 from agent_graph.formats.schemas.properties import SCENARIO_SCHEMA
@@ -47,7 +47,7 @@ def write_history(name: str, program: AgentGraphProgram, run: RunLog, path: Path
         if move != {"patch": {}}:
             moves.append({**move, "expect": expected_of(program.decide(state_of(again)))})
     moves = moves or [{"patch": {}, "expect": expected_of(program.decide(first))}]
-    given = {field: value for field, value in first.to_dict().items() if value}
+    given = without_empty(first.to_dict())
     write_new(path, _scenario(name, program.graph, program.entry, **given, moves=moves), _RECORDED)
 
 
@@ -119,10 +119,9 @@ def _possible_moves(event: Event, before: State, after: State) -> Iterator[Move]
     if kind == RECORDED or (kind == STEPPED and detail.get("attempts") == {}):
         yield {"record": key, "outcome": event["outcome"]}
     elif kind == STEPPED:
-        old, keys = _as_laps_left(before.facts, detail), detail.get("keys", ())
-        patch = _full_patch(
-            *({k: each[k] for k in keys if k in each} for each in (old, after.facts))
-        )
+        versions, keys = (_as_laps_left(before.facts, detail), after.facts), detail.get("keys", ())
+        old, new = ({key: facts[key] for key in keys if key in facts} for facts in versions)
+        patch = _full_patch(old, new)
         yield {"step": key, "outcome": event["outcome"], **({"patch": patch} if patch else {})}
     elif kind == CLAIMED:
         yield {"claim": key}
@@ -146,9 +145,7 @@ def _full_patch(old: Json, new: Json) -> Json:
     if not isinstance(new, dict):
         return new
     old = old if isinstance(old, dict) else {}
-    kept = {
-        name: _full_patch(old.get(name), value) for name, value in new.items() if value is not None
-    }
+    kept = {name: _full_patch(old.get(name), value) for name, value in without_none(new).items()}
     return {name: None for name in old if name not in new} | kept
 
 

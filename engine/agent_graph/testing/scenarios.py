@@ -46,9 +46,8 @@ class Play:
         try:
             self._run = new_run(RunLog, program, case.state, with_history=False)
         except AgentGraphError as error:
-            field = (
-                "entry" if error.code == "entry-missing" and "entry" in document.value else "facts"
-            )
+            is_of_entry = error.code == "entry-missing" and "entry" in document.value
+            field = "entry" if is_of_entry else "facts"
             at = (field,) if field in document.value else ()
             raise document.error(error.code, error.message, at) from error
         self.states: list[State] = [case.state]
@@ -56,20 +55,14 @@ class Play:
     def first_failure(self) -> tuple[list[Mismatch], Pointer]:
         """Make the moves up to the first that fails, and give its mismatches and its place."""
         document = self._case.document
+        passing = _NOT_OFFERED if document.value.get("passesIfNotOffered") else ()
         for index, move in enumerate(self._moves):
-            refusal = self._make(move)
-            if (
-                refusal
-                and refusal.code in _NOT_OFFERED
-                and document.value.get("passesIfNotOffered")
-            ):
+            if (refusal := self._make(move)) and refusal.code in passing:
                 break
             if found := list(self._mismatches(index, move, refusal)):
                 line = document.source(at := ("moves", index)).rpartition(":")[2]
                 place = f"move {index + 1} (line {line})"
-                return [
-                    replace(each, expectation=f"{place}, {each.expectation}") for each in found
-                ], at
+                return [replace(m, expectation=f"{place}, {m.expectation}") for m in found], at
         return [], ()
 
     def _make(self, move: Move) -> AgentGraphError | None:
@@ -88,12 +81,10 @@ class Play:
             return
         if "expect" in move:
             yield from mismatches_in(move["expect"], self._graph, self.states[-1])
-        if "holds" in move and not self._goals[index, "holds"](
-            self._program.run(RunState(self._run))
-        ):
-            yield Mismatch(
-                "holds", move["holds"], how_it_stands(move["holds"], self._program, self._run)
-            )
+        holds = self._goals.get((index, "holds"))
+        if holds and not holds(self._program.run(RunState(self._run))):
+            actual = how_it_stands(move["holds"], self._program, self._run)
+            yield Mismatch("holds", move["holds"], actual)
         if "possible" in move and (obstacle := self._obstacle(self._goals[index, "possible"])):
             yield Mismatch("possible", move["possible"], obstacle)
 

@@ -54,6 +54,11 @@ class CompiledNode:
         self.repeats: list[CompiledEdge] = []  # repeat edges that leave it
 
     @property
+    def leaving(self) -> list["CompiledEdge"]:
+        """All the edges that leave it, the ordinary ones first."""
+        return self.outgoing + self.repeats
+
+    @property
     def quorum(self) -> int:
         """How many of its incoming edges must be open to reach it."""
         return self._fewest_open or len(self.incoming)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from agent_graph.evaluator.agent_graphs.compiler import CompiledEdge, CompiledNode
+from agent_graph.evaluator.agent_graphs.compiler import CompiledNode
 from agent_graph.evaluator.agent_graphs.flow import Frame
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.session.sets import NONE, StateSet, grouped, union, where
 from agent_graph.records.definitions import FactCheck
 from agent_graph.records.explanation import DeadEnd
-from agent_graph_rulesets.edges import Passage
 from agent_graph_rulesets.language import Outcome, Status
 
 
@@ -32,11 +31,6 @@ def dead_ends(top: Scope) -> dict[DeadEnd, StateSet]:
     return grouped((end, states & counts_in[kind]) for kind, end, states in found)
 
 
-def states_taking(frame: Frame, edge: CompiledEdge) -> StateSet:
-    """The states in which an edge let the work through, in any round."""
-    return frame.fired(edge, lambda rule: isinstance(rule.then, Passage) and rule.then.outcome)
-
-
 def _possible_dead_ends(scope: Scope, states: StateSet) -> Iterator[tuple[str, DeadEnd, StateSet]]:
     """Possible dead ends in this frame and the unfinished frames below: kind, place and states."""
     if not states:
@@ -46,8 +40,8 @@ def _possible_dead_ends(scope: Scope, states: StateSet) -> Iterator[tuple[str, D
     arriving: dict[CompiledNode, StateSet] = {}
     returning: dict[CompiledNode, StateSet] = {}
     for source in frame.outcomes:
-        for edge in source.outgoing + source.repeats:
-            if matched := states_taking(frame, edge):
+        for edge in source.leaving:
+            if matched := frame.taking(edge):
                 leaving[source] = leaving.get(source, NONE) | matched
                 into = returning if edge.definition.repeats else arriving
                 into[edge.target] = into.get(edge.target, NONE) | matched

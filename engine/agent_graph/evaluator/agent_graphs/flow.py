@@ -31,7 +31,7 @@ from agent_graph.evaluator.session.sets import (
     union,
     where,
 )
-from agent_graph_rulesets.edges import Repeated
+from agent_graph_rulesets.edges import Passage, Repeated
 from agent_graph_rulesets.joins import Arrival
 from agent_graph_rulesets.language import Rule
 from agent_graph_rulesets.settling import Settled
@@ -114,6 +114,10 @@ class Frame:
         """The states in which a wanted rule fired for a node or an edge, in any round."""
         firings = self._firings_by_subject.get(subject, ())
         return union(states & where(fired, wanted) for _, states, fired in firings)
+
+    def taking(self, edge: CompiledEdge) -> StateSet:
+        """The states in which an edge let the work through, in any round."""
+        return self.fired(edge, lambda rule: isinstance(rule.then, Passage) and rule.then.outcome)
 
     def rearming(self, edge: CompiledEdge) -> StateSet:
         """The states in which a repeat edge replaced its target's outcome."""

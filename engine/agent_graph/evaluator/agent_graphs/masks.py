@@ -68,9 +68,8 @@ class MaskReader:
             if check.holds(value) != check.holds(ABSENT):
                 self.unlike_absent[check] |= bit
         for segment in value if isinstance(value, dict) else path.children:
-            if (child := path.children.get(segment)) and (
-                item := find(value, [segment])
-            ) is not ABSENT:
+            child = path.children.get(segment)
+            if child and (item := find(value, [segment])) is not ABSENT:
                 self._add_fact(child, item, bit)
 
     def passing(self, check: CompiledCheck) -> StateSet:

@@ -1,5 +1,6 @@
 """An Agent Graph at one entry, ready to evaluate. Tracing and planning are imported late."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from agent_graph.core.keys import frame_prefix
@@ -75,7 +76,7 @@ class AgentGraphProgram:
             self._trie.add(reader, decision)
         return decision
 
-    def decide_many(self, states: list[State]) -> list[tuple[str | None, Decision]]:
+    def decide_many(self, states: Sequence[State]) -> list[tuple[str | None, Decision]]:
         """For each state, its revision if the kernel gave one, and its Decision."""
         if not states:
             return []
@@ -103,9 +104,8 @@ class AgentGraphProgram:
 
 
 def _graph_digest(definitions: Definitions, graph: GraphDefinition) -> str:
-    files = [
-        [path, definitions.digests[path]] for path in collated(sorted(definitions.files_of(graph)))
-    ]
+    paths = collated(sorted(definitions.files_of(graph)))
+    files = [[path, definitions.digests[path]] for path in paths]
     provider = {"id": definitions.id, "version": definitions.version}
     return digest({"provider": provider, "graph": graph.id, "files": files})
 

@@ -33,8 +33,7 @@ class SingleState:
         return EVERY if self._ask(check.holds_in) else NONE
 
     def recorded(self, key: str) -> Partition[Any]:
-        # States with no outcomes have their own root in the trie, so they need none of these
-        # queries.
+        # A state with no outcomes has its own root in the trie, so it is not asked about each node.
         return {self._ask(_OutcomeQuery(key)) if self.state.outcomes else None: EVERY}
 
     def holding(self, authority: str) -> StateSet:
@@ -68,8 +67,7 @@ class DecisionTrie:
     """A cache of Decisions, under the answers that led to them.
 
     The flow is deterministic, so a state that answers as an earlier one did gets the same Decision.
-    A branch is a query, and a subtree for each answer. A race between threads can only cause a
-    miss.
+    A branch is a query, and a subtree for each answer. Racing threads can only cause a miss.
     """
 
     def __init__(self, capacity: int = _CAPACITY) -> None:

@@ -1,9 +1,13 @@
 """A frame as the whole evaluation sees it: only some states enter it."""
 
+from collections.abc import Iterator
+
 from agent_graph.core.keys import frame_prefix
 from agent_graph.evaluator.agent_graphs.compiler import CompiledNode
 from agent_graph.evaluator.agent_graphs.flow import Flow, Frame
 from agent_graph.evaluator.session.sets import EVERY, StateSet
+from agent_graph.evaluator.session.trace import EdgeKey
+from agent_graph_rulesets.language import Outcome
 
 
 class Scope:
@@ -21,8 +25,7 @@ class Scope:
         self.entered = entered
         self.running = running
         self.call_path = call_path
-        # These are cached, or each question about a deep node would make new formulas for every
-        # call above it.
+        # With no cache, each question about a deep node would encode every call above it again.
         self._children: dict[CompiledNode, Scope] = {}
         self._below: dict[str, Scope | None] = {}
         self._apart: dict[str, Scope] = {}
@@ -56,6 +59,21 @@ class Scope:
             for node, states in scope.frame.reached.items()
             if (reaching := states & scope.entered)
         }
+
+    def outcomes_by_key(self) -> Iterator[tuple[str, Outcome, StateSet]]:
+        """Each node here and below, an outcome of it, and the states in which it ends so."""
+        for scope in self.walk():
+            for node, (reached, by_outcome) in scope.frame.outcomes.items():
+                key, reached = scope.frame.key(node), reached & scope.entered
+                yield from ((key, outcome, reached & part) for outcome, part in by_outcome.items())
+
+    def taken_by_key(self) -> Iterator[tuple[EdgeKey, StateSet]]:
+        """Each edge here and below, and the states in which it let the work through."""
+        for scope in self.walk():
+            for node, (reached, _) in scope.frame.outcomes.items():
+                for edge in node.leaving:
+                    key = scope.frame.key(node), edge.definition.index
+                    yield key, reached & scope.entered & scope.frame.taking(edge)
 
     def locate(self, key: str) -> "tuple[Scope, CompiledNode] | None":
         """The scope and node for a key that starts here. None if no state enters that frame."""

@@ -50,7 +50,8 @@ class Tracer:
         result, passed_up = self._frame.result, []
         for subject, _, (rule,) in self._frame.firings:
             if isinstance(subject, CompiledEdge):
-                (self._matched if isinstance(rule.then, Passage) else self._repeated)(subject, rule)
+                write_edge = self._matched if isinstance(rule.then, Passage) else self._repeated
+                write_edge(subject, rule)
             elif isinstance(rule.then, Arrival):
                 self._joined(subject, rule)
             else:
@@ -115,7 +116,7 @@ class Tracer:
         if rule.then.keeps_candidates:
             causes = [self._trace.offers[key] for key in candidates]
         else:
-            # Then the verdict rests on every reached node.
+            # A blocked frame rests on every reached node, and an ended one on its terminals.
             is_blocked = rule.then.status is Status.BLOCKED
             nodes = (n for n in self._reached_by if is_blocked or n.definition.terminal_outcome)
             causes = [self._trace.outcomes[self._key(node)] for node in nodes]

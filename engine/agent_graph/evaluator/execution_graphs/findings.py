@@ -60,10 +60,9 @@ def runtime_lints(topology: Topology, entry: str) -> Iterator[RuntimeLint]:
         if ":" in name:
             message = f'the id "{name}" has a colon, which Greentic\'s runtime cannot take'
             yield RuntimeLint("node-id-colon", name, message)
-        if node.kind == "tool" and not all((tool := node.fields["toolName"]).partition("/")):
-            yield RuntimeLint(
-                "tool-name-invalid", name, f'"{tool}" is not of the form extension/tool'
-            )
+        if node.kind == "tool" and not all(node.fields["toolName"].partition("/")):
+            message = f'"{node.fields["toolName"]}" is not of the form extension/tool'
+            yield RuntimeLint("tool-name-invalid", name, message)
         if node.kind == "approval":
             for position, edge in topology.leaving(name).items():
                 if not edge.branch:
@@ -78,10 +77,9 @@ def _approvals_in_branches(topology: Topology, parallel: str) -> Iterator[Runtim
     for edge in topology.leaving(parallel).values():
         for name in branch_from(topology, edge.target).nodes:
             if topology.kind(name) == "approval":
-                message = f'the approval "{name}" is in branch "{edge.branch}" of "{parallel}"'
-                yield RuntimeLint(
-                    "approval-in-branch", name, f"{message}, where a run cannot pause"
-                )
+                place = f'branch "{edge.branch}" of "{parallel}"'
+                message = f'the approval "{name}" is in {place}, where a run cannot pause'
+                yield RuntimeLint("approval-in-branch", name, message)
 
 
 def _control_cycles(topology: Topology) -> Iterator[RuntimeLint]:

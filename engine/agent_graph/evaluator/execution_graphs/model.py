@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.core.serialisation import Json
+from agent_graph.core.serialisation import Json, without_none
 from agent_graph.core.walks import reachable
 from agent_graph.formats.schemas.execution import NODES
 from agent_graph.records.definitions import ExecutionKind
@@ -26,16 +26,14 @@ class ExecutionNode:
     @classmethod
     def from_dict(cls, written: Json) -> "ExecutionNode":
         """Read a node as a document has it."""
-        if not (
-            isinstance(written, Mapping) and "id" in written and str(written.get("kind")) in NODES
-        ):
+        has_id = isinstance(written, Mapping) and "id" in written
+        if not (has_id and str(written.get("kind")) in NODES):
             message = f"a node is a map with an id, and a kind that is one of {', '.join(NODES)}"
             raise AgentGraphError("schema-invalid", message)
-        given = {name: value for name, value in written.items() if value is not None}
         known = NODES[written["kind"]]["schema"]
         fields: dict[str, Json] = {
             name: list(value) if isinstance(value, list) else value
-            for name, value in (_DEFAULTS | given).items()
+            for name, value in (_DEFAULTS | without_none(written)).items()
             if name in known
         }
         return cls(fields.pop("id"), fields.pop("kind"), fields)

@@ -26,12 +26,11 @@ from agent_graph.records.state import State
 from agent_graph_rulesets.execution import ReplayTable
 
 _ROLES: dict[str, Role] = {
-    "agent": "work",
-    "tool": "work",
-    "supervisor": "work",
+    **dict.fromkeys(("agent", "tool", "supervisor"), "work"),
+    **dict.fromkeys(("router", "parallel", "join"), "control"),
     "approval": "gate",
+    "respond": "end",
 }
-_ROLES |= {"router": "control", "parallel": "control", "join": "control", "respond": "end"}
 
 
 class ExecutionProgram:
@@ -79,10 +78,8 @@ class ExecutionProgram:
         node = self._compiled.topology.node(candidate.node)
         assert node
         if candidate.resolution:
-            prompt = node.fields["title"]
-            return Plan(
-                RouteResources(), gate=RouteGate(node.id, prompt, None, None, candidate.resolution)
-            )
+            gate = RouteGate(node.id, node.fields["title"], None, None, candidate.resolution)
+            return Plan(RouteResources(), gate=gate)
         call = PlannedCommand(None, node.kind, "external", "workspace", context.workspace)
         return Plan(RouteResources(), RouteAction(node.id, "host", "external", node.kind), (call,))
 

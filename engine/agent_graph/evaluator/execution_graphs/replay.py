@@ -73,21 +73,16 @@ class Replay:
         counts = end is Heading.FAIL, end is Heading.FINISH, immediate, bool(self._candidates)
         rule = self._compiled.deciders[ReplayTable()].decide(entered, *counts)
         fields = {"graph": self._compiled.graph, "entry": entry, "entries": ONLY_ENTRY}
-        firing = Firing(
-            rule, None, Place(self._compiled.document, ("entry",)), walk.last, (), fields
-        )
+        place = Place(self._compiled.document, ("entry",))
+        firing = Firing(rule, None, place, walk.last, (), fields)
         if rule.then.diagnostic:
             self._diagnostics.append(Diagnostic(rule.then.diagnostic, "error", firing.because))
         if self._trace:
             self._trace.verdicts[None] = self._trace.record(firing)
-        return Decision(
-            rule.then.status,
-            Outcome.COMPLETED if rule.then.status is Status.COMPLETE else None,
-            sorted(self._candidates, key=lambda each: each.standing)
-            if rule.then.keeps_candidates
-            else [],
-            self._diagnostics,
-        )
+        outcome = Outcome.COMPLETED if rule.then.status is Status.COMPLETE else None
+        kept = self._candidates if rule.then.keeps_candidates else []
+        ranked = sorted(kept, key=lambda each: each.standing)
+        return Decision(rule.then.status, outcome, ranked, self._diagnostics)
 
     def _follow(self, walk: _Walk, name: str) -> Heading:
         """Walk from a node until a rule ends the walk, and return that rule's heading."""
@@ -116,7 +111,7 @@ class Replay:
         path = f"visits.{node.id}.{visit.number - 1}"
         inputs = (FactInput(path, visit.result is not ABSENT, visit.result),)
         fields = {"visit": visit.number, "problem": visit.problem, "label": visit.label}
-        self._note(walk, node, rule, {**fields, "labels": _listed(labels)}, inputs)
+        self._note(walk, node, rule, {**fields, "labels": _label_list(labels)}, inputs)
         return advance.heading, visit.label
 
     def _control(
@@ -131,7 +126,7 @@ class Replay:
         most = node.fields.get("maxIterations", 0)
         rule = self._decide(node, again, walk.resolved, walk.iterations >= most, branches)
         labels = stopped or ([walk.branch] if walk.branch else self._topology.labels(node.id))
-        fields = {"iterations": walk.iterations, "most": most, "labels": _listed(list(labels))}
+        fields = {"iterations": walk.iterations, "most": most, "labels": _label_list(list(labels))}
         self._note(walk, node, rule, fields)
         return rule.then.heading
 
@@ -214,5 +209,5 @@ class Replay:
         return f"{self._compiled.graph}/{node.id}"
 
 
-def _listed(labels: list[str | None]) -> str:
+def _label_list(labels: list[str | None]) -> str:
     return ", ".join(f'"{label}"' for label in labels if label is not None) or "no labels"

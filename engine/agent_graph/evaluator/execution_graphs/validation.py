@@ -19,8 +19,7 @@ _VERSION_2_KINDS = ("supervisor", "parallel", "join", "approval")
 def validate(topology: Topology, entry: str, version: int, document: Document) -> None:
     if version not in (1, 2):
         message = f"schemaVersion must be 1 or 2, not {version}"
-        code = "execution-version-unsupported"
-        raise document.error(code, message, ("schemaVersion",))
+        raise document.error("execution-version-unsupported", message, ("schemaVersion",))
     faults = Faults()
     _check_names(topology, entry, document, faults)
     forks = (node.id for node in topology.nodes if node.kind == "parallel")
@@ -114,9 +113,8 @@ def _parallel(topology: Topology, node: ExecutionNode) -> Iterator[str]:
         for name in branch.nodes:
             if topology.kind(name) in ("parallel", "respond"):
                 yield f'{has_branch} that holds the {topology.kind(name)} "{name}"'
-        if shared := [
-            name for name in branch.nodes if owners.setdefault(name, position) != position
-        ]:
+        shared = [name for name in branch.nodes if owners.setdefault(name, position) != position]
+        if shared:
             yield f'{has_branch} that shares "{shared[0]}" with another'
     if len(joins) > 1:
         yield f"has branches that reach different joins: {', '.join(joins)}"

@@ -1,7 +1,7 @@
 """The one module that talks to durable-rules.
 
 Its C core is safe only when used narrowly: each rule matches one event, one event is in flight at
-a time, no fact is stored, and there is one session id. `encoding` keeps to the rest of its limits.
+a time, no fact is stored, and there is one session id. `ruleset` keeps to the rest of its limits.
 """
 
 import json

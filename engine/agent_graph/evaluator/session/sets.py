@@ -1,7 +1,8 @@
 """Sets of states, which are what flows through a Graph.
 
-A set is a bit mask over a chunk of a batch, or a formula over all states in the search. Both have
-`&`, `|` and `~`, and both take the integers `NONE` and `EVERY`. A single state needs only those.
+A set is a bit mask over a chunk of a batch, a formula over all states, or a decision diagram over
+all Runs. Each has `&`, `|` and `~`, and takes the integers `NONE` and `EVERY`. A single state needs
+only those two.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -32,6 +33,11 @@ def flag(states: StateSet) -> Partition[bool]:
     if not states:
         return {False: EVERY}
     return {True: states, False: others} if (others := ~states) else {True: EVERY}
+
+
+def every_if(is_true: object) -> StateSet:
+    """The set for a condition that is the same in every state."""
+    return EVERY if is_true else NONE
 
 
 def union(sets: Iterable[StateSet]) -> StateSet:

@@ -81,13 +81,8 @@ _SHAPES = {"work": "box", "gate": "hexagon", "call": "box3d", "control": "octago
 
 def dot(picture: Picture) -> str:
     defaults = ['  node [style=filled, fontname="Helvetica"];', '  edge [fontname="Helvetica"];']
-    lines = [
-        f"digraph {_dot_text(picture.title)} {{",
-        *defaults,
-        *_dot_cluster(picture, None, "  "),
-        "}",
-    ]
-    return "\n".join(lines) + "\n"
+    body = "\n".join([*defaults, *_dot_cluster(picture, None, "  ")])
+    return f"digraph {_dot_text(picture.title)} {{\n{body}\n}}\n"
 
 
 def _dot_cluster(picture: Picture, caller: str | None, indent: str) -> Iterator[str]:

@@ -5,11 +5,10 @@ Its ids are ours, so no name of a user's can break one.
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.evaluator.agent_graphs.dead_ends import dead_ends, states_taking
+from agent_graph.evaluator.agent_graphs.dead_ends import dead_ends
 from agent_graph.evaluator.agent_graphs.masks import MaskReader
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.outline import Outline, OutlineEdge, OutlineNode
@@ -18,7 +17,7 @@ from agent_graph.evaluator.session.trace import EdgeKey, Trace
 from agent_graph.records.batch import BatchSummary, Pile
 from agent_graph.records.explanation import DeadEnd
 from agent_graph.records.state import State
-from agent_graph_rulesets.language import Availability, Outcome
+from agent_graph_rulesets.language import SETBACKS, UNDECIDED, Availability, Outcome
 
 TONES = {
     "plain": ("#f3f5f9", "#566173"),
@@ -119,31 +118,28 @@ def snapshots_of(program: AgentGraphProgram, states: Sequence[State]) -> list[Sn
     top = program.run(reader)
     decisions = program.decisions.of(top, reader.count, reader.members)
     snapshots = [Snapshot(decision, {}, set(), []) for decision in decisions]
-    for scope in top.walk():
-        for node, (reached, by_outcome) in scope.frame.outcomes.items():
-            key, reached = scope.frame.key(node), reached & scope.entered
-            for outcome, part in by_outcome.items():
-                for snapshot in reader.members(reached & part, snapshots):
-                    snapshot.outcomes[key] = outcome
-            for edge in node.outgoing + node.repeats:
-                edge_key = key, edge.definition.index
-                for snapshot in reader.members(
-                    reached & states_taking(scope.frame, edge), snapshots
-                ):
-                    snapshot.taken.add(edge_key)
+    for key, outcome, ending in top.outcomes_by_key():
+        for snapshot in reader.members(ending, snapshots):
+            snapshot.outcomes[key] = outcome
+    for edge, taking in top.taken_by_key():
+        for snapshot in reader.members(taking, snapshots):
+            snapshot.taken.add(edge)
     for end, stopped in dead_ends(top).items():
         for snapshot in reader.members(stopped, snapshots):
             snapshot.dead_ends.append(end)
     return snapshots
 
 
-_TROUBLE = (Outcome.FAILED, Outcome.BLOCKED, Outcome.UNVERIFIED)
-_UNFINISHED = (Outcome.PENDING, Outcome.WAITING_USER, Outcome.PARTIAL, Outcome.SKIPPED)
+_OUTCOME_TONES: dict[str, str] = {
+    **dict.fromkeys((*SETBACKS, Outcome.BLOCKED), "trouble"),
+    **dict.fromkeys((*UNDECIDED, Outcome.PARTIAL, Outcome.SKIPPED), "plain"),
+}
 
 
 def state_marks(outline: Outline, snapshot: Snapshot, ranked: Sequence[Candidate]) -> Markings:
     nodes = dict.fromkeys(outline.nodes, ("unreached", "not reached"))
-    nodes |= {key: _outcome_mark(outcome) for key, outcome in snapshot.outcomes.items()}
+    for key, outcome in snapshot.outcomes.items():
+        nodes[key] = _OUTCOME_TONES.get(outcome, "done"), str(outcome)
     for end in snapshot.dead_ends:
         nodes[end.node] = "trouble", f"{nodes[end.node][1]}, {'stalled' if ranked else 'stuck'}"
     for route in ranked:
@@ -151,12 +147,6 @@ def state_marks(outline: Outline, snapshot: Snapshot, ranked: Sequence[Candidate
         waits = route.availability is Availability.REQUIRES_USER
         nodes[route.key] = "route", f"{rank}, waits for a user" if waits else rank
     return Markings(nodes, snapshot.taken)
-
-
-@cache
-def _outcome_mark(outcome: str) -> tuple[str, str]:
-    tone = "trouble" if outcome in _TROUBLE else "plain" if outcome in _UNFINISHED else "done"
-    return tone, str(outcome)
 
 
 def batch_marks(outline: Outline, summary: BatchSummary) -> Markings:
@@ -176,11 +166,8 @@ def batch_marks(outline: Outline, summary: BatchSummary) -> Markings:
         tone = "waiting" if waiting[key] else "route" if node.offered else "plain"
         tone = "trouble" if stuck[key] or stalled[key] else tone
         nodes[key] = (tone, words) if words else ("unreached", "0 reached")
-    taken = {
-        edge.key: each.taken
-        for edge, each in zip(outline.edges, summary.edges, strict=False)
-        if each.taken
-    }
+    edges = zip(outline.edges, summary.edges, strict=False)
+    taken = {edge.key: count.taken for edge, count in edges if count.taken}
     return Markings(nodes, taken, taken)
 
 

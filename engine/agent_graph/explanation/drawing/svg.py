@@ -100,25 +100,22 @@ class Svg:
             if edge.source == edge.target:
                 loops[edge.source].append(edge)
         boxes = {node.id: self._box(node, loops[node.id], inner.get(node.id)) for node in nodes}
-        lines = {
-            edge: Connector(
-                boxes[edge.source], boxes[edge.target], self._text_box(edge.id), edge.repeats
-            )
-            for edge in edges
-            if edge.source != edge.target
-        }
+        lines = {edge: self._connector(edge, boxes) for edge in edges if edge.source != edge.target}
         size = lay_out(list(boxes.values()), list(lines.values()))
         parts = [_stroke(edge, _path(lines[edge])) for edge in sorted(lines, key=lambda e: e.taken)]
         parts += [_label(edge, line.label) for edge, line in lines.items() if line.label]
-        for node in sorted(
-            nodes, key=lambda n: (boxes[n.id].y, boxes[n.id].x)
-        ):  # the order for the arrow keys
+        # The arrow keys follow the order of the markup, so nodes are written from the top down.
+        for node in sorted(nodes, key=lambda each: (boxes[each.id].y, boxes[each.id].x)):
             box = boxes[node.id]
             parts.append(self._node(node, box, loops[node.id]))
             if child := inner.get(node.id):
                 left, top = box.x - child.width / 2, box.y + box.h / 2 - _MARGIN - child.height
                 parts.append(f'<g transform="translate({left:.1f} {top:.1f})">{child.markup}</g>')
         return _Drawn("\n".join(parts), *size)
+
+    def _connector(self, edge: PictureEdge, boxes: Mapping[str, Box]) -> Connector:
+        label = self._text_box(edge.id)
+        return Connector(boxes[edge.source], boxes[edge.target], label, edge.repeats)
 
     def _text_box(self, id: str | int) -> Box | None:
         """A box that fits the largest text of a node or an edge. None if it has no text."""
@@ -128,9 +125,8 @@ class Svg:
 
     def _box(self, node: PictureNode, loops: list[PictureEdge], inner: _Drawn | None) -> Box:
         """A node's box. A loop's label goes inside it, and takes no room from its neighbours."""
-        texts = list(
-            filter(None, [self._text_box(node.id), *(self._text_box(edge.id) for edge in loops)])
-        )
+        ids: tuple[str | int, ...] = node.id, *(edge.id for edge in loops)
+        texts = [box for box in map(self._text_box, ids) if box]
         texts += [Box(inner.width, inner.height + _MARGIN)] if inner else []
         width = max(_width(node.name, _NAME_ADVANCE), *(text.w for text in texts), 50)
         beside = _MARGIN + (_LOOP_WIDTH if loops else 0)

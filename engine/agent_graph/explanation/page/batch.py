@@ -9,11 +9,12 @@ from agent_graph.core.keys import short_name
 from agent_graph.core.text import counted, percent
 from agent_graph.evaluator.program import Program
 from agent_graph.explanation.drawing.picture import batch_marks
+from agent_graph.explanation.explainer import Explainer
 from agent_graph.explanation.narrator import Advice
 from agent_graph.explanation.page.html import page_html
 from agent_graph.explanation.page.scenes import Panel, Scene, SceneMaker, markup, node_link
 from agent_graph.records.batch import BatchSummary, NodeCounts, Pile
-from agent_graph_rulesets.language import Outcome
+from agent_graph_rulesets.language import UNDECIDED
 
 _MOST_EXAMPLES = 200
 _MOST_PANELS = 2_500
@@ -59,7 +60,7 @@ class BatchPage:
 
     def _example(self, number: int, name: str, pile: Pile) -> Scene:
         scene = self._maker.of_state(
-            pile.example,
+            Explainer(self._maker.program, pile.example),
             None if name == "stuck" else pile.node,
             with_nodes=number * len(self._maker.outline.nodes) <= _MOST_PANELS,
             unsearched=_UNSEARCHED,
@@ -111,8 +112,7 @@ class BatchPage:
         reached = counts.reached, f"{counts.reached:,} that reach it"
         pieces += _table("Its outcome", "outcome", list(counts.outcomes.items()), *reached)
         if counts.offered:
-            words = (Outcome.PENDING, Outcome.WAITING_USER)
-            undecided = " or ".join(word for word in words if word in counts.outcomes)
+            undecided = " or ".join(word for word in UNDECIDED if word in counts.outcomes)
             among = f" Those are among the states in which it is {undecided}." if undecided else ""
             pieces.append(f"<p>It is offered in {counted(counts.offered, 'state')}.{among}</p>")
         return Panel(markup(f"{self._link(key)} is reached in {share}"), key, pieces)
@@ -142,8 +142,5 @@ def _table(
     if rows:
         yield from (f"<h2>{heading}</h2>", *part(rows[:_UNFOLDED_ROWS]))
     if rest := rows[_UNFOLDED_ROWS:]:
-        yield from (
-            f"<details><summary>and {len(rest):,} more</summary>",
-            *part(rest),
-            "</details>",
-        )
+        yield f"<details><summary>and {len(rest):,} more</summary>"
+        yield from (*part(rest), "</details>")

@@ -76,7 +76,7 @@ class EventStory:
             text = f"{kind}, with no change"
         else:
             given = [*self._detail("keys", list), *self._detail("authorities", list)]
-            text = f"{kind} {listed(list(map(str, given)))}"
+            text = f"{kind} {listed(map(str, given))}"
         by = self._detail("by", str)
         return one_line(f"{text}, by {by}" if by else text)
 
@@ -152,7 +152,7 @@ def _fact_changes(old: Json, new: Json, path: str = "") -> Iterator[tuple[str, J
     # Unlike ==, it tells 1 from true.
     if old is new or (is_in_both and json_bytes(old) == json_bytes(new)):
         return
-    olds, news = _members(old), _members(new)
+    olds, news = _children(old), _children(new)
     if (olds or news) and (type(old) is type(new) or not is_in_both):
         for name in {**olds, **news}:
             inner = f"{path}.{name}" if path else str(name)
@@ -161,7 +161,7 @@ def _fact_changes(old: Json, new: Json, path: str = "") -> Iterator[tuple[str, J
         yield path, old, new
 
 
-def _members(value: Json) -> Mapping[Json, Json]:
+def _children(value: Json) -> Mapping[Json, Json]:
     if isinstance(value, list):
         return dict(enumerate(value))
     return value if isinstance(value, dict) else {}

@@ -13,9 +13,9 @@ from agent_graph.evaluator.outline import Outline
 from agent_graph.evaluator.program import Program
 from agent_graph.explanation.drawing.picture import UNMARKED, Markings, Picture, caption, label
 from agent_graph.explanation.drawing.svg import Svg, wrapped
+from agent_graph.explanation.explainer import Explainer
 from agent_graph.explanation.page.scenes import Panel, Scene, SceneMaker, address
 from agent_graph.formats.files.json_text import compact_json
-from agent_graph.records.state import State
 
 
 def page_html(
@@ -104,6 +104,6 @@ class _Packer:
         return self._share((panel.headline, subject, tuple(map(self._share, panel.pieces))))
 
 
-def state_page(program: Program, state: State, key: str | None, *, unfold: bool) -> str:
-    scene = SceneMaker(program, unfold=unfold).of_state(state, key)
-    return page_html(program, [scene], scene)
+def state_page(explainer: Explainer, key: str | None, *, unfold: bool) -> str:
+    scene = SceneMaker(explainer.program, unfold=unfold).of_state(explainer, key)
+    return page_html(explainer.program, [scene], scene)

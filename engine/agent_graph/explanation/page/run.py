@@ -10,6 +10,7 @@ from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program import Candidate
 from agent_graph.evaluator.projection import revision_of
 from agent_graph.explanation.drawing.picture import Markings, Snapshot, snapshots_of, state_marks
+from agent_graph.explanation.explainer import Explainer
 from agent_graph.explanation.narrator import Advice
 from agent_graph.explanation.page.events import EventStory
 from agent_graph.explanation.page.html import page_html, state_page
@@ -18,7 +19,7 @@ from agent_graph.records.state import State
 from agent_graph.runs.account import past_of
 from agent_graph.runs.log import RunLog, history_of, memory_of, state_of
 from agent_graph.runs.memory import STARTED, Event
-from agent_graph_rulesets.language import Outcome, Status
+from agent_graph_rulesets.language import STUCK, Outcome, Status
 from agent_graph_rulesets.ranking import rank
 
 _MOST_PANELS, _MOST_PANELS_UNFOLDED = 600, 2_500
@@ -37,19 +38,23 @@ class _Moment(NamedTuple):
 def run_page(
     program: AgentGraphProgram,
     run: RunLog,
-    *,
     at: int | None = None,
     node: str | None = None,
+    *,
     unfold: bool = False,
     headline: str | None = None,
+    explainer: Explainer | None = None,
 ) -> str:
-    """A Run's page. It opens `at` an event or at the last, and always shows the `headline`."""
+    """A Run's page. It opens `at` an event or at the last, and always shows the `headline`.
+
+    Give the `explainer` of that event's state, if there is one, to share its remedies.
+    """
     past, opening = history_of(run), len(run.events) - 1
     if at is not None:
         past.state_at(at)  # refuses an event that is missing, or whose state is unknown
         opening = [event["sequence"] for event in run.events].index(at)
     if not run.events:
-        return state_page(program, state_of(run), node, unfold=unfold)
+        return state_page(explainer or Explainer(program, state_of(run)), node, unfold=unfold)
     maker = SceneMaker(program, unfold=unfold)
     moments = list(_moments(program, list(past.backwards())[::-1]))
     stuck = len(list(takewhile(_is_stuck, reversed(moments))))
@@ -61,8 +66,9 @@ def run_page(
     wanted += sorted(range(len(moments)), key=lambda each: abs(each - opening))
     room = (_MOST_PANELS_UNFOLDED if unfold else _MOST_PANELS) // len(maker.outline.nodes)
     for each in list(dict.fromkeys(wanted))[: max(room, 2)]:
-        searches = each == opening or unfold
-        if panels := _reasons(maker, program, run, moments[each], node, searches):
+        if state := moments[each].state:
+            own = explainer if explainer and each == opening else Explainer(program, state)
+            panels = _reasons(maker, own, run, moments[each], node, each == opening or unfold)
             scenes[each] = scenes[each]._replace(panels=panels)
 
     notices = [f"<b>{xml_text(headline)}</b>"] if headline else []
@@ -86,8 +92,7 @@ def _moments(
 
 
 def _is_stuck(moment: _Moment) -> bool:
-    status = moment.snapshot and moment.snapshot.decision.status
-    return status in (Status.BLOCKED, Status.ERROR)
+    return bool(moment.snapshot and moment.snapshot.decision.status in STUCK)
 
 
 def _scene_without_reasons(maker: SceneMaker, moment: _Moment, before: _Moment | None) -> Scene:
@@ -122,20 +127,20 @@ def _scene_without_reasons(maker: SceneMaker, moment: _Moment, before: _Moment |
 
 def _reasons(
     maker: SceneMaker,
-    program: AgentGraphProgram,
+    explainer: Explainer,
     run: RunLog,
     moment: _Moment,
     node: str | None,
     searches: bool,
 ) -> dict[str | None, Panel]:
     """The panels of one moment. Unless it `searches`, nodes get no remedies."""
-    if moment.state is None:
-        return {}
+    program, state = explainer.program, moment.state
+    assert isinstance(program, AgentGraphProgram) and state
     message = f"To get a remedy here, give explain --at {moment.story.number} and --node."
     unsearched = None if searches else Advice(no_remedy_message=message)
-    panels = maker.of_state(moment.state, node, unsearched=unsearched).panels
+    panels = maker.of_state(explainer, node, unsearched=unsearched).panels
     subject = node or (moment.ranked[0].key if moment.ranked else None)
-    sentences = past_of(subject, program, memory_of(run, moment.story.number), moment.state)
+    sentences = past_of(subject, program, memory_of(run, moment.story.number), state)
     past = (f"<p>{xml_text(sentence)}</p>" for sentence in sentences)
     answer = panels[None]._replace(pieces=[*past, *panels[None].pieces])
     return {**panels, subject: answer, None: answer}
@@ -146,7 +151,7 @@ def _answer(graph: str, moment: _Moment) -> tuple[str, str | None]:
     if not moment.snapshot:
         return _UNKNOWN, None
     decision, ends = moment.snapshot.decision, [end.node for end in moment.snapshot.dead_ends]
-    names = listed([short_name(key, graph) for key in ends])
+    names = listed(short_name(key, graph) for key in ends)
     if moment.ranked:
         key = moment.ranked[0].key
         verb = "waits for a user" if decision.status is Status.WAITING_USER else "is next"

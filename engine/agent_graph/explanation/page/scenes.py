@@ -19,7 +19,6 @@ from agent_graph.explanation.narrator import MOST_CHANGES, Advice, Narrator
 from agent_graph.explanation.rows import folded
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.explanation import Row
-from agent_graph.records.state import State
 
 _MARK = os.urandom(8).hex()  # no user's text has it
 _LINK = re.compile(f"{_MARK}(.*?) (.*?){_MARK}", re.DOTALL)
@@ -124,14 +123,13 @@ class SceneMaker:
 
     def of_state(
         self,
-        state: State,
+        explainer: Explainer,
         key: str | None = None,
         *,
         with_nodes: bool = True,
         unsearched: Advice | None = None,
     ) -> Scene:
         """The scene's answer is about `key`. Given `unsearched`, other nodes get no remedy."""
-        explainer = Explainer(self.program, state)
         answer = panel_of(explainer.narrator(key), unfold=self._unfold)
         if len(self.outline.nodes) > _MOST_REMEDIES:
             unsearched = unsearched or _TOO_LARGE

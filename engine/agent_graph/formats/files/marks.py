@@ -69,7 +69,7 @@ class Misreadings:
     def warn(self, name: str) -> None:
         """Log each problem once, with its first few places."""
         for problem, places in self._found.items():
-            at = listed([f"{line}:{column}" for line, column in places])
+            at = listed(f"{line}:{column}" for line, column in places)
             warn(problem, source=name, at=at)
 
 
@@ -78,8 +78,7 @@ def misreading_of(text: str, value: Json) -> str | None:
     if isinstance(value, str):
         if text.isascii():
             return None
-        # Look only where a real space would have mattered: at the ends, and after a dash or a
-        # colon.
+        # A real space would have mattered only at the ends, and after a dash or a colon.
         for at in (0, -1, text.startswith("-"), text.partition(" ")[0].find(":") + 1):
             if (character := text[at : at + 1 or None]) in FALSE_SPACES:
                 return false_space(character)

@@ -4,12 +4,16 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO, TextIO
 
 from agent_graph.core.errors import os_errors, require_type
 from agent_graph.core.logs import warn
 from agent_graph.formats.identity.collation import collated
 
 PathLike = str | os.PathLike[str]
+PathOrStream = PathLike | BinaryIO | TextIO
+
+VERSION_CONTROL = ".git", ".hg", ".svn", ".bzr", ".jj", ".sl", ".pijul", "_darcs", "CVS"
 
 
 def relative_path(path: PathLike) -> str:

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import Any, BinaryIO
 
 from agent_graph.core.errors import os_errors
 from agent_graph.core.inputs import Access, access_to_states, claim_output, require_not_input
-from agent_graph.formats.files.paths import PathLike, absolute
+from agent_graph.formats.files.paths import PathOrStream, absolute
 
 
 def write_errors(path: Path) -> AbstractContextManager[None]:
@@ -46,7 +46,7 @@ def is_text_stream(stream: object) -> bool:
 
 
 @contextmanager
-def writing_to(output: PathLike | BinaryIO | TextIO | None) -> Iterator[Callable[[bytes], object]]:
+def writing_to(output: PathOrStream | None) -> Iterator[Callable[[bytes], object]]:
     """Results go to a stream as they come, to a file that appears when whole, or nowhere."""
 
     def write(file: Any, content: bytes) -> None:
@@ -62,6 +62,11 @@ def writing_to(output: PathLike | BinaryIO | TextIO | None) -> Iterator[Callable
     else:
         with replacing(absolute(output)) as file:
             yield partial(write, file)
+
+
+def write_text(output: PathOrStream, text: str) -> None:
+    with writing_to(output) as write:
+        write(text.encode())
 
 
 def update_file(path: Path, content: bytes, mode: int | None = None) -> None:

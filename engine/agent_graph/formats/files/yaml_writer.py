@@ -5,7 +5,6 @@ PyYAML's emitter chooses otherwise, and by the rules of YAML 1.1.
 """
 
 import json
-import math
 import re
 from collections.abc import Iterator
 
@@ -13,10 +12,11 @@ from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.yaml_reader import resolve_plain
 from agent_graph.formats.identity.canonical import number_text
 
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_NEEDS_DOUBLE_QUOTES = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NOT_PLAIN = re.compile(
     r"""^[\n\t ,\[\]{}#&*!|>'"%@`]|^[?-]\Z|^[?-][ \t]|[\n:][ \t]|[ \t]\n|[\n\t ]#|[\n\t :]\Z"""
 )
+_NOT_FINITE = {"nan": ".nan", "inf": ".inf", "-inf": "-.inf"}
 _SHORT_ESCAPES = {"0000": r"\0", "0007": r"\a", "000b": r"\v", "001b": r"\e"}
 _ESCAPE = re.compile(r"\\u[0-9a-f]{4}| (?=\\n)|(?:\\n)+|\\.|[\ud800-\udfff]")
 
@@ -48,22 +48,18 @@ def _inline(value: Json, indent: str) -> str:
     if isinstance(value, str):
         return _string(str(value), indent, is_key=False)
     if isinstance(value, float):
-        infinite = "-.inf" if value < 0 else ".inf"
-        return (
-            ".nan" if math.isnan(value) else infinite if math.isinf(value) else number_text(value)
-        )
+        return _NOT_FINITE.get(str(value)) or number_text(value)
     return json.dumps(value)
 
 
 def _string(text: str, indent: str, *, is_key: bool) -> str:
-    if _UNPRINTABLE.search(text):
+    if _NEEDS_DOUBLE_QUOTES.search(text):
         return _double_quoted(text, indent, is_key)
     if "\n" in text and not is_key and not re.search(r"\n[\t ]+\Z", text):
         return _literal(text, indent)
     is_marker = is_key and indent == "  " and re.match(r"%|---|\.\.\.", text)
-    if not (
-        "\n" in text or is_marker or _NOT_PLAIN.search(text) or resolve_plain(text) is not text
-    ):
+    is_misread = is_marker or _NOT_PLAIN.search(text) or resolve_plain(text) is not text
+    if not (is_misread or "\n" in text):
         return text
     if '"' in text and "'" not in text and "\n" not in text:
         return f"'{text}'"

@@ -24,6 +24,7 @@ from agent_graph_rulesets.checks import as_double
 from agent_graph_rulesets.language import Outcome
 
 _ARRAY_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
+_LAST_ARRAY_INDEX = 2**32 - 2
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DEEPEST = limits.NESTING.most
 
@@ -113,14 +114,9 @@ def _written(value: Json, order: Callable[[Json], list[str]], depth: int) -> str
 
 
 def _indexes_first(keys: list[str]) -> list[str]:
-    indexes = {
-        key
-        for key in keys
-        if key.isdigit() and _ARRAY_INDEX.fullmatch(key) and int(key) <= 4294967294
-    }
-    return (
-        sorted(indexes, key=int) + [key for key in keys if key not in indexes] if indexes else keys
-    )
+    numerals = (key for key in keys if key.isdigit() and _ARRAY_INDEX.fullmatch(key))
+    indexes = {key for key in numerals if int(key) <= _LAST_ARRAY_INDEX}
+    return sorted(indexes, key=int) + [key for key in keys if key not in indexes]
 
 
 def _quoted(text: str) -> str:

@@ -136,17 +136,14 @@ class _SchemaCheck:
         name, fields = error.field, rules["schema"]
         if error.code == kinds.REQUIRED_FIELD.code:
             message = f'{rules["meta"]} needs the field "{name}"'
-            self.faults.add(self._document.fault(self._code, message, pointer, on_key=True))
+            self._add(message, pointer, on_key=True)
         elif error.code == kinds.UNKNOWN_FIELD.code:
             message = f'"{name}" is not a field of {rules["meta"]}'
             advice = field_advice(str(name), rules)
             meant = None if advice else self.faults.nearest(str(name), fields)
             if advice:
                 message += f"; {advice}"
-            at = (*pointer, name)
-            self.faults.add(
-                self._document.fault(self._code, message, at, on_key=True, suggestion=meant)
-            )
+            self._add(message, (*pointer, name), on_key=True, suggestion=meant)
         else:
             self._report(error, fields[name], (*pointer, name), on_key=False)
 
@@ -156,9 +153,10 @@ class _SchemaCheck:
         message = f"{pointer_text(pointer)} {complaint(error, rules)}"
         if not pointer and error.value is None:
             message = f"this is empty, and must be {rules.get('meta', 'a map')}"
-        self.faults.add(
-            self._document.fault(self._code, message, pointer, on_key=on_key, suggestion=meant)
-        )
+        self._add(message, pointer, on_key=on_key, suggestion=meant)
+
+    def _add(self, message: str, pointer: Pointer, **how: Any) -> None:
+        self.faults.add(self._document.fault(self._code, message, pointer, **how))
 
 
 def _is_record(rules: Rules) -> bool:
@@ -190,19 +188,23 @@ TYPE_NOUNS = {
     "dict": "a map",
 }
 
-_CONDITION = (
+_CONDITION_ADVICE = (
     "a condition on facts goes in a node's requiresFacts: [{path: a.b, equals: true}],"
     " and one on how a node ended in an edge's outcomes: [failed]"
 )
-_OUTCOMES = "an edge says which outcomes it follows, as in {from: a, to: b, outcomes: [failed]}"
-_RETRY = (
+_OUTCOME_ADVICE = (
+    "an edge says which outcomes it follows, as in {from: a, to: b, outcomes: [failed]}"
+)
+_RETRY_ADVICE = (
     "to try again, add an edge with kind: repeat and outcomes: [failed];"
     " a limit is written in provider.policy.yaml, as in nodes: {main/build: {attempts: 3}}"
 )
-_ORDER = "order is written under the Graph's edges, as in {from: a, to: b}"
-_ACTION = "an Action is a file of its own, which a node names, as in action: actions/build.yaml"
-_TIME = "a Graph runs nothing, so time limits are the host's"
-_COMPUTE = (
+_ORDER_ADVICE = "order is written under the Graph's edges, as in {from: a, to: b}"
+_ACTION_ADVICE = (
+    "an Action is a file of its own, which a node names, as in action: actions/build.yaml"
+)
+_TIME_ADVICE = "a Graph runs nothing, so time limits are the host's"
+_CHECK_ADVICE = (
     "a check can only compare one fact with one value (equals), or ask whether it exists;"
     " have the host compute a boolean, and check that, as in {path: budget.spent, equals: true}"
 )
@@ -213,12 +215,12 @@ _GRAPH_PARTS = ("a Graph", "a node", "an edge", "an Action")
 _FOREIGN_FIELDS = {
     name: advice
     for advice, names in {
-        _CONDITION: "when if unless condition conditions guard",
-        _OUTCOMES: "on onsuccess onfailure onerror catch",
-        _RETRY: "maxattempts attempts retry retries maxretries maxiterations",
-        _ORDER: "needs dependson depends dependencies after next then transitions",
-        _ACTION: "run runner command script uses",
-        _TIME: "timeout timeoutms timeoutseconds timeoutminutes",
+        _CONDITION_ADVICE: "when if unless condition conditions guard",
+        _OUTCOME_ADVICE: "on onsuccess onfailure onerror catch",
+        _RETRY_ADVICE: "maxattempts attempts retry retries maxretries maxiterations",
+        _ORDER_ADVICE: "needs dependson depends dependencies after next then transitions",
+        _ACTION_ADVICE: "run runner command script uses",
+        _TIME_ADVICE: "timeout timeoutms timeoutseconds timeoutminutes",
     }.items()
     for name in names.split()
 }
@@ -229,11 +231,11 @@ def field_advice(name: str, rules: Rules) -> str | None:
     if rules["schema"].get("path", {}).get("regex") == FACT_PATH["regex"]:
         # `notEquals` is close to `equals`, but is no misspelling of it.
         meant = nearest(name, rules["schema"])
-        return None if meant and len(name) <= len(meant) + 2 else _COMPUTE
+        return None if meant and len(name) <= len(meant) + 2 else _CHECK_ADVICE
     if name in _RUN_FIELDS and rules["meta"].startswith(_PROPERTY_PARTS):
         return "it is for scenarios, and for the properties of a file with over: runs"
     advice = _FOREIGN_FIELDS.get(without_case_style(name))
-    if rules["meta"].startswith("an Action") and advice is _ACTION:
+    if rules["meta"].startswith("an Action") and advice is _ACTION_ADVICE:
         return None
     return advice if rules["meta"].startswith(_GRAPH_PARTS) else None
 
@@ -255,9 +257,9 @@ def complaint(error: Any, rules: Rules) -> str:
         case "type" if rules.get("regex") == REFERENCE["regex"] and isinstance(error.value, dict):
             return "must be a path, not a map; move the definition to a file, and name that here"
         case "type" if rules["type"] == SCALAR["type"]:
-            return f"must be text, a number, true, false or null, not {found}; {_COMPUTE}"
+            return f"must be text, a number, true, false or null, not {found}; {_CHECK_ADVICE}"
         case "regex" if rules["regex"] == FACT_PATH["regex"] and set(error.value) & set("<>=!|&"):
-            return f"must be {rules['meta']}, not {found}; {_COMPUTE}"
+            return f"must be {rules['meta']}, not {found}; {_CHECK_ADVICE}"
         case "type" | "nullable":
             types = rules["type"] if isinstance(rules["type"], list) else [rules["type"]]
             return f"must be {' or '.join(TYPE_NOUNS[name] for name in types)}, not {found}"

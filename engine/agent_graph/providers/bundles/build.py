@@ -34,7 +34,7 @@ def build(definitions: Definitions, output: Path) -> Bundle:
         draft = hidden_sibling(target, "build")
         draft.mkdir(parents=True)
         try:
-            bundle = _write(definitions, draft)
+            bundle = _fill(definitions, draft)
             _check_replaceable(target)  # again: a host may have written in the earlier bundle
             put_in_place(draft, target)
         finally:
@@ -77,7 +77,7 @@ def _all_but_caches(top: Path, folder: Path) -> Iterator[str]:
             yield path.relative_to(top).as_posix()
 
 
-def _write(definitions: Definitions, folder: Path) -> Bundle:
+def _fill(definitions: Definitions, folder: Path) -> Bundle:
     manifest = yaml_text(definitions.manifest.value).encode()
     _check_no_leak(definitions, PROVIDER_MANIFEST, manifest)
     digests = dict(definitions.digests)

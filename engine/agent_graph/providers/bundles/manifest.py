@@ -82,9 +82,8 @@ def load_bundle(manifest: Document) -> Definitions:
     check_schema(manifest, BUNDLE)
     claimed, root = manifest.value, Root(Path(manifest.name).parent)
     if bundle_digest(claimed) != claimed["digest"]:
-        raise _fault(
-            manifest, "digest-mismatch", "the manifest was changed after it was built", "digest"
-        )
+        message = "the manifest was changed after it was built"
+        raise _fault(manifest, "digest-mismatch", message, "digest")
     _verify_files(manifest, root)
     _verify_catalogs(manifest, root)
     provider = _provider_manifest(manifest, root)
@@ -118,9 +117,8 @@ def _verify_catalogs(manifest: Document, root: Root) -> None:
 def _provider_manifest(manifest: Document, root: Root) -> Document:
     path = normalised(manifest.value["providerManifest"])
     if path not in root.digests:
-        raise _fault(
-            manifest, "provider-unlisted", f"files does not list {path}", "providerManifest"
-        )
+        message = f"files does not list {path}"
+        raise _fault(manifest, "provider-unlisted", message, "providerManifest")
     provider = root.document(path)
     declared = provider.value if isinstance(provider.value, dict) else {}
     for field, claimed in manifest.value["provider"].items():

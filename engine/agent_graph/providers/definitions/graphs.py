@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 
 from agent_graph.core import limits
 from agent_graph.core.errors import Faults
-from agent_graph.core.serialisation import Json
+from agent_graph.core.serialisation import Json, fields_in
 from agent_graph.core.walks import cycle_text, find_cycle
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.schemas import definitions as schemas
@@ -47,7 +47,7 @@ def check_node_count(document: Document) -> None:
 
 
 def _node(index: int, written: Json) -> Node:
-    gate = written.get("gate")
+    gate = Gate(**fields_in(Gate, written["gate"])) if "gate" in written else None
     work = Work(
         _reference(written.get("action")),
         _reference(written.get("inspectionAction")),
@@ -66,8 +66,7 @@ def _node(index: int, written: Json) -> Node:
         satisfied_by=_checks(written.get("satisfiedBy", ())),
         work=work,
         delegated_work=_delegated(work, written.get("delegated", {})),
-        gate=gate
-        and Gate(gate["id"], gate["prompt"], gate.get("authority"), gate.get("delegatable")),
+        gate=gate,
         calls=(written["graph"], written["entry"]) if "graph" in written else None,
         terminal_outcome=written.get("terminalOutcome") and Outcome(written["terminalOutcome"]),
     )
@@ -176,8 +175,7 @@ def expanded_sizes(graphs: Graphs) -> dict[str, int]:
         caller = graphs[cycle[0]]
         node = next(n for n in caller.nodes.values() if n.calls and n.calls[0] == cycle[1])
         message = f"these Graphs call each other without end: {cycle_text(cycle)}"
-        at = (*node.pointer, "graph")
-        raise caller.document.error("graph-recursion", message, at)
+        raise caller.document.error("graph-recursion", message, (*node.pointer, "graph"))
     sizes: dict[str, int] = {}
     depths: dict[str, int] = {}
     for name in TopologicalSorter(callees).static_order():

@@ -53,8 +53,7 @@ class DefinitionCache(Generic[Definition]):
         first = self._paths_by_id.setdefault(definition.id, definition.path)
         if first != definition.path:
             message = f'{first} already declares the id "{definition.id}"'
-            code = f"{self._noun}-id-duplicate"
-            raise definition.document.error(code, message, ("id",))
+            raise definition.document.error(f"{self._noun}-id-duplicate", message, ("id",))
         return definition
 
 
@@ -121,7 +120,7 @@ def read_resource(root: Root, path: str) -> Resource:
 def _upgraded(older: Document) -> Document:
     is_view = older.value.get("kind") == "context-view"
     schema = schemas.GRAPH_ACTION_RESOURCE if is_view else schemas.FILE_RESOURCE
-    return Document(older.name, {**older.value, "schema": schema}, older.text, older.is_json)
+    return replace(older, value={**older.value, "schema": schema})
 
 
 def _described_resource(root: Root, path: str, document: Document) -> Resource:
@@ -201,6 +200,5 @@ def _identity(schema: Document) -> str:
         raise schema.error("schema-protocol-id-missing", message)
     if not re.search(r"[./]v[1-9][0-9]*\Z", identity):
         message = f'the identity "{identity}" must end in a version, such as .v1 or /v1'
-        code = "schema-protocol-id-unversioned"
-        raise schema.error(code, message, tuple(pointer))
+        raise schema.error("schema-protocol-id-unversioned", message, tuple(pointer))
     return identity

@@ -87,7 +87,7 @@ def _fits_number_format(schema: dict[str, Json], name: Json, value: Json) -> boo
     return as_double(value).is_integer() and (name == "int64" or -(2**31) <= value < 2**31)
 
 
-def _is_within(
+def _fits_format_bound(
     holds: Callable[[Json, Json], bool], schema: dict[str, Json], limit: Json, value: Json
 ) -> bool:
     """Compares two dates or times. Text that is not one passes here, and fails `format`."""
@@ -114,10 +114,10 @@ _AJV_FORMATS: dict[str, Callable[[str], object]] = {
     "time": partial(_is_time, needs_zone=True),
 }
 _AJV_KEYWORDS: dict[str, Keyword] = {
-    "formatMinimum": partial(_is_within, operator.ge),
-    "formatMaximum": partial(_is_within, operator.le),
-    "formatExclusiveMinimum": partial(_is_within, operator.gt),
-    "formatExclusiveMaximum": partial(_is_within, operator.lt),
+    "formatMinimum": partial(_fits_format_bound, operator.ge),
+    "formatMaximum": partial(_fits_format_bound, operator.le),
+    "formatExclusiveMinimum": partial(_fits_format_bound, operator.gt),
+    "formatExclusiveMaximum": partial(_fits_format_bound, operator.lt),
     "multipleOf": _is_multiple,
     NUMBER_FORMAT: _fits_number_format,
 }

@@ -4,7 +4,7 @@ What a value may be is kept in disjunctive normal form: a list of shapes, one of
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 
 import jsonschema_rs
 
@@ -37,12 +37,9 @@ class Paths:
 
     def names(self, shapes: list[Shape]) -> list[str]:
         """The keys that the shapes list."""
-        names = [
-            name for part in self._with_conditional(shapes) for name in part.get("properties", ())
-        ]
-        keys = [
-            [part["propertyNames"]] for each in shapes for part in each if "propertyNames" in part
-        ]
+        listing = self._with_conditional(shapes)
+        names = [name for part in listing for name in part.get("properties", ())]
+        keys = [[part["propertyNames"]] for part in chain(*shapes) if "propertyNames" in part]
         names += (name for each in self._shapes(keys) for name in listed_values(each))
         return [name for name in dict.fromkeys(map(str, names)) if self.below(shapes, name)]
 
@@ -50,16 +47,14 @@ class Paths:
         """The schemas for a key's value, or None if the shape allows no such key."""
         schemas: list[Json] = []
         for part in shape:
-            if "propertyNames" in part and not admits(
-                self._shapes([[part["propertyNames"]]]), name
-            ):
+            keys = part.get("propertyNames")
+            if keys is not None and not admits(self._shapes([[keys]]), name):
                 return None
             schemas += _declared(part, name) + _within_values(part, name)
         if schemas or not any(map(_is_closed, shape)):
             return schemas
-        return (
-            [] if any(_declared(part, name) for part in self._with_conditional([shape])) else None
-        )
+        may_be_declared = any(_declared(part, name) for part in self._with_conditional([shape]))
+        return [] if may_be_declared else None
 
     def _with_conditional(self, shapes: list[Shape]) -> Iterator[dict[str, Json]]:
         """The shapes' schemas, and the subschemas that apply on a condition, such as `then`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import reduce
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Literal, NamedTuple
 
 import jsonschema_rs
@@ -78,12 +78,9 @@ class FactsSchema:
                 return
         except ValueError:
             pass  # some fact has no Rust form, so the check is made on a copy
-        errors = (
-            each
-            for top in self._validator.iter_errors(for_validator(given))
-            for each in _causes(top)
-        )
-        if faults := list(map(self._misfit, islice(errors, _MOST_MISFITS))):
+        errors = self._validator.iter_errors(for_validator(given))
+        causes = islice(chain.from_iterable(map(_causes, errors)), _MOST_MISFITS)
+        if faults := list(map(self._misfit, causes)):
             raise AgentGraphError.of(*faults)
 
     def objection(self, check: FactCheck) -> Objection | None:

@@ -28,24 +28,19 @@ _MOST_WARNINGS = 10
 def check_host_schema(schema: Document) -> None:
     misfits(schema, None, AJV)
     if isinstance(schema.value, dict):
-        _warn(schema, (), objections(schema.value))
+        _warn_of_ajv(schema, (), objections(schema.value))
 
 
 def check_input(resource: Document, schema: Document) -> None:
     if not (for_ajv := misfits(schema, given := resource.value["input"], AJV)):
         return
     if misfits(schema, given, STANDARD) and (found := misfits(schema, given, LENIENT)):
-        lead = "the input does not fit its schema"
-        raise AgentGraphError.of(
-            *(
-                resource.fault("schema-invalid", f"{lead}: {why}", ("input", *at))
-                for at, why in found
-            )
-        )
-    _warn(resource, ("input",), for_ajv)
+        said = ((f"the input does not fit its schema: {why}", ("input", *at)) for at, why in found)
+        raise AgentGraphError.of(*(resource.fault("schema-invalid", *each) for each in said))
+    _warn_of_ajv(resource, ("input",), for_ajv)
 
 
-def _warn(document: Document, top: Pointer, problems: Iterable[tuple[Pointer, str]]) -> None:
+def _warn_of_ajv(document: Document, top: Pointer, problems: Iterable[tuple[Pointer, str]]) -> None:
     for pointer, problem in islice(problems, _MOST_WARNINGS):
         event, source = "Ajv, in JavaScript, refuses this", document.source((*top, *pointer))
         warn(event, source=source, problem=problem)
@@ -53,7 +48,7 @@ def _warn(document: Document, top: Pointer, problems: Iterable[tuple[Pointer, st
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 # The type that each of these keywords is about.
-_TYPES = {
+_TYPE_OF = {
     keyword: kind
     for kind, keywords in {
         "number": "maximum minimum exclusiveMaximum exclusiveMinimum multipleOf",
@@ -68,7 +63,7 @@ _TYPES = {
     for keyword in keywords.split()
 }
 _KEYWORDS = {
-    *_TYPES, *IN_PLACE, "$schema", "$id", "$ref", "$defs", "$comment", "$vocabulary", "$async",
+    *_TYPE_OF, *IN_PLACE, "$schema", "$id", "$ref", "$defs", "$comment", "$vocabulary", "$async",
     "$dynamicAnchor", "$dynamicRef", "$recursiveAnchor", "$recursiveRef", "definitions", "type",
     "nullable", "const", "enum", "format", "title", "description", "default", "deprecated",
     "readOnly", "writeOnly", "examples", "contentMediaType", "contentEncoding", "contentSchema",
@@ -81,7 +76,7 @@ _COMPANIONS = {
     "nullable": ("type",),
     "minContains": ("contains",),
     "maxContains": ("contains",),
-    **{keyword: ("format",) for keyword in _TYPES if keyword.startswith("format")},
+    **{keyword: ("format",) for keyword in _TYPE_OF if keyword.startswith("format")},
 }
 
 
@@ -101,8 +96,8 @@ def _objection(schema: dict[str, Json], keyword: str, types: list[Json]) -> str 
     value, kinds = schema[keyword], ["number" if each == "integer" else each for each in types]
     if keyword not in _KEYWORDS:
         return f'Ajv has no keyword "{keyword}"' + did_you_mean(nearest(keyword, _KEYWORDS))
-    if keyword in _TYPES and _TYPES[keyword] not in kinds:
-        return f'{keyword} needs "type": "{_TYPES[keyword]}" beside it'
+    if keyword in _TYPE_OF and _TYPE_OF[keyword] not in kinds:
+        return f'{keyword} needs "type": "{_TYPE_OF[keyword]}" beside it'
     if keyword in _COMPANIONS and schema.keys().isdisjoint(_COMPANIONS[keyword]):
         return f"{keyword} needs {' or '.join(_COMPANIONS[keyword])} beside it"
     match keyword:

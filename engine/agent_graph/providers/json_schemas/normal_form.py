@@ -62,9 +62,7 @@ class _Rewriter:
         if not isinstance(written, dict):
             return written
         dropped = _UNUSED if is_test else _UNUSED + _DEMANDS
-        schema = {
-            keyword: copy(held) for keyword, held in written.items() if keyword not in dropped
-        }
+        schema = {word: copy(held) for word, held in written.items() if word not in dropped}
         _upgrade(schema)
         for steps, part in list(subschemas(schema)):
             holder = _at(schema, steps[:-1])

@@ -204,16 +204,15 @@ class Transition:
         """The union of the relations. Joining by halves keeps each frame condition small."""
         if len(parts) < 2:
             return parts[0] if parts else cls(diagrams, NONE, ())
-        halves = [
-            cls.any_of(diagrams, half)
-            for half in (parts[: len(parts) // 2], parts[len(parts) // 2 :])
-        ]
-        relation, own = NONE, [set(half.changed) for half in halves]
-        for half, other, changed in zip(halves, halves[::-1], own, strict=True):
-            relation |= half.relation & intersection(
-                v.stays() for v in other.changed if v not in changed
-            )
-        return cls(diagrams, relation, own[0] | own[1])
+        middle = len(parts) // 2
+        one, other = cls.any_of(diagrams, parts[:middle]), cls.any_of(diagrams, parts[middle:])
+        relation = one._keeping(other.changed) | other._keeping(one.changed)
+        return cls(diagrams, relation, {*one.changed, *other.changed})
+
+    def _keeping(self, variables: Iterable[Variable]) -> StateSet:
+        """The relation, with the frame condition for those variables that it does not change."""
+        changed = set(self.changed)
+        return self.relation & intersection(v.stays() for v in variables if v not in changed)
 
     def image(self, states: StateSet) -> StateSet:
         """The states that it leads to from these."""

@@ -58,13 +58,11 @@ class Explorer:
         self._diagrams, self._due, self._giving_up = space.diagrams, model.due, model.giving_up
         self._steps = [monitored(space, move, monitors) for move in model.steps]
         self.ignored = {each for done, each in space.monitors.items() if done not in monitors}
-        passing = {*space.hosts, *space.given_up.values()}
-        self._transient_bits = intersection(
-            b for each in self._diagrams.variables if each in passing for b in each.now
-        )
-        self._between_steps = space.allowed & intersection(
-            flag.is_(False) for flag in space.given_up.values()
-        )
+        flags = space.given_up.values()
+        transient = {*space.hosts, *flags}
+        in_order = filter(transient.__contains__, self._diagrams.variables)
+        self._transient_bits = intersection(bit for each in in_order for bit in each.now)
+        self._between_steps = space.allowed & intersection(flag.is_(False) for flag in flags)
         start = {each: value for each, value in space.start.items() if each not in self.ignored}
         self.start = self._diagrams.having(start) & self._between_steps
         self._states_giving_up = NONE  # the states in which some Run gives up
@@ -140,10 +138,8 @@ class Explorer:
         return self._with_hosts_moves(settled)
 
     def _with_hosts_moves(self, states: StateSet) -> StateSet:
-        return (
-            self._diagrams.exists(self._transient_bits, states, self.space.allowed)
-            & self._between_steps
-        )
+        unbound = self._diagrams.exists(self._transient_bits, states, self.space.allowed)
+        return unbound & self._between_steps
 
     def _arrivals(self, points: StateSet) -> StateSet:
         """The states just after a step that are one of these points with no giving up."""
@@ -152,9 +148,8 @@ class Explorer:
     def _leading_to(self, points: StateSet) -> StateSet:
         """The states just after a step that become one of these points, after any giving up."""
         leading = earlier = self._arrivals(points)
-        while self._states_giving_up and (
-            earlier := self._giving_up.preimage(earlier, self._states_giving_up)
-        ):
+        while earlier and self._states_giving_up:
+            earlier = self._giving_up.preimage(earlier, self._states_giving_up)
             leading |= earlier
         return leading
 
@@ -198,9 +193,8 @@ class Explorer:
     def _one_of(self, points: StateSet) -> StateSet:
         """One of the points, together with those that differ from it only in the host's values."""
         picked = self._diagrams.pick(points, {})
-        return points & self._point_set(
-            {k: v for k, v in picked.items() if k not in self.space.hosts}
-        )
+        own = {each: value for each, value in picked.items() if each not in self.space.hosts}
+        return points & self._point_set(own)
 
     def _point_set(self, point: Values) -> StateSet:
         return self._diagrams.having({k: v for k, v in point.items() if k not in self.ignored})

@@ -26,9 +26,8 @@ class Host:
     def changes(self, path: str) -> bool:
         """Whether the host may change a fact at will. A fact inside evidence counts as evidence."""
         above = prefixes(path)
-        return any(each in self.changing for each in above) or not any(
-            each in self.named for each in above
-        )
+        is_evidence = any(each in self.named for each in above)
+        return not is_evidence or any(each in self.changing for each in above)
 
 
 def host_of(program: AgentGraphProgram, document: Document) -> Host:
@@ -41,15 +40,12 @@ def host_of(program: AgentGraphProgram, document: Document) -> Host:
     for index, path in enumerate(changing):
         if path not in known and named.keys().isdisjoint(prefixes(path)):
             message, meant = f'no satisfiedBy names "{path}"', nearest(path, known)
-            faults.add(
-                document.fault("condition-invalid", message, ("changing", index), suggestion=meant)
-            )
+            at: Pointer = "changing", index
+            faults.add(document.fault("condition-invalid", message, at, suggestion=meant))
     for at, name, value in _questions(assume, ("assume",)):
         if name != "authority" and not (name == "fact" and host.changes(value["path"])):
-            subject = (
-                f"{value['path']} is evidence" if name == "fact" else f"{name} is up to the Run"
-            )
-            message = f"over Runs, assume may ask only about what the host changes, and {subject}"
+            why = f"{value['path']} is evidence" if name == "fact" else f"{name} is up to the Run"
+            message = f"over Runs, assume may ask only about what the host changes, and {why}"
             faults.add(document.fault("condition-invalid", message, at, on_key=True))
     faults.raise_any()
     return host

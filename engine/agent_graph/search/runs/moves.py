@@ -25,9 +25,8 @@ def steps_in(space: RunSpace) -> Iterator[StepRelation]:
         askers = space.prospects.askers(node)
         # If facts bring back a node with no attempts left, it can be stepped as `then`, whatever
         # its edges list.
-        reportable = {node.policy.then: space.spent(node)} | dict.fromkeys(
-            step_outcomes(node), EVERY
-        )
+        reportable = {node.policy.then: space.spent(node)}
+        reportable |= dict.fromkeys(step_outcomes(node), EVERY)
         for outcome, states in reportable.items():
             admission = space.prospects.admission(node, outcome, space.spent(node))
             if taken := states & where(admission, lambda rule: not rule.then.refusal):
@@ -109,9 +108,8 @@ def _transition(
         updates[fact.variable] = patch.update(fact, set_aside.get(fact, NONE))
     in_order = sorted(updates, key=lambda variable: variable.levels.start)
     guard &= ~effects.refused & patch.passes & well_formed(touched, after=True)
-    return Transition(
-        space.diagrams, intersection([*map(updates.__getitem__, in_order), guard]), updates
-    )
+    relation = intersection([*map(updates.__getitem__, in_order), guard])
+    return Transition(space.diagrams, relation, updates)
 
 
 def _node_updates(
@@ -123,10 +121,8 @@ def _node_updates(
     yield (outcome := space.outcomes[step.node.key]), outcome.becomes(step.outcome)
     for node, counted in effects.attempts.items():
         if count := space.attempts.get(node):  # the count stops at the limit
-            yield (
-                count,
-                _if_then_else(counted & ~space.spent(node), count.counts_up(), count.stays()),
-            )
+            goes_up = counted & ~space.spent(node)
+            yield count, _if_then_else(goes_up, count.counts_up(), count.stays())
 
 
 def _if_then_else(condition: StateSet, then: StateSet, otherwise: StateSet) -> StateSet:

@@ -22,7 +22,7 @@ from agent_graph.search.runs.diagrams import Diagrams, Variable
 from agent_graph.search.runs.host import Host
 from agent_graph.search.unknowns import schedule_of
 from agent_graph_rulesets.checks import ABSENT
-from agent_graph_rulesets.language import Outcome
+from agent_graph_rulesets.language import UNDECIDED, Outcome
 
 MISSING, OTHER = 0, 1
 """The positions, among a fact's samples, of absence and of a value that no check compares with."""
@@ -52,11 +52,8 @@ class Fact:
 
     def kind_of(self, value: Json) -> int:
         """The position of the first sample that the checks cannot tell from this value."""
-        if (
-            self.children
-            and value is not ABSENT
-            and not any(check.holds(value) != check.holds({}) for check in self.checks)
-        ):
+        is_like_a_map = all(check.holds(value) == check.holds({}) for check in self.checks)
+        if self.children and value is not ABSENT and is_like_a_map:
             return OTHER  # only a fact of this kind can have facts below it
         return next(
             position
@@ -130,9 +127,8 @@ class RunSpace:
         self.attempts = {node: Variable(range((node.policy.attempts or 0) + 1)) for node in limited}
         self.given_up = {node: Variable(_NO_YES) for node in limited}
         self.monitors = {done: Variable(_NO_YES) for each in asked for done in each.done}
-        self.authorities = {
-            name: Variable(_NO_YES) for name in sorted(program.definitions.authorities)
-        }
+        names = sorted(program.definitions.authorities)
+        self.authorities = {name: Variable(_NO_YES) for name in names}
         # With the later work on top, each node only adds to the diagrams of those before it.
         self.diagrams = Diagrams(list(dict.fromkeys(self._variables()))[::-1])
         self.top = Scope.of(Flow(program.compiled, self, schedule_of), program.entry)
@@ -200,9 +196,7 @@ class RunSpace:
 
 def step_outcomes(node: RunNode) -> list[Outcome]:
     """The outcomes that a proof lets a step of this node report."""
-    listed = (
-        each for each in node.listed_outcomes if each not in (Outcome.PENDING, Outcome.WAITING_USER)
-    )
+    listed = (each for each in node.listed_outcomes if each not in UNDECIDED)
     return list(dict.fromkeys([Outcome.COMPLETED, *listed]))
 
 
