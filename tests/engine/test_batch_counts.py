@@ -17,6 +17,7 @@ from tests.support.random_graphs import (
     random_condition,
     random_graphs,
     random_states,
+    seeds,
     state_keys,
 )
 
@@ -25,7 +26,7 @@ def lines(states):
     return io.StringIO("".join(json.dumps(state) + "\n" for state in states))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", seeds(40))
 def test_the_counts_are_those_of_the_states_one_by_one(provider, seed):
     graphs, rng = random_graphs(seed), random.Random(seed)
     main, kinds = provider(*graphs.values()).graph("main"), list(honest_states(graphs, seed, 40))
@@ -130,7 +131,7 @@ def test_counts_are_drawn(weekly, command, language):
     assert "7 reached" in printed.out
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", seeds(8))
 def test_the_summary_is_the_same_with_no_output(provider, seed):
     graphs = random_graphs(seed, 12)
     main, kinds = provider(*graphs.values()).graph("main"), list(random_states(graphs, seed, 50))

@@ -16,7 +16,7 @@ from tests.support.providers import (
     snapshot,
     terminal,
 )
-from tests.support.random_graphs import random_graphs
+from tests.support.random_graphs import random_graphs, seeds
 
 
 def test_missing_goals_are_named_with_their_lines(weekly):
@@ -45,7 +45,7 @@ def test_no_cases_is_an_error_unless_they_are_to_be_generated(weekly):
     assert agent_graph.load().test("none", generate="none").coverage.percent == 100
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", seeds(25))
 def test_generated_cases_cover_all_and_outlive_a_change_of_route_ids(provider, tmp_path, seed):
     graphs, cases = random_graphs(seed).values(), tmp_path / "cases"
     report = provider(*graphs).test(cases, generate=cases)

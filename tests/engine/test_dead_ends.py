@@ -22,7 +22,13 @@ from tests.support.providers import (
     repeat,
     terminal,
 )
-from tests.support.random_graphs import honest_states, random_condition, random_graphs, state_keys
+from tests.support.random_graphs import (
+    honest_states,
+    random_condition,
+    random_graphs,
+    seeds,
+    state_keys,
+)
 
 
 def lines(states):
@@ -67,7 +73,7 @@ def rows_of(places):
     return {p: (n, min(line for line in places if p in places[line])) for p, n in counts.items()}
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", seeds(40))
 def test_the_summary_and_the_table_follow_the_model(provider, seed):
     graphs, rng = random_graphs(seed), random.Random(seed)
     main, kinds = provider(*graphs.values()).graph("main"), list(honest_states(graphs, seed, 40))
@@ -102,7 +108,7 @@ def test_the_summary_and_the_table_follow_the_model(provider, seed):
         assert (row["stuckAt"], row["missingFact"]) == (node, fact or "")
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", seeds(40))
 def test_the_explanation_and_the_picture_follow_the_model(provider, seed):
     graphs = random_graphs(seed)
     main, keys = provider(*graphs.values()).graph("main"), list(state_keys(graphs))

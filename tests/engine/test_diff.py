@@ -10,7 +10,7 @@ import pytest
 import agent_graph
 from agent_graph import State
 from tests.support import model
-from tests.support.every_state import LISTED_OUTCOMES, every_state, seeds, small_graphs
+from tests.support.every_state import LISTED_OUTCOMES, every_state, small_graphs
 from tests.support.providers import (
     action,
     action_file,
@@ -25,6 +25,7 @@ from tests.support.providers import (
     refused,
     terminal,
 )
+from tests.support.random_graphs import seeds
 
 
 def edited(graphs, rng):

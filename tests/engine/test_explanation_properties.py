@@ -7,10 +7,16 @@ import pytest
 
 from agent_graph import State
 from tests.support import model
-from tests.support.random_graphs import honest_states, random_graphs, random_states, state_keys
+from tests.support.random_graphs import (
+    honest_states,
+    random_graphs,
+    random_states,
+    seeds,
+    state_keys,
+)
 
 
-@pytest.fixture(params=range(40))
+@pytest.fixture(params=seeds(40))
 def world(provider, request):
     graphs = random_graphs(request.param)
     states = list(random_states(graphs, request.param, 40))

@@ -119,18 +119,19 @@ def damaged(rng, content):
 
 
 @pytest.mark.parametrize("example", ["weekly-report", "release-notes", "support-desk"])
-def test_damaged_definitions_give_an_answer_or_our_error(tmp_path, example):
-    rng, folder = random.Random(0), shutil.copytree(EXAMPLES / example, tmp_path / "p")
+@pytest.mark.parametrize("trials", [60, pytest.param(250, marks=pytest.mark.slow)])
+def test_damaged_definitions_give_an_answer_or_our_error(tmp_path, example, trials):
+    rng, folder = random.Random(trials), shutil.copytree(EXAMPLES / example, tmp_path / "p")
     manifest = next(p for p in sorted(folder.iterdir()) if p.name in ("provider.yaml", "desk.json"))
     files, answered = sorted(p for p in folder.rglob("*") if p.is_file()), 0
-    for _ in range(250):
+    for _ in range(trials):
         file = rng.choice(files)
         whole = file.read_bytes()
         file.write_bytes(damaged(rng, whole))
         with suppress(AgentGraphError):
             answered += agent_graph.load(manifest).test(folder / "tests").total > 0
         file.write_bytes(whole)
-    assert 0 < answered < 250
+    assert 0 < answered < trials
 
 
 def test_damaged_state_lines_each_get_one_answer(weekly, report):

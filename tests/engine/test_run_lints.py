@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.providers import action, call, edge, equals, exists, graph, repeat, terminal
+from tests.support.random_graphs import seeds
 from tests.support.random_loops import policy_file, random_plan, verified
 from tests.support.shipping import shipping
 
@@ -31,9 +32,7 @@ def test_a_loop_is_unbounded_until_a_limit_really_ends_it(provider, policy, node
     assert found(loaded, "loop-unbounded") == nodes
 
 
-@pytest.mark.parametrize(
-    "seed", [pytest.param(n, marks=[pytest.mark.slow] * (n >= 8)) for n in range(60)]
-)
+@pytest.mark.parametrize("seed", seeds(60))
 def test_every_endless_run_has_its_finding(provider, seed):
     plan = random_plan(seed)
     loaded = provider(*plan.graphs.values(), files=policy_file(plan.policy))

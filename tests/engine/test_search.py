@@ -40,6 +40,7 @@ from tests.support.random_graphs import (
     honest_states,
     random_graphs,
     random_states,
+    seeds,
     state_keys,
 )
 
@@ -88,13 +89,13 @@ def assert_exact(program, states):
     assert not any(goal(seen) for goal in impossible)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", seeds(25))
 def test_search_agrees_with_trying_every_state(provider, seed):
     graphs = random_graphs(seed, 3, subgraphs=False, paths=["a"], outcomes=FEW_OUTCOMES)
     assert_exact(provider(*graphs.values()).graph("main")._program, every_state(graphs))
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", seeds(60))
 def test_search_is_exact_with_repeats_and_subgraphs(provider, seed):
     graphs = random_graphs(seed)
     states = (State(**state) for state in honest_states(graphs, seed, 60))
@@ -119,7 +120,7 @@ def test_checks_on_a_path_and_its_parents_constrain_each_other(provider, first, 
     assert find_state(program, goals.offered("main/b")).answer is answer
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", seeds(30))
 def test_a_survey_answers_as_single_searches_do(provider, seed):
     program = provider(*random_graphs(seed).values()).graph("main")._program
     questions = [
@@ -155,7 +156,7 @@ def test_a_remedy_is_found_through_the_deepest_calls(provider):
     assert len(provider(*levels, last).graph("g0").explain(node=key).remedy.changes) == 1
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", seeds(30))
 def test_goals_say_what_the_trace_and_the_model_say(provider, seed):
     graphs = random_graphs(seed)
     program = provider(*graphs.values()).graph("main")._program
@@ -170,7 +171,7 @@ def test_goals_say_what_the_trace_and_the_model_say(provider, seed):
             assert ends == list(filter(None, [trace.outcome(key)]))
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", seeds(15))
 def test_a_remedy_does_not_depend_on_earlier_questions(provider, seed):
     graphs = random_graphs(seed)
     used = provider(*graphs.values()).graph("main")
@@ -223,7 +224,7 @@ def test_no_remedy_or_generated_case_forges_a_terminal(tmp_path):
     assert recorded.isdisjoint({"applied", "restored", "migrated", "abandoned"})
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", seeds(60))
 def test_counting_by_strands_is_counting_every_candidate(provider, seed):
     program = provider(*random_graphs(seed).values()).graph("main")._program
     tally = Tally(lambda availability, priority: None)
@@ -236,7 +237,7 @@ def test_counting_by_strands_is_counting_every_candidate(provider, seed):
         assert find_state(program, several).answer is SearchResult.IMPOSSIBLE
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", seeds(30))
 def test_a_called_graph_answers_in_its_callers_flow_as_it_does_alone(provider, seed):
     definitions = provider(*random_graphs(seed).values())._definitions
     for start in starts_of(definitions, definitions.selected(None)):

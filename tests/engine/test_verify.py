@@ -14,7 +14,7 @@ import agent_graph
 from agent_graph.formats.files.document import read_document
 from tests.support import model
 from tests.support.command import eventually, start
-from tests.support.every_state import every_state, seeds, small_graphs
+from tests.support.every_state import every_state, small_graphs
 from tests.support.providers import (
     EXAMPLES,
     action,
@@ -29,7 +29,7 @@ from tests.support.providers import (
     terminal,
     write_files,
 )
-from tests.support.random_graphs import random_condition, state_keys
+from tests.support.random_graphs import random_condition, seeds, state_keys
 
 
 def properties_file(*properties, graph="main", **more):

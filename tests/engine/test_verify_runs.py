@@ -14,6 +14,7 @@ from agent_graph.core.text import xml_text
 from tests.support.command import eventually, start
 from tests.support.every_run import Walk
 from tests.support.providers import action, edge, equals, exists, gate, graph, refused, terminal
+from tests.support.random_graphs import seeds
 from tests.support.random_loops import policy_file, random_plan, verified
 from tests.support.shipping import APPLY, shipping
 
@@ -22,9 +23,7 @@ def steps_of(result):
     return None if result.moves is None else sum("step" in move for move in result.moves)
 
 
-@pytest.mark.parametrize(
-    "seed", [pytest.param(n, marks=[pytest.mark.slow] * (n >= 12)) for n in range(120)]
-)
+@pytest.mark.parametrize("seed", seeds(120))
 def test_random_graphs_get_the_answers_of_a_plain_walk(provider, seed):
     plan, rng = random_plan(seed, size=5), random.Random(seed)
     loaded = provider(*plan.graphs.values(), files=policy_file(plan.policy))

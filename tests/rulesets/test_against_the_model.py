@@ -6,7 +6,7 @@ from agent_graph import State
 from agent_graph.evaluator.session.decider import NoRuleFiredError
 from agent_graph_rulesets import edges, joins, offers, settling, verdicts
 from tests.support import model
-from tests.support.random_graphs import random_graphs, random_states
+from tests.support.random_graphs import random_graphs, random_states, seeds
 
 
 def answer(graph, state):
@@ -24,7 +24,7 @@ def expected(graphs, state):
     return result._replace(diagnostics=sorted(result.diagnostics), reached=None)
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", seeds(120))
 def test_rules_agree_with_the_model_with_and_without_the_trie(provider, seed):
     graphs = random_graphs(seed)
     loaded = provider(*graphs.values())
@@ -34,7 +34,7 @@ def test_rules_agree_with_the_model_with_and_without_the_trie(provider, seed):
         assert answer(cached, state) == answer(uncached, state) == expected(graphs, state)
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", seeds(120))
 def test_a_set_of_states_gets_what_each_gets_alone(provider, seed):
     graphs = random_graphs(seed, size=12)
     program = provider(*graphs.values()).graph("main", cache=False)._program

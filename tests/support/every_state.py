@@ -2,8 +2,6 @@
 
 from itertools import product
 
-import pytest
-
 from tests.support.random_graphs import VALUES, random_graphs, state_keys
 
 LISTED_OUTCOMES = ["completed", "failed"]
@@ -37,8 +35,3 @@ def every_state(graphs):
     for given, words, held in product(facts, product(_RECORDS, repeat=len(keys)), [[], ["ship"]]):
         outcomes = {key: word for key, word in zip(keys, words, strict=True) if word}
         yield {"facts": given, "outcomes": outcomes, "authorities": held}
-
-
-def seeds(count):
-    """A few run in `make test`, and the rest in `make test-slow`."""
-    return [pytest.param(n, marks=[pytest.mark.slow] if n >= 6 else []) for n in range(count)]

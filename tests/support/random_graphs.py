@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from tests.support.providers import action, call, edge, gate, graph, repeat, terminal
 
 OUTCOMES = [
@@ -112,3 +114,9 @@ def random_condition(rng, keys, authorities=(), depth=2):
         return rng.choice(leaves)
     one, other = (random_condition(rng, keys, authorities, depth - 1) for _ in range(2))
     return rng.choice([{"all": [one, other]}, {"any": [one, other]}, {"not": one}, one | other])
+
+
+def seeds(count):
+    """The first few of them run in `make test`, and the rest in `make test-slow`."""
+    quick = max(count // 8, 4)
+    return [pytest.param(n, marks=[pytest.mark.slow] if n >= quick else []) for n in range(count)]
