@@ -15,6 +15,7 @@ SANITIZERS := -O1 -g -fno-wrapv -Dyyjson_inline=inline \
 COMPILED := engine/build_hook.py $(KERNEL)
 # An extension that an earlier checkout built would hide a Python module of the same name.
 FORGET_COMPILED := find engine -name '*.so' -delete
+COMPILE_BYTECODE := $(BIN)/python -m compileall -q rulesets engine cli
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
@@ -25,12 +26,14 @@ demo: .venv/installed
 	$(EXAMPLE) explain migrate --facts '{"migration": {"digest": "5d1e"}, "lint": {"problems": 0}}'
 	$(EXAMPLE) verify $(MIGRATION)/properties
 
+# Many tests start the command, which would compile its source anew each time if Python may not cache it.
 test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/clang-format --dry-run --Werror $(KERNEL)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(COMPILE_BYTECODE)
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 test-slow: .venv/installed-dev
@@ -54,7 +57,7 @@ fuzz: .venv/installed-dev $(FUZZED)/installed
 
 # An installed wheel has its bytecode compiled, so the source is given the same before it is timed.
 bench: .venv/installed-dev
-	$(BIN)/python -m compileall -q rulesets engine cli
+	$(COMPILE_BYTECODE)
 	$(BIN)/python -m benchmarks $(PARTS) \
 		$(if $(MANIFEST),--manifest "$(MANIFEST)") $(if $(STATES),--states "$(STATES)") \
 		$(if $(GRAPH),--graph "$(GRAPH)") $(if $(ENTRY),--entry "$(ENTRY)") \

@@ -7,9 +7,17 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 import agent_graph
 from agent_graph import AgentGraphError, Run
@@ -160,12 +168,14 @@ class Runs(RuleBasedStateMachine):
             assert [self.run.state_at(e["sequence"]) for e in self.run.events] == self.states
 
 
-TestRuns = Runs.TestCase
-TestRuns.settings = settings(
-    max_examples=150,
-    stateful_step_count=20,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+@pytest.mark.parametrize("examples", [30, pytest.param(150, marks=pytest.mark.slow)])
+def test_real_runs_agree_with_the_model(examples):
+    trials = settings(
+        max_examples=examples,
+        stateful_step_count=20,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(Runs, settings=trials)
