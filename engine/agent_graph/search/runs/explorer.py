@@ -5,7 +5,7 @@ facts as they were, and only then comes to its next point, at which the host may
 """
 
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from agent_graph.core.lazy import cached_property
@@ -14,6 +14,7 @@ from agent_graph.runs.moves import Done
 from agent_graph.search.runs.diagrams import Transition, Values
 from agent_graph.search.runs.moves import StepRelation, giving_up_in, monitored, steps_in
 from agent_graph.search.runs.space import RunSpace
+from agent_graph_rulesets.language import Outcome
 
 
 class Stride(NamedTuple):
@@ -57,6 +58,9 @@ class Explorer:
         self.space = space = model.space
         self._diagrams, self._due, self._giving_up = space.diagrams, model.due, model.giving_up
         self._steps = [monitored(space, move, monitors) for move in model.steps]
+        # A node's failed tries come before its success, as in a Run, so few sweeps reach it all.
+        by_node = (moves for _, moves in groupby(self._steps, lambda move: move.node))
+        self._sweep = [move for moves in by_node for move in sorted(moves, key=_completes)]
         self.ignored = {each for done, each in space.monitors.items() if done not in monitors}
         flags = space.given_up.values()
         transient = {*space.hosts, *flags}
@@ -89,7 +93,7 @@ class Explorer:
         while True:
             before = able
             giving_up = self._leading_to(able) & self._due
-            for move in reversed(self._steps):
+            for move in reversed(self._sweep):
                 if lacking := self.reachable & ~able:
                     arrivals = giving_up | self._arrivals(able)
                     able |= self._with_hosts_moves(move.transition.preimage(arrivals, lacking))
@@ -113,7 +117,7 @@ class Explorer:
         reached, before = self.start, NONE
         while reached != before:
             before = reached
-            for move in self._steps:
+            for move in self._sweep:
                 reached |= self._settled(move.transition.image(reached), note=True)
         return reached
 
@@ -198,3 +202,7 @@ class Explorer:
 
     def _point_set(self, point: Values) -> StateSet:
         return self._diagrams.having({k: v for k, v in point.items() if k not in self.ignored})
+
+
+def _completes(move: StepRelation) -> bool:
+    return move.outcome is Outcome.COMPLETED
