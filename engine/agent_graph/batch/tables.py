@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
+from types import NoneType
 from typing import Any, get_args
 
 from agent_graph.batch.counts import ChunkResult
@@ -193,7 +194,7 @@ def parquet_writer(
 def _kind(value: Json) -> str:
     """What a column must hold for this value. A number that neither type holds exactly is text."""
     if type(value) is not Digits:
-        return "null" if value is None else "boolean" if type(value) is bool else "text"
+        return {NoneType: "null", bool: "boolean"}.get(type(value), "text")
     if len(value) < 21 and value.lstrip("-").isdigit():
         size = abs(int(value))
         return "integer" if size <= 2**53 else "long" if size < 2**63 else "text"

@@ -22,6 +22,7 @@ from agent_graph.sources.rows import (
 
 _MOST_TITLE_LINES = 20
 _INDEX = ("", "Unnamed: 0")  # what pandas calls a first column of row numbers
+_KERNEL_KINDS = {"": "!", **dict.fromkeys(PARTS, "j")}  # `native.pyi` explains the letters
 _QUOTING = "JSON text in a cell must be quoted, with its own quotes doubled"
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _BARE_RETURN = re.compile(rb"\r[^\n]")
@@ -37,7 +38,7 @@ def csv_items(blocks: Blocks, name: str) -> Iterator[LineOrError]:
         return
     delimiter, columns = header
     require_distinct(columns, name)
-    kinds = ["j" if column in PARTS else "v" if column else "!" for column in columns]
+    kinds = [_KERNEL_KINDS.get(column, "v") for column in columns]
     described = kernel_columns(columns, ["-", *kinds[1:]] if columns[0] in _INDEX else kinds)
     standard, separator = _StandardLines(lines, delimiter), delimiter.encode()
     rows = csv.reader(standard, delimiter=delimiter, skipinitialspace=True, strict=True)

@@ -168,9 +168,8 @@ class Frame:
         if node not in self._settling:
             self._settling[node] = node.settle.split(EVERY, *self._settling_terms(node))
         fired = self._settling[node]
-        outcomes = self._settled.get(node, _NO_OUTCOMES)[1] or grouped(
-            [(rule.then.outcome, part) for rule, part in fired.items()]
-        )
+        _, outcomes = self._settled.get(node, _NO_OUTCOMES)
+        outcomes = outcomes or grouped([(rule.then.outcome, part) for rule, part in fired.items()])
         self._settled[node] = self.reached[node], outcomes
         self.firings.append((node, states, fired))
         self._change(node, settled=True)

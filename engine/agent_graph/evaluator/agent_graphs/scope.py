@@ -94,8 +94,7 @@ class Scope:
             assert caller.definition.calls
             graph, entry = caller.definition.calls
             prefix = frame_prefix(parent.frame.key(caller), graph)
-            frame = parent.frame.children.get(caller) or Frame(
-                flow, flow.compiled.graphs[graph], entry, prefix
-            )
+            if not (frame := parent.frame.children.get(caller)):
+                frame = Frame(flow, flow.compiled.graphs[graph], entry, prefix)
             self._apart[call] = Scope(frame, EVERY, frame.result.keeps_candidates)
         return self._apart[call]

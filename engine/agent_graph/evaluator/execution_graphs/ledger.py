@@ -26,7 +26,9 @@ class Visit(NamedTuple):
 
     @property
     def reading(self) -> str | None:
-        return "invalid" if self.problem else None if self.result is ABSENT else "valid"
+        if self.problem:
+            return "invalid"
+        return None if self.result is ABSENT else "valid"
 
 
 class Ledger:

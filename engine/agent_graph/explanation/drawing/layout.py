@@ -125,13 +125,11 @@ def _align(layers: list[list[Box]], sweeps: int) -> None:
     for layer in layers:
         _place(layer, [(0, 1)] * len(layer))
     for sweep in range(2 * sweeps + 1):
-        is_down, is_late = sweep % 2 == 0, sweep > sweeps
+        is_down, is_late = sweep % 2 == 0, sweep > sweeps  # late sweeps pull from both sides
         for layer in layers if is_down else reversed(layers):
-            sides = (
-                (b, b.above + b.below if is_late else b.above if is_down else b.below)
-                for b in layer
-            )
-            _place(layer, [_pull(box, neighbours) for box, neighbours in sides])
+            one_side = [box.above if is_down else box.below for box in layer]
+            sides = [box.above + box.below for box in layer] if is_late else one_side
+            _place(layer, list(map(_pull, layer, sides)))
 
 
 def _straighten(layers: list[list[Box]]) -> None:

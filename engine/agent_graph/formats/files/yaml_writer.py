@@ -69,7 +69,9 @@ def _string(text: str, indent: str, *, is_key: bool) -> str:
 def _literal(text: str, indent: str) -> str:
     body = text.rstrip("\n\t ")
     end = text[len(body) :]
-    chomping = "-" if "\n" not in end else "+" if not body or end.index("\n") < len(end) - 1 else ""
+    chomping = "-"  # strip; "+" keeps every final line break, and "" keeps just one
+    if "\n" in end:
+        chomping = "" if body and end.index("\n") == len(end) - 1 else "+"
     leading = body[: len(body) - len(body.lstrip("\n "))]
     lines = text.removesuffix("\n").split("\n")
     # An empty line is indented only if it comes first.
