@@ -77,11 +77,13 @@ class Explorer:
         if not self.reachable & target:
             return None
         layers: list[StateSet] = []
-        for layer in self._layers(self.start):
-            if arrived := layer & target:
-                return self._path(layers, arrived)
+        layer = seen = self.start
+        while not layer & target:
+            assert layer, "a reachable point is in some layer"
             layers.append(layer)
-        raise AssertionError("a reachable point is in some layer")
+            layer = self._one_step_on(layer) & ~seen
+            seen |= layer
+        return self._path(layers, layer & target)
 
     def path_of_length(self, steps: int) -> RunPath:
         *layers, last = islice(self._layers(self.start), steps + 1)
@@ -129,7 +131,10 @@ class Explorer:
         """These points, those one step on, those two steps on, and so on without end."""
         while True:
             yield layer
-            layer = self._settled(self._any_step.image(layer))
+            layer = self._one_step_on(layer)
+
+    def _one_step_on(self, points: StateSet) -> StateSet:
+        return self._settled(self._any_step.image(points))
 
     def _settled(self, stepped: StateSet, *, note: bool = False) -> StateSet:
         """The points that follow a step, once the Run has given up where that is due."""
