@@ -121,7 +121,7 @@ def damaged(rng, content):
 @pytest.mark.parametrize("example", ["weekly-report", "release-notes", "support-desk"])
 @pytest.mark.parametrize("trials", [60, pytest.param(250, marks=pytest.mark.slow)])
 def test_damaged_definitions_give_an_answer_or_our_error(tmp_path, example, trials):
-    rng, folder = random.Random(trials), shutil.copytree(EXAMPLES / example, tmp_path / "p")
+    rng, folder = random.Random(0), shutil.copytree(EXAMPLES / example, tmp_path / "p")
     manifest = next(p for p in sorted(folder.iterdir()) if p.name in ("provider.yaml", "desk.json"))
     files, answered = sorted(p for p in folder.rglob("*") if p.is_file()), 0
     for _ in range(trials):

@@ -65,7 +65,7 @@ class ExecutionProvider(Provider):
         allow: Iterable[str] = (),
     ) -> CheckReport:
         if release:
-            self._definitions_for("the release check")
+            raise unsupported(str(self.manifest), "the release check")
         self._select(graph)
         findings = findings_of(self.id, self._graph._topology, self._document)
         return CheckReport(tuple(findings)).allowing(*texts_in("a list of codes", allow=allow))

@@ -13,7 +13,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.masks import Scan, Scanner, first_row, members
 from agent_graph.evaluator.program import Program
 from agent_graph.evaluator.projection import revision_of
-from agent_graph.evaluator.session.sets import EVERY, NONE
+from agent_graph.evaluator.session.sets import EVERY, every_if
 from agent_graph.records.state import State, is_run
 from agent_graph.sources.chunks import Chunk
 
@@ -27,7 +27,7 @@ class ChunkRows:
         self.chunk, self._options, self._program = chunk, options, program
         self._starts = chunk.line_starts()
         self.count = len(self._starts) - 1
-        scan = self.scan(scanner, EVERY if options.uses_kernel else NONE)
+        scan = self.scan(scanner, every_if(options.uses_kernel))
         self.masks, self.states, self.outcome_keys = scan.masks, scan.understood, scan.stray_keys
         self.labels, self.revisions = scan.labels, scan.revisions
         self.workspaces, self.versions = scan.workspaces, scan.versions

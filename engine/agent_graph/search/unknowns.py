@@ -16,7 +16,14 @@ from agent_graph.evaluator.agent_graphs.compiler import (
 )
 from agent_graph.evaluator.agent_graphs.flow import Schedule
 from agent_graph.evaluator.agent_graphs.masks import FactPath
-from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, grouped, union
+from agent_graph.evaluator.session.sets import (
+    EVERY,
+    Partition,
+    StateSet,
+    every_if,
+    grouped,
+    union,
+)
 from agent_graph.search.solver import Circuit, Formula
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.language import Outcome
@@ -60,7 +67,7 @@ class Unknowns:
     def passing(self, check: CompiledCheck) -> StateSet:
         if_absent = check.holds(ABSENT)
         if len(check.segments) > limits.NESTING.most:  # no state is that deep
-            return EVERY if if_absent else NONE
+            return every_if(if_absent)
         slot = self._slot(check.segments)
         unlike_map = union(each for key, (each, _) in slot.values.items() if check in key)
         unlike_absent = unlike_map if check.holds({}) == if_absent else slot.exists & ~unlike_map

@@ -11,6 +11,7 @@ from agent_graph.evaluator.session.sets import (
     Partition,
     StateSet,
     at_least,
+    every_if,
     flag,
     grouped,
     where,
@@ -61,7 +62,7 @@ class FrameResult:
 
         self.endings = grouped(endings)  # they overlap where terminals disagree
         ambiguous = at_least(2, self.endings.values())
-        course = flag(EVERY if nodes else NONE), flag(ended), flag(ambiguous)
+        course = flag(every_if(nodes)), flag(ended), flag(ambiguous)
         self.verdicts = verdict.split(EVERY, *course, flag(immediate), flag(offered), flag(faulty))
         self.status = grouped([(rule.then.status, part) for rule, part in self.verdicts.items()])
         complete = self.status.get(Status.COMPLETE, NONE)

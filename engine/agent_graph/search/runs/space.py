@@ -52,14 +52,13 @@ class Fact:
 
     def kind_of(self, value: Json) -> int:
         """The position of the first sample that the checks cannot tell from this value."""
-        is_like_a_map = all(check.holds(value) == check.holds({}) for check in self.checks)
-        if self.children and value is not ABSENT and is_like_a_map:
+
+        def is_like(sample: Json) -> bool:
+            return all(check.holds(sample) == check.holds(value) for check in self.checks)
+
+        if self.children and value is not ABSENT and is_like({}):
             return OTHER  # only a fact of this kind can have facts below it
-        return next(
-            position
-            for position, sample in enumerate(self.samples)
-            if all(check.holds(sample) == check.holds(value) for check in self.checks)
-        )
+        return next(position for position, sample in enumerate(self.samples) if is_like(sample))
 
     def where(self, holds: Callable[[Json], bool], *, after: bool = False) -> StateSet:
         """The states in which its value passes a test: now, or after a move."""
