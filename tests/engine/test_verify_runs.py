@@ -115,8 +115,7 @@ def test_a_saved_counterexample_fails_until_the_fault_is_mended(provider, tmp_pa
     )
     for _ in range(2):
         (result,) = verified(ship, claim, options=options)
-    told = result.reason.replace("step 4", "event 5").replace("step 2", "event 3")
-    assert xml_text(told) in (tmp_path / "found.html").read_text()
+    assert xml_text(result.reason) in (tmp_path / "found.html").read_text()
     report = ship.test(tmp_path / "found")
     assert (report.total, report.failed) == (1, 1)
     assert shipping(provider, write={"attempts": 3}).test(tmp_path / "found").passed

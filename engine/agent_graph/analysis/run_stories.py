@@ -1,7 +1,6 @@
 """A counterexample in words: its moves as a numbered story, and how a condition then stands."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
 from agent_graph.core.keys import short_name
 from agent_graph.core.serialisation import Json
@@ -16,9 +15,6 @@ from agent_graph.runs.moves import Move, RunState
 from agent_graph.search.conditions import Conditions, as_list
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.language import Outcome
-
-Counting = Literal["step", "event"]
-"""What the numbers in a sentence count. A story numbers only steps, and a page every event."""
 
 
 def story_of(moves: Sequence[Move], run: RunLog) -> str:
@@ -42,13 +38,11 @@ def story_of(moves: Sequence[Move], run: RunLog) -> str:
     return "\n".join(lines) or "The Run has only just started."
 
 
-def why_violated(
-    written: Json, program: AgentGraphProgram, run: RunLog, counting: Counting = "step"
-) -> str:
+def why_violated(written: Json, program: AgentGraphProgram, run: RunLog) -> str:
     """How the conditions of a property stand at the end of its counterexample."""
 
     def stands(field: str) -> str:
-        return how_it_stands(written[field], program, run, counting)
+        return how_it_stands(written[field], program, run)
 
     if "when" in written:
         return f"{stands('when')}, but {stands('then')}"
@@ -57,21 +51,18 @@ def why_violated(
     return f"{stands('alwaysPossible')}, and no further moves can meet the condition"
 
 
-def how_it_stands(
-    condition: Json, program: AgentGraphProgram, run: RunLog, counting: Counting = "step"
-) -> str:
+def how_it_stands(condition: Json, program: AgentGraphProgram, run: RunLog) -> str:
     """What makes a condition true, or false, at the end of a Run."""
-    clauses = _ConditionTeller(program, run, counting).clauses(condition)
+    clauses = _ConditionTeller(program, run).clauses(condition)
     return " and ".join(dict.fromkeys(clauses)) or "the Run is under way"
 
 
 class _ConditionTeller:
-    def __init__(self, program: AgentGraphProgram, run: RunLog, counting: Counting) -> None:
-        self._program, self._run, self._counting = program, run, counting
+    def __init__(self, program: AgentGraphProgram, run: RunLog) -> None:
+        self._program, self._run = program, run
         self._top = program.run(RunState(run))
         self._decision, self._trace = program.trace(state_of(run))
-        steps = enumerate((event for event in run.events if event["type"] == STEPPED), 1)
-        self._steps = {n if counting == "step" else each["sequence"]: each for n, each in steps}
+        self._steps = dict(enumerate((each for each in run.events if each["type"] == STEPPED), 1))
 
     def clauses(self, condition: Json) -> Iterator[str]:
         match parts := list(_parts(condition)):
@@ -127,11 +118,11 @@ class _ConditionTeller:
             return f"{name} was never done"
         if since is None:
             return f"{name} has been done"
-        text = f"{name} was last done at {self._counting} {done}"
+        text = f"{name} was last done at step {done}"
         if later in (0, done):
             return text
         order = "before" if later > done else "after"
-        return f"{text}, {order} {self._name(since)} at {self._counting} {later}"
+        return f"{text}, {order} {self._name(since)} at step {later}"
 
     def _name(self, key: str) -> str:
         return short_name(key, self._run.graph)

@@ -238,6 +238,7 @@ class Run(RunLog):
         at: int | None = None,
         html: PathOrStream | None = None,
         unfold: bool = False,
+        all_facts: bool = False,
     ) -> Explanation:
         """As `Graph.explain`, with what the events add: laps, attempts and claims."""
         graph, state = self.select(provider), self.state() if at is None else self.state_at(at)
@@ -246,7 +247,15 @@ class Run(RunLog):
         if html is not None:
             from agent_graph.explanation.page.run import run_page
 
-            page = run_page(program_of(graph), self, at, node, unfold=unfold, explainer=explainer)
+            page = run_page(
+                program_of(graph),
+                self,
+                at,
+                node,
+                unfold=unfold,
+                all_facts=all_facts,
+                explainer=explainer,
+            )
             write_text(html, page)
         return replace(explanation, history=past)
 
@@ -262,12 +271,17 @@ class Run(RunLog):
         *,
         at: int | None = None,
         unfold: bool = False,
+        all_facts: bool = False,
     ) -> str:
-        """One offline page of every event and what it changed. It opens `at` an event."""
+        """One offline page of every event and what it changed. It opens `at` an event.
+
+        It shows only the facts that the Graph checks, unless you ask for `all_facts`.
+        """
         from agent_graph.explanation.page.run import run_page
 
         require_type(int | None, "a number", at=at)
-        return run_page(program_of(self.select(provider)), self, at, node, unfold=unfold)
+        program = program_of(self.select(provider))
+        return run_page(program, self, at, node, unfold=unfold, all_facts=all_facts)
 
     def write_scenario(
         self, provider: Provider, path: PathLike, *, name: str | None = None

@@ -1,6 +1,6 @@
 """What a Run's events tell: the answer after each one, and why a node is offered again."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 
@@ -21,14 +21,19 @@ from agent_graph_rulesets.ranking import rank
 
 
 def past_of(
-    key: str | None, program: AgentGraphProgram, memory: Memory, state: State
+    key: str | None,
+    program: AgentGraphProgram,
+    memory: Memory,
+    state: State,
+    event_name: Callable[[int], str] = "event {}".format,
 ) -> Iterator[str]:
     """What only a Run's events tell: which nodes it gave up on, and the past of the node `key`."""
     graph = RunGraph.of(program)
     for each, number in memory.stepped.items():
         if number in memory.givings_up and each in state.outcomes:
             name, tries = short_name(each, graph.id), memory.attempts.get(each, 0)
-            yield f"The Run gave up on {name} at event {number}, after {counted(tries, 'attempt')}."
+            when = event_name(number)
+            yield f"The Run gave up on {name} at {when}, after {counted(tries, 'attempt')}."
     if key is None:
         return
     node, name = graph.nodes[key], short_name(key, graph.id)
@@ -36,22 +41,24 @@ def past_of(
     if key not in prospects.offered:
         is_proven = node.checks and all(check.holds_in(state) for check in node.checks)
         if key in memory.stale and not is_proven:
-            yield "{} must be done again: {} at event {}.".format(name, *memory.stale[key])
+            because, number = memory.stale[key]
+            yield f"{name} must be done again: {because} at {event_name(number)}."
         return
     if askers := [each.key for each in prospects.askers(node)]:
         numbers = [memory.stepped[each] for each in askers if each in memory.stepped]
-        when = f" at event {max(numbers)}" if numbers else ""
+        when = f" at {event_name(max(numbers))}" if numbers else ""
         who = listed(short_name(each, graph.id) for each in askers)
         yield f"{name} is offered again: {who} sent the work back{when}."
     elif key in memory.stale:
-        yield "{} is offered again: {} at event {}.".format(name, *memory.stale[key])
+        because, number = memory.stale[key]
+        yield f"{name} is offered again: {because} at {event_name(number)}."
     made, limit = memory.attempts.get(key, 0), node.policy.attempts
     if limit and made >= limit:
         yield f"It has no attempts left: only a step as {node.policy.then} is taken."
     elif limit or made:
         yield f"This is attempt {made + 1}{f' of {limit}' if limit else ''}."
     if lease := memory.leases.get(key):
-        yield f"{lease.holder} claimed it at event {lease.numbers[-1]}."
+        yield f"{lease.holder} claimed it at {event_name(lease.numbers[-1])}."
 
 
 def timeline_of(run_id: str, history: History, program: Program) -> Timeline:

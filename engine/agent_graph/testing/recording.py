@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from agent_graph.analysis.properties import Property
-from agent_graph.analysis.run_stories import why_violated
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json, without_empty, without_none
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
@@ -72,10 +71,7 @@ def _page(prop: Property, result: PropertyResult) -> str:
     run = new_run(RunLog, program, State())
     for move in result.moves or ():
         run = with_move(run, program, move)
-    reason = result.reason
-    if "mostSteps" not in prop.written:
-        reason = why_violated(prop.written, program, run, "event")
-    return run_page(program, run, headline=f"{prop.name}: {reason}")
+    return run_page(program, run, violated=f"{prop.name}: {result.reason}")
 
 
 def _write_counterexample(prop: Property, result: PropertyResult, folder: Path) -> Path:
