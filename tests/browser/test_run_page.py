@@ -17,6 +17,7 @@ from tests.support.providers import (
     proven_chain,
     repeat,
     terminal,
+    write_files,
 )
 
 pytestmark = pytest.mark.browser
@@ -51,7 +52,7 @@ def test_it_opens_on_since_when_the_run_is_stuck(page, screen, show, current, sh
     headline = show(reworked(ship).explain_html(ship))
     expect(headline).to_contain_text("merge is blocked")
     expect(page.locator(".event")).to_contain_text("release granted")
-    since = page.get_by_role("link", name="Stuck since event 7")
+    since = page.get_by_role("link", name="Stuck at merge because of event 7")
     expect(since).to_be_in_viewport(ratio=1)
     since.click()
     expect(page.locator(".event")).to_contain_text('ci.tests: absent → "passed"')
@@ -107,7 +108,7 @@ def test_stepping_moves_no_button_keeps_the_node_and_renames_the_tab(page, scree
 
 def test_without_history_it_says_which_states_are_not_known(page, show, ship):
     headline = show(reworked(ship, history=False).explain_html(ship))
-    expect(page.locator("#notice")).to_contain_text("Stuck since event 8, or before")
+    expect(page.locator("#notice")).to_contain_text("because of event 8, or before")
     expect(page.locator("#notice")).to_contain_text("The states before event 8 are not known")
     page.get_by_role("link", name="by bot-2").click()
     expect(headline).to_have_text("The state after event 5 is not known")
@@ -132,8 +133,100 @@ def test_text_stays_text(page, show, ship):
     text = TEXTS[1] + TEXTS[2]
     run = Run.start(ship.graph("main"), facts={text: text}, authorities=[text], history=True)
     run = run.record(text, "failed", text).step(ship, "main/implement", "failed", by=text)
-    show(run_page(ship.graph("main")._program, run, at=1, headline=text))
+    show(run_page(ship.graph("main")._program, run, at=1, violated=text))
     expect(page.locator("#notice")).to_contain_text(text)
     for _ in range(3):
         expect(page.locator(".event")).to_contain_text(text)
         page.get_by_role("button", name="Next").click(force=True)
+
+
+def test_it_names_the_event_that_caused_the_dead_end_and_not_the_last(page, show, current, ship):
+    run = Run.start(ship.graph("main"), facts={"change": {"sha": "a1"}}, history=True)
+    run = run.step(ship, "main/lint", "failed")
+    run = run.step(ship, "main/tests", "completed", patch={"ci": {"tests": "passed"}})
+    show(run.explain_html(ship))
+    notice = page.locator("#notice")
+    expect(notice).to_have_text("Stuck at lint because of event 2 (lint failed).")
+    notice.get_by_role("link").click()
+    expect(page.locator(".event")).to_contain_text("lint failed")
+
+
+def test_a_fact_that_was_lost_before_its_node_was_reached_is_the_cause(page, show, ship):
+    run = Run.start(ship.graph("main"), facts={"token": "t"}, history=True)
+    run = run.patch_facts({"token": None}).patch_facts({"change": {"sha": "a1"}})
+    show(run.patch_facts({"ci": {"lint": "passed", "tests": "passed"}}).explain_html(ship))
+    expect(page.locator("#notice")).to_have_text(
+        "Stuck at merge because of event 2 (token removed)."
+    )
+
+
+def test_an_earlier_event_never_denies_a_remedy_that_was_not_sought(page, show, ship):
+    run = Run.start(ship.graph("main"), facts={"change": {"sha": "a1"}}, history=True)
+    html = run.step(ship, "main/lint", "failed").set_authorities(["a"]).explain_html(ship)
+    show(html, "#event=2&main/merge")
+    expect(page.locator(".remedy h2")).to_have_text("Remedy not sought")
+    expect(page.locator(".remedy")).to_contain_text("explain --at 2 and --node")
+    show(html, "#event=2&main/lint")
+    expect(page.locator(".remedy h2")).to_have_text("To get there")
+    show(html, "#event=2&main/done")
+    expect(page.locator(".remedy h2")).to_have_text("No remedy")
+
+
+def test_a_counterexample_has_the_step_numbers_of_its_story(page, show, ship, tmp_path):
+    rule = {"name": "once", "never": {"all": [{"done": "main/lint"}, {"done": "main/tests"}]}}
+    written = {"schema": "agent-graph.properties.v1", "graph": "main", "over": "runs"}
+    write_files(tmp_path, {"once.json": {**written, "properties": [rule]}})
+    (result,) = ship.verify(tmp_path / "once.json", html=tmp_path / "found.html").results
+    told = re.findall(r"\d+\. \S+ \w+", result.explanation)
+    show((tmp_path / "found.html").read_text())
+    listed = page.get_by_role("option").all_text_contents()
+    assert len(told) == 3 and [each for each in listed if each[0].isdigit()] == told
+    expect(page.locator("#notice")).to_contain_text(result.reason)
+    page.get_by_role("link", name=told[1]).click()
+    expect(page.locator(".event h2")).to_have_text("Step 2")
+    expect(page.locator("#about")).to_contain_text("after step 2")
+
+
+def test_a_later_attempt_is_not_given_the_reason_of_the_first(page, show, provider):
+    nodes = [action("write", satisfiedBy=exists("sha")), action("test"), terminal()]
+    edges = [edge("write", "test"), edge("test", "done"), repeat("test", "write", "failed")]
+    codes = [
+        {"code": f"route.{name}", "kind": "route-reason", "summary": "It has not been done yet."}
+        for name in ("write", "test")
+    ]
+    catalog = {"codes.json": {"schema": "agent-graph.code-catalog.v1", "codes": codes}}
+    work = provider(graph(nodes, edges), files=catalog, catalogs={"codes": "codes.json"})
+    run = Run.start(work.graph("main"), history=True)
+    run = run.step(work, "main/write", "completed", patch={"sha": "a"})
+    run = run.step(work, "main/test", "failed")
+    html = run.step(work, "main/write", "completed", patch={"sha": "b"}).explain_html(work)
+    show(html, "#event=2")
+    expect(page.locator("#panel")).to_contain_text("Reason: It has not been done yet.")
+    for event, name in (3, "write"), (4, "test"):
+        show(html, f"#event={event}&main/{name}")
+        expect(page.locator("#panel")).to_contain_text(f"{name} is offered again")
+        expect(page.locator("#panel")).not_to_contain_text("not been done")
+
+
+def test_a_long_value_is_shown_from_where_it_changed(page, show, ship):
+    run = Run.start(ship.graph("main"), facts={"token": "x" * 500 + "old"}, history=True)
+    show(run.patch_facts({"token": "x" * 500 + "new"}).explain_html(ship))
+    lead = "..." + "x" * 20
+    expect(page.locator(".event li code")).to_have_text([f'{lead}old"', f'{lead}new"'])
+
+
+@pytest.mark.parametrize("history", [True, False])
+def test_only_the_facts_that_the_graph_checks_are_in_the_page(page, show, ship, history):
+    facts = {"secret-1": "secret-2", "token": {"key": "secret-3"}}
+    run = Run.start(ship.graph("main"), facts=facts, history=history)
+    run = run.patch_facts({"secret-4": 1}).record("main/lint", "skipped", "secret-5")
+    for sha in ["secret-6"], "b2":
+        run = run.patch_facts({"change": {"sha": sha, "by": f"secret-{len(sha)}"}})
+    html = run.explain_html(ship)
+    assert "secret" not in html
+    if history:
+        show(html)
+        expect(page.locator(".event")).to_contain_text('change.sha: [...] → "b2"')
+        expect(page.locator(".event")).to_contain_text("Left out: 1 fact that the Graph does not")
+        show(run.explain_html(ship, all_facts=True))
+        expect(page.locator(".event")).to_contain_text('change.by: "secret-1" → "secret-2"')

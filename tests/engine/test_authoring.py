@@ -67,7 +67,7 @@ def test_scripts_and_skills_are_copied(home, tmp_path):
 )
 def test_an_import_keeps_the_authors_comments(home, tmp_path, graphs):
     edit(home / "provider.yaml", "graphs:\n  - graphs/main.yaml", f"# début\n{graphs}")
-    edit(home / "codes.yaml", "done yet.\n", "done yet. # also mine")
+    edit(home / "codes.yaml", "be done.\n", "be done. # also mine")
     write_files(tmp_path, {"a.sh": ""})
     agent_graph.import_scripts(["a.sh"], home)
     assert "# é mine" in (home / "provider.yaml").read_text()

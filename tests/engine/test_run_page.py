@@ -61,7 +61,7 @@ def test_states_that_flow_together_stand_where_their_traces_do(provider, seed):
 )
 def test_facts_are_shown_with_their_old_and_new_values(work, old, new, rows):
     run = Run.start(work.graph("main"), facts=old, history=True).update_facts(new, replace_all=True)
-    assert facts_changed(run.explain_html(work)) == rows
+    assert facts_changed(run.explain_html(work, all_facts=True)) == rows
 
 
 def test_claims_giving_up_and_resets_are_told(work):

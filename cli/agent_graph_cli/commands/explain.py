@@ -20,6 +20,7 @@ def declare(commands: Commands) -> None:
     add("--node", metavar="KEY", help="explain this node, by its state key")
     add("--all", action="store_true", help="fold nothing away")
     add("--html", metavar="FILE", help="write an offline page too; - for stdout")
+    add("--all-facts", action="store_true", help="a Run's page shows its unchecked facts too")
     add("--as-test", metavar="FILE", help="write the state and its answer as a test")
 
 
@@ -27,7 +28,7 @@ def _explain(options: Namespace) -> None:
     provider, graph, state, _, run = situation_of(options)
     explain = partial(graph.explain, state)
     if run:
-        explain = partial(run.explain, provider, at=options.at)
+        explain = partial(run.explain, provider, at=options.at, all_facts=options.all_facts)
     page, notes = StringIO() if options.html else None, []
     explanation = explain(options.node, html=page, unfold=options.all)
     if options.as_test:

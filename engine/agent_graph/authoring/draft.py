@@ -85,7 +85,9 @@ class Draft:
         return with_added(document, field, items, self.leave_out).encode()
 
     def _new_codes(self) -> list[Json]:
-        summaries = {node["reasonCode"]: f"{node['id']} is not done yet." for node in self._nodes}
+        summaries = {
+            node["reasonCode"]: f"{node['id']} is still to be done." for node in self._nodes
+        }
         return [
             {"code": code, "kind": "route-reason", "summary": summary[:160]}
             for code, summary in summaries.items()

@@ -89,7 +89,8 @@ class Explainer:
             wanted = "offers it" if key else "moves"
             return Advice(no_remedy_message=f"There is no remedy: no state {wanted}.")
         if not search.seen:
-            return Advice(no_remedy_message="No remedy was found: the search ran out of budget.")
+            message = "No remedy was found: the search ran out of budget."
+            return Advice(no_remedy_message=message, heading="No remedy found")
         keys = program.outline.offerable
         finished = (k for k in keys if self.trace.outcome(k) == Outcome.COMPLETED)
         undone = [k for k in finished if not goals.ends_as(k, Outcome.COMPLETED)(*search.seen)]

@@ -16,6 +16,7 @@ from agent_graph.explanation.grounds import Grounds
 from agent_graph.explanation.rows import Link, RowWriter, folded
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.explanation import Change, Remedy, Row, Story
+from agent_graph_rulesets.edges import Repeated
 from agent_graph_rulesets.language import SETBACKS, UNDECIDED, Availability, Outcome, Status
 from agent_graph_rulesets.ranking import decided_by
 
@@ -23,11 +24,16 @@ MOST_CHANGES = 6
 
 
 class Advice(NamedTuple):
-    """A remedy, with the finished nodes that it undoes; or why there is none."""
+    """A remedy, with the finished nodes that it undoes; or why there is none, under a `heading`."""
 
     remedy: Remedy | None = None
     undone: Sequence[str] = ()
     no_remedy_message: str | None = None
+    heading: str = "No remedy"
+
+    @classmethod
+    def not_sought(cls, how_to_get_it: str) -> "Advice":
+        return cls(no_remedy_message=how_to_get_it, heading="Remedy not sought")
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class Narrator:
     grounds: Grounds
     advice: Advice
     link: Link = lambda key, name: name
+    was_tried: bool = False  # only a Run's events can tell
 
     def __call__(self, unfold: bool) -> Story:
         lead, changes, caveats = self.remedy()
@@ -78,7 +85,7 @@ class Narrator:
             yield f"{self._name(node.key)}: {one_line(node.description)}"
         if node and node.prompt:
             yield f"It asks: {one_line(node.prompt)}"
-        if self._candidate and self._candidate.hint:
+        if self._candidate and self._candidate.hint and not self._is_offered_again(self._candidate):
             yield f"Reason: {one_line(self._candidate.hint)}"
 
     def rows(self, *, cites_all: bool) -> list[Row]:
@@ -137,7 +144,7 @@ class Narrator:
 
     def remedy(self) -> tuple[str, list[str], list[str]]:
         """The remedy in three parts: its opening words, its changes, and any caveats."""
-        remedy, undone, no_remedy_message = self.advice
+        remedy, undone, no_remedy_message, _ = self.advice
         if not remedy:
             return "", [], [no_remedy_message] if no_remedy_message else []
         changes = [str(self._linked(change)) for change in remedy.changes]
@@ -147,6 +154,11 @@ class Narrator:
     @cached_property
     def _candidate(self) -> Candidate | None:
         return next((each for each in self.ranked if each.key == self.key), None)
+
+    def _is_offered_again(self, candidate: Candidate) -> bool:
+        """A reason code is worded for the first attempt, and may be untrue of a later one."""
+        settled = self.trace.firings[self.trace.outcomes[candidate.key]]
+        return self.was_tried or isinstance(settled.rule.then, Repeated)
 
     @cached_property
     def _obstacles(self) -> list[str]:

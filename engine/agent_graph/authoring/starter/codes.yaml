@@ -2,4 +2,4 @@ schema: agent-graph.code-catalog.v1
 codes:
   - code: route.main.work
     kind: route-reason
-    summary: The work has not been done yet.
+    summary: The work is still to be done.

@@ -25,7 +25,7 @@ _HEADINGS = {
     "stalled": "Stalled, while another branch moves",
 }
 _EXPLAIN_IT = "To get {}, give this state and the node's key to explain --node."
-_UNSEARCHED = Advice(no_remedy_message=_EXPLAIN_IT.format("a remedy"))
+_UNSEARCHED = Advice.not_sought(_EXPLAIN_IT.format("a remedy"))
 
 _CountedCell = tuple[str, int]
 """A row of a table: the HTML of its first cell, and a number of states."""

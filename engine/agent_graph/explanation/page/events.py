@@ -1,13 +1,12 @@
 """One event of a Run, in words: what was done, by whom, and what it changed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from agent_graph.core.keys import short_name
-from agent_graph.core.serialisation import Json
-from agent_graph.core.text import listed, one_line, shortened, xml_text
+from agent_graph.core.text import counted, listed, one_line, shortened, xml_text
+from agent_graph.explanation.page.facts import ShownFacts
 from agent_graph.explanation.page.scenes import markup, node_link
-from agent_graph.formats.files.json_text import compact_json, json_bytes
 from agent_graph.records.state import LAPS, State
 from agent_graph.runs.memory import (
     CLAIMED,
@@ -20,11 +19,10 @@ from agent_graph.runs.memory import (
     Event,
     detail_of,
 )
-from agent_graph_rulesets.checks import ABSENT
 
 Kind = TypeVar("Kind")
 
-_MOST_ROWS, _LONGEST_VALUE, _LONGEST_TITLE = 50, 200, 70
+_MOST_ROWS, _LONGEST_TITLE = 50, 70
 _TITLES = {
     STARTED: "started",
     STEPPED: "{node} {outcome}",
@@ -38,16 +36,72 @@ _TITLES = {
 }
 
 
+class EventNames:
+    """What the page calls each event, given its number.
+
+    A Run's events go by those numbers, as `--at` takes them. If the page `counts_steps`, only the
+    steps have numbers, as in the story that `verify` prints.
+    """
+
+    def __init__(self, events: Sequence[Event], *, counts_steps: bool) -> None:
+        self.counts_steps = counts_steps
+        self._steps_so_far: dict[int, int] = {}
+        self._steps: set[int] = set()
+        for event in events if counts_steps else ():
+            if event["type"] == STEPPED:
+                self._steps.add(event["sequence"])
+            self._steps_so_far[event["sequence"]] = len(self._steps)
+
+    def name(self, number: int) -> str:
+        if not self.counts_steps:
+            return f"event {number}"
+        step = self._steps_so_far[number]
+        if number in self._steps:
+            return f"step {step}"
+        if number == 1:
+            return "the start"
+        return f"a move after step {step}" if step else "a move before step 1"
+
+    def label(self, number: int) -> str:
+        """What goes before its title in a list."""
+        if not self.counts_steps:
+            return f"{number}."
+        return f"{self._steps_so_far[number]}." if number in self._steps else ""
+
+    def address(self, number: int) -> str:
+        return f"step={self._steps_so_far[number]}" if number in self._steps else f"event={number}"
+
+
 class EventStory:
     """One event, in words. `before` and `after` are the states around it, if they are known."""
 
-    def __init__(self, graph: str, event: Event, before: State | None, after: State | None) -> None:
+    def __init__(
+        self,
+        graph: str,
+        names: EventNames,
+        shown: ShownFacts,
+        event: Event,
+        before: State | None,
+        after: State | None,
+    ) -> None:
         self._graph, self._event, self._before, self._after = graph, event, before, after
         self.number: int = event["sequence"]
+        self.name = names.name(self.number)
+        self.label = names.label(self.number)
+        self.address = names.address(self.number)
+        self._is_in_a_file = not names.counts_steps
+        self._shown = shown
         self._set_aside = self._detail("setAside", dict)
         self._cleared = self._detail("cleared", list)
-        changes = _fact_changes(before.facts, after.facts) if before and after else ()
-        self._facts = [change for change in changes if not self._is_changed_by_lap(change[0])]
+        changes, hidden = shown.changes(before.facts, after.facts) if before and after else ([], [])
+        self._facts = [change for change in changes if not self._is_changed_by_lap(change.path)]
+        self._hidden = sum(not self._is_changed_by_lap(path) for path in hidden)
+
+    def how_to_get(self, what: str) -> str:
+        """The start of a sentence on the command that explains the state after this event."""
+        if self._is_in_a_file:
+            return f"To get {what}, give explain --at {self.number}"
+        return f"To get {what}, make these moves on a Run, and give it to explain with --state"
 
     @property
     def starts_a_lap(self) -> bool:
@@ -67,25 +121,33 @@ class EventStory:
             text = _TITLES[kind].format(node=node, outcome=outcome)
         elif self._facts:
             path, _, new = self._facts[0]
-            text = f"{path} removed" if new is ABSENT else f"{path} = {_value(new)}"
+            text = f"{path} removed" if new is None else f"{path} = {new}"
             more = f", and {len(self._facts) - 1:,} more" if self._facts[1:] else ""
             text = shortened(text, _LONGEST_TITLE) + more
         elif changes := [f"{name} {word}" for name, word in self._authority_changes()]:
             text = listed(changes)
+        elif self._hidden:
+            text = f"{counted(self._hidden, 'unchecked fact')} changed"
         elif self._before:
             text = f"{kind}, with no change"
         else:
-            given = [*self._detail("keys", list), *self._detail("authorities", list)]
+            keys = filter(self._shown.has, map(str, self._detail("keys", list)))
+            given = [*keys, *self._detail("authorities", list)]
             text = f"{kind} {listed(map(str, given))}"
         by = self._detail("by", str)
         return one_line(f"{text}, by {by}" if by else text)
 
     def html(self, nodes: list[tuple[str, str, str]]) -> Iterator[str]:
         """`nodes` has the key, the old outcome and the new outcome of each node that changed."""
-        yield f'<div class="event"><h2>Event {self.number}</h2>'
+        yield f'<div class="event"><h2>{self.name.capitalize()}</h2>'
         yield f'<p><b>{xml_text(self.title)}</b></p><p class="source">{xml_text(self._about())}</p>'
         facts = [_change(xml_text(path), _code(old), _code(new)) for path, old, new in self._facts]
         yield from _list("Facts", facts)
+        if self._hidden:
+            yield (
+                f'<p class="source">Left out: {counted(self._hidden, "fact")} that the Graph does'
+                " not check. <code>explain --all-facts</code> shows every fact.</p>"
+            )
         yield from _list("Recorded outcomes", list(self._outcome_changes()))
         yield from _list("Authorities", [xml_text(" ".join(c)) for c in self._authority_changes()])
         yield from _list("Set aside, for a new lap", list(self._lap()))
@@ -106,7 +168,8 @@ class EventStory:
             notes.append(f"held until {expiry}")
         holder = event if event["type"] == RECORDED else detail_of(event)
         if "detail" in holder:
-            notes.append(f"with the detail {_value(holder['detail'])}")
+            text = self._shown.host_detail(holder["detail"])
+            notes.append(f"with the detail {text}" if text else "with a detail, which is left out")
         return ", ".join([f"{event['type']} at {event['at']}", *notes])
 
     def _outcome_changes(self) -> Iterator[str]:
@@ -128,7 +191,8 @@ class EventStory:
             was = f", which was {recorded[key]}" if key in recorded else ""
             yield f"the outcome of {self._link(key)}{was}"
         for path, value in self._set_aside.items():
-            yield f"{xml_text(path)}, which was {_code(value)}"
+            text = self._shown.value(path, value)
+            yield xml_text(path) + (f", which was {_code(text)}" if text else "")
 
     def _is_changed_by_lap(self, path: str) -> bool:
         is_set_aside = any(f"{path}.".startswith(f"{each}.") for each in self._set_aside)
@@ -146,33 +210,8 @@ class EventStory:
         return markup(node_link(key, self._name(key)))
 
 
-def _fact_changes(old: Json, new: Json, path: str = "") -> Iterator[tuple[str, Json, Json]]:
-    """The innermost values that differ, each with its path."""
-    is_in_both = old is not ABSENT and new is not ABSENT
-    # Unlike ==, it tells 1 from true.
-    if old is new or (is_in_both and json_bytes(old) == json_bytes(new)):
-        return
-    olds, news = _children(old), _children(new)
-    if (olds or news) and (type(old) is type(new) or not is_in_both):
-        for name in {**olds, **news}:
-            inner = f"{path}.{name}" if path else str(name)
-            yield from _fact_changes(olds.get(name, ABSENT), news.get(name, ABSENT), inner)
-    else:
-        yield path, old, new
-
-
-def _children(value: Json) -> Mapping[Json, Json]:
-    if isinstance(value, list):
-        return dict(enumerate(value))
-    return value if isinstance(value, dict) else {}
-
-
-def _value(value: Json) -> str:
-    return shortened(compact_json(value), _LONGEST_VALUE)
-
-
-def _code(value: Json) -> str:
-    return "absent" if value is ABSENT else f"<code>{xml_text(_value(value))}</code>"
+def _code(text: str | None) -> str:
+    return "absent" if text is None else f"<code>{xml_text(text)}</code>"
 
 
 def _change(subject: str, old: str, new: str) -> str:

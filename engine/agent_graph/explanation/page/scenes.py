@@ -45,8 +45,8 @@ def markup(text: str) -> str:
     return _LINK.sub(r'<a href="\1">\2</a>', xml_text(text))
 
 
-def panel_of(narrator: Narrator, *, unfold: bool) -> Panel:
-    narrator = replace(narrator, link=node_link)
+def _panel_of(narrator: Narrator, tried: Collection[str], *, unfold: bool) -> Panel:
+    narrator = replace(narrator, link=node_link, was_tried=narrator.key in tried)
     pieces = list(_pieces(narrator, "<details open>" if unfold else "<details>", unfold))
     return Panel(markup(narrator.headline(cites=False)), narrator.subject, pieces)
 
@@ -58,7 +58,8 @@ def _pieces(narrator: Narrator, details: str, cites_all: bool) -> Iterator[str]:
     lead, changes, caveats = narrator.remedy()
     if changes or caveats:
         items = [f"<li>{markup(change)}</li>" for change in changes]
-        yield f'<div class="remedy" tabindex="0"><h2>{lead.removesuffix(":") or "No remedy"}</h2>'
+        heading = lead.removesuffix(":") or narrator.advice.heading
+        yield f'<div class="remedy" tabindex="0"><h2>{heading}</h2>'
         yield from ("<ol>", *items[:MOST_CHANGES], "</ol>")
         if rest := items[MOST_CHANGES:]:
             yield f"{details}<summary>and {len(rest):,} more</summary>"
@@ -91,8 +92,8 @@ def _row(row: Row) -> str:
 
 
 _MOST_REMEDIES = 200  # each remedy is a search
-_TOO_LARGE = Advice(
-    no_remedy_message=f"The page has no remedies for a Graph of over {_MOST_REMEDIES} nodes."
+_TOO_LARGE = Advice.not_sought(
+    f"The page has no remedies for a Graph of over {_MOST_REMEDIES} nodes."
     " To get this node's, give its key to explain --node."
 )
 
@@ -128,15 +129,21 @@ class SceneMaker:
         *,
         with_nodes: bool = True,
         unsearched: Advice | None = None,
+        tried: Collection[str] = (),
     ) -> Scene:
-        """The scene's answer is about `key`. Given `unsearched`, other nodes get no remedy."""
-        answer = panel_of(explainer.narrator(key), unfold=self._unfold)
+        """The scene's answer is about `key`. The nodes that a Run has `tried` are told as such.
+
+        Given `unsearched`, the only other nodes that get a remedy are the dead ends.
+        """
+        answer = _panel_of(explainer.narrator(key), tried, unfold=self._unfold)
+        searched = {end.node for end in explainer.trace.dead_ends}
         if len(self.outline.nodes) > _MOST_REMEDIES:
-            unsearched = unsearched or _TOO_LARGE
+            unsearched, searched = unsearched or _TOO_LARGE, set()
         panels: dict[str | None, Panel] = {None: answer, key: answer}
         for each in self.outline.nodes if with_nodes else ():
             if each != key:
-                panels[each] = panel_of(explainer.narrator(each, unsearched), unfold=self._unfold)
+                narrator = explainer.narrator(each, None if each in searched else unsearched)
+                panels[each] = _panel_of(narrator, tried, unfold=self._unfold)
         return Scene(_about(explainer.evaluation), explainer.marks, panels)
 
 
