@@ -4,24 +4,20 @@ What a value may be is kept in disjunctive normal form: a list of shapes, one of
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, islice
+from itertools import chain, islice, product
 
 import jsonschema_rs
 
 from agent_graph.core.serialisation import Json
-from agent_graph.providers.json_schemas.normal_form import DEFINITIONS
-from agent_graph.providers.json_schemas.subschemas import subschemas, types_of
+from agent_graph.providers.json_schemas.normal_form import referred_to
+from agent_graph.providers.json_schemas.subschemas import OF_SCALARS, subschemas, types_of
 from agent_graph_rulesets.checks import ABSENT, array_index, find
 
 Shape = tuple[dict[str, Json], ...]
-"""Schemas that all apply to one value. Their `$ref`, `allOf` and `anyOf` have been followed."""
+"""Schemas that all apply to one value. Their references and alternatives have been followed."""
 
 _MOST_SHAPES = 10_000  # past this, any value is allowed, so no check is wrongly refused
-_OF_SCALARS = (
-    "type", "enum", "const", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
-    "multipleOf", "minLength", "maxLength", "pattern",
-)  # fmt: skip
-_CONDITIONAL = ("then", "else", "dependentSchemas", "dependencies")
+_CONDITIONAL = ("then", "else", "dependentSchemas")
 
 
 class Paths:
@@ -85,16 +81,17 @@ class Paths:
             else:
                 rest = [*part.get("allOf", ()), *rest[1:]]
                 if "$ref" in part:
-                    rest.append(self._definitions[part["$ref"].removeprefix(DEFINITIONS)])
-                options = reversed(part.get("anyOf", [True]))
-                choices += (((*shape, part), [option, *rest]) for option in options)
+                    rest.append(referred_to(part, self._definitions))
+                # Facts that have only partly arrived may fit several alternatives of `oneOf`.
+                options = product(*(part.get(each, [True])[::-1] for each in ("anyOf", "oneOf")))
+                choices += (((*shape, part), [*option, *rest]) for option in options)
 
 
 def admits(shapes: list[Shape], value: Json) -> bool:
     """Whether a value fits some shape. For a map or a list, only the type is checked."""
 
     def fits(part: dict[str, Json]) -> bool:
-        schema = {keyword: part[keyword] for keyword in _OF_SCALARS if keyword in part}
+        schema = {keyword: part[keyword] for keyword in OF_SCALARS if keyword in part}
         return not schema or jsonschema_rs.Draft202012Validator(schema).is_valid(value)
 
     return any(all(map(fits, shape)) for shape in shapes)

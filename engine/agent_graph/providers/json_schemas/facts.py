@@ -16,6 +16,7 @@ from agent_graph.formats.files.json_text import compact_json, described
 from agent_graph.formats.schemas.validation import TYPE_NOUNS
 from agent_graph.providers.json_schemas.fact_paths import Paths, Shape, admits, listed_values
 from agent_graph.providers.json_schemas.normal_form import DEFINITIONS, normal_form, unusable
+from agent_graph.providers.json_schemas.partial_facts import for_partial_facts
 from agent_graph.providers.json_schemas.subschemas import for_validator, types_of
 from agent_graph.records.definitions import FactCheck
 from agent_graph.records.state import LAPS
@@ -52,9 +53,10 @@ class FactsSchema:
         if not isinstance(document.value, dict | bool):
             raise unusable(document, f"it must be a map, not {described(document.value)}", ())
         self._form = normal_form(document)
-        schema = {"$ref": f"{DEFINITIONS}0", "$defs": for_validator(self._form.definitions)}
+        definitions = for_validator(self._form.definitions)
         try:
-            self._validator = jsonschema_rs.Draft202012Validator(schema, offline=True)
+            whole = {"$ref": f"{DEFINITIONS}0", "$defs": definitions}
+            jsonschema_rs.Draft202012Validator(whole, offline=True)
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             _, part, *rest = getattr(error, "instance_path", None) or ("$defs", "0")
             problem = getattr(error, "message", str(error))[:300]
@@ -62,6 +64,8 @@ class FactsSchema:
             if "type" in rest[-2:] and "'anyOf'" in problem:
                 problem = f"a type is one of {', '.join(_TYPES)}"
             raise unusable(document, problem, (*self._form.origins[part], *rest)) from error
+        relaxed = for_partial_facts(definitions)
+        self._validator = jsonschema_rs.Draft202012Validator(relaxed, offline=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.name, self.document)

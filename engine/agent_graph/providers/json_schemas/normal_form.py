@@ -1,10 +1,10 @@
-"""A schema of the facts, rewritten as the one that facts are really held to.
+"""A schema of the facts, rewritten with the same meaning in a form that is easy to follow.
 
-Facts arrive over time, so none is required. The result is in the 2020-12 draft, whichever draft was
-written. Its root is `$defs["0"]`, and every `$ref` names one of its `$defs`.
+The result is in the 2020-12 draft, whichever draft was written. Its root is `$defs["0"]`, and every
+`$ref` names one of its `$defs`.
 """
 
-from copy import copy
+from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -12,7 +12,7 @@ from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
-from agent_graph.providers.json_schemas.subschemas import subschemas, types_of
+from agent_graph.providers.json_schemas.subschemas import map_subschemas, subschemas, types_of
 
 DEFINITIONS = "#/$defs/"
 
@@ -20,8 +20,6 @@ _UNUSED = (
     "$schema", "$id", "$anchor", "$defs", "definitions",
     "$comment", "title", "description", "examples", "default",
 )  # fmt: skip
-_DEMANDS = ("required", "dependentRequired")
-_TESTS = ("not", "if")  # under these, `required` is a test and not a demand
 
 
 class NormalForm(NamedTuple):
@@ -34,10 +32,14 @@ class NormalForm(NamedTuple):
 def normal_form(document: Document) -> NormalForm:
     rewriter = _Rewriter(document)
     form = NormalForm({}, {})
-    for name, pointer, is_test in rewriter.wanted:  # the list grows as references are met
-        form.definitions[name] = rewriter.rewritten(_at(document.value, pointer), pointer, is_test)
+    for name, pointer in rewriter.wanted:  # the list grows as references are met
+        form.definitions[name] = rewriter.rewritten(_at(document.value, pointer), pointer)
         form.origins[name] = pointer
     return form
+
+
+def referred_to(schema: dict[str, Json], definitions: Mapping[str, Json]) -> Json:
+    return definitions[schema["$ref"].removeprefix(DEFINITIONS)]
 
 
 def unusable(document: Document, problem: str, pointer: Pointer) -> AgentGraphError:
@@ -48,8 +50,8 @@ def unusable(document: Document, problem: str, pointer: Pointer) -> AgentGraphEr
 class _Rewriter:
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._names: dict[tuple[Pointer, bool], str] = {((), False): "0"}
-        self.wanted: list[tuple[str, Pointer, bool]] = [("0", (), False)]
+        self._names: dict[Pointer, str] = {(): "0"}
+        self.wanted: list[tuple[str, Pointer]] = [("0", ())]
         self._anchors: dict[str, Pointer] = {}
         for pointer, schema in (found := [(tuple[str | int, ...](), document.value)]):
             if isinstance(schema, dict):
@@ -58,28 +60,20 @@ class _Rewriter:
                     if keyword in schema:
                         self._anchors[f"{lead}{schema[keyword]}"] = pointer
 
-    def rewritten(self, written: Json, pointer: Pointer, is_test: bool) -> Json:
+    def rewritten(self, written: Json, pointer: Pointer) -> Json:
         if not isinstance(written, dict):
             return written
-        dropped = _UNUSED if is_test else _UNUSED + _DEMANDS
-        schema = {word: copy(held) for word, held in written.items() if word not in dropped}
+        schema = {word: held for word, held in written.items() if word not in _UNUSED}
         _upgrade(schema)
-        for steps, part in list(subschemas(schema)):
-            holder = _at(schema, steps[:-1])
-            is_within_test = is_test or steps[0] in _TESTS
-            holder[steps[-1]] = self.rewritten(part, (*pointer, *steps), is_within_test)
+        schema = map_subschemas(schema, lambda at, part: self.rewritten(part, (*pointer, *at)))
         if "$ref" in schema:
-            schema["$ref"] = DEFINITIONS + self._name(schema["$ref"], (*pointer, "$ref"), is_test)
-        if "oneOf" in schema and not is_test:
-            # Facts that have only partly arrived may fit several of the alternatives.
-            alternatives = {"anyOf": schema.pop("oneOf")}
-            return {"allOf": [schema, alternatives]} if "anyOf" in schema else schema | alternatives
+            schema["$ref"] = DEFINITIONS + self._name(schema["$ref"], (*pointer, "$ref"))
         return schema
 
-    def _name(self, reference: Json, at: Pointer, is_test: bool) -> str:
-        if (key := (self._target(str(reference), at), is_test)) not in self._names:
+    def _name(self, reference: Json, at: Pointer) -> str:
+        if (key := self._target(str(reference), at)) not in self._names:
             self._names[key] = str(len(self._names))
-            self.wanted.append((self._names[key], *key))
+            self.wanted.append((self._names[key], key))
         return self._names[key]
 
     def _target(self, reference: str, at: Pointer) -> Pointer:
@@ -107,8 +101,11 @@ def _upgrade(schema: dict[str, Json]) -> None:
     for strict, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
         if isinstance(schema.get(strict), bool) and schema.pop(strict) and bound in schema:
             schema[strict] = schema.pop(bound)
-    if isinstance(dependencies := schema.get("dependencies"), dict):  # a list demands facts
-        schema["dependencies"] = {k: v for k, v in dependencies.items() if not isinstance(v, list)}
+    if isinstance(schema.get("dependencies"), dict):
+        schema["dependentSchemas"] = {
+            key: {"required": needed} if isinstance(needed, list) else needed
+            for key, needed in schema.pop("dependencies").items()
+        }
     if schema.pop("nullable", False) is True and "null" not in types_of(schema):
         alternatives = [dict(schema), {"type": "null"}]
         schema.clear()

@@ -2,7 +2,8 @@
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import copy
 
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.marks import Pointer
@@ -16,6 +17,10 @@ _APPLICATORS = IN_PLACE | _BY_NAME | {
     "items", "prefixItems", "contains", "unevaluatedItems", "contentSchema",
     "additionalProperties", "propertyNames", "unevaluatedProperties",
 }  # fmt: skip
+OF_SCALARS = (
+    "type", "enum", "const", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
+    "multipleOf", "minLength", "maxLength", "pattern",
+)  # fmt: skip
 
 
 def subschemas(schema: dict[str, Json]) -> Iterator[tuple[Pointer, dict[str, Json]]]:
@@ -29,6 +34,17 @@ def subschemas(schema: dict[str, Json]) -> Iterator[tuple[Pointer, dict[str, Jso
         elif isinstance(held, dict) and keyword in _BY_NAME:
             parts = [((keyword, name), part) for name, part in held.items()]
         yield from ((steps, part) for steps, part in parts if isinstance(part, dict))
+
+
+def map_subschemas(
+    schema: dict[str, Json], change: Callable[[Pointer, dict[str, Json]], Json]
+) -> dict[str, Json]:
+    """A copy in which `change` has replaced each of the `subschemas`."""
+    changed = {keyword: copy(held) for keyword, held in schema.items()}
+    for steps, part in subschemas(schema):
+        holder = changed if len(steps) == 1 else changed[str(steps[0])]
+        holder[steps[-1]] = change(steps, part)
+    return changed
 
 
 def types_of(schema: dict[str, Json]) -> list[Json]:
