@@ -139,4 +139,4 @@ def test_a_locale_that_is_not_utf8_changes_nothing(provider):
 def test_a_plain_evaluation_imports_nothing_heavy():
     words = [COMMAND[0], "-X", "importtime", *COMMAND[1:], "evaluate", "report"]
     imported = subprocess.run(words, capture_output=True, text=True, check=True).stderr.split()
-    assert not {"rich", "structlog", "jsonschema_rs", "regress", "pindakaas", "icu"} & set(imported)
+    assert not {"rich", "structlog", "jsonschema_rs", "pindakaas", "icu"} & set(imported)

@@ -142,7 +142,7 @@ def test_a_check_that_can_hold_is_accepted(schema, check):
         (exists("ok.x"), "fact-undeclared", "ok is true or false or null"),
         (exists("pair.2"), "fact-undeclared", "maxItems 2"),
         (equals("tree.kids.length", 2), "fact-undeclared", "tree.kids is a list"),
-        (exists("review.zzz"), "fact-undeclared", "review has kind, by and score"),
+        (exists("review.zzz"), "fact-undeclared", "review has by, kind and score"),
         (equals("ok", "true"), "fact-check-impossible", "write equals: true"),
         (equals("ok", "yes"), "fact-check-impossible", "write equals: true"),
         (equals("ok", 1), "fact-check-impossible", "true or false"),
@@ -216,6 +216,72 @@ def test_required_still_asks_a_question_under_not_and_if():
         schema.require_fit({"b": 1})
 
 
+DRAFT_4, DRAFT_7 = (f"http://json-schema.org/draft-0{n}/schema#" for n in (4, 7))
+DRAFT_2019 = "https://json-schema.org/draft/2019-09/schema"
+NUMBER = {"type": "number"}
+
+
+def holding(schema, **others):
+    return {"properties": {"a": schema}, **others}
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        holding(
+            {"$ref": "sub/a.json"},
+            **{"$defs": {
+                "it": NUMBER,
+                "a": {"$id": "sub/a.json", "$ref": "#/$defs/it", "$defs": {"it": TEXT}},
+            }},
+        ),
+        holding({"$id": "a.json", "$ref": "#/$defs/it", "$defs": {"it": TEXT}}),
+        holding(
+            {"id": "a.json", "allOf": [{"$ref": "#/definitions/it"}], "definitions": {"it": TEXT}},
+            **{"$schema": DRAFT_4, "definitions": {"it": NUMBER}},
+        ),
+        holding(
+            {"$ref": "#/definitions/it", **NUMBER}, **{"$schema": DRAFT_7}, definitions={"it": TEXT}
+        ),
+        holding({"$id": "#/properties/elsewhere", **TEXT}, **{"$schema": DRAFT_7}),
+        holding({"const": 1, **TEXT}, **{"$schema": DRAFT_4}),
+        holding({"$ref": "#/parts/Page<名>"}, parts={"Page<名>": TEXT}),
+        {
+            "$ref": "generic",
+            "$defs": {
+                "chosen": {"$dynamicAnchor": "item", **TEXT},
+                "generic": holding(
+                    {"$dynamicRef": "#item"},
+                    **{"$id": "generic", "$defs": {"usual": {"$dynamicAnchor": "item", **NUMBER}}},
+                ),
+            },
+        },
+        {
+            "$schema": DRAFT_2019,
+            "$recursiveAnchor": True,
+            "type": ["object", "string"],
+            "$ref": "tree",
+            "$defs": {
+                "tree": holding({"$recursiveRef": "#"}, **{"$id": "tree", "$recursiveAnchor": True})
+            },
+        },
+    ],
+)  # fmt: skip
+def test_a_reference_leads_where_the_schemas_own_draft_says(written):
+    """In each of these schemas, the fact `a` may be text and may not be a number."""
+    schema = schema_of(written)
+    schema.require_fit({"a": "text"})
+    with refused("facts-invalid"):
+        schema.require_fit({"a": 1})
+    assert objection(schema, equals("a", "text")) is None
+    assert objection(schema, equals("a", 1))[0] == "fact-check-impossible"
+
+
+def test_schemas_that_differ_only_in_the_type_of_a_value_are_not_equal():
+    assert schema_of(holding({"const": 1})) != schema_of(holding({"const": True}))
+    assert schema_of(holding({"const": 1})) == schema_of(holding({"const": 1}, title="Facts"))
+
+
 def with_schema(provider, written, *nodes):
     policy = {"schema": "agent-graph.policy.v1", "facts": "facts.json"}
     files = {"provider.policy.yaml": policy, "facts.json": json.dumps(written, indent=1)}
@@ -229,6 +295,8 @@ def with_schema(provider, written, *nodes):
         ({"type": ["Object", "null"]}, "a type is one of object, array"),
         ({"properties": {"a": {"$ref": "#/$defs/A"}}}, "names no schema"),
         ({"$ref": "other.json"}, "in another file"),
+        ({"$ref": "other.json#/a"}, "facts.json:2:"),
+        ({"$ref": "#/$defs/a", "$defs": {"a": {"type": "bool"}}}, "facts.json:5:"),
         ({"properties": {"a": {"pattern": "("}}}, "facts.json:4:"),
         ([], "must be a map"),
     ],
@@ -276,7 +344,8 @@ def test_a_drafted_schema_rules_out_none_of_its_checks(checks):
 
 
 KEYWORDS = """$ref $id $anchor $defs type properties items prefixItems anyOf oneOf allOf not enum
-    const nullable maxItems pattern propertyNames patternProperties dependencies then a"""
+    const nullable maxItems pattern propertyNames patternProperties dependencies then a
+    $dynamicRef $dynamicAnchor $recursiveRef if else contains maxContains required"""
 keywords = st.sampled_from(KEYWORDS.split())
 leaves = st.sampled_from([True, False, None, 1, "#", "#/$defs/a", "object", "a", "("])
 anything = st.recursive(

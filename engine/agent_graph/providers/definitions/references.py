@@ -177,13 +177,13 @@ def check_materializer(root: Root, resource: Resource, action: Action) -> Resour
     if not (action.input_schema and action.output_schema):
         raise refuse("host-materializer-contract-missing", "inputSchema and outputSchema", "id")
     # This import is slow, and most Providers have no host Action.
-    from agent_graph.providers.json_schemas.host_actions import check_host_schema, check_input
+    from agent_graph.providers.json_schemas.host_actions import check_host_schema, require_fit
 
     schemas = root.document(action.input_schema), root.document(action.output_schema)
     for schema in schemas:
         check_host_schema(schema)
     contract = HostContract(*map(_identity, schemas))
-    check_input(resource.document, schemas[0])
+    require_fit(resource.document, ("input",), schemas[0])
     return replace(resource, contract=contract)
 
 

@@ -13,11 +13,12 @@ from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.json_text import compact_json, described
+from agent_graph.formats.identity.canonical import digest
 from agent_graph.formats.schemas.validation import TYPE_NOUNS
 from agent_graph.providers.json_schemas.fact_paths import Paths, Shape, admits, listed_values
-from agent_graph.providers.json_schemas.normal_form import DEFINITIONS, normal_form, unusable
+from agent_graph.providers.json_schemas.normal_form import DEFINITIONS, normal_form, place_of
 from agent_graph.providers.json_schemas.partial_facts import for_partial_facts
-from agent_graph.providers.json_schemas.subschemas import for_validator, types_of
+from agent_graph.providers.json_schemas.subschemas import for_validator, types_of, unusable
 from agent_graph.records.definitions import FactCheck
 from agent_graph.records.state import LAPS
 from agent_graph_rulesets.checks import Operator
@@ -53,17 +54,18 @@ class FactsSchema:
         if not isinstance(document.value, dict | bool):
             raise unusable(document, f"it must be a map, not {described(document.value)}", ())
         self._form = normal_form(document)
-        definitions = for_validator(self._form.definitions)
+        definitions = self._form.definitions
         try:
             whole = {"$ref": f"{DEFINITIONS}0", "$defs": definitions}
             jsonschema_rs.Draft202012Validator(whole, offline=True)
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             _, part, *rest = getattr(error, "instance_path", None) or ("$defs", "0")
-            problem = getattr(error, "message", str(error))[:300]
+            problem = getattr(error, "message", str(error))
             # The message of jsonschema-rs does not list the choices.
             if "type" in rest[-2:] and "'anyOf'" in problem:
                 problem = f"a type is one of {', '.join(_TYPES)}"
-            raise unusable(document, problem, (*self._form.origins[part], *rest)) from error
+            place = (*place_of(self._form.origins[part], document), *rest)
+            raise unusable(document, problem, place) from error
         relaxed = for_partial_facts(definitions)
         self._validator = jsonschema_rs.Draft202012Validator(relaxed, offline=True)
 
@@ -71,7 +73,10 @@ class FactsSchema:
         return type(self), (self.name, self.document)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, FactsSchema) and self._form.definitions == other._form.definitions
+        if not isinstance(other, FactsSchema):
+            return NotImplemented
+        # Python's own comparison would take `const: 1` for `const: true`.
+        return digest(self._form.definitions) == digest(other._form.definitions)
 
     def require_fit(self, facts: Mapping[str, Json]) -> None:
         """Raise `facts-invalid`, with a diagnostic for each fact that does not fit."""
@@ -111,7 +116,7 @@ class FactsSchema:
 
     @cached_property
     def _paths(self) -> Paths:
-        return Paths(for_validator(self._form.definitions))
+        return Paths(self._form.definitions)
 
     def _undeclared(self, segments: list[str], at: int, parent: list[Shape]) -> Objection:
         message = f"{self.name} does not declare the fact {'.'.join(segments)}"

@@ -57,7 +57,7 @@ class _Relaxer:
         if isinstance(schema, bool):
             return schema
         kept = {word: held for word, held in schema.items() if word not in _DEMANDS + _REWRITTEN}
-        relaxed = map_subschemas(kept, lambda _, part: self._reference(self._may, part))
+        relaxed = map_subschemas(kept, lambda part: self._reference(self._may, part))
         if "contains" in schema:
             relaxed["minContains"] = 0  # `unevaluatedItems` still needs to know which items match
         added = list(self._conditions_of_may(schema))
