@@ -108,8 +108,8 @@ def result_for(location, **output):
 @pytest.mark.parametrize(
     "output",
     [
-        {"inline": {"b": [1.0, "é"], "a": None}},
-        {"inline": None},
+        {"inline": ["é", "b"]},
+        {"inline": []},
         {"resource": {"ref": "r", "digest": REVISION}},
     ],
 )
@@ -143,6 +143,25 @@ def test_a_result_for_another_request(notes, code, wrong):
         agent_graph.validate_host_result(location, result)
     with refused("host-action-location-invalid"):
         agent_graph.validate_host_result(file, result)
+
+
+@pytest.mark.parametrize("output", [{"error": "rate limited"}, None, ["a", 1]])
+def test_an_inline_output_that_breaks_its_schema_gets_no_receipt(notes, command, output):
+    location = notes.route().resources.required[2]
+    result = result_for(location, inline=output)
+    with refused("schema-invalid") as caught:
+        agent_graph.accept_host_result(location, result)
+    assert "output.inline does not fit" in caught.value.message
+    given = "resource", "accept", location.id, "--result", json.dumps(result), "--format", "json"
+    assert command("-m", NOTES / "provider.yaml", *given).error["code"] == "schema-invalid"
+
+
+def test_a_stored_location_cannot_vouch_for_an_inline_output(notes):
+    stored = notes.route().resources.required[2].to_dict()
+    with refused("host-action-location-invalid"):
+        agent_graph.accept_host_result(stored, result_for(stored, inline={"error": "none"}))
+    managed = result_for(stored, resource={"ref": "r", "digest": REVISION})
+    assert agent_graph.accept_host_result(stored, managed).digest == REVISION
 
 
 def test_the_example_host_drives_its_provider_to_the_end():

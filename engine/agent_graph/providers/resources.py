@@ -1,10 +1,11 @@
 """Locating Resources and the documents of codes, and checking what a host returns for one."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from agent_graph.core.errors import AgentGraphError, require_type, unknown_name
 from agent_graph.core.serialisation import Json
-from agent_graph.formats.files.document import Document
+from agent_graph.formats.files.document import Document, read_document
 from agent_graph.formats.identity.canonical import digest
 from agent_graph.formats.schemas.exchange import HOST_ACTION_RESULT, location_schema
 from agent_graph.formats.schemas.validation import check_schema
@@ -33,15 +34,18 @@ def locate(definitions: Definitions, resource: Resource, revision: str | None) -
     identity = resource.id, resource.kind, resource.media_type
     if resource.content:
         return locate_file(definitions, resource.content, *identity)
-    request: dict[str, Json] = {"resourceId": resource.id}
-    if resource.contract and resource.materializer:
-        request = {
-            "handler": definitions.actions[resource.materializer].handler,
-            "input": {"schema": resource.contract.input, "value": resource.input},
-            "output_schema": resource.contract.output,
-        }
     schema = location_schema(resource.protocol)
-    return ResourceLocation(schema, *identity, revision=revision, materialize=request)
+    location = ResourceLocation(schema, *identity, revision=revision)
+    if not (resource.contract and resource.materializer):
+        return replace(location, materialize={"resourceId": resource.id})
+    action = definitions.actions[resource.materializer]
+    request = {
+        "handler": action.handler,
+        "input": {"schema": resource.contract.input, "value": resource.input},
+        "output_schema": resource.contract.output,
+    }
+    schema_path = definitions.root / str(action.output_schema)
+    return replace(location, materialize=request, output_schema_path=schema_path)
 
 
 def locate_file(
@@ -92,7 +96,7 @@ def host_output_digest(result: Mapping[str, Json]) -> str:
 
 
 def validate_host_result(location: GivenLocation, result: Mapping[str, Json]) -> None:
-    """Raise unless the result answers exactly this location's request."""
+    """Raise unless the result answers this location's request, and its inline output fits."""
     location = _read(location)
     request, answer = _request(location), _checked(result)
     output_schemas = answer["output"]["schema"], request["output_schema"]
@@ -104,12 +108,27 @@ def validate_host_result(location: GivenLocation, result: Mapping[str, Json]) ->
         if given != wanted:
             message = f"the result's {field} is {given}, but {location.id} needs {wanted}"
             raise AgentGraphError(f"host-action-{code}", message)
+    if "inline" in answer["output"]:
+        _check_inline_output(location, result)
 
 
 def accept_host_result(location: GivenLocation, result: Mapping[str, Json]) -> ReadReceipt:
     """Validate a result, and give the receipt that makes the Resource `current` in its Route."""
     validate_host_result(location := _read(location), result)
     return ReadReceipt(location.id, host_output_digest(result), location.revision)
+
+
+def _check_inline_output(location: ResourceLocation, result: Mapping[str, Json]) -> None:
+    from agent_graph.providers.json_schemas.host_actions import require_fit  # slow to import
+
+    if not location.output_schema_path:
+        message = (
+            f"this location of {location.id} was read from JSON, which does not hold the schema"
+            " that the output must fit; give provider.locate(id, revision=revision) instead"
+        )
+        raise AgentGraphError("host-action-location-invalid", message)
+    holder = Document.given("the host result", result)
+    require_fit(holder, ("output", "inline"), read_document(location.output_schema_path))
 
 
 def _read(location: GivenLocation) -> ResourceLocation:

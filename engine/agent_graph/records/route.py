@@ -1,12 +1,12 @@
 """The Route record and its parts, with the locations of Resources and the receipts for them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, cast
 
 from agent_graph.core.errors import AgentGraphError, Diagnostic, Severity, require_type
-from agent_graph.core.serialisation import Json, Record, fields_in
+from agent_graph.core.serialisation import INTERNAL, Json, Record, fields_in
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.schemas.exchange import READ_RECEIPTS, RESOURCE_LOCATION
 from agent_graph.formats.schemas.validation import check_schema
@@ -16,7 +16,10 @@ from agent_graph_rulesets.language import Availability, Resolution, Status
 
 @dataclass(frozen=True)
 class ResourceLocation(Record):
-    """Where a Resource's content is (`file_path`), or how to get it (`materialize`)."""
+    """Where a Resource's content is (`file_path`), or how to get it (`materialize`).
+
+    `output_schema_path` is the schema that a host's result must fit. It is not in the JSON form.
+    """
 
     schema: str
     id: str
@@ -27,6 +30,7 @@ class ResourceLocation(Record):
     file_path: Path | None = None
     materialize: Mapping[str, Json] | None = None
     read_state: Literal["current", "read-required"] | None = None
+    output_schema_path: Path | None = field(default=None, compare=False, metadata=INTERNAL)
 
     @property
     def protocol(self) -> ResourceProtocol:
