@@ -56,13 +56,21 @@ def test_a_materializer_sees_only_a_small_environment(materialize, monkeypatch):
     assert location.file_path.read_text() == '|y|{"b":1,"a":2}|\n'
 
 
+def test_a_child_that_is_left_on_stdout_is_not_waited_for(materialize, tmp_path):
+    location = materialize("sleep 600 & echo $! > child; echo done", timeout_ms=500_000)
+    assert location.file_path.read_text() == "done\n"
+    assert eventually(lambda: is_gone(int((tmp_path / "child").read_text())))
+
+
 @pytest.mark.parametrize(
     ("code", "command", "limit"),
     [
         ("materializer-timeout", "sleep 600", {"timeout_ms": 1000}),
         ("materializer-output-limit", "yes", {"max_output_bytes": 100}),
         ("materializer-error-limit", "yes >&2", {"max_error_bytes": 100}),
+        ("materializer-timeout", "exec >&- 2>&-; sleep 600", {"timeout_ms": 1000}),
         ("materializer-failed", "exit 3", {}),
+        ("materializer-failed", "sleep 600 & exit 3", {}),
     ],
 )
 def test_a_failure_leaves_no_process_and_no_file(materialize, tmp_path, code, command, limit):

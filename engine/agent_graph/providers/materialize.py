@@ -26,6 +26,11 @@ from agent_graph.providers.definitions.model import Definitions, Resource
 from agent_graph.providers.resources import locate
 from agent_graph.records.route import ResourceLocation
 
+# A child may hold the pipes open after the program has exited. One such as `tee` needs a moment to
+# pass on the last output, and one such as a server would never close them.
+_SECONDS_FOR_CHILDREN = 1
+_SECONDS_BETWEEN_POLLS = 0.05
+
 
 @dataclass(frozen=True)
 class ProcessLimits:
@@ -88,10 +93,11 @@ def _collect(
         for pipe, *about in streams:
             assert pipe
             selector.register(pipe, selectors.EVENT_READ, about)
-        while selector.get_map():
-            if (remaining := deadline - time.monotonic()) <= 0:
-                raise subprocess.TimeoutExpired(name, 0)
-            for ready, _ in selector.select(min(remaining, 3600)):
+        has_exited = False
+        while selector.get_map() and time.monotonic() < deadline:
+            if not has_exited and process.poll() is not None:
+                has_exited, deadline = True, time.monotonic() + _SECONDS_FOR_CHILDREN
+            for ready, _ in selector.select(_SECONDS_BETWEEN_POLLS):
                 received, most, stream = ready.data
                 if not (block := os.read(ready.fd, 65536)):
                     selector.unregister(ready.fileobj)
