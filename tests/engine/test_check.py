@@ -2,6 +2,7 @@
 
 import pytest
 
+import agent_graph
 from tests.support.providers import (
     action,
     call,
@@ -212,3 +213,11 @@ def test_a_call_that_only_a_called_entry_reaches_is_not_judged_from_another(prov
     inner = graph([action("a"), terminal()], id="inner")
     middle = graph([call("y", "inner"), action("b"), terminal()], id="middle", late="b")
     assert flaws(provider(graph([call("x", "middle"), terminal()]), middle, inner)) == ()
+
+
+def test_a_check_that_runs_out_of_budget_does_not_pass(weekly, command):
+    assert command("check").status == 0
+    printed = command("check", "--budget", "1e-9")
+    assert printed.status == 1
+    assert "--budget gives it longer" in printed.out
+    assert not agent_graph.load().check(budget=1e-9).passes()

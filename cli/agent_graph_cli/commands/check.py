@@ -61,6 +61,8 @@ def _lines(report: CheckReport, denied: list[str]) -> Iterator[Line]:
     counts = Counter(finding.severity for finding in report.findings)
     tally = ", ".join(counted(n, "note" if each == "info" else each) for each, n in counts.items())
     yield [(tally or "no findings", "bold")]
+    if "analysis-incomplete" in by_code:
+        yield [("not passed: a search ran out of time; --budget gives it longer", "bold red")]
     if found := [code for code in by_code if code in denied]:
         yield [(f"denied: {', '.join(found)}", "bold red")]
 

@@ -62,8 +62,9 @@ class CheckReport(Record):
         return CheckReport(tuple(each for each in self.findings if not is_allowed(each)))
 
     def passes(self, *, strict: bool = False, deny: Iterable[str] = ()) -> bool:
-        """It has no error, no finding with a code in `deny` and, if `strict`, no warning."""
+        """It is complete, with no error, no code in `deny` and, if `strict`, no warning."""
         denied = set(map(_known, [deny] if isinstance(deny, str) else deny))
+        denied.add("analysis-incomplete")  # an unfinished search may hide an error
         failing = ("error", "warning") if strict else ("error",)
         return not any(each.severity in failing or each.code in denied for each in self.findings)
 
