@@ -178,3 +178,35 @@ def test_an_empty_file_is_called_empty(weekly, command, text):
         agent_graph.load()
     assert "draft.yaml" in caught.value.message
     assert "empty, and must be an Action" in caught.value.message
+
+
+POLICY = "schema: agent-graph.policy.v1\nnodes: {main/a: {attempts: 1}}\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"policy.yaml": POLICY},
+        {"provider.policy.yml": "nodes: {"},
+        {"limits.JSON": {"nodes": {}, "schema": "agent-graph.policy.v2"}},
+        {"provider.policy.yaml.txt": POLICY.encode("utf-16")},
+        {"provider.policy.yaml": POLICY, "production.yaml": POLICY},
+    ],
+)
+def test_a_policy_under_another_name_is_refused(provider, files):
+    with refused("policy-invalid") as caught:
+        provider(graph([action("a"), terminal()]), files=files)
+    assert list(files)[-1] in caught.value.message
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"README.md": f"Write this:\n```yaml\n{POLICY}```"},
+        {"run.json": {"schema": "other", "policy": {"schema": "agent-graph.policy.v1"}}},
+        {"provider.policy.yaml": POLICY, "provider.policy.yaml~": POLICY},
+        {"earlier/policy.yaml": POLICY},
+    ],
+)
+def test_a_file_that_only_resembles_a_policy_is_left_alone(provider, files):
+    assert provider(graph([action("a"), terminal()]), files=files).id == "test"

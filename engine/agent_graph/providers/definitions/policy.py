@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from agent_graph.core.errors import Faults
 from agent_graph.core.keys import frame_prefix
 from agent_graph.core.serialisation import Json
+from agent_graph.formats.files.declared import files_declaring
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.schemas.definitions import POLICY
 from agent_graph.formats.schemas.validation import check_schema
@@ -18,8 +19,8 @@ POLICY_FILE = "provider.policy.yaml"
 
 
 def read_policy(root: Root, graphs: Graphs, faults: Faults) -> Policy:
+    _refuse_misnamed(root, faults)
     if not os.path.lexists(root.folder / POLICY_FILE):
-        _refuse_misnamed(root, faults)
         return Policy()
     document = root.document(root.resolve(Document(str(root.folder), POLICY_FILE), ()))
     check_schema(document, POLICY)
@@ -35,11 +36,17 @@ def read_policy(root: Root, graphs: Graphs, faults: Faults) -> Policy:
 
 
 def _refuse_misnamed(root: Root, faults: Faults) -> None:
-    """Refuse a policy under a similar name, since ignoring it would drop every limit in silence."""
-    for name in ("provider.policy.yml", "provider.policy.json"):
-        if os.path.lexists(path := root.folder / name):
-            message = f"a policy is read only from {POLICY_FILE}; rename this file"
-            faults.add(Document(str(path), None).fault("policy-invalid", message))
+    """Refuse a policy under another name, since ignoring it would drop its limits in silence."""
+    own = root.folder / POLICY_FILE
+    misnamed = {str(root.folder / f"provider.policy.{suffix}") for suffix in ("yml", "json")}
+    misnamed |= set(files_declaring("agent-graph.policy.", root.folder))
+    for path in sorted(filter(os.path.exists, misnamed)):
+        is_backup = not path.lower().endswith((".yaml", ".yml", ".json"))
+        if own.exists() and (is_backup or own.samefile(path)):
+            continue
+        cure = "merge this file into it, or move it away" if own.exists() else "rename this file"
+        message = f"a policy is read only from {POLICY_FILE}; {cure}"
+        faults.add(Document(path, None).fault("policy-invalid", message))
 
 
 def _node_policy(written: Json) -> NodePolicy:
