@@ -59,6 +59,7 @@ from .records.diff import Difference as Difference
 from .records.diff import DiffReport as DiffReport
 from .records.diff import Invocation as Invocation
 from .records.diff import Leader as Leader
+from .records.diff import RequiredResource as RequiredResource
 from .records.evaluation import Evaluation as Evaluation
 from .records.evaluation import RouteSummary as RouteSummary
 from .records.explanation import AuthorityInput as AuthorityInput

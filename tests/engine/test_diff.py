@@ -4,6 +4,7 @@ import copy
 import io
 import json
 import random
+import shutil
 
 import pytest
 
@@ -12,6 +13,7 @@ from agent_graph import State
 from tests.support import model
 from tests.support.every_state import LISTED_OUTCOMES, every_state, small_graphs
 from tests.support.providers import (
+    EXAMPLES,
     action,
     action_file,
     call,
@@ -271,3 +273,40 @@ def test_a_bad_line_stops_a_diff_and_is_named(weekly, report):
     with refused("json-invalid") as caught:
         report.diff(report, "bad.jsonl")
     assert caught.value.message.startswith("line 3:")
+
+
+@pytest.fixture
+def notes(tmp_path):
+    """The release notes, and a copy of them to edit."""
+    later = shutil.copytree(EXAMPLES / "release-notes", tmp_path / "later")
+    return ("-m", EXAMPLES / "release-notes/provider.yaml", "diff", later / "provider.yaml"), later
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause", "says"),
+    [
+        ("graphs/notes.yaml", "required:", "recommended:", "write", "requires []"),
+        ("graphs/notes.yaml", "Announce these notes?", "Is it Friday?", "review", "Is it Friday?"),
+        ("resources/issues.yaml", "closed", "open", "write", '"status":"open"'),
+        ("resources/changes.yaml", "text/plain", "text/csv", "write", "text/csv"),
+        ("actions/search-tracker.yaml", "tracker.search", "tracker.all", "write", "tracker.all"),
+        ("schemas/issues.json", "issues.v1", "issues.v2", "write", "issues.v2"),
+    ],
+)
+def test_what_a_route_reads_or_asks_counts(notes, command, file, old, new, cause, says):
+    arguments, later = notes
+    edit(later / file, old, new)
+    printed = command(*arguments, "--format", "json")
+    assert (printed.status, printed.json["equivalent"]) == (1, False)
+    assert [each["cause"] for each in printed.json["changes"]] == [f"notes/{cause}"]
+    assert says in command(*arguments).out
+
+
+def test_a_changed_script_changes_no_state_but_does_not_pass(notes, command):
+    arguments, later = notes
+    assert command(*arguments).status == 0
+    (later / "scripts/list-changes.sh").write_text("echo something else")
+    printed = command(*arguments, "--format", "json")
+    assert (printed.status, printed.json["equivalent"]) == (1, True)
+    assert printed.json["changedFiles"] == ["scripts/list-changes.sh"]
+    assert "proved equivalent" not in command(*arguments).out

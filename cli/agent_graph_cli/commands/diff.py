@@ -89,6 +89,8 @@ def _headline(report: DiffReport) -> str:
         return f"{report.changed:,} of the {counted(report.states, 'state')} given would change"
     if report.equivalent is None:
         return "unknown: the search ran out of time; --budget gives it longer"
+    if report.equivalent and report.changed_files:
+        return "not passed: no state would change, but scripts or Skills differ"
     if report.equivalent:
         entries = listed(f"{each['graph']} ({each['entry']})" for each in report.entries)
         return f"proved equivalent: no state would change in {entries}"
@@ -131,4 +133,6 @@ def _fields(leader: Leader) -> dict[str, Json]:
         written = invocation.to_dict()
         role = written.pop("role")
         fields |= {f"{role}.{name}": value for name, value in written.items()}
-    return fields
+    required = {f"resource {each.id}": each.to_dict() for each in leader.requires}
+    names = [each.id for each in leader.requires]
+    return {**fields, "prompt": leader.prompt, "requires": names, **required}

@@ -150,12 +150,15 @@ def _scripts_and_skills(
     for graph in filter(None, (definitions.graphs.get(name) for name, _ in selections)):
         if graph.path not in used:
             used |= definitions.files_of(graph)
-    return {
-        path: definitions.digests[path]
+    paths = [
+        path
         for action in definitions.actions.values()
         if action.path in used
         for path in action.files - {action.path, action.input_schema, action.output_schema}
-    }
+    ]
+    skills = (each for each in definitions.resources.values() if each.kind == "skill")
+    paths += (each.content for each in skills if each.content and each.path in used)
+    return {path: definitions.digests[path] for path in paths}
 
 
 def _has(definitions: Definitions, selection: GraphEntry) -> bool:

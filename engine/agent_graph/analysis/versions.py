@@ -11,6 +11,7 @@ from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.program import Candidate, Decision
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, grouped, union
+from agent_graph.formats.identity.canonical import digest
 from agent_graph.providers.definitions.model import (
     Action,
     Definitions,
@@ -20,7 +21,7 @@ from agent_graph.providers.definitions.model import (
     Node,
     Work,
 )
-from agent_graph.records.diff import Behaviour, Invocation, Leader
+from agent_graph.records.diff import Behaviour, Invocation, Leader, RequiredResource
 from agent_graph_rulesets.language import Outcome
 from agent_graph_rulesets.settling import Settled
 
@@ -65,8 +66,8 @@ class Observer:
         for rule, states in scope.frame.result.offers.get(node, {}).items():
             if (offer := rule.then).availability:
                 written = node.definition
-                runs = invocations(self.program.definitions, written.work_for(offer.resolution))
-                parts.append(((offer, written.priority, written.reason_code, runs), states))
+                task = _task(self.program.definitions, written, written.work_for(offer.resolution))
+                parts.append(((offer, written.priority, written.reason_code, task), states))
         return grouped(parts)
 
     def _new_leader(self, candidate: Candidate) -> Leader:
@@ -74,8 +75,8 @@ class Observer:
         node = definitions.graphs[candidate.graph].nodes[candidate.node]
         work = node.work_for(candidate.resolution)
         does = tuple(_in_short(definitions.actions[path]) for path in work.actions)
-        runs = invocations(definitions, work)
-        return Leader(candidate.key, candidate.reason_code, candidate.availability, does, runs)
+        task = _task(definitions, node, work)
+        return Leader(candidate.key, candidate.reason_code, candidate.availability, does, *task)
 
 
 def settling_of(scope: Scope, name: str) -> Statements:
@@ -98,9 +99,38 @@ def where_different(one: Statements, other: Statements) -> StateSet:
     return union(first & ~second | second & ~first for first, second in pairs)
 
 
-def invocations(definitions: Definitions, work: Work) -> tuple[Invocation, ...]:
+class _Task(NamedTuple):
+    """What a Route has the host run, read and ask."""
+
+    runs: tuple[Invocation, ...]
+    requires: tuple[RequiredResource, ...]
+    prompt: str | None
+
+
+def _task(definitions: Definitions, node: Node, work: Work) -> _Task:
     paths = {"action": work.action, "inspection": work.inspection, "resolution": work.resolution}
-    return tuple(_invocation(role, definitions.actions[at]) for role, at in paths.items() if at)
+    return _Task(
+        tuple(_invocation(role, definitions.actions[at]) for role, at in paths.items() if at),
+        tuple(_required_resource(definitions, path) for path in work.required),
+        node.gate.prompt if node.gate else None,
+    )
+
+
+def _required_resource(definitions: Definitions, path: str) -> RequiredResource:
+    resource = definitions.resources[path]
+    action = definitions.actions[resource.materializer] if resource.materializer else None
+    input_schema, output_schema = resource.contract or (None, None)
+    return RequiredResource(
+        id=resource.id,
+        kind=resource.kind,
+        media_type=resource.media_type,
+        path=resource.content,
+        materializer=_invocation("materializer", action) if action else None,
+        input_schema=input_schema,
+        output_schema=output_schema,
+        input=resource.input,
+        input_digest=digest(resource.input),
+    )
 
 
 def _invocation(role: Any, action: Action) -> Invocation:
@@ -179,8 +209,9 @@ def _written(definitions: Definitions, graph: GraphDefinition, name: str) -> Has
     """All that is written of a node and affects its behaviour."""
     if not (node := graph.nodes.get(name)):
         return None
-    runs = [invocations(definitions, work) for work in (node.work, node.delegated_work)]
-    return repr([getattr(node, field) for field in _NODE_FIELDS]), *runs  # `repr` tells 1 from true
+    tasks = [_task(definitions, node, work) for work in (node.work, node.delegated_work)]
+    own = repr([getattr(node, field) for field in _NODE_FIELDS])  # `repr` tells 1 from true
+    return own, *tasks
 
 
 def _edges_into(

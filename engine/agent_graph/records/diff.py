@@ -5,7 +5,13 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from agent_graph.core.serialisation import INTERNAL, Json, Record
-from agent_graph.records.definitions import Effect, Folder, Runner, Runtime
+from agent_graph.records.definitions import (
+    Effect,
+    Folder,
+    ResourceKind,
+    Runner,
+    Runtime,
+)
 from agent_graph.records.state import State
 from agent_graph_rulesets.language import Availability, Outcome, Status
 
@@ -14,7 +20,7 @@ from agent_graph_rulesets.language import Availability, Outcome, Status
 class Invocation(Record):
     """The fields of an Action that bear on what is run. `role` is its part in the Route."""
 
-    role: Literal["action", "inspection", "resolution"]
+    role: Literal["action", "inspection", "resolution", "materializer"]
     runner: Runner
     effect: Effect
     cwd: Folder
@@ -27,14 +33,31 @@ class Invocation(Record):
 
 
 @dataclass(frozen=True)
+class RequiredResource(Record):
+    """The fields of a Resource that bear on what is read. A static one has a `path`."""
+
+    id: str
+    kind: ResourceKind
+    media_type: str
+    path: str | None
+    materializer: Invocation | None
+    input_schema: str | None
+    output_schema: str | None
+    input: Json = field(compare=False)
+    input_digest: str = field(metadata=INTERNAL)  # unlike `input`, it tells 1 from true
+
+
+@dataclass(frozen=True)
 class Leader(Record):
-    """A primary Route, without its id. `runs` is what is compared, and `does` says it in short."""
+    """A primary Route, without its id. `does` says in short what it `runs`."""
 
     node: str
     reason_code: str
     availability: Availability
     does: tuple[str, ...] = field(compare=False)
     runs: tuple[Invocation, ...] = ()
+    requires: tuple[RequiredResource, ...] = ()
+    prompt: str | None = None
 
 
 @dataclass(frozen=True)
@@ -70,9 +93,9 @@ class DiffReport(Record):
 
     Only a search, which is `exhaustive`, can say `equivalent`; that is None if the budget ran out
     first. `complete` is False if the budget ran out before every cause was found. `changed_files`
-    are scripts and Skills whose contents differ, which is not counted as a change. `entries` were
-    compared, and each is `{graph, entry}`. An entry that only one version has, or a changed policy,
-    makes the versions not equivalent.
+    are scripts and Skills whose contents differ; they change no state, but a search with any does
+    not pass. `entries` were compared, and each is `{graph, entry}`. An entry that only one version
+    has, or a changed policy, makes the versions not equivalent.
     """
 
     states: int
@@ -89,8 +112,10 @@ class DiffReport(Record):
 
     @property
     def passed(self) -> bool:
-        """The versions are proved equivalent, or none of the given states changes."""
-        return self.equivalent is True if self.exhaustive else not self.changed
+        """The versions are proved equivalent with no changed file, or no given state changes."""
+        if self.exhaustive:
+            return self.equivalent is True and not self.changed_files
+        return not self.changed
 
     def to_dict(self) -> dict[str, Json]:
         """The JSON form, as the command line prints it."""
