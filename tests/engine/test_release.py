@@ -1,6 +1,7 @@
 """The release checklist. Fake credentials are in pieces, so that no scanner stops at this file."""
 
 import shutil
+import subprocess
 
 import pytest
 
@@ -142,12 +143,45 @@ def test_no_finding_shows_a_secret(tmp_path, command):
 
 def test_stray_files(weekly):
     names = ".git/HEAD", ".git/refs/main", ".pijul/config", ".sl/store", "a/.env", ".env.local"
-    harmless = ".env.example", ".gitignore", ".github/notes.md", "x.env"
+    harmless = ".env.example", ".gitignore", ".github/notes.md", "example.env", "env.md"
     write_files(weekly / "skills/report", dict.fromkeys(names + harmless, ""))
     assert errors() == [
         ("stray-file-shipped", f"skills/report/{name}", 1)
         for name in (".env.local", ".git", ".pijul", ".sl", "a/.env")
     ]
+
+
+@pytest.mark.parametrize("name", [".netrc", ".pgpass", ".envrc", "prod.env"])
+def test_well_known_files_of_secrets_are_not_built(weekly, name):
+    write_files(weekly / "skills/report", {name: "hunter2"})
+    with refused("stray-file-shipped"):
+        agent_graph.load().build()
+
+
+def test_a_file_that_only_its_owner_may_read_is_a_stray(weekly):
+    write_files(weekly, {"skills/report/login.txt": "hunter2"})
+    (weekly / "skills/report/login.txt").chmod(0o600)
+    assert errors() == [("stray-file-shipped", "skills/report/login.txt", 1)]
+    (weekly / "skills/report/SKILL.md").chmod(0o600)  # as under a umask of 077
+    assert errors() == []
+
+
+def test_what_git_ignores_is_a_stray(weekly, tmp_path):
+    names = "login 名.txt", "cache/a", "cache/b", "added.txt", "kept.md"
+    write_files(weekly / "skills/report", dict.fromkeys(names, "hunter2"))
+    (tmp_path / ".gitignore").write_text("*.txt\ncache/\n")
+    subprocess.run(["git", "init", "--quiet", tmp_path], check=True)
+    subprocess.run(["git", "add", "--force", "skills/report/added.txt"], check=True)
+    strays = ["skills/report/cache", "skills/report/login 名.txt"]
+    assert errors() == [("stray-file-shipped", path, 1) for path in strays]
+    assert agent_graph.load().build(allow=[f"stray-file-shipped@{path}" for path in strays]).digest
+
+
+@pytest.mark.parametrize("pattern", ["*", "weekly report/", "skills/"])
+def test_a_skill_that_git_ignores_as_a_whole_has_no_strays(weekly, tmp_path, pattern):
+    write_files(tmp_path, {".gitignore": pattern, "weekly report/skills/report/notes.md": ""})
+    subprocess.run(["git", "init", "--quiet", tmp_path], check=True)
+    assert errors() == []
 
 
 @pytest.mark.parametrize(

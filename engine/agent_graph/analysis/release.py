@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from agent_graph.analysis.strays import strays_of
 from agent_graph.core.errors import (
     AgentGraphError,
     Diagnostic,
@@ -25,7 +26,7 @@ from agent_graph.formats.files.document import (
     read_bytes,
     read_document,
 )
-from agent_graph.formats.files.paths import VERSION_CONTROL, definition_files
+from agent_graph.formats.files.paths import definition_files
 from agent_graph.providers.bundles.bindings import Binding, is_bound
 from agent_graph.providers.bundles.manifest import MANIFEST, PROVIDER_MANIFEST
 from agent_graph.providers.definitions.loader import load_definitions
@@ -109,12 +110,6 @@ def redacted(text: str) -> str:
     return CREDENTIALS.sub("<credential>", text)
 
 
-_STRAY = re.compile(
-    rf"(?:^|/)(?:(?P<history>{'|'.join(map(re.escape, VERSION_CONTROL))})"
-    r"|\.env(?:\.(?!example$|sample$|template$|dist$)[^/]+)?$)(?=/|$)"
-)
-
-
 def with_release_findings(definitions: Definitions, others: list[Finding]) -> CheckReport:
     """The checklist's findings, which are all errors, and then the `others`."""
     return CheckReport(tuple(map(_without_secrets, (*_checklist(definitions), *others))))
@@ -125,7 +120,7 @@ def require_shippable(definitions: Definitions, allow: Iterable[str]) -> None:
     allowed = texts_in("a list of CODE@PATH", allow=allow)
     root, shipped = definitions.root, sorted(definitions.digests)
     leaks = (each for path in shipped for each in _leaks(root, path))
-    found = (*_strays(root, shipped), *(each for each in leaks if each.code == "credential-found"))
+    found = (*_strays(definitions), *(each for each in leaks if each.code == "credential-found"))
     report = CheckReport(tuple(map(_without_secrets, found)))
     if refused := report.allowing(*allowed).findings:
         raise AgentGraphError.of(*map(_refusal, refused))
@@ -148,7 +143,7 @@ def _checklist(definitions: Definitions) -> Iterator[Finding]:
     for path in shipped:
         if path in named or posixpath.basename(path).lower() == "skill.md":
             yield from _broken_binding(definitions, path)
-    yield from _strays(root, shipped)
+    yield from _strays(definitions)
 
 
 def _finding(code: FindingCode, root: Path, path: str, line: int, message: str) -> Finding:
@@ -208,15 +203,11 @@ def _held_provider(definitions: Definitions, manifest: str) -> Definitions | Non
     return other if held.issuperset(other.root / path for path in other.digests) else None
 
 
-def _strays(root: Path, shipped: list[str]) -> Iterator[Finding]:
-    """Version-control data and `.env` files. A whole folder is one finding, at its first file."""
-    seen = set()
-    for path in shipped:
-        if (found := _STRAY.search(path)) and (stray := path[: found.end()]) not in seen:
-            seen.add(stray)
-            kind = "version-control data" if found["history"] else "one machine's settings"
-            message = f"the bundle would hold {stray}, which is {kind}"
-            yield replace(_finding("stray-file-shipped", root, path, 1, message), node=stray)
+def _strays(definitions: Definitions) -> Iterator[Finding]:
+    for stray in strays_of(definitions):
+        message = f"the bundle would hold {stray.path}, which {stray.reason}"
+        finding = _finding("stray-file-shipped", definitions.root, stray.first_file, 1, message)
+        yield replace(finding, node=stray.path)
 
 
 def _without_secrets(finding: Finding) -> Finding:

@@ -1,4 +1,4 @@
-"""Materializing a graph-action Resource: the only place where the product runs anything.
+"""Materializing a graph-action Resource: the only place where a Provider's program is run.
 
 The program runs within limits, in a process group that never outlives the call.
 """
