@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import quote
 from xml.etree import ElementTree
 
 import pytest
@@ -68,6 +69,29 @@ def test_choosing_cases(command, arguments, numbers):
 )
 def test_a_bad_choice(command, arguments, code):
     assert command("test", *arguments, *JSON).error["code"] == code
+
+
+@pytest.mark.parametrize(
+    ("repositories", "working", "lead"),
+    [
+        (["."], "weekly report", "weekly report/"),
+        (["."], "weekly report/graphs", "weekly report/"),
+        ([".", "weekly report"], ".", "weekly report/"),  # a submodule
+        (["weekly report"], ".", ""),
+        ([], ".", "weekly report/"),
+    ],
+)
+def test_paths_start_at_the_top_of_the_repository(
+    weekly, command, monkeypatch, repositories, working, lead
+):
+    for folder in repositories:
+        (weekly.parent / folder / ".git").mkdir()
+    edit(weekly / CASE, "primaryNode: publish", "primaryNode: draft")
+    monkeypatch.chdir(weekly.parent / working)
+    reports = "--sarif", "out.sarif", "--junit", "out.xml"
+    command("-m", weekly / "provider.yaml", "test", weekly / CASE, *reports)
+    assert [placed(each)[2] for each in sarif_results()] == [quote(lead + CASE)]
+    assert [each.get("file") for each in junit_cases()] == [lead + CASE]
 
 
 @pytest.mark.parametrize("name", ["validate", "test", "check", "verify"])

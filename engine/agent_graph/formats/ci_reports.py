@@ -1,4 +1,4 @@
-"""The reports that CI reads: JUnit XML and SARIF 2.1.0. Paths start at the working folder."""
+"""The reports that CI reads: JUnit XML and SARIF 2.1.0. Paths start at the repository's top."""
 
 import os
 import re
@@ -44,7 +44,7 @@ def junit_xml(cases: Iterable[JunitCase]) -> str:
 
 
 def _junit_case(result: JunitCase, name: str) -> Element:
-    file = printable(relative_path(result.path))
+    file = printable(_path_in_repository(result.path))
     case = Element("testcase", name=name, classname=printable(result.suite), file=file)
     if result.failures:
         lines = [printable(with_relative_paths(each)) for each in result.failures]
@@ -138,7 +138,7 @@ def sarif_json(
     widths = cache(_line_widths)
     run |= {
         "tool": {"driver": {"name": "agent-graph", "version": __version__, "rules": rules}},
-        "automationDetails": {"id": f"agent-graph/{command}/{quote(_in_repository(manifest))}/"},
+        "automationDetails": {"id": f"agent-graph/{command}/{quote(_category_of(manifest))}/"},
         "columnKind": "unicodeCodePoints",
         "results": [_sarif_result(each, widths) for each in kept],
     }
@@ -146,14 +146,29 @@ def sarif_json(
     return json_file(whole).decode()
 
 
-def _in_repository(manifest: PathLike) -> bytes:
+def _path_in_repository(file: PathLike) -> str:
+    """A path as CI reads it. With no repository, it starts at the working folder.
+
+    For a file in a submodule, the repository that counts is that of the working folder.
+    """
+    path = absolute(file)
+    working = _repository_of(Path.cwd())
+    top = working if working and path.is_relative_to(working) else _repository_of(path.parent)
+    return os.path.relpath(path, top or os.curdir).replace(os.sep, "/")
+
+
+def _repository_of(folder: Path) -> Path | None:
+    return next((top for top in (folder, *folder.parents) if os.path.exists(top / ".git")), None)
+
+
+def _category_of(manifest: PathLike) -> bytes:
     """The manifest's path from the top of its repository, which is the same in every checkout.
 
     The Provider's id cannot serve as the category, since a manifest that fails to load has none.
     """
     path = absolute(manifest)
-    tops = (folder for folder in path.parents if os.path.exists(folder / ".git"))
-    return os.fsencode(os.path.relpath(path, next(tops, os.pardir)).replace(os.sep, "/"))
+    top = _repository_of(path.parent) or os.pardir
+    return os.fsencode(os.path.relpath(path, top).replace(os.sep, "/"))
 
 
 def _sarif_rule(rule: str, command: str) -> Json:
@@ -172,7 +187,7 @@ def _sarif_result(result: SarifResult, widths: Callable[[str], list[int]]) -> Js
     width = widths(path)[line - 1] if line <= len(widths(path)) else 0
     end = {"endLine": line, "endColumn": max(width, column) + 1}
     place = {
-        "artifactLocation": {"uri": quote(os.fsencode(relative_path(path)))},
+        "artifactLocation": {"uri": quote(os.fsencode(_path_in_repository(path)))},
         "region": {"startLine": line, "startColumn": column, **end},
     }
     return {
