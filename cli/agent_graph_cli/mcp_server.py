@@ -94,10 +94,13 @@ def serve(file: RunFile, load: Callable[[], Provider], observe: Callable[[], Jso
         "agent-graph", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
     tools = RunTools(AgentSession(file, load, observe))
-    hints = ToolAnnotations(destructive_hint=False, open_world_hint=False)
     for tool in (tools.next, tools.report, tools.why):
+        # A report can start a lap, which sets finished work aside.
+        hints = ToolAnnotations(destructive_hint=tool == tools.report, open_world_hint=False)
         server.add_tool(tool, description=inspect.getdoc(tool), annotations=hints)
     server.run("stdio")
+    # An orderly exit would free the solvers of the server's threads, which only they may do.
+    os._exit(0)
 
 
 def _answer(work: Callable[[], Json]) -> CallToolResult:

@@ -24,6 +24,8 @@ def test_an_agent_drives_a_run_and_cannot_pass_a_users_gate(weekly, report):
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
             assert list(tools) == ["next", "report", "why"]
             assert tools["report"].input_schema["required"] == ["node", "outcome", "revision"]
+            destructive = [name for name in tools if tools[name].annotations.destructive_hint]
+            assert destructive == ["report"]
 
             async def call(tool, **arguments):
                 result = await client.call_tool(tool, arguments)
@@ -60,20 +62,31 @@ def test_an_agent_drives_a_run_and_cannot_pass_a_users_gate(weekly, report):
     assert [event["detail"]["by"] for event in steps] == ["agent", "agent"]
 
 
+def call_tools(server, *calls):
+    client = {"name": "test", "version": "1"}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    requests = [("initialize", hello), *(("tools/call", call) for call in calls)]
+    for at, (method, parameters) in enumerate(requests):
+        request = {"jsonrpc": "2.0", "id": at, "method": method, "params": parameters}
+        server.stdin.write(json.dumps(request).encode() + b"\n")
+        server.stdin.flush()
+        assert "result" in json.loads(server.stdout.readline())
+
+
+def test_it_ends_quietly_after_a_search(report):
+    RunFile("run.json").start(report)
+    with start("mcp", "--state", "run.json") as server:
+        call_tools(server, {"name": "why", "arguments": {"node": "report/publish"}})
+        assert (*server.communicate(), server.returncode) == (b"", b"", 0)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_it_warns_once_and_ends_on_a_signal_while_its_client_is_still_there(report, number):
     (file := RunFile("run.json")).start(report)
     file.record("report/drafty", "completed")
-    client = {"name": "test", "version": "1"}
-    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
-    requests = [("initialize", hello), *[("tools/call", {"name": "next", "arguments": {}})] * 3]
     with start("mcp", "--state", "run.json") as server:
-        for at, (method, parameters) in enumerate(requests):
-            request = {"jsonrpc": "2.0", "id": at, "method": method, "params": parameters}
-            server.stdin.write(json.dumps(request).encode() + b"\n")
-            server.stdin.flush()
-            assert "result" in json.loads(server.stdout.readline())
+        call_tools(server, *[{"name": "next", "arguments": {}}] * 3)
         server.send_signal(number)
         assert server.wait(30) == 128 + number
         assert len(server.stderr.read().splitlines()) == 1
