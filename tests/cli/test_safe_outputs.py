@@ -5,6 +5,8 @@ import signal
 import stat
 import subprocess
 import sys
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -166,3 +168,59 @@ def test_the_next_writer_removes_the_draft_of_one_that_was_killed(files, command
     assert mode(draft) == 0o644
     command("run", "record", "report/draft", "completed", "--state", "run.json")
     assert set(os.listdir()) == before
+
+
+OWNER, MEMBER, TEAM = 60001, 60002, 60003
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it acts as other users")
+
+
+@pytest.fixture
+def open_run(report):
+    """A Run in a folder that other users can reach, unlike pytest's own."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        (file := agent_graph.RunFile(Path(folder, "run.json"))).start(report)
+        file.record("report/draft", "failed")  # other users may be unable to import what it needs
+        yield file
+
+
+@contextmanager
+def acting_as(user, group):
+    os.setegid(group)
+    os.seteuid(user)
+    try:
+        yield
+    finally:
+        os.seteuid(0)
+        os.setegid(0)
+
+
+@needs_root
+def test_a_change_by_root_leaves_a_private_run_to_its_owner(open_run):
+    os.chown(open_run.path, OWNER, TEAM)
+    os.chmod(open_run.path, 0o600)
+    (lock := open_run.path.with_name(".run.json.lock")).unlink()
+    open_run.record("report/draft", "partial")
+    assert [(each.stat().st_uid, each.stat().st_gid) for each in (open_run.path, lock)] == [
+        (OWNER, TEAM)
+    ] * 2
+    with acting_as(OWNER, TEAM):
+        open_run.record("report/draft", "completed")
+    assert open_run.read().state().outcomes == {"report/draft": "completed"}
+    assert mode(open_run.path) == 0o600
+
+
+@needs_root
+def test_a_group_that_may_write_a_run_may_lock_it(open_run):
+    os.chown(open_run.path, OWNER, TEAM)
+    os.chmod(open_run.path, 0o660)
+    for user, outcome in ((MEMBER, "partial"), (OWNER, "completed")):
+        with acting_as(user, TEAM):
+            open_run.record("report/draft", outcome)
+        assert open_run.read().state().outcomes == {"report/draft": outcome}
+
+
+def test_a_lock_follows_its_run_s_permissions(files):
+    os.chmod("run.json", 0o664)
+    agent_graph.RunFile("run.json").record("report/draft", "failed")
+    assert mode(".run.json.lock") == 0o664

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 
 from agent_graph.core.errors import os_errors
 from agent_graph.core.inputs import Access, access_to_states, claim_output, require_not_input
+from agent_graph.formats.files.locks import holding_lock_of
 from agent_graph.formats.files.paths import PathOrStream, absolute
 
 
@@ -80,12 +81,10 @@ def update_file(path: Path, content: bytes, mode: int | None = None) -> None:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Hold the file's lock, and remove any draft that a killed writer left."""
-    from filelock import FileLock
-
     with write_errors(path):
         real = _real(path)
         real.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(real.with_name(f".{real.name}.lock")):
+        with holding_lock_of(real):
             _locked_draft(real).unlink(missing_ok=True)
             yield
 
@@ -117,7 +116,7 @@ def _locked_draft(target: Path) -> Path:
 def _drafting(
     target: Path, draft: Path, sources: Iterable[Access] = (), mode: int | None = None
 ) -> Iterator[BinaryIO]:
-    """Write `draft`, flush it to disk, and rename it to `target`, whose permissions it keeps.
+    """Write `draft`, flush it to disk, and rename it to `target`, whose access it keeps.
 
     Until then only its owner can open the draft, since the block may add to `sources`.
     """
@@ -128,7 +127,11 @@ def _drafting(
         with open(draft, "xb", opener=partial(os.open, mode=0o600)) as file:
             yield file
             file.flush()
-            _permit(draft, usual, [each for each in sources if not each.mode & stat.S_IROTH])
+            private = [each for each in sources if not each.mode & stat.S_IROTH]
+            _permit(file.fileno(), usual, private)
+            if not private:  # or the target's owner could read what was private
+                with suppress(OSError):  # the target may be new, and only root may give a file away
+                    os.chown(file.fileno(), target.stat().st_uid, -1)
             os.fsync(file.fileno())
         os.replace(draft, target)
         _flush_folder(target.parent)
@@ -144,18 +147,18 @@ def _access_of_new(path: Path) -> Access:
     return access
 
 
-def _permit(path: Path, usual: Access, private: list[Access]) -> None:
+def _permit(descriptor: int, usual: Access, private: list[Access]) -> None:
     """Give the `usual` access, less what any `private` file denies to its group or to others."""
-    if (wanted := (private or [usual])[0].group) != path.stat().st_gid:
+    if (wanted := (private or [usual])[0].group) != os.fstat(descriptor).st_gid:
         with suppress(OSError):  # only a member may give a file to a group
-            os.chown(path, -1, wanted)
-    now, mode = Access.of(path.stat()), usual.mode
+            os.chown(descriptor, -1, wanted)
+    now, mode = Access.of(os.fstat(descriptor)), usual.mode
     for bound in (usual, *private):
         others = bound.mode & stat.S_IRWXO
         group = bound.mode & stat.S_IRWXG if bound.group == now.group else others << 3
         mode &= stat.S_IRWXU | group | others
     if mode != now.mode:  # some file systems give every file one mode, and refuse to set any
-        path.chmod(mode)
+        os.chmod(descriptor, mode)
 
 
 def _flush_folder(folder: Path) -> None:
