@@ -42,6 +42,15 @@ def test_nesting_in_a_batch_line_and_in_the_librarys_facts(report):
         report.evaluate(State(endless))
 
 
+def test_a_deep_value_is_refused_before_it_is_indented(report, monkeypatch):
+    (file := agent_graph.RunFile("run.json")).start(report)
+    before, deep = file.path.read_bytes(), json.loads("[" * 190 + "1," * 100_000 + "1" + "]" * 190)
+    monkeypatch.delattr("agent_graph.formats.files.json_text.json_file")
+    with refused("limit-exceeded"):
+        file.patch_facts({"a": deep})
+    assert file.path.read_bytes() == before
+
+
 def laughs(levels, word="x"):
     rows = [f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]" for n in range(1, levels + 1)]
     return "\n".join([f"a0: &a0 {word}", *rows]).encode()

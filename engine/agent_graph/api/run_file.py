@@ -9,11 +9,10 @@ from typing import Any
 from agent_graph.api.graph import Graph
 from agent_graph.api.provider import Provider
 from agent_graph.api.run import Run
-from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document, read_json_or_yaml
-from agent_graph.formats.files.json_text import json_file
+from agent_graph.formats.files.json_text import readable_json_file
 from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.formats.files.writing import locked, write_locked
 from agent_graph.formats.identity.canonical import canonical_json
@@ -138,9 +137,7 @@ class RunFile:
         new_events = [written for event, written in pairs if id(event) not in valid]
         check_schema(Document("the Run", {**value, "events": new_events}), RUN)
         canonical_json(value)  # refuses what is not JSON, or is too deep to be read again
-        content = json_file(value)
-        if len(content) > limits.DOCUMENT_BYTES.most:
-            raise limits.DOCUMENT_BYTES.exceeded(f"with this change, {self.path}")
+        content = readable_json_file(value, f"with this change, {self.path}")
         write_locked(self.path, content, like=like)
         return run
 

@@ -11,7 +11,7 @@ from agent_graph.core.serialisation import Json, without_empty, without_none
 from agent_graph.evaluator.agent_graphs.masks import FactPath
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program import Decision, Program
-from agent_graph.formats.files.json_text import json_file
+from agent_graph.formats.files.json_text import json_file, require_room_to_indent
 from agent_graph.formats.files.writing import write_errors, write_file
 from agent_graph.formats.files.yaml_writer import yaml_text
 from agent_graph.records.state import State
@@ -91,12 +91,14 @@ _NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 def write_new(path: Path, case: Json, comment: str) -> None:
     if os.path.lexists(path):
         raise AgentGraphError("test-target-exists", f"{path} exists, and is not replaced")
+    require_room_to_indent(case, f"the test case {path}")
     is_json = path.suffix.lower() == ".json"
     write_file(path, json_file(case) if is_json else _as_yaml(case, comment))
 
 
 def write_in_folder(folder: Path, title: str, case: Json, comment: str) -> Path:
     """Write a case under a free name made from the title, unless the same case is there."""
+    require_room_to_indent(case, f"a test case in {folder}")
     stem, content = re.sub("[^a-z0-9]+", "-", title.lower())[:120], _as_yaml(case, comment)
     stem = stem if stem.strip("-") else "case"
     with write_errors(folder):

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -69,6 +70,31 @@ def compact_json(value: Json) -> str:
 def json_file(value: Json) -> bytes:
     """Indented, and with a final line break."""
     return json_bytes(value, indent=True) + b"\n"
+
+
+def readable_json_file(value: Json, subject: str) -> bytes:
+    """As `json_file`, for a file that must be within the limit so that it can be read again."""
+    require_room_to_indent(value, subject)
+    if len(content := json_file(value)) > limits.DOCUMENT_BYTES.most:
+        raise limits.DOCUMENT_BYTES.exceeded(subject)
+    return content
+
+
+def require_room_to_indent(value: Json, subject: str) -> None:
+    """Refuse a value whose indentation alone is past the limit, before that is written.
+
+    Two spaces for each level can make a deep value 200 times as large as its compact text.
+    """
+    spaces, level = 0, [value]
+    for depth in range(1, limits.NESTING.most + 1):
+        holders = [each for each in level if isinstance(each, dict | list)]
+        spaces += 2 * depth * sum(map(len, holders))
+        if spaces > limits.DOCUMENT_BYTES.most:
+            raise limits.DOCUMENT_BYTES.exceeded(subject)
+        if not holders:
+            return
+        members = (each.values() if isinstance(each, dict) else each for each in holders)
+        level = list(chain.from_iterable(members))
 
 
 def json_marks(text: str) -> Mark:
