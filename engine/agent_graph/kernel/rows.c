@@ -135,6 +135,7 @@ PyObject *py_table_row(PyObject *Py_UNUSED(module), PyObject *args) {
         put_key(&row, column);
         is_understood = write_cell(&row, row.kinds[column], cell, dumps);
     }
-    if (PyErr_ExceptionMatches(PyExc_TypeError)) PyErr_Clear(); /* a value with no JSON form */
+    /* A TypeError means a value with no JSON form. */
+    if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_TypeError)) PyErr_Clear();
     return finished(&row, is_understood);
 }
