@@ -18,8 +18,16 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from setuptools import Distribution, Extension
+from setuptools.errors import CCompilerError, PlatformError
 
 _VENDOR = "agent_graph.evaluator.session.vendor"
+_WHAT_TO_INSTALL = """\
+agent-graph-rules could not compile its C code. It needs a C compiler and Python's headers:
+  Debian, Ubuntu   apt install gcc python3-dev
+  Fedora, RHEL     dnf install gcc python3-devel
+  Alpine           apk add gcc musl-dev python3-dev
+  macOS            xcode-select --install
+Or install a wheel that `make wheel` built on another machine."""
 
 
 class CompilingHook(BuildHookInterface):
@@ -34,7 +42,10 @@ class CompilingHook(BuildHookInterface):
         command.build_temp, command.parallel, command.force = str(scratch), True, True
         command.build_lib = str(engine if version == "editable" else scratch)
         command.ensure_finalized()
-        command.run()
+        try:
+            command.run()
+        except (CCompilerError, PlatformError) as error:
+            raise SystemExit(f"{error}\n\n{_WHAT_TO_INSTALL}") from None
         if version != "editable":
             build_data.update(pure_python=False, infer_tag=True)
             included = build_data["force_include"]

@@ -80,6 +80,14 @@ def test_an_install_from_source(tmp_path, report, python, version, installer, so
     assert subprocess.check_output([inside, "-c", where]).endswith(b".so\n")
 
 
+def test_with_no_compiler_the_build_says_what_to_install(tmp_path, monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    words = [sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, CHECKOUT]
+    ended = subprocess.run(words, capture_output=True, text=True)
+    assert "apt install gcc python3-dev" in ended.stderr
+    assert "Traceback" not in ended.stderr
+
+
 def built_wheel():
     tag = f"{agent_graph.__version__}-cp{OURS.replace('.', '')}"
     (wheel,) = CHECKOUT.glob(f"dist/agent_graph_rules-{tag}-*.whl")
