@@ -16,6 +16,8 @@ import pyarrow.parquet
 import pytest
 
 import agent_graph
+from agent_graph.sources.csv_rows import csv_items
+from tests.support.logs import warnings_in
 from tests.support.providers import EXAMPLES, refused, write_files
 
 FLEET = EXAMPLES / "db-migration/fleet.jsonl"
@@ -171,6 +173,31 @@ def test_without_pyarrow_the_error_says_what_to_install(migrate, monkeypatch):
         with refused("tables-missing") as caught:
             migrate.batch(source, output)
         assert "[tables]" in caught.value.message
+
+
+def test_a_row_that_is_cut_off_after_a_cell_is_an_error(migrate, tmp_path):
+    write_files(tmp_path, {"in.csv": "id,facts,outcomes,\nwhole,{},\ncut,{}"})
+    whole, cut = answers(migrate, "in.csv")
+    assert (whole["id"], cut["error"]["code"]) == ("whole", "state-invalid")
+    assert "2 cells" in cut["error"]["message"]
+
+
+def test_a_row_over_many_lines_is_not_read_past_the_limit():
+    block = (b"x" * 1000 + b'\n","') * 1000  # each cell is short, and no line ends the row
+    blocks = iter([b'id,facts\n"', *[block] * 100])
+    with refused("limit-exceeded"):
+        list(csv_items(blocks, "in.csv"))
+    assert len(list(blocks)) > 60
+
+
+def test_a_folder_tells_of_each_file_that_it_passes_over(migrate, tmp_path, caplog):
+    others = "a.jsonl.1", "b.jsonl.bz2", "day/part-0"
+    write_files(tmp_path / "logs", dict.fromkeys(("a.jsonl", "_SUCCESS", *others), "{}\n"))
+    (tmp_path / "logs/c.jsonl").symlink_to("gone.jsonl")
+    assert len(answers(migrate, "logs")) == 1
+    broken, passed_over = warnings_in(caplog)
+    assert broken.file.endswith("c.jsonl")
+    assert passed_over.files == "a.jsonl.1, b.jsonl.bz2 and day/part-0"
 
 
 def test_a_folder_of_parts(migrate, tmp_path, caplog):

@@ -283,6 +283,17 @@ def test_csv_is_the_same_with_either_kind_of_escape(delimiter, indent):
     assert rows("spark.csv", False) == rows("doubled.csv", False) == states
 
 
+@pytest.mark.parametrize("first_id", ["a\nb", "a\\b\nc", 'a\n"b"', 'a\n5"', "a,\\b", "a\n\\"])
+@pytest.mark.parametrize("first_facts", [{}, {"path": "C:\\new"}])
+@pytest.mark.parametrize("indent", [None, 1])
+def test_spark_s_first_row_is_read_like_any_other(first_id, first_facts, indent):
+    states = [{"id": first_id, "facts": first_facts}, {"id": "b", "facts": {"n": 1}}]
+    table = [[each["id"], json.dumps(each["facts"], indent=indent)] for each in states]
+    lines = (",".join(as_spark_writes(cell, ",") for cell in row) for row in table)
+    Path("spark.csv").write_text("\n".join(["id,facts", *lines]))
+    assert rows("spark.csv", False) == states
+
+
 def test_one_row_with_backslashes_does_not_change_how_the_others_are_read():
     doubled = '"{""path"": ""C:\\\\new""}"'
     Path("a.csv").write_text(f'facts\n"{{\\"n\\": 1}}"\n{doubled}\n')

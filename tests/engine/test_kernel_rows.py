@@ -72,7 +72,7 @@ def test_ordinary_csv_rows_stay_in_the_kernel(monkeypatch, is_spark):
     row = f"订单, {as_csv(json.dumps(facts), is_spark)},\r\n"
     items = csv_result(("id,facts,outcomes\n" + row * 5).encode())
     assert items == [{"id": "订单", "facts": facts}] * 5
-    assert len(left) == is_spark  # Python tells the dialect from the first row
+    assert not left
 
 
 def test_parquet_rows_are_read_as_python_reads_them(tmp_path):

@@ -11,7 +11,7 @@ from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.text import counted
 from agent_graph.kernel import native
 from agent_graph.records.state import STATE_KEYS
-from agent_graph.sources.chunks import Blocks, LineOrError
+from agent_graph.sources.chunks import Blocks, LineOrError, peek
 from agent_graph.sources.rows import (
     PARTS,
     column_name,
@@ -27,12 +27,14 @@ _QUOTING = "JSON text in a cell must be quoted, with its own quotes doubled"
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _BARE_RETURN = re.compile(rb"\r[^\n]")
 _DOUBLED = re.compile(r'[{\[]\s*""')
+_FIRST_JSON_QUOTE = re.compile(rb'[{\[]\s*+(?:""|(?P<escaped>\\"[^",;\t\r\n]))')
 _BACKSLASH, _QUOTE = "\ud800", "\ud801"  # stand-ins that no decoded line has
 
 
 def csv_items(blocks: Blocks, name: str) -> Iterator[LineOrError]:
     """A line of JSON for each row. Empty rows, and a title above the header, are passed over."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_BYTES.most))
+    start, blocks = peek(blocks, lambda start: len(start) > limits.MIB)
     lines = _lines(blocks, name)
     if not (header := _header(map(_decoded, lines), name)):
         return
@@ -40,11 +42,11 @@ def csv_items(blocks: Blocks, name: str) -> Iterator[LineOrError]:
     require_distinct(columns, name)
     kinds = [_KERNEL_KINDS.get(column, "v") for column in columns]
     described = kernel_columns(columns, ["-", *kinds[1:]] if columns[0] in _INDEX else kinds)
-    standard, separator = _StandardLines(lines, delimiter), delimiter.encode()
+    standard = _StandardLines(lines, delimiter, name, is_escaped=_has_escapes(start))
+    separator = delimiter.encode()
     rows = csv.reader(standard, delimiter=delimiter, skipinitialspace=True, strict=True)
     for count, line in enumerate(lines):
-        item = native.csv_row(line, described, separator, standard.is_escaped)
-        if item and not standard.is_inside:
+        if item := native.csv_row(line, described, separator, standard.is_escaped):
             yield item
             continue
         standard.first = line
@@ -80,43 +82,64 @@ def _decoded(line: bytes) -> str:
     return line.decode(errors="surrogateescape")
 
 
+def _has_escapes(start: bytes) -> bool:
+    """Whether the first quote in a file's JSON is escaped, as Spark writes it, and not doubled."""
+    found = _FIRST_JSON_QUOTE.search(start)
+    return bool(found and found["escaped"])
+
+
 class _StandardLines:
     r"""Feeds `csv` a row that the kernel left: its `first` line, and any more that it needs.
 
-    Spark's escapes, `\"` and `\\` in a quoted cell, are rewritten as standard CSV. The first quote
-    inside a cell shows which of the two a file has. The `escapechar` of `csv` would also take the
-    backslashes out of cells that are not quoted.
+    Spark's escapes, `\"` and `\\` in a quoted cell, are rewritten as standard CSV. A quote that is
+    plainly written in the other way changes `is_escaped`. The `escapechar` of `csv` would also take
+    the backslashes out of cells that are not quoted.
     """
 
-    def __init__(self, lines: Iterator[bytes], delimiter: str) -> None:
+    def __init__(
+        self, lines: Iterator[bytes], delimiter: str, name: str, *, is_escaped: bool
+    ) -> None:
         self.first: bytes | None = None
         self.taken = 0  # lines taken so far, not counting first lines
-        self.is_escaped = self.is_inside = False
-        self._lines = lines
-        self._escaped = re.compile(
-            rf'(?:(?:^|{delimiter}) *"|(?P<inside>^))[^"]*\\"[^"{delimiter}\r\n]'
-        )
+        self.is_escaped = is_escaped
+        self._lines, self._name = lines, name
+        self._escaped = re.compile(rf'(?:^|{delimiter}) *"[^"]*\\"[^"{delimiter}\r\n]')
 
     def __iter__(self) -> Iterator[str]:
+        room = 0
         while True:
-            line, self.first = self.first, None
-            if line is None:
-                if (line := next(self._lines, None)) is None:
-                    return
-                self.taken += 1
-            yield self._rewritten(_decoded(line))
+            if self.first is not None:
+                line, self.first = self.first, None
+                room = limits.DOCUMENT_BYTES.most - len(line)
+                yield self._rewritten(_decoded(line))
+            elif more := self._lines_up_to_a_quote(room):
+                room -= len(more)
+                # `csv` asks for more only inside a quoted cell, so a quote stands for its start.
+                yield self._rewritten('"' + _decoded(more))[1:]
+            else:
+                return
 
-    def _rewritten(self, line: str) -> str:
-        if self.is_escaped and not self.is_inside and _DOUBLED.search(line):
-            self.is_escaped = False
-        elif not self.is_escaped and '\\"' in line and (found := self._escaped.search(line)):
-            self.is_escaped, self.is_inside = True, found["inside"] is not None
+    def _lines_up_to_a_quote(self, room: int) -> bytes:
+        taken = bytearray()
+        for line in self._lines:
+            self.taken += 1
+            taken += line
+            if len(taken) > room:
+                raise limits.DOCUMENT_BYTES.exceeded(f"a row of {self._name}")
+            if b'"' in line:
+                break
+        return bytes(taken)
+
+    def _rewritten(self, text: str) -> str:
+        if self.is_escaped:
+            self.is_escaped = not _DOUBLED.search(text)
+        else:
+            self.is_escaped = '\\"' in text and bool(self._escaped.search(text))
         if not self.is_escaped:
-            return line
-        pieces = line.replace("\\\\", _BACKSLASH).replace('\\"', _QUOTE).split('"')
-        for at in range(not self.is_inside, len(pieces), 2):
+            return text
+        pieces = text.replace("\\\\", _BACKSLASH).replace('\\"', _QUOTE).split('"')
+        for at in range(1, len(pieces), 2):
             pieces[at] = pieces[at].replace(_BACKSLASH, "\\").replace(_QUOTE, '""')
-        self.is_inside ^= len(pieces) % 2 == 0
         return '"'.join(pieces).replace(_BACKSLASH, "\\\\").replace(_QUOTE, '\\"')
 
 
@@ -139,9 +162,9 @@ def _header(lines: Iterator[str], name: str) -> tuple[str, list[str]] | None:
 def _item(columns: list[str], row: list[str]) -> LineOrError:
     if not (text := "".join(row)).isascii() and _NOT_UTF8.search(text):
         return AgentGraphError("json-invalid", "this row is not UTF-8; save the file as UTF-8")
-    if len(row) == 1 < len(columns):
-        message = f"this row has one cell, and the header has {len(columns)}; is it a footer?"
-        return AgentGraphError("state-invalid", message)
+    if any(columns[len(row) :]):
+        counts = f"this row has {counted(len(row), 'cell')}, and the header has {len(columns)}"
+        return AgentGraphError("state-invalid", f"{counts}; is it cut off, or a footer?")
     cells = list(zip_longest(columns, row, fillvalue=""))[columns[0] in _INDEX :]
     if any(cell.strip() and not column for column, cell in cells):
         return AgentGraphError("state-invalid", f"this row has a cell with no column; {_QUOTING}")

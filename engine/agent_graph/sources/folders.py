@@ -19,6 +19,7 @@ import orjson
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.logs import warn
 from agent_graph.core.serialisation import Json
+from agent_graph.core.text import listed
 from agent_graph.formats.files.paths import files_in_order
 
 *_, PARQUET, CSV = _KINDS = [
@@ -45,11 +46,14 @@ def table_files(folder: Path) -> list[Path]:
     inside = folder.resolve()
     while "=" in inside.name or inside.name in ("data", "metadata", "_delta_log"):
         _refuse_logged_table(inside := inside.parent)
-    files = files_in_order(folder, tuple(chain(*_KINDS)), _data_names)
+    others: list[Path] = []
+    files = files_in_order(folder, tuple(chain(*_KINDS)), _data_names, others.append)
     kind = next((kind for kind in _KINDS if any(is_of(kind, file) for file in files)), ())
-    if others := [file for file in files if not is_of(kind, file)]:
+    others += (file for file in files if not is_of(kind, file))
+    if others:
         event = "files of other kinds in the folder are passed over"
-        warn(event, count=len(others), first=str(others[0]))
+        names = [str(file.relative_to(folder)) for file in others]
+        warn(event, count=len(others), folder=str(folder), files=listed(names))
     return [file for file in files if is_of(kind, file)]
 
 

@@ -27,11 +27,15 @@ def with_relative_paths(message: str) -> str:
 
 
 def files_in_order(
-    folder: Path, suffixes: tuple[str, ...], names_in: Callable[[Path], list[str]] = os.listdir
+    folder: Path,
+    suffixes: tuple[str, ...],
+    names_in: Callable[[Path], list[str]] = os.listdir,
+    on_other: Callable[[Path], None] = lambda path: None,
 ) -> list[Path]:
     """The files with these suffixes at any depth, with each folder's entries in collation order.
 
-    A file with several links counts once. Links to folders are not followed.
+    A file with several links counts once. Links to folders are not followed. `on_other` is
+    given each file that has another suffix.
     """
     files: dict[str, Path] = {}
     stack = [folder]
@@ -40,10 +44,15 @@ def files_in_order(
         with os_errors("file-read-failed", f"read {path}"):
             if path is folder or (path.is_dir() and not path.is_symlink()):
                 stack += [path / name for name in reversed(collated(sorted(names_in(path))))]
-            elif path.is_dir() and not path.resolve().is_relative_to(folder.resolve()):
-                warn("a link to a folder is not followed", link=str(path))
-            elif path.name.lower().endswith(suffixes) and path.is_file():
+            elif path.is_dir():
+                if not path.resolve().is_relative_to(folder.resolve()):
+                    warn("a link to a folder is not followed", link=str(path))
+            elif not path.name.lower().endswith(suffixes):
+                on_other(path)
+            elif path.is_file():
                 files.setdefault(os.path.realpath(path), path)
+            else:
+                warn("a broken link, a pipe or a device is passed over", file=str(path))
     return list(files.values())
 
 
