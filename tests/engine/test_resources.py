@@ -164,6 +164,12 @@ def test_an_inline_output_that_breaks_its_schema_gets_no_receipt(notes, command,
     assert command("-m", NOTES / "provider.yaml", *given).error["code"] == "schema-invalid"
 
 
+def test_an_inline_output_that_is_not_json_is_refused(notes):
+    location = notes.route().resources.required[2]
+    with pytest.raises(agent_graph.AgentGraphError, match="set"):
+        agent_graph.validate_host_result(location, result_for(location, inline=[{"a"}]))
+
+
 def test_a_stored_location_cannot_vouch_for_an_inline_output(notes):
     stored = notes.route().resources.required[2].to_dict()
     with refused("host-action-location-invalid"):

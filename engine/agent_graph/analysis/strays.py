@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_graph.core.errors import os_errors
+from agent_graph.core.logs import warn
 from agent_graph.formats.files.paths import VERSION_CONTROL
 from agent_graph.providers.definitions.model import Definitions
 
@@ -86,6 +87,8 @@ def _ignored_in(folder: Path) -> list[str]:
         ended = subprocess.run([*git, *listing], cwd=folder, env=environment, capture_output=True)
     except FileNotFoundError:
         return []
+    if b"safe.directory" in ended.stderr:
+        warn("git distrusts this repository, so what it ignores is not known", folder=str(folder))
     return os.fsdecode(ended.stdout).split("\0")[:-1]
 
 

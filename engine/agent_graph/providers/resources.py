@@ -127,6 +127,7 @@ def _check_inline_output(location: ResourceLocation, result: Mapping[str, Json])
             " that the output must fit; give provider.locate(id, revision=revision) instead"
         )
         raise AgentGraphError("host-action-location-invalid", message)
+    host_output_digest(result)  # refuses what is not JSON, which the validator cannot take
     holder = Document.given("the host result", result)
     require_fit(holder, ("output", "inline"), read_document(location.output_schema_path))
 
