@@ -187,6 +187,7 @@ POLICY = "schema: agent-graph.policy.v1\nnodes: {main/a: {attempts: 1}}\n"
     "files",
     [
         {"policy.yaml": POLICY},
+        {"policy.yaml": POLICY + "facts: {"},
         {"provider.policy.yml": "nodes: {"},
         {"limits.JSON": {"nodes": {}, "schema": "agent-graph.policy.v2"}},
         {"provider.policy.yaml.txt": POLICY.encode("utf-16")},

@@ -12,10 +12,10 @@ _LARGEST = MIB  # a larger file is data, such as states, and would slow every co
 
 
 def files_declaring(family: str, folder: Path) -> Iterator[str]:
-    """The files whose `schema` starts with `family`, of those that can be read and parsed."""
+    """The files whose `schema` starts with `family`, of those that can be read."""
     with suppress(OSError):
         for path in folder.iterdir():
-            with suppress(OSError, AgentGraphError):
+            with suppress(OSError):
                 if _declares(family, path):
                     yield str(path)
 
@@ -26,5 +26,8 @@ def _declares(family: str, path: Path) -> bool:
     content = path.read_bytes()  # not as an input of the command, which may write to this file
     if family not in decode(str(path), content, "parse-failed", errors="replace"):
         return False
-    value = parse_document(str(path), content).value
+    try:
+        value = parse_document(str(path), content).value
+    except AgentGraphError:  # prose that quotes such a file, or the file itself with a slip in it
+        return path.suffix.lower() in (".yaml", ".yml")
     return isinstance(value, dict) and str(value.get("schema")).startswith(family)
