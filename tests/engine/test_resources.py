@@ -56,13 +56,21 @@ def test_a_materializer_sees_only_a_small_environment(materialize, monkeypatch):
     assert location.file_path.read_text() == '|y|{"b":1,"a":2}|\n'
 
 
+def test_a_child_that_is_left_on_stdout_is_not_waited_for(materialize, tmp_path):
+    location = materialize("sleep 600 & echo $! > child; echo done", timeout_ms=500_000)
+    assert location.file_path.read_text() == "done\n"
+    assert eventually(lambda: is_gone(int((tmp_path / "child").read_text())))
+
+
 @pytest.mark.parametrize(
     ("code", "command", "limit"),
     [
         ("materializer-timeout", "sleep 600", {"timeout_ms": 1000}),
         ("materializer-output-limit", "yes", {"max_output_bytes": 100}),
         ("materializer-error-limit", "yes >&2", {"max_error_bytes": 100}),
+        ("materializer-timeout", "exec >&- 2>&-; sleep 600", {"timeout_ms": 1000}),
         ("materializer-failed", "exit 3", {}),
+        ("materializer-failed", "sleep 600 & exit 3", {}),
     ],
 )
 def test_a_failure_leaves_no_process_and_no_file(materialize, tmp_path, code, command, limit):
@@ -108,8 +116,8 @@ def result_for(location, **output):
 @pytest.mark.parametrize(
     "output",
     [
-        {"inline": {"b": [1.0, "é"], "a": None}},
-        {"inline": None},
+        {"inline": ["é", "b"]},
+        {"inline": []},
         {"resource": {"ref": "r", "digest": REVISION}},
     ],
 )
@@ -143,6 +151,31 @@ def test_a_result_for_another_request(notes, code, wrong):
         agent_graph.validate_host_result(location, result)
     with refused("host-action-location-invalid"):
         agent_graph.validate_host_result(file, result)
+
+
+@pytest.mark.parametrize("output", [{"error": "rate limited"}, None, ["a", 1]])
+def test_an_inline_output_that_breaks_its_schema_gets_no_receipt(notes, command, output):
+    location = notes.route().resources.required[2]
+    result = result_for(location, inline=output)
+    with refused("schema-invalid") as caught:
+        agent_graph.accept_host_result(location, result)
+    assert "output.inline does not fit" in caught.value.message
+    given = "resource", "accept", location.id, "--result", json.dumps(result), "--format", "json"
+    assert command("-m", NOTES / "provider.yaml", *given).error["code"] == "schema-invalid"
+
+
+def test_an_inline_output_that_is_not_json_is_refused(notes):
+    location = notes.route().resources.required[2]
+    with pytest.raises(agent_graph.AgentGraphError, match="set"):
+        agent_graph.validate_host_result(location, result_for(location, inline=[{"a"}]))
+
+
+def test_a_stored_location_cannot_vouch_for_an_inline_output(notes):
+    stored = notes.route().resources.required[2].to_dict()
+    with refused("host-action-location-invalid"):
+        agent_graph.accept_host_result(stored, result_for(stored, inline={"error": "none"}))
+    managed = result_for(stored, resource={"ref": "r", "digest": REVISION})
+    assert agent_graph.accept_host_result(stored, managed).digest == REVISION
 
 
 def test_the_example_host_drives_its_provider_to_the_end():
