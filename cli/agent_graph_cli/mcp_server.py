@@ -38,6 +38,10 @@ class RunTools:
         - waiting-user: a person must decide `route.gate.prompt`. Ask them, and stop.
         - blocked or error: call why, and tell the user.
         - complete: the work is over, and `evaluation.outcome` says how it ended.
+
+        If it is actionable and there is no `route`, other workers hold all the work (see `claims`):
+        wait, and call next again. `unapplied` lists observations of the host's that the Run cannot
+        take now: tell the user of them, and go on.
         """
         return _answer(lambda: self._session.next().to_dict())
 
@@ -129,7 +133,8 @@ def _output_schema(tool: Tool) -> dict[str, Json]:
         fields |= {"blockers": {"type": "array", "items": {"type": "string"}}}
     else:
         counts = {"type": "object", "additionalProperties": {"type": "integer"}}
-        fields |= {"route": route, "attempts": counts}
+        objects = {"type": "array", "items": {"type": "object"}}
+        fields |= {"route": route, "attempts": counts, "claims": objects, "unapplied": objects}
     either = [{"required": ["evaluation"]}, {"required": ["error"]}]
     return {"type": "object", "properties": fields, "oneOf": either, "$defs": shared}
 

@@ -1,8 +1,10 @@
 # The public interface. Type checkers read this list, and `__init__.py` makes `__all__` from it.
 
+from .api.arguments import Sending as Sending
 from .api.graph import Graph as Graph
 from .api.loading import load as load
 from .api.provider import Provider as Provider
+from .api.run import LateReportError as LateReportError
 from .api.run import Run as Run
 from .api.run_file import RunFile as RunFile
 from .api.run_file import load_state as load_state

@@ -1,6 +1,9 @@
 """The semantics of both kinds of graph, as decision tables of named rules.
 
 A module holds one family. For an Agent Graph, read them in the order they apply: `checks`,
-`settling`, `edges`, `joins`, `offers`, `verdicts`, `ranking`. `steps` and `laps` say what a Run
-does between two states. `execution` is the family for execution graphs.
+`settling`, `edges`, `joins`, `offers`, `verdicts`, `ranking`.
+
+What a Run does between two states is in `steps`, `claims`, `laps` and `evidence`. What it refuses
+is in `guarantees`, `answers` and `versions`, and `progress` says what counts as done. `execution`
+is the family for execution graphs.
 """

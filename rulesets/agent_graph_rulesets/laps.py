@@ -11,7 +11,6 @@ from agent_graph_rulesets.language import Rule, Term
 redone = Term("redone")  # it is stepped after other nodes' repeat edges re-armed it
 evidence_changed = Term("evidence-changed")  # a fact that it checks by `exists: true` changed
 may_change = Term("may-change")  # the policy's evidenceMayChange
-recovering = Term("recovering")  # a failure downstream still waits for its external Action
 
 # About a node that a lap may make stale:
 asked = Term("asked")  # its repeat edge re-armed the node of the lap
@@ -21,31 +20,23 @@ downstream = Term("downstream")
 kept = Term("kept")  # the policy's keep
 
 # About a path of evidence:
-of_stale_node = Term("of-stale-node")
 of_fresh_node = Term("of-fresh-node")  # the satisfiedBy of a node that is not stale names it
-renewed = Term("renewed")  # the same change gives it a new value
+renewed = Term("renewed")  # the same change gives it a new value, or its own node's step repeats it
 
 
 class Lap(StrEnum):
     NONE = "no lap"
     REDONE = "a lap"
     NEW_EVIDENCE = "a lap, on new evidence"
-    REFUSED = "refused"
 
 
 @dataclass(frozen=True)
 class LapTable:
     family: ClassVar[str] = "laps"
-    terms: ClassVar[tuple[Term, ...]] = (redone, evidence_changed, may_change, recovering)
+    terms: ClassVar[tuple[Term, ...]] = (redone, evidence_changed, may_change)
 
     def rules(self) -> Iterator[Rule[Lap]]:
         changed = [evidence_changed.is_(True), may_change.is_(False)]
-        yield Rule(
-            "rollback-first",
-            when=[*changed, recovering.is_(True)],
-            then=Lap.REFUSED,
-            because="{paths} cannot change yet: a lap would forget that {failures}",
-        )
         yield Rule("new-evidence", when=changed, then=Lap.NEW_EVIDENCE, because="{paths} changed")
         yield Rule(
             "redone",
@@ -84,13 +75,12 @@ class StalenessTable:
 
 @dataclass(frozen=True)
 class EvidenceTable:
-    """Whether a path of evidence is set aside."""
+    """Whether a stale node's evidence is set aside, or that of a node whose evidence is early."""
 
     family: ClassVar[str] = "evidence"
-    terms: ClassVar[tuple[Term, ...]] = (of_stale_node, of_fresh_node, renewed)
+    terms: ClassVar[tuple[Term, ...]] = (of_fresh_node, renewed)
 
     def rules(self) -> Iterator[Rule[bool]]:
         yield Rule("shared", [of_fresh_node.is_(True)], False, because="a fresh node needs it")
         yield Rule("renewed", [renewed.is_(True)], False, because="it came with the new work")
-        yield Rule("set-aside", [of_stale_node.is_(True)], True, because="it proves the old work")
-        yield Rule("stays", [], False, because="its node is not stale")
+        yield Rule("set-aside", [], True, because="it is about other work")

@@ -8,86 +8,119 @@ from typing import ClassVar
 from agent_graph_rulesets.language import Rule, Term
 
 
-class Hold(StrEnum):
-    """Whether a step brings a claim, and whether its node is claimed."""
+class ClaimState(StrEnum):
+    """What has become of a claim."""
 
-    NONE = "none"
-    OWN = "own"  # the step brings a claim that still stands
-    LAPSED = "lapsed"  # the step brings a claim that no longer stands
-    ANOTHERS = "another's"  # the step brings no claim, and someone holds the node
+    OPEN = "open"  # its lease stands
+    EXPIRED = "expired"  # its lease has ended, and nothing has happened to the node since
+    SUPERSEDED = "superseded"  # the node has since become stale, or been claimed or stepped
 
 
 class Cause(StrEnum):
-    """Why a node gets an outcome."""
+    """Why a change is about one node's work."""
 
     STEP = "step"
-    SEEN_FIRST = "seen first"  # a report of work that the facts already show
+    LATE_STEP = "late step"  # a step under an expired claim
+    EXPIRY = "expiry"
     GIVING_UP = "giving up"
 
 
-hold = Term("hold", tuple(Hold))
+REPORTS = Cause.STEP, Cause.LATE_STEP
+"""The causes in which a worker says how the work went."""
+
+claim = Term("claim", tuple(ClaimState))
 offered = Term("offered")
+finished = Term("finished")  # the Run is complete
+external = Term("external")  # its Action's effect
+in_doubt = Term("in-doubt")  # it is external and not repeatable, so a lease's end leaves a doubt
+seen_first = Term("seen-first")  # an agent reports as completed what facts have completed already
 needs_absent_user = Term("needs-absent-user")  # a Gate for a user, and the caller is not a user
 spent = Term("spent")  # it has no attempts left
 concedes = Term("concedes")  # the outcome is the policy's `then`
-given_up = Term("given-up")  # the Run has given up on it since the last step
+handled = Term("handled")  # the outcome is completed or failed, or an edge of the node lists it
+held = Term("held")  # a lease on it stands
+given_up = Term("given-up")  # the Run has given up on it in this change
 cause = Term("cause", (None, *Cause))
 new_evidence = Term("new-evidence")  # its changed evidence starts a lap
-ordinary = Term("ordinary")  # the outcome is completed or failed, or an edge of the node lists it
-unproven = Term("unproven")  # it is reported as completed, and its satisfiedBy would fail
-handles_unverified = Term("handles-unverified")  # an edge of the node lists unverified
 
 
 @dataclass(frozen=True)
 class Admission:
-    """Whether a step is taken. If not, `refusal` is the code of the error."""
+    """Whether a change is taken. If not, `refusal` is the code of the error.
+
+    A step that `is_late` is logged, refused or not, and changes no outcome or fact.
+    """
 
     refusal: str | None = None
+    is_late: bool = False
 
-    def __str__(self) -> str:
-        return self.refusal or "taken"
+    @property
+    def is_taken(self) -> bool:
+        return not (self.refusal or self.is_late)
 
 
-TAKEN = Rule("step-taken", when=[], then=Admission(), because="nothing speaks against it")
+TAKEN = Rule("taken", when=[], then=Admission(), because="nothing speaks against it")
+NOT_OFFERED = "{node} is not offered; {instead}"
+HELD = "{node} is held by {holder}"
+_SUPERSEDED = (
+    "claim {claim} does not stand for {node}: the node has become stale, has been stepped, released"
+    " or claimed again, or was never the one claimed"
+)
 
 
 @dataclass(frozen=True)
-class AdmissionTable:
-    family: ClassVar[str] = "steps"
-    terms: ClassVar[tuple[Term, ...]] = (hold, offered, needs_absent_user, spent, concedes)
+class ClaimedStepTable:
+    """Whether a step that brings a claim is taken."""
+
+    family: ClassVar[str] = "claimed steps"
+    terms: ClassVar[tuple[Term, ...]] = (claim, finished, external, in_doubt)
 
     def rules(self) -> Iterator[Rule[Admission]]:
+        superseded = claim.is_(ClaimState.SUPERSEDED)
         yield Rule(
-            "claim-lapsed",
-            when=[hold.is_(Hold.LAPSED)],
-            then=Admission("claim-stale"),
-            because="claim {claim} does not stand for {node}: the node has become stale, has been"
-            " stepped or claimed by another, or was never the one claimed",
+            "superseded-effect-is-logged",
+            when=[superseded, external.is_(True)],
+            then=Admission("claim-stale", is_late=True),
+            because=f"{_SUPERSEDED}; the report is logged as step.late",
+        )
+        yield Rule("claim-superseded", [superseded], Admission("claim-stale"), _SUPERSEDED)
+        yield Rule(
+            "doubt-outlived-the-run",
+            when=[finished.is_(True), claim.is_(ClaimState.EXPIRED), in_doubt.is_(True)],
+            then=Admission("run-finished", is_late=True),
+            because="the Run ended while {node} was in doubt; the report is logged as step.late,"
+            " and only run reset reopens the Run",
         )
         yield Rule(
-            "users-gate",
-            when=[needs_absent_user.is_(True)],
-            then=Admission("gate-requires-user"),
-            because="{node} is a Gate that only a user may decide",
+            "after-the-end",
+            when=[finished.is_(True)],
+            then=Admission(is_late=True),
+            because="the work was done, but an ending is final",
         )
         yield Rule(
             "claimed-work-is-recorded",
-            when=[hold.is_(Hold.OWN)],
+            when=[],
             then=Admission(),
             because="the work was done, whatever has happened since",
         )
+
+
+@dataclass(frozen=True)
+class UnclaimedStepTable:
+    """Whether a step that brings no claim is taken."""
+
+    family: ClassVar[str] = "steps"
+    terms: ClassVar[tuple[Term, ...]] = (offered, held, seen_first, spent, concedes)
+
+    def rules(self) -> Iterator[Rule[Admission]]:
         yield Rule(
-            "not-offered",
-            when=[offered.is_(False)],
-            then=Admission("route-stale"),
-            because="{node} is not offered; {instead}",
+            "seen-first",
+            when=[offered.is_(False), held.is_(False), seen_first.is_(True)],
+            then=Admission(is_late=True),
+            because="the facts have recorded this work already",
         )
-        yield Rule(
-            "held-by-another",
-            when=[hold.is_(Hold.ANOTHERS)],
-            then=Admission("node-claimed"),
-            because="{node} is held by {holder}",
-        )
+        yield Rule("not-offered", [offered.is_(False)], Admission("route-stale"), NOT_OFFERED)
+        yield Rule("held-by-another", [held.is_(True)], Admission("node-claimed"), HELD)
         yield Rule(
             "no-attempts-left",
             when=[spent.is_(True), concedes.is_(False)],
@@ -98,25 +131,30 @@ class AdmissionTable:
 
 
 @dataclass(frozen=True)
-class ReportTable:
-    """Whether an agent's report is taken. A mistaken report must not leave the Run stuck."""
+class OutcomeTable:
+    """Whether this caller may report this outcome. A slip must not leave the Run stuck."""
 
-    family: ClassVar[str] = "reports"
-    terms: ClassVar[tuple[Term, ...]] = (ordinary, unproven, handles_unverified)
+    family: ClassVar[str] = "outcomes"
+    terms: ClassVar[tuple[Term, ...]] = (needs_absent_user, handled, spent, concedes)
 
     def rules(self) -> Iterator[Rule[Admission]]:
         yield Rule(
-            "outcome-leads-nowhere",
-            when=[ordinary.is_(False)],
-            then=Admission("outcome-unhandled"),
-            because="no edge of {node} lists {outcome}; report {accepted}",
+            "users-gate",
+            when=[needs_absent_user.is_(True)],
+            then=Admission("gate-requires-user"),
+            because="{node} is a Gate that only a user may decide",
         )
         yield Rule(
-            "completed-without-evidence",
-            when=[unproven.is_(True), handles_unverified.is_(False)],
-            then=Admission("evidence-missing"),
-            because="{node} is completed only once the host observes that {evidence}; report it"
-            " then, or report {otherwise}",
+            "concession",
+            when=[spent.is_(True), concedes.is_(True)],
+            then=Admission(),
+            because="it is the outcome that the Run would give up with",
+        )
+        yield Rule(
+            "outcome-leads-nowhere",
+            when=[handled.is_(False)],
+            then=Admission("outcome-unhandled"),
+            because="no edge of {node} lists {outcome}; report {accepted}",
         )
         yield TAKEN
 
@@ -129,7 +167,14 @@ class AttemptTable:
     terms: ClassVar[tuple[Term, ...]] = (cause, new_evidence)
 
     def rules(self) -> Iterator[Rule[bool]]:
-        yield Rule("step-attempts", when=[cause.is_(Cause.STEP)], then=True, because="it was tried")
+        yield Rule("step-attempts", [cause.is_(Cause.STEP)], True, because="it was tried")
+        yield Rule("crash-attempts", [cause.is_(Cause.EXPIRY)], True, because="its worker is gone")
+        yield Rule(
+            "counted-at-expiry",
+            when=[cause.is_(Cause.LATE_STEP)],
+            then=False,
+            because="the end of its lease was the attempt",
+        )
         yield Rule(
             "observed-attempt",
             when=[new_evidence.is_(True)],
@@ -141,16 +186,16 @@ class AttemptTable:
 
 @dataclass(frozen=True)
 class GivingUpTable:
-    """Whether to give up on a node. After a step, it is asked for each node that has a limit."""
+    """Whether to give up on a node. It is asked after a step or a lease's end, and at a claim."""
 
     family: ClassVar[str] = "giving up"
-    terms: ClassVar[tuple[Term, ...]] = (offered, spent, given_up)
+    terms: ClassVar[tuple[Term, ...]] = (offered, spent, held, given_up)
 
     def rules(self) -> Iterator[Rule[bool]]:
         yield Rule(
             "give-up",
-            when=[offered.is_(True), spent.is_(True), given_up.is_(False)],
+            when=[offered.is_(True), spent.is_(True), held.is_(False), given_up.is_(False)],
             then=True,
-            because="it is offered, and has no attempts left",
+            because="it is offered, has no attempts left, and nobody is at work on it",
         )
         yield Rule("go-on", when=[], then=False, because="it needs no attempt, or has one left")

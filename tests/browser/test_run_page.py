@@ -5,10 +5,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+import agent_graph
 from agent_graph import Run
 from agent_graph.explanation.page.run import run_page
 from tests.support.awkward import TEXTS
 from tests.support.providers import (
+    EXAMPLES,
     action,
     edge,
     equals,
@@ -175,6 +177,7 @@ def test_an_earlier_event_never_denies_a_remedy_that_was_not_sought(page, show, 
 def test_a_counterexample_has_the_step_numbers_of_its_story(page, show, ship, tmp_path):
     rule = {"name": "once", "never": {"all": [{"done": "main/lint"}, {"done": "main/tests"}]}}
     written = {"schema": "agent-graph.properties.v1", "graph": "main", "over": "runs"}
+    written["without"] = ["observations", "new-values"]
     write_files(tmp_path, {"once.json": {**written, "properties": [rule]}})
     (result,) = ship.verify(tmp_path / "once.json", html=tmp_path / "found.html").results
     told = re.findall(r"\d+\. \S+ \w+", result.explanation)
@@ -185,6 +188,21 @@ def test_a_counterexample_has_the_step_numbers_of_its_story(page, show, ship, tm
     page.get_by_role("link", name=told[1]).click()
     expect(page.locator(".event h2")).to_have_text("Step 2")
     expect(page.locator("#about")).to_contain_text("after step 2")
+
+
+def test_a_counterexample_says_what_is_violated_and_what_to_edit(page, show, tmp_path):
+    example = EXAMPLES / "db-migration"
+    agent_graph.load(example / "provider.yaml").verify(
+        example / "run-questions.yaml", html=tmp_path / "found.html"
+    )
+    show((tmp_path / "found.html").read_text())
+    notice = page.locator("#notice")
+    expect(notice).to_contain_text(
+        "Violated at a move after step 3: staging is never restored twice"
+    )
+    expect(notice).to_contain_text("provider.policy.yaml gives migrate/staging>rollout/restore")
+    expect(page.get_by_role("link", name="the host: ")).to_have_count(1)
+    assert "To get moving" not in page.content()
 
 
 def test_a_later_attempt_is_not_given_the_reason_of_the_first(page, show, provider):

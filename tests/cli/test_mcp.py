@@ -58,7 +58,7 @@ def test_an_agent_drives_a_run_and_cannot_pass_a_users_gate(weekly, report):
             assert (await call("next"))["error"]["code"] == "parse-failed"
 
     asyncio.run(drive())
-    steps = [event for event in file.read().events if event["type"] == "run.stepped"]
+    steps = [event for event in file.read().events if event["type"] in ("run.stepped", "step.late")]
     assert [event["detail"]["by"] for event in steps] == ["agent", "agent"]
 
 

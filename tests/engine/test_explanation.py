@@ -175,9 +175,9 @@ def test_a_node_that_was_armed_again_is_told_as_it_ends(migrate):
     assert "Also offered: write" in story.closing
 
 
-def test_the_headline_names_what_failed_inside_a_subgraph(migrate):
+def test_the_headline_names_what_stopped_inside_a_subgraph(migrate):
     headline = migrate.explain(fleet("reports"), "migrate/approve").story().headline
-    assert "staging>rollout/snapshot has failed" in headline
+    assert "staging>rollout/snapshot is partial" in headline
 
 
 def test_a_gate_shows_its_prompt(migrate):

@@ -41,7 +41,7 @@ def fits(schema, value):
         ({"const": {"a": 1, "b": [2, 3]}}, {"b": [2]}, {"b": [3]}),
         ({"enum": [None, {"a": 1}, []]}, {}, [1]),
         ({"not": {"maxProperties": 0}}, {}, None),
-        ({"not": {"const": []}, "type": "array"}, [], {}),
+        ({"not": {"const": []}, "type": "array"}, [], {"a": 1}),
         ({"not": {"not": {"required": ["a"]}}, **SCORED}, {}, {"score": ""}),
         ({"not": IS_BOT}, {}, {"kind": "bot"}),
         ({"not": {"required": ["a"], "additionalProperties": True}}, {}, {"a": 1}),

@@ -75,14 +75,16 @@ def test_a_report_from_before_an_upstream_lap_is_stale(host):
         host.report("lint")
 
 
-def test_new_work_is_held_back_until_the_rollback_is_done(host):
+def test_new_work_does_not_displace_a_rollback_or_reopen_the_run(host):
     host.seen = APPROVED
     host.next()
     host.report(APPLY, "failed")
     host.seen = APPROVED | {"change": {"sha": "b", "title": "new"}}
     assert host.next() == "undo"
     assert host.file.read().facts["change"] == {"sha": "a", "title": "new"}
-    assert host.report(UNDO) == "lint"
+    assert (host.report(UNDO), host.status.evaluation.outcome) == (None, "failed")
+    assert host.file.read().facts["change"]["sha"] == "a"
+    assert host.status.unapplied
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 """Claims, by which several workers share a Run."""
 
 import random
+import sqlite3
 import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -114,7 +116,11 @@ def test_eight_workers_record_each_node_once_though_some_are_killed(provider, tm
 
 
 @pytest.mark.slow
-def test_the_example_host_takes_a_migration_to_the_end(tmp_path):
+def test_the_example_host_migrates_each_database_once_though_a_worker_is_killed(tmp_path):
     host = EXAMPLES / "db-migration/host.py"
     subprocess.run([sys.executable, host, tmp_path / "run.json"], check=True, timeout=120)
     assert RunFile(tmp_path / "run.json").read().facts["_laps"] == 1
+    for name in ("staging", "production"):
+        with closing(sqlite3.connect(tmp_path / f"run.databases/{name}.db")) as database:
+            assert database.execute("SELECT count(*) FROM migrations").fetchone() == (1,)
+            assert database.execute("SELECT email FROM users").fetchall() == []

@@ -2,6 +2,7 @@
 
 import json
 import random
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
@@ -57,7 +58,8 @@ def random_life(rng, provider, history):
     ]
     yield run
     for _ in range(40):
-        yield (run := rng.choice(changes)())
+        with suppress(agent_graph.AgentGraphError):  # a refusal is no event
+            yield (run := rng.choice(changes)())
 
 
 @pytest.mark.parametrize("history", [True, False])

@@ -1,4 +1,4 @@
-"""Laps, attempts and changed Graphs. `test_steps_against_the_model` tries them at random."""
+"""Laps, attempts and changed Graphs. `test_careless_hosts` tries them at random."""
 
 import json
 
@@ -26,6 +26,11 @@ from tests.support.shipping import APPLY, CHECKED, DEPLOY, SHIP, UNDO, offered, 
 @pytest.fixture
 def ship(provider):
     return shipping(provider)
+
+
+def rewritten(run, ship):
+    """After a failed review, the work is done again and found to pass its checks."""
+    return run.step(ship, "main/write", "completed").update_facts(CHECKED, replace_all=True)
 
 
 def reviewed(ship, outcome="completed", **start):
@@ -82,7 +87,8 @@ def test_an_approval_from_an_earlier_lap_is_stale_whatever_is_done_to_the_count(
     run = run.step(ship, "main/review", "failed").step(
         ship, "main/write", "completed", patch=CHECKED
     )
-    for later in (run.update_facts(CHECKED, replace_all=True), run.patch_facts({"_laps": None})):
+    run = run.update_facts(CHECKED, replace_all=True)
+    for later in (run, run.patch_facts({"_laps": None}), run.patch_facts({"_laps": 0})):
         assert later.facts == {**CHECKED, "_laps": 1}
     with refused("route-revision-stale"):
         run.step(ship, "main/review", "completed", revision=first)
@@ -93,8 +99,7 @@ def test_a_rollback_comes_before_a_new_lap(ship):
     with refused("run-recovering") as caught:
         run.patch_facts({"change": {"sha": "b"}})
     assert UNDO in caught.value.message
-    run = run.step(ship, UNDO, "completed").patch_facts({"change": {"sha": "b"}})
-    assert offered(run, ship) == ["lint", "test"]
+    assert run.step(ship, UNDO, "completed").evaluate(ship).outcome == "failed"
 
 
 def test_what_follows_a_call_rests_on_the_work_inside_it(provider):
@@ -129,10 +134,16 @@ def test_the_other_items_of_an_array_keep_their_paths(provider, check, left):
     assert (run.facts["jobs"], offered(run, loaded)) == (left, ["check"])
 
 
-def test_an_item_that_is_compared_gives_way_to_null(provider):
-    loaded = provider(graph([action("check", satisfiedBy=equals("jobs.0")), terminal()]))
-    run = Run.start(loaded.graph("main"), facts={"jobs": [True, 2]}).reset(loaded, "main/check")
-    assert run.facts["jobs"] == [None, 2]
+def test_set_aside_evidence_reads_as_absent_and_fits_the_schema(provider):
+    nodes = [action("check", satisfiedBy=equals("jobs.0")), terminal()]
+    schema = {"properties": {"jobs": {"type": "array", "items": {"type": "boolean"}}}}
+    policy = {"schema": "agent-graph.policy.v1", "facts": "facts.json"}
+    loaded = provider(graph(nodes), files={"provider.policy.yaml": policy, "facts.json": schema})
+    run = Run.start(loaded.graph("main"), facts={"jobs": [True, False]}).reset(loaded, "main/check")
+    assert run.step(loaded, "main/check", "failed").facts["jobs"] == {"1": False}
+    for wrong in ({"1": "text"}, {"first": True}):
+        with refused("facts-invalid"):
+            run.step(loaded, "main/check", "failed", patch={"jobs": wrong})
 
 
 def test_a_queue_goes_on_past_its_second_item(provider):
@@ -153,37 +164,17 @@ def test_a_queue_goes_on_past_its_second_item(provider):
 
 def test_a_run_gives_up_where_attempts_are_spent(provider):
     ship = shipping(provider, write={"attempts": 2})
-    run = reviewed(ship, "failed", history=True).step(
-        ship, "main/write", "completed", patch=CHECKED
-    )
+    run = rewritten(reviewed(ship, "failed", history=True), ship)
     run = run.step(ship, "main/review", "failed")
     assert run.explain(ship).history == (
-        "write is offered again: review sent the work back at event 4.",
+        "write is offered again: review sent the work back at event 5.",
         "This is attempt 2 of 2.",
     )
-    run = run.step(ship, "main/write", "completed", patch=CHECKED).step(
-        ship, "main/review", "failed"
-    )
+    run = rewritten(run, ship).step(ship, "main/review", "failed")
     assert (run.events[-1]["type"], run.evaluate(ship).outcome) == ("run.gave-up", "failed")
-    assert run.explain(ship).history == ("The Run gave up on write at event 7, after 2 attempts.",)
+    assert run.explain(ship).history == ("The Run gave up on write at event 9, after 2 attempts.",)
     assert run.status(ship, at=3).attempts == {"main/review": 1, "main/write": 1}
     assert run.reset(ship, "main/write").status(ship).attempts == {"main/review": 3}
-
-
-def test_a_spent_node_that_facts_bring_back_takes_only_its_last_outcome(provider):
-    loaded = provider(
-        graph(
-            [action("try", requiresFacts=exists("paused", False)), terminal()],
-            [edge("try", "done"), repeat("try", "try", "partial")],
-        ),
-        files=policy_file({"main/try": {"attempts": 1, "then": "skipped"}}),
-    )
-    run = Run.start(loaded.graph("main")).step(loaded, "main/try", "partial", patch={"paused": 1})
-    run = run.patch_facts({"paused": None})
-    with refused("attempts-exhausted"):
-        run.step(loaded, "main/try", "completed")
-    assert run.claim(loaded, by="me") == (run, None)
-    assert run.step(loaded, "main/try", "skipped").outcomes["main/try"]["outcome"] == "skipped"
 
 
 def test_a_terminal_is_not_recorded_once_the_run_steps(ship):
@@ -228,7 +219,9 @@ def test_a_renamed_call_is_refused_until_its_work_is_moved(ship, provider, caplo
         assert APPLY in caught.value.message
     assert run.timeline(renamed).steps[-1].primary == "main/production>deploy/apply"
     assert [APPLY in each.msg for each in warnings_in(caplog)].count(True) == 1
-    for rename in ({}, {"main/live": "main/nothing"}, {"main/dead": "main/production"}):
+    with refused("run-finished"):
+        run.migrate(renamed)
+    for rename in ({"main/live": "main/nothing"}, {"main/dead": "main/production"}):
         with refused("node-missing"):
             run.migrate(renamed, rename=rename)
     with refused("run-rename-conflict"):
@@ -255,9 +248,7 @@ def test_each_version_of_the_graph_is_stored_once(ship, provider):
         edited(provider, "Go on?", "Well?"),
     )
     for each in (ship, reworded) * 3:
-        run = run.step(each, "main/review", "failed").step(
-            each, "main/write", "completed", patch=CHECKED
-        )
+        run = rewritten(run.migrate(each).step(each, "main/review", "failed"), each)
     assert json.dumps(run.to_dict()).count("route.review") == 2
 
 

@@ -1,9 +1,14 @@
 """Scenarios, and Runs that are written as scenarios."""
 
+import random
+
 import pytest
 
 from agent_graph import Run
+from agent_graph.runs.moves import Playing
+from tests.support.careless import awkward, careless_moves
 from tests.support.providers import action, equals, graph, refused, terminal, write_files
+from tests.support.random_graphs import seeds
 from tests.support.shipping import APPLY, CHECKED, shipping
 
 HEAD = "schema: agent-graph.scenario.v1\nname: s\ngraph: main\nmoves:\n"
@@ -80,9 +85,12 @@ def test_a_runs_history_is_a_scenario_that_passes_and_notices_a_change(provider,
     run = Run.start(ship.graph("main"), facts=CHECKED | {"secret": "hunter2"}, history=True)
     run, claim = run.step(ship, "main/review", "failed").set_authorities(["x"]).claim(ship, by="me")
     run = run.step(ship, claim.node, "completed", claim=claim.number, patch={"ci": {"lint": True}})
-    run = run.patch_facts({"ci": {"test": True}, "secret": "other"}).update_facts({"review": None})
+    seen = {"about": {"change": {"sha": "a"}}}
+    run = run.patch_facts({"ci": {"test": True}, "secret": "other"}, **seen)
+    run = run.update_facts({"review": None})
     run = run.record(APPLY, "skipped").reset(ship, "main/lint", downstream=True).checkpoint("c")[0]
-    run = run.patch_facts({"change": {"sha": "b"}}).step(ship, "main/test", "failed")
+    run = run.patch_facts({"change": {"sha": "b"}})
+    run = run.step(ship, "main/test", "failed", about={"change": {"sha": "b"}})
     run = run.step(ship, "main/write", "completed").step(ship, "main/test", "failed")
     assert run.events[-1]["type"] == "run.gave-up"
     path = run.write_scenario(ship, tmp_path / "s.yaml")
@@ -93,6 +101,16 @@ def test_a_runs_history_is_a_scenario_that_passes_and_notices_a_change(provider,
         run.write_scenario(ship, path)
     with refused("run-not-replayable"):
         run.write_scenario(shipping(provider, write={"attempts": 1}), tmp_path / "other.yaml")
+
+
+@pytest.mark.parametrize("seed", seeds(80))
+def test_the_history_of_a_careless_host_is_a_scenario_that_passes(provider, tmp_path, seed):
+    loaded, program, work = awkward(provider, seed)
+    playing = Playing.start(program)
+    for _, _, after in careless_moves(random.Random(seed), playing, work, 30):
+        playing = after
+    path = Run.from_dict(playing.run.to_dict()).write_scenario(loaded, tmp_path / "s.yaml")
+    assert loaded.test(path).passed
 
 
 def test_a_run_whose_states_are_not_known_is_not_guessed(ship, tmp_path):

@@ -5,15 +5,17 @@ are also those of the JavaScript implementation, version 0.2.6.
 """
 
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 import agent_graph
 from agent_graph import ExecutionGraph, RunFile
-from tests.support.providers import snapshot
+from tests.support.providers import refused, snapshot
 
 STORED = Path(__file__).parents[1] / "stored"
+IN_TIME = datetime(2026, 1, 1, 0, 5, tzinfo=UTC)  # the stored leases still stand
 AWKWARD = {
     "facts": {"Zeta": 1e21, "alpha": [0.1, 1e-7, None], "_x": {"10": 1, "9": 2, "é": "中"}},
     "outcomes": {"main/work": "pending"},
@@ -91,6 +93,38 @@ def test_to_migrate_such_a_run_starts_the_watch_on_its_evidence():
     provider = agent_graph.load(STORED / "stepped/provider.yaml")
     run = RunFile(STORED / "stepped/run.json").read().migrate(provider).patch_facts({"sha": "c"})
     assert run.evaluate(provider).primary_route.node == "test"
+
+
+def claimed(name):
+    provider, path = agent_graph.load(STORED / "claimed/provider.yaml"), STORED / f"claimed/{name}"
+    run = RunFile(path).read()
+    assert run.to_dict() == json.loads(path.read_bytes())
+    return provider, run
+
+
+def test_a_run_with_a_lap_and_open_claims_goes_on():
+    provider, run = claimed("lapped.json")
+    timeline = json.loads((STORED / "claimed/timeline.json").read_bytes())
+    assert run.timeline(provider).to_dict() == timeline
+    assert [(each.node, each.by) for each in run.status(provider).claims] == [
+        ("main/lint", "one"),
+        ("main/test", "two"),
+    ]
+    run = run.step(provider, "main/test", "completed", claim=9, now=IN_TIME)
+    assert run.facts["checks"] == {"1": "a note"}  # that release left a null in the gap
+    patch = {"checks": ["passed", "a note"]}
+    run = run.step(provider, "main/lint", "completed", patch=patch, claim=7, now=IN_TIME)
+    assert run.evaluate(provider).primary_route.node == "deploy"
+
+
+def test_a_stored_claim_on_an_effect_is_held_to_the_guarantees():
+    provider, run = claimed("deploying.json")
+    with refused("run-busy"):
+        run.patch_facts({"sha": "b"}, now=IN_TIME)
+    assert run.tick().outcomes["main/deploy"]["outcome"] == "unverified"
+    late = run.tick().step(provider, "main/deploy", "completed", claim=6)
+    assert late.evaluate(provider).outcome == "completed"
+    assert provider.test(STORED / "claimed/scenarios").passed
 
 
 def test_properties_are_proved_as_they_were():

@@ -226,7 +226,7 @@ def test_a_search_obeys_sigterm(provider, tmp_path):
 
 def test_a_file_that_links_reach_twice_counts_once(migration, weekly):
     """As in a mounted ConfigMap, where each name is a link into a hidden folder."""
-    for root, name, count in ((migration, "properties", 8), (weekly, "tests", 7)):
+    for root, name, count in ((migration, "properties", 9), (weekly, "tests", 7)):
         (folder := root / name).rename(root / "moved")
         folder.mkdir()
         (root / "moved").rename(folder / "..version")

@@ -7,16 +7,32 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import jsonschema
 import psutil
 import pytest
 
 from agent_graph.core.text import xml_text
 from tests.support.command import eventually, start
 from tests.support.every_run import Walk
-from tests.support.providers import action, edge, equals, exists, gate, graph, refused, terminal
+from tests.support.providers import (
+    action,
+    edge,
+    equals,
+    exists,
+    gate,
+    graph,
+    refused,
+    repeat,
+    terminal,
+)
 from tests.support.random_graphs import seeds
 from tests.support.random_loops import policy_file, random_plan, verified
 from tests.support.shipping import APPLY, shipping
+
+EVERY_KIND = ["failures", "observations", "new-values", "claims"]
+
+
+STEPS_ALONE = {"without": EVERY_KIND}
 
 
 def steps_of(result):
@@ -24,12 +40,12 @@ def steps_of(result):
 
 
 @pytest.mark.parametrize("seed", seeds(120))
-def test_random_graphs_get_the_answers_of_a_plain_walk(provider, seed):
+def test_random_graphs_get_the_answers_of_a_plain_walk(provider, monkeypatch, seed):
+    monkeypatch.setattr("agent_graph.analysis.verify_runs.advice_on", lambda *_: ())
     plan, rng = random_plan(seed, size=5), random.Random(seed)
     loaded = provider(*plan.graphs.values(), files=policy_file(plan.policy))
     one, other, third = (rng.choice(plan.work) for _ in range(3))
-    evidence = sorted(set().union(*map(plan.evidence, plan.work)))
-    host = {"changing": rng.sample(evidence, min(len(evidence), rng.choice([0, 0, 1])))}
+    host = {}
     if rng.random() < 0.2:
         host["assume"] = {"fact": {"path": "ready", "exists": False}}
     walk, most = Walk(plan, [(one, other), (third, None)], **host), rng.randint(2, 9)
@@ -43,6 +59,7 @@ def test_random_graphs_get_the_answers_of_a_plain_walk(provider, seed):
         *({"alwaysPossible": each} for each in (finished, since)),
         {"mostSteps": most},
         {"possible": end},
+        **STEPS_ALONE,
         **host,
     )
     longest = walk.longest()
@@ -72,7 +89,11 @@ ENDS = {"alwaysPossible": {"status": "complete"}}
 
 def test_a_limited_loop_is_proved_with_its_true_length(provider):
     results = verified(
-        shipping(provider, write={"attempts": 3}), FINAL_FORM, ENDS, {"mostSteps": 14}
+        shipping(provider, write={"attempts": 3}),
+        FINAL_FORM,
+        ENDS,
+        {"mostSteps": 14},
+        **STEPS_ALONE,
     )
     assert [(each.result, each.longest) for each in results] == [("proved", None)] * 2 + [
         ("proved", 14)
@@ -82,7 +103,7 @@ def test_a_limited_loop_is_proved_with_its_true_length(provider):
 
 def test_a_counterexample_is_told_as_a_story(provider, command):
     ship = shipping(provider, lint={"keep": True})
-    verified(ship, FINAL_FORM, {"mostSteps": 3})
+    verified(ship, FINAL_FORM, {"mostSteps": 3}, **STEPS_ALONE)
     lines = command(
         "-m", ship.manifest, "verify", ship.manifest.with_name("runs.json")
     ).out.splitlines()
@@ -96,7 +117,9 @@ def test_a_counterexample_is_told_as_a_story(provider, command):
         "  6. review completed",
         "  live>deploy/apply is offered, but lint was last done at step 2, before write at step 4",
     ]
-    assert "a Run can repeat this for ever: " in lines[-2]
+    assert "nothing enforces; the enforced form is observed" in lines[1]
+    assert lines[10] == "  it holds if provider.policy.yaml gives main/lint keep: false"
+    assert lines[-2].startswith("  the limit is 3 steps, and a Run can repeat this for ever: ")
 
 
 @pytest.mark.parametrize(
@@ -114,7 +137,7 @@ def test_a_saved_counterexample_fails_until_the_fault_is_mended(provider, tmp_pa
         {"as_test": tmp_path / "found", "html": tmp_path / "found.html"},
     )
     for _ in range(2):
-        (result,) = verified(ship, claim, options=options)
+        (result,) = verified(ship, claim, options=options, **STEPS_ALONE)
     assert xml_text(result.reason) in (tmp_path / "found.html").read_text()
     report = ship.test(tmp_path / "found")
     assert (report.total, report.failed) == (1, 1)
@@ -129,7 +152,7 @@ def test_the_page_counts_events_without_rewording_a_fact(provider, tmp_path):
 
 def test_the_reports_for_ci_tell_the_story(provider):
     ship = shipping(provider, lint={"keep": True})
-    verified(ship, FINAL_FORM)
+    verified(ship, FINAL_FORM, **STEPS_ALONE)
     report = ship.verify(ship.manifest.with_name("runs.json"))
     assert "3. test failed" in ElementTree.fromstring(report.to_junit()).find(".//failure").text
     (result,) = json.loads(report.to_sarif())["runs"][0]["results"]
@@ -137,12 +160,91 @@ def test_the_reports_for_ci_tell_the_story(provider):
     assert "3. test failed" in result["message"]["text"]
 
 
-def test_evidence_from_outside_is_covered_when_it_is_named(provider):
-    (result,) = verified(shipping(provider), FINAL_FORM, changing=["review"])
-    assert (result.result, result.moves[-1]) == (
-        "violated",
-        {"patch": {"review": {"approved": True}}},
+def test_a_counterexample_names_its_kinds_and_ends_with_advice_that_was_checked(provider):
+    nodes = [gate("ask", satisfiedBy=equals("ok")), action("send", satisfiedBy=equals("sent"))]
+    loaded = provider(graph([*nodes, terminal()]))
+    asked = {"when": {"status": "complete"}, "then": {"doneSince": {"main/ask": "main/send"}}}
+    (result,) = verified(loaded, asked)
+    assert (result.result, result.needs, result.assumptions) == ("violated", ("observations",), ())
+    assert result.advice == (
+        "it holds if provider.policy.yaml has observed: []",
+        "it holds if this file has without: [observations], an assumption",
     )
+    (result,) = verified(loaded, asked, without=["claims"], changing=[])
+    assert (result.result, result.assumptions) == ("proved", ("claims", "changing: []"))
+
+
+def test_an_endless_loop_is_shown_once_with_the_limit_that_would_end_it(provider, tmp_path):
+    page = tmp_path / "found.html"
+    (result,) = verified(shipping(provider), {"mostSteps": 90}, options={"html": page})
+    assert steps_of(result) == 91
+    assert len(result.explanation.splitlines()) < 12
+    assert result.advice[0] == "it holds if provider.policy.yaml gives main/write attempts: 3"
+    assert xml_text(result.advice[0]) in page.read_text()
+    assert "Violated at <a" in page.read_text()
+    (result,) = verified(shipping(provider, write={"attempts": 3}), {"mostSteps": 5})
+    assert not any("main/write attempts" in each for each in result.advice)
+
+
+@pytest.mark.parametrize(
+    ("without", "result"), [([], "violated"), (["claims"], "violated"), (EVERY_KIND, "proved")]
+)
+def test_a_repeatable_effect_is_repeated_unless_that_is_assumed_away(
+    provider, tmp_path, without, result
+):
+    nodes = [action("quote", satisfiedBy=exists("sum")), action("pay", "external"), gate("ask")]
+    repeatable = policy_file({"main/pay": {"repeatable": True}})
+    loaded, once = (
+        provider(graph([*nodes, terminal()]), files=repeatable),
+        {"atMostOnce": "main/pay"},
+    )
+    options = {"as_test": tmp_path / "found"}
+    assert verified(loaded, once, without=without, options=options)[0].result == result
+    if result == "violated":
+        assert not loaded.test(tmp_path / "found").passed
+        assert provider(graph([*nodes, terminal()])).test(tmp_path / "found").passed
+
+
+def with_schema(provider, nodes, **properties):
+    policy = {"schema": "agent-graph.policy.v1", "facts": "facts.json"}
+    schema = {"type": "object", **properties}
+    return provider(graph(nodes), files={"provider.policy.yaml": policy, "facts.json": schema})
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"type": "string", "pattern": "^[0-9a-f]{40}$"},
+        {"type": "string", "minLength": 30},
+        {"type": "integer", "exclusiveMinimum": 100, "multipleOf": 7},
+        {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
+        {"enum": ["x", "y"]},
+        {"type": "array"},
+    ],
+)
+def test_a_witness_has_facts_that_fit_the_schema(provider, shape):
+    nodes = [action("write", satisfiedBy=exists("sha")), terminal()]
+    loaded = with_schema(provider, nodes, properties={"sha": shape})
+    shown, ends = verified(loaded, {"possible": {"status": "complete"}}, ENDS, without=["failures"])
+    jsonschema.validate(shown.moves[-1]["patch"]["sha"], shape)
+    assert (shown.result, ends.result) == ("proved", "proved")
+
+
+def test_what_the_schema_may_rule_out_is_not_proved(provider):
+    nodes = [action("a", satisfiedBy=equals("a")), action("b", satisfiedBy=equals("b")), terminal()]
+    declared = {"a": {"type": "boolean"}, "b": {"type": "boolean"}}
+    never_both = {"if": {"required": ["a"]}, "then": {"properties": {"b": {"const": False}}}}
+    loaded = with_schema(provider, nodes, properties=declared, **never_both)
+    results = verified(loaded, {"possible": {"status": "complete"}}, ENDS, **STEPS_ALONE)
+    assert [each.result for each in results] == ["unknown", "unknown"]
+
+
+def test_a_steps_patch_may_set_the_facts_by_which_a_run_gives_up(provider):
+    nodes = [action("try", requiresFacts=exists("paused", False)), terminal()]
+    retried = graph(nodes, [edge("try", "done"), repeat("try", "try", "partial")])
+    loaded = provider(retried, files=policy_file({"main/try": {"attempts": 1}}))
+    (result,) = verified(loaded, {"atMostOnce": "main/try"}, without=["claims"])
+    assert result.moves[0]["patch"] == {"paused": "<any value>"}
 
 
 def test_every_entry_is_covered(provider):
@@ -159,7 +261,8 @@ def test_a_step_may_bring_any_value_that_proves_it(provider):
         action("ship", requiresFacts=equals("scan.clean")),
         terminal(),
     ]
-    shipped, trap = verified(provider(graph(nodes)), {"possible": {"status": "complete"}}, ENDS)
+    claims = {"possible": {"status": "complete"}}, ENDS
+    shipped, trap = verified(provider(graph(nodes)), *claims, **STEPS_ALONE)
     assert shipped.moves[0]["patch"] == {"scan": {"clean": True}}
     assert (trap.result, len(trap.moves)) == ("violated", 1)
 
@@ -171,7 +274,7 @@ def test_a_step_that_changes_anothers_evidence_starts_that_lap_in_the_proof_too(
         action("sign", satisfiedBy=equals("report.signed")),
         terminal(),
     ]
-    (result,) = verified(provider(graph(nodes)), {"mostSteps": 3})
+    (result,) = verified(provider(graph(nodes)), {"mostSteps": 3}, **STEPS_ALONE)
     assert [move["step"] for move in result.moves] == [
         "main/draft",
         "main/ask",
@@ -186,9 +289,11 @@ def test_a_fact_that_must_be_absent_may_be_there_at_the_start(provider):
     assert result.moves[-1]["patch"] == {"errors": None}
 
 
-def test_what_no_real_run_confirms_is_unknown(provider):
+def test_no_step_can_give_null_as_evidence(provider):
     loaded = provider(graph([action("clear", satisfiedBy=equals("lock", None)), terminal()]))
-    assert verified(loaded, {"possible": {"status": "complete"}})[0].result == "unknown"
+    shown, ends = verified(loaded, {"possible": {"status": "complete"}}, ENDS)
+    assert (shown.moves, ends.result) == (({"facts": {"lock": None}},), "unknown")
+    assert verified(loaded, ENDS, **STEPS_ALONE)[0].result == "violated"
 
 
 @pytest.mark.parametrize(

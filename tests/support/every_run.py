@@ -1,4 +1,4 @@
-"""A plain walk of every Run of a small Graph, to compare proofs with."""
+"""A plain walk of every Run of a small Graph that moves by steps alone, to compare proofs with."""
 
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
@@ -10,9 +10,9 @@ from tests.support.run_model import ModelRun
 class Walk:
     """A point is a Run, less the host's values, and the `done` pairs that hold of its steps."""
 
-    def __init__(self, plan, pairs=(), changing=(), assume=None):
+    def __init__(self, plan, pairs=(), assume=None):
         self.plan, self.pairs, self.assume = plan, pairs, assume or {}
-        self.hosts_facts = {"ready": True, **{path: self._value(path) for path in changing}}
+        self.hosts_facts = {"ready": True}
         self.runs, self.successors = {}, {}
         start = self._point(ModelRun(plan), frozenset())
         self.depths = {start: 0}
@@ -36,7 +36,14 @@ class Walk:
         able = self.meeting(condition)
         while more := {p for p, after in self.successors.items() if after & able} - able:
             able |= more
-        return self.depths.keys() - able
+        return self.depths.keys() - able | set(self._endings_that_miss(condition))
+
+    def _endings_that_miss(self, condition):
+        """An ending is final, so the host cannot take a Run from one back to its work."""
+        for point in self.depths:
+            ended = [run for run in self._with_hosts(point) if run.result.status == "complete"]
+            if ended and not any(meets(condition, run, point[-1]) for run in ended):
+                yield point
 
     def longest(self):
         lengths = {}
@@ -82,14 +89,20 @@ class Walk:
                 ):
                     checks = self.plan.checks(key) if outcome == "completed" else []
                     run = before.copy()
-                    run.step(
-                        key, outcome, {each["path"]: self._value(each["path"]) for each in checks}
-                    )
-                    done = {pair for pair in point[-1] if pair[1] != key}
-                    done |= {
-                        pair for pair in self.pairs if (pair[0], "completed") == (key, outcome)
-                    }
-                    yield self._point(run, frozenset(done))
+                    patch = {each["path"]: self._value(each["path"]) for each in checks}
+                    if run.step(key, outcome, patch):
+                        yield self._point(
+                            run, self._done_after(point[-1], before, run, key, outcome)
+                        )
+
+    def _done_after(self, done, before, after, key, outcome):
+        proved = {n for n in self.plan.work if after.is_proven(n) and not before.is_proven(n)}
+        digests = {check["path"] for check in self.plan.checks(key) if check.get("exists")}
+        has_digest = digests & before.facts.keys() and not self.plan.has(key, "evidenceMayChange")
+        working = proved - {key} | ({key} if before.askers(key) or not has_digest else set())
+        completed = proved | ({key} if outcome == "completed" else set())
+        kept = {pair for pair in done if pair[1] not in working}
+        return frozenset(kept | {pair for pair in self.pairs if pair[0] in completed})
 
 
 def meets(condition, run, done):

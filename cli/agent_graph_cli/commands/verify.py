@@ -55,11 +55,15 @@ def _scope(result: PropertyResult) -> list[str]:
     assumed = f" that meets {compact_json(result.assumed)}" if result.assumed else ""
     if result.over == "states":
         return [f"{result.graph}, from {entries}, in every state{assumed}:"]
-    but = f" (but for {', '.join(result.changing)})" if result.changing else ""
+    lines = [f"{result.graph}, from {entries}, in every Run{assumed and f'{assumed} throughout'}:"]
+    if not result.assumptions:
+        return [*lines, "(assumes a start with no evidence, and no record, reset or migrate)"]
+    kinds = [each for each in result.assumptions if not each.startswith("changing")]
+    said = [f"without: [{', '.join(kinds)}]"] * bool(kinds) + list(result.assumptions[len(kinds) :])
     return [
-        f"{result.graph}, from {entries}, in every Run{assumed and f'{assumed} throughout'}:",
-        f"(assumes that evidence{but} comes only with a completed step and then keeps its value,"
-        " and that any other outcome is one that an edge lists)",
+        *lines,
+        f"(assumes {' and '.join(said)}, which nothing enforces; the enforced form is observed, in"
+        " the policy)",
     ]
 
 
@@ -74,6 +78,8 @@ def _result_lines(result: PropertyResult) -> Iterator[Line]:
         yield from [f"  from entry {result.entry}:"] if len(result.entries) > 1 else []
         yield from (f"  {line}" for line in result.explanation.splitlines())
         yield ["  ", (result.reason or "", "bold")]
+        yield from [f"  this Run needs {listed(result.needs)}"] if result.needs else []
+        yield from (f"  {advice}" for advice in result.advice or ())
         return
     yield f"  {result.reason}"
     if result.state:

@@ -9,7 +9,7 @@ from typing import get_args
 
 from agent_graph.analysis.absences import Absences, Expectation, expectations
 from agent_graph.analysis.lints import Lint, finding_at, lints, ruled_out_checks, shared_facts
-from agent_graph.analysis.run_lints import outliving_evidence, unbounded_loops
+from agent_graph.analysis.run_lints import outliving_evidence, repeated_effects, unbounded_loops
 from agent_graph.core.errors import Severity
 from agent_graph.core.limits import Budget
 from agent_graph.providers.definitions.model import Definitions
@@ -45,7 +45,10 @@ class _Checker:
         self._lacking_state: dict[tuple[str, str], tuple[Start, Lint]] = {}  # by code and key
         expected = [(start, *each) for start in starts for each in expectations(start).items()]
         linted = [(start, lint) for start in starts for lint in lints(start)]
-        linted += ((s, lint) for s in starts if not s.call for lint in unbounded_loops(s))
+        for start in (each for each in starts if not each.call):
+            linted += (
+                (start, lint) for lint in (*unbounded_loops(start), *repeated_effects(start))
+            )
         # One survey, since a state that is found for one question answers many of either kind.
         asked = [(start, question) for start, _, question in expected]
         searches = survey_all(asked + [(start, lint.question) for start, lint in linted], budget)

@@ -52,7 +52,8 @@ class Property:
             entries=entries,
             assumed=document.value.get("assume"),
             over="runs" if self.host else "states",
-            changing=tuple(self.host.changing) if self.host else None,
+            changing=self.host.changing if self.host else None,
+            assumptions=self.host.assumptions if self.host else None,
             **{"entry": entries[0] if len(entries) == 1 else None, **fields},
         )
 
@@ -101,6 +102,9 @@ def _property(
     conditions = Conditions(programs[0], document, facts)
     fields = (field for field in _CONDITION_FIELDS if field in written)
     goals = {field: conditions.goal(written[field], (*place.pointer, field)) for field in fields}
+    if "atMostOnce" in written:
+        at = *place.pointer, "atMostOnce"
+        goals["never"] = conditions.offered_again(written["atMostOnce"], at)
     if "assume" in document.value:
         goals["assume"] = conditions.goal(document.value["assume"], ("assume",))
     return Property(written["name"], place, programs, conditions, goals, written, host)

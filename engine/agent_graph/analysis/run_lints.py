@@ -1,4 +1,4 @@
-"""What `check` finds of Runs: loops with no limit, and evidence that laps cannot set aside."""
+"""What `check` finds of Runs: endless loops, repeated effects, and evidence that outlives laps."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,15 +6,17 @@ from functools import partial
 from agent_graph.analysis.lints import Lint, finding_at
 from agent_graph.core.limits import Budget
 from agent_graph.core.text import listed
-from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, every_if
+from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
 from agent_graph.providers.definitions.model import Edge
 from agent_graph.records.findings import Finding
 from agent_graph.records.state import State
+from agent_graph.runs.deciding.draft import OneHead
 from agent_graph.runs.deltas import prefixes
-from agent_graph.runs.graph import RunGraph, RunNode
-from agent_graph.runs.rules import TakenStep, effects_of
+from agent_graph.runs.graph import RunGraph
+from agent_graph.runs.head import Head
+from agent_graph.runs.nodes import RunNode
+from agent_graph.runs.rules.effects import Act, Edit, Effects
 from agent_graph.search import goals
 from agent_graph.search.guesses import Nudge
 from agent_graph.search.starts import Start
@@ -65,16 +67,51 @@ def _goes_round(
     return states
 
 
+def repeated_effects(start: Start) -> Iterator[Lint]:
+    """Lints for one-off Actions that a lap, which a repeat edge asks for, can have done twice."""
+    graph = RunGraph.of(start.program)
+    for source in graph.nodes.values():
+        for edge, target in source.edges:
+            if not edge.repeats or source is target:
+                continue
+            stale = _widest_lap(graph, target, [source]).stale
+            for node in dict.fromkeys([*target.within(), *stale]):
+                if not node.is_one_off or (
+                    node is source and Outcome.COMPLETED not in edge.outcomes
+                ):
+                    continue
+                message = (
+                    f"{source.name} can ask for {target.name} again after {node.name} is done, and"
+                    f" {node.name}, which is external, is then done twice; move it after"
+                    f" {source.name}, or give it keep or repeatable in provider.policy.yaml"
+                )
+                finding = finding_at(start, node.key, "external-repeated", "warning", message)
+                nudge = Nudge.recording(source.key, source.definition, edge.outcomes[0])
+                yield Lint(
+                    finding, Question(partial(_is_redone, edge, target, node), nudge, source.key)
+                )
+
+
+def _is_redone(edge: Edge, target: RunNode, effect: RunNode, top: Scope) -> StateSet:
+    """The states in which the effect is done, and a repeat edge has re-armed its target."""
+    if not (found := top.locate(target.key)):
+        return NONE
+    recorded = top.frame.flow.states.recorded(effect.key).get(Outcome.COMPLETED, NONE)
+    is_done = recorded if effect is target else goals.ends_as(effect.key, Outcome.COMPLETED)(top)
+    return goals.matches(edge)(found[0]) & goals.offered(target.key)(top) & is_done
+
+
 def outliving_evidence(start: Start, budget: Budget) -> Iterator[Finding]:
     """Nodes whose evidence survives a lap upstream, so that old evidence passes new work."""
     graph = RunGraph.of(start.program)
-    around = {above for path in graph.naming for above in prefixes(path)[1:]}
+    naming = graph.nodes_by_named_path
+    around = {above for path in naming for above in prefixes(path)[1:]}
     # Any lap sets aside a path that only one node checks, so most nodes need no further look.
     suspects = {
         node
         for node in graph.nodes.values()
         if node.checks and not node.policy.keep
-        if all(path in around or set(graph.naming[path]) != {node} for path in node.evidence)
+        if all(path in around or set(naming[path]) != {node} for path in node.evidence)
     }
     for redone in graph.nodes.values():
         if suspects and budget.is_spent:
@@ -95,15 +132,20 @@ def outliving_evidence(start: Start, budget: Budget) -> Iterator[Finding]:
             yield finding_at(start, node.key, "evidence-outlives-rework", "warning", message)
 
 
+def _widest_lap(graph: RunGraph, redone: RunNode, askers: list[RunNode]) -> Effects:
+    """What follows if the node is completed for these askers, with all its evidence new."""
+    given = {above: EVERY for path in redone.evidence for above in prefixes(path)}
+    changed = dict.fromkeys(redone.watched_paths, EVERY)
+    before = OneHead(
+        graph, Head("", "", State(), watched=dict.fromkeys(graph.nodes_by_watched_path, ""))
+    )
+    act = Act(redone, Outcome.COMPLETED, Cause.STEP, dict.fromkeys(askers, EVERY))
+    return Effects(before, Edit(before, given, unlike_last=changed), act)
+
+
 def _survivors(graph: RunGraph, redone: RunNode, suspects: set[RunNode]) -> list[RunNode]:
     """The suspects downstream that keep their evidence in the widest lap that `redone` starts."""
-    watched = (path for path in redone.evidence if path in graph.watching)
-    changed = {path: EVERY for path in watched if graph.watching[path][0] is redone}
-    askers = {source: EVERY for _, source in redone.repeats_in}
-    renewed = {above for path in redone.evidence for above in prefixes(path)}
-    step = TakenStep(redone, Outcome.COMPLETED, Cause.STEP, askers)
-    empty = SingleState(State())
-    effects = effects_of(graph, empty, step, changed, lambda path: every_if(path in renewed))
+    effects = _widest_lap(graph, redone, [source for _, source in redone.repeats_in])
     return [
         node
         for node in (redone.downstream() if effects.stale else ())

@@ -1,6 +1,6 @@
 """A counterexample in words: its moves as a numbered story, and how a condition then stands."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from agent_graph.core.keys import short_name
 from agent_graph.core.serialisation import Json
@@ -8,61 +8,106 @@ from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.json_text import compact_json
-from agent_graph.runs.deltas import value_at
-from agent_graph.runs.log import RunLog, state_of
-from agent_graph.runs.memory import GAVE_UP, STEPPED, detail_of
-from agent_graph.runs.moves import Move, RunState
+from agent_graph.runs import events
+from agent_graph.runs.deltas import leaves, value_at
+from agent_graph.runs.events import Event
+from agent_graph.runs.graph import RunGraph
+from agent_graph.runs.log import events_of
+from agent_graph.runs.moves import Move, Playing, RunState
 from agent_graph.search.conditions import Conditions, as_list
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.language import Outcome
 
 
-def story_of(moves: Sequence[Move], run: RunLog) -> str:
+def story_of(program: AgentGraphProgram, moves: Sequence[Move]) -> str:
     """A line for each move and for each giving up. Only the steps are numbered."""
-    lines, remaining, number = [], iter(moves), 0
-    width = len(str(sum("step" in move for move in moves)))
-    for event in run.events[1:]:
-        name, label = short_name(event.get("node", ""), run.graph), ""
-        if event["type"] == GAVE_UP:
-            text = f"the Run gives up on {name}, which is {event['outcome']}"
-        elif "step" in (move := next(remaining)):
-            text, label = f"{name} {event['outcome']}", f"{(number := number + 1)}."
-        elif "authorities" in move:
-            text = f"the host now holds {listed(move['authorities']) or 'no authority'}"
-        else:
-            text = f"the host {listed(_edits(move.get('patch') or move['facts'], ''))}"
-        if detail_of(event).get("laps"):
-            stale = [short_name(key, run.graph) for key in detail_of(event).get("stale", ())]
-            text += f": a new lap, which makes {listed(stale) or 'nothing'} stale"
-        lines.append(f"{label:>{width + 1}} {text}")
+    graph, playing = RunGraph.of(program), Playing.start(program)
+    lines, number = [], 0
+    width = len(str(sum("step" in move for move in moves))) + 1
+    for move in moves:
+        known, playing = len(playing.run.events), playing.after(move)
+        for event in events_of(playing.run)[known:] or events_of(playing.run)[:1]:
+            is_step = isinstance(event.what, events.Stepped)
+            number += is_step
+            text = _happening(graph, event, move, playing) + _aftermath(graph, event)
+            lines.append(f"{f'{number}.' if is_step else '':>{width}} {text}")
     return "\n".join(lines) or "The Run has only just started."
 
 
-def why_violated(written: Json, program: AgentGraphProgram, run: RunLog) -> str:
+def _happening(graph: RunGraph, event: Event, move: Move, after: Playing) -> str:
+    name = short_name(getattr(event.what, "node", ""), graph.id)
+    match event.what:
+        case events.Stepped(key, outcome):
+            return f"{name} {outcome}{_oddities(graph, key, outcome, move, after)}"
+        case events.GaveUp(_, outcome):
+            return f"the Run gives up on {name}, which is {outcome}"
+        case events.Claimed():
+            return f"a worker claims {name}"
+        case events.Released():
+            return f"the worker gives {name} back"
+        case events.Expired(_, _, outcome):
+            return f"the lease on {name} ends" + (f", so it is {outcome}" if outcome else "")
+        case events.Authorized(held):
+            return f"the host now holds {listed(held or ()) or 'no authority'}"
+    edits = list(_edits(move.get("patch") or move.get("facts", {})))
+    return f"the host {_in_words(edits) or 'clears the facts'}"
+
+
+def _oddities(graph: RunGraph, key: str, outcome: Outcome, move: Move, after: Playing) -> str:
+    """What sets a step apart from a careful worker's, which brings just its own evidence."""
+    node, is_completed = graph.nodes[key], outcome is Outcome.COMPLETED
+    notes = ["late"] if move.get("late") else []
+    if not (is_completed or outcome in node.listed_outcomes):
+        notes.append("which no edge lists")
+    if is_completed and not all(check.holds_in(after.head.state) for check in node.checks):
+        notes.append("without its evidence")
+    if edits := list(_edits(move.get("patch", {}), but=node.named_paths if is_completed else ())):
+        notes.append(f"with a patch that {_in_words(edits)}")
+    return "".join(f", {note}" for note in notes)
+
+
+def _in_words(edits: list[str]) -> str:
+    """Every edit, since any of them may be the one that matters."""
+    return " and ".join(filter(None, [", ".join(edits[:-1]), *edits[-1:]]))
+
+
+def _aftermath(graph: RunGraph, event: Event) -> str:
+    if event.aftermath.laps:
+        stale = [short_name(key, graph.id) for key in event.aftermath.stale]
+        return f": a new lap, which makes {listed(stale)} stale" if stale else ": a new lap"
+    set_aside = event.aftermath.set_aside
+    return f": the Run sets aside {listed(set_aside)}" if set_aside else ""
+
+
+def why_violated(written: Json, playing: Playing) -> str:
     """How the conditions of a property stand at the end of its counterexample."""
 
     def stands(field: str) -> str:
-        return how_it_stands(written[field], program, run)
+        return how_it_stands(written[field], playing)
 
     if "when" in written:
         return f"{stands('when')}, but {stands('then')}"
     if "never" in written:
         return stands("never")
+    if "atMostOnce" in written:
+        tried = (key for key in as_list(written["atMostOnce"]) if key in playing.tried)
+        again = how_it_stands({"any": [{"offered": key} for key in tried]}, playing)
+        return f"{again} again, though it may have been done"
     return f"{stands('alwaysPossible')}, and no further moves can meet the condition"
 
 
-def how_it_stands(condition: Json, program: AgentGraphProgram, run: RunLog) -> str:
+def how_it_stands(condition: Json, playing: Playing) -> str:
     """What makes a condition true, or false, at the end of a Run."""
-    clauses = _ConditionTeller(program, run).clauses(condition)
+    clauses = _ConditionTeller(playing).clauses(condition)
     return " and ".join(dict.fromkeys(clauses)) or "the Run is under way"
 
 
 class _ConditionTeller:
-    def __init__(self, program: AgentGraphProgram, run: RunLog) -> None:
-        self._program, self._run = program, run
-        self._top = program.run(RunState(run))
-        self._decision, self._trace = program.trace(state_of(run))
-        self._steps = dict(enumerate((each for each in run.events if each["type"] == STEPPED), 1))
+    def __init__(self, playing: Playing) -> None:
+        self._playing = playing
+        self._program = playing.program
+        self._top = self._program.run(RunState(playing))
+        self._decision, self._trace = self._program.trace(playing.head.state)
 
     def clauses(self, condition: Json) -> Iterator[str]:
         match parts := list(_parts(condition)):
@@ -98,7 +143,7 @@ class _ConditionTeller:
                 ending = f" ({self._decision.outcome})" if self._decision.outcome else ""
                 return f"the status is {self._decision.status}{ending}"
             case "fact":
-                found = value_at(self._run.facts, value["path"])
+                found = value_at(self._playing.run.facts, value["path"])
                 shown = "absent" if found is ABSENT else compact_json(found)
                 return f"{value['path']} is {shown}"
             case "authority":
@@ -109,23 +154,31 @@ class _ConditionTeller:
         return self._done(key, since)
 
     def _done(self, key: str, since: str | None) -> str:
-        def last(node: str | None, *outcomes: str) -> int:
-            own = ((n, each) for n, each in self._steps.items() if each["node"] == node)
-            return max((n for n, each in own if each["outcome"] in outcomes), default=0)
-
-        name, done, later = self._name(key), last(key, Outcome.COMPLETED), last(since, *Outcome)
+        name, done = self._name(key), self._playing.done_at.get(key)
         if not done:
             return f"{name} was never done"
         if since is None:
             return f"{name} has been done"
-        text = f"{name} was last done at step {done}"
-        if later in (0, done):
+        text, worked = (
+            f"{name} was last done {self._when(done)}",
+            self._playing.worked_at.get(since),
+        )
+        if not worked or worked == done:
             return text
-        order = "before" if later > done else "after"
-        return f"{text}, {order} {self._name(since)} at step {later}"
+        order = "before" if worked > done else "after"
+        if self._when(worked) == self._when(done):
+            return f"{name} was last done {order} the last work of {self._name(since)}"
+        return f"{text}, {order} {self._name(since)} {self._when(worked)}"
+
+    def _when(self, sequence: int) -> str:
+        log = events_of(self._playing.run)[:sequence]
+        steps = sum(isinstance(event.what, events.Stepped) for event in log)
+        if isinstance(log[-1].what, events.Stepped):
+            return f"at step {steps}"
+        return f"after step {steps}" if steps else "before any step"
 
     def _name(self, key: str) -> str:
-        return short_name(key, self._run.graph)
+        return short_name(key, self._program.graph)
 
 
 def _parts(condition: Json) -> Iterator[Json]:
@@ -142,11 +195,7 @@ def _parts(condition: Json) -> Iterator[Json]:
                 yield {name: value}
 
 
-def _edits(patch: Json, above: str) -> Iterator[str]:
-    for name, value in patch.items():
-        if isinstance(value, dict) and value:
-            yield from _edits(value, f"{above}{name}.")
-        elif value is None:
-            yield f"removes {above}{name}"
-        else:
-            yield f"sets {above}{name} to {compact_json(value)}"
+def _edits(patch: Json, but: Collection[str] = ()) -> Iterator[str]:
+    for keys, value in leaves(patch):
+        if (path := ".".join(keys)) not in but:
+            yield f"removes {path}" if value is None else f"sets {path} to {compact_json(value)}"

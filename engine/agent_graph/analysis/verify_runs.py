@@ -1,29 +1,32 @@
-"""Proving properties over every Run, or finding the shortest Run that breaks one."""
+"""Proving a file's properties over every Run, or finding the shortest Run that breaks one."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from agent_graph.analysis.properties import Property
+from agent_graph.analysis.run_advice import advice_on
+from agent_graph.analysis.run_proofs import verdict_on
 from agent_graph.analysis.run_stories import story_of, why_violated
 from agent_graph.core.limits import Budget, OutOfBudgetError
 from agent_graph.core.text import counted
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.records.verification import PropertyResult
-from agent_graph.runs.moves import RunState
-from agent_graph.search import goals
 from agent_graph.search.runs.diagrams import bounded
-from agent_graph.search.runs.explorer import Explorer, RunModel
-from agent_graph.search.runs.replay import ReplayedRun, UnconfirmedError, replayed
+from agent_graph.search.runs.explorer import RunModel
+from agent_graph.search.runs.replay import ReplayedRun, UnconfirmedError
 from agent_graph.search.runs.space import RunSpace
 
 Result = TypeVar("Result")
 
+_ADVICE_SECONDS = 10
 _WHY_UNKNOWN = {
     OutOfBudgetError: "the search ran out of budget",
     MemoryError: "the decision diagrams grew past their limit",
-    UnconfirmedError: "a real Run did not confirm what was found: it may need null as evidence",
+    UnconfirmedError: "it turns on facts that no real Run was found to take, such as null as"
+    " evidence, or values that the schema of the facts refuses",
 }
 
 
@@ -31,21 +34,24 @@ _WHY_UNKNOWN = {
 class _EntryResult:
     """What the Runs from one entry say. `found` is a counterexample, or a witness of `possible`."""
 
-    program: AgentGraphProgram
     unknown: str | None = None
     found: ReplayedRun | None = None
-    unmet: str | None = None  # the premise that no point meets: `assume` or `when`
-    longest: int = 0
-    loop: tuple[str, ...] = ()
+    unmet: str | None = None
+    longest: int | None = 0
 
 
 def verify_runs(properties: list[Property], budget: Budget) -> list[PropertyResult]:
-    """Prove the properties of one file, which share the diagrams of each entry."""
-    programs = properties[0].programs
+    """The properties of one file share the diagrams of each entry."""
+    programs, started = properties[0].programs, time.monotonic()
     entries = [
         _entry_results(properties, each, _budget_for(budget, each, programs)) for each in programs
     ]
-    return [_result(*each) for each in zip(properties, *entries, strict=True)]
+    # Each piece of advice is a proof of its own, and the verdicts should not wait long for them.
+    for_advice = budget.at_most(_ADVICE_SECONDS + 4 * (time.monotonic() - started))
+    return [
+        _result(prop, by_entry, for_advice)
+        for prop, *by_entry in zip(properties, *entries, strict=True)
+    ]
 
 
 def _budget_for(budget: Budget, task: object, tasks: list[Any]) -> Budget:
@@ -59,8 +65,7 @@ def _entry_results(
         try:
             return bounded(work, within)
         except tuple(_WHY_UNKNOWN) as error:
-            why = next(text for kind, text in _WHY_UNKNOWN.items() if isinstance(error, kind))
-            return _EntryResult(program, unknown=why)
+            return _EntryResult(next(_WHY_UNKNOWN[k] for k in _WHY_UNKNOWN if isinstance(error, k)))
 
     def build() -> RunModel:
         assert properties[0].host
@@ -69,67 +74,43 @@ def _entry_results(
 
     if isinstance(model := attempt(build, budget), _EntryResult):
         return [model] * len(properties)
-    return [
-        attempt(partial(_entry_result, model, each), _budget_for(budget, each, properties))
-        for each in properties
-    ]
+    results = []
+    for prop in properties:
+        result = attempt(partial(_entry_result, model, prop), _budget_for(budget, prop, properties))
+        if result.unknown and "mostSteps" in prop.written and (steps := model.longest_row_found):
+            result = _EntryResult(f"{result.unknown}; it found Runs of {steps:,} steps in a row")
+        results.append(result)
+    return results
 
 
 def _entry_result(model: RunModel, prop: Property) -> _EntryResult:
-    explorer, wanted = model.explorer(prop.conditions.done), prop.goals
-    program, top = model.space.program, model.space.top
-    if not explorer.start:
-        return _EntryResult(program, unmet="assume")
-    if "mostSteps" in prop.written:
-        return _step_count(explorer, int(prop.written["mostSteps"]))
-    if "alwaysPossible" in wanted:
-        path = explorer.shortest_path(~explorer.able_to_reach(wanted["alwaysPossible"](top)))
-        return _EntryResult(program, found=path and replayed(explorer, path))
-    if "when" not in wanted:
-        goal = wanted.get("never") or wanted["possible"]
-    elif explorer.reachable & wanted["when"](top):
-        goal = goals.every(wanted["when"], goals.negated(wanted["then"]))
-    else:
-        return _EntryResult(program, unmet="when")
-    if not (path := explorer.shortest_path(goal(top))):
-        return _EntryResult(program)
-    if not goal(program.run(RunState((replay := replayed(explorer, path)).run))):
-        raise UnconfirmedError
-    return _EntryResult(program, found=replay)
+    verdict = verdict_on(model, prop)
+    found = verdict.find() if verdict.find else None
+    return _EntryResult(found=found, unmet=verdict.unmet, longest=verdict.longest)
 
 
-def _step_count(explorer: Explorer, most: int) -> _EntryResult:
-    program, longest = explorer.space.program, explorer.longest()
-    if isinstance(longest, int) and longest <= most:
-        return _EntryResult(program, longest=longest)
-    found = replayed(explorer, explorer.path_of_length(most + 1))
-    if isinstance(longest, int):
-        return _EntryResult(program, found=found, longest=longest)
-    loop = tuple(f"{move.node.name} {move.outcome}" for move in longest)
-    return _EntryResult(program, found=found, loop=loop)
-
-
-def _result(prop: Property, *by_entry: _EntryResult) -> PropertyResult:
+def _result(prop: Property, by_entry: list[_EntryResult], budget: Budget) -> PropertyResult:
     """One entry is enough to violate a property or to show it possible. A proof takes them all."""
     unknown = next((each.unknown for each in by_entry if each.unknown), None)
-    loop = next((each.loop for each in by_entry if each.loop), ())
-    fields: dict[str, Any] = {}
-    if "mostSteps" in prop.written and (loop or not unknown):
-        longest = None if loop else max(each.longest for each in by_entry)
-        fields = {"longest": longest, "is_endless": bool(loop)}
-    if finds := [(each.found, each.program) for each in by_entry if each.found]:
-        replay, program = min(finds, key=lambda each: sum("step" in move for move in each[0].moves))
-        fields |= {"moves": tuple(replay.moves), "entry": program.entry}
+    is_endless = any(each.longest is None for each in by_entry)
+    fields: dict[str, Any] = {"is_endless": is_endless}
+    if "mostSteps" in prop.written and not (is_endless or unknown):
+        fields["longest"] = max(each.longest or 0 for each in by_entry)
+    if finds := [each.found for each in by_entry if each.found]:
+        found = min(finds, key=lambda each: (each.steps, not each.lasso))
+        entry, needs = found.playing.program.entry, tuple(kind.value for kind in found.needs)
+        fields |= {"moves": tuple(found.moves), "entry": entry, "needs": needs}
         if "possible" in prop.written:
             return prop.result(**fields)
-        if "mostSteps" not in prop.written:
-            reason = why_violated(prop.written, program, replay.run)
-        elif loop:
-            reason = f"a Run can repeat this for ever: {', '.join(loop)}; limit it with attempts"
-        else:
-            steps = fields.get("longest") or int(prop.written["mostSteps"]) + 1
-            reason = f"a Run can take {counted(steps, 'step')}"
-        return prop.result("violated", reason=reason, explanation=story_of(*replay), **fields)
+        told = found.lasso or found
+        return prop.result(
+            "violated",
+            reason=_reason(prop, found, fields.get("longest")),
+            explanation=story_of(told.playing.program, told.moves),
+            told_moves=tuple(told.moves),
+            advice=tuple(advice_on(prop, found, budget)),
+            **fields,
+        )
     if unknown:
         return prop.result("unknown", reason=unknown)
     if all(each.unmet for each in by_entry):
@@ -138,3 +119,12 @@ def _result(prop: Property, *by_entry: _EntryResult) -> PropertyResult:
     if "possible" in prop.written:
         return prop.result("violated", reason="no Run comes to meet the condition")
     return prop.result(**fields)
+
+
+def _reason(prop: Property, found: ReplayedRun, longest: int | None) -> str:
+    if "mostSteps" not in prop.written:
+        return why_violated(prop.written, found.playing)
+    limit = f"the limit is {counted(int(prop.written['mostSteps']), 'step')}"
+    if not (lasso := found.lasso):
+        return f"{limit}, and a Run can take {longest or found.steps:,} in a row"
+    return f"{limit}, and a Run can repeat this for ever: {', '.join(lasso.loop)}"

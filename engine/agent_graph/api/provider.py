@@ -149,7 +149,7 @@ class Provider:
         properties = read_properties(self._definitions_for("verify"), absolute(path))
         report = verify(properties, Budget.given(budget))
         if folder or page:
-            from agent_graph.testing.recording import write_counterexamples
+            from agent_graph.testing.counterexamples import write_counterexamples
 
             written = write_counterexamples(properties, report, folder, page)
             return replace(report, written=tuple(written))

@@ -4,22 +4,23 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from agent_graph.api.arguments import Sending
 from agent_graph.api.graph import Graph
 from agent_graph.api.provider import Provider
-from agent_graph.api.run import Run
+from agent_graph.api.run import LateReportError, Run
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document, read_json_or_yaml
 from agent_graph.formats.files.json_text import readable_json_file
 from agent_graph.formats.files.paths import PathLike, absolute
 from agent_graph.formats.files.writing import locked, write_locked
-from agent_graph.formats.identity.canonical import canonical_json
-from agent_graph.formats.schemas.exchange import RUN
-from agent_graph.formats.schemas.validation import check_schema
+from agent_graph.formats.identity.canonical import canonical_json, kernel_input
 from agent_graph.records.run import Claim
-from agent_graph.records.state import State
+from agent_graph.records.state import State, checked_run
+from agent_graph.runs.deciding.decide import earlier_event
+from agent_graph.runs.log import events_of, receipts_of
 from agent_graph_rulesets.checks import ABSENT
 
 
@@ -36,75 +37,78 @@ class RunFile:
         """The Run as it is now."""
         return _run_in(read_json_or_yaml(self.path))
 
-    def start(
-        self,
-        graph: Graph,
-        *,
-        workspace: PathLike = ".",
-        facts: Mapping[str, Json] | None = None,
-        authorities: Iterable[str] = (),
-        history: bool = False,
-    ) -> Run:
-        """Create the Run. Its file must not exist yet."""
-        run = Run.start(
-            graph, workspace=workspace, facts=facts, authorities=authorities, history=history
-        )
-        return self._create(run)
+    def start(self, graph: Graph, **options: Any) -> Run:
+        """Create the Run, with the options of `Run.start`. Its file must not exist yet."""
+        return self._create(Run.start(graph, **options))
 
-    def resume(self, checkpoint: PathLike) -> Run:
+    def resume(self, checkpoint: PathLike, **sending: Unpack[Sending]) -> Run:
         """Create this Run from a checkpoint. Authorities do not carry over."""
         source = RunFile(checkpoint)
-        return self._create(source.read().resume(source.path.name), source.path)
+        return self._create(source.read().resume(source.path.name, **sending), source.path)
 
-    def record(self, key: str, outcome: str, detail: Json = ABSENT) -> Run:
+    def record(
+        self, key: str, outcome: str, detail: Json = ABSENT, **sending: Unpack[Sending]
+    ) -> Run:
         """Record a node's outcome under its state key, with any JSON `detail`."""
-        return self.change(lambda run: run.record(key, outcome, detail))
+        return self.change(lambda run: run.record(key, outcome, detail, **sending))
 
-    def update_facts(self, facts: Mapping[str, Json], *, replace_all: bool = False) -> Run:
-        """Merge facts by their top-level keys, or replace them all."""
-        return self.change(lambda run: run.update_facts(facts, replace_all=replace_all))
+    def update_facts(self, facts: Mapping[str, Json], **options: Any) -> Run:
+        """Merge facts by their top-level keys, with the options of `Run.update_facts`."""
+        return self.change(lambda run: run.update_facts(facts, **options))
 
-    def patch_facts(self, patch: Mapping[str, Json]) -> Run:
-        """Apply a JSON Merge Patch to the facts."""
-        return self.change(lambda run: run.patch_facts(patch))
+    def patch_facts(self, patch: Mapping[str, Json], **options: Any) -> Run:
+        """Apply a JSON Merge Patch to the facts, with the options of `Run.patch_facts`."""
+        return self.change(lambda run: run.patch_facts(patch, **options))
 
-    def set_authorities(self, authorities: Iterable[str]) -> Run:
+    def set_authorities(self, authorities: Iterable[str], **sending: Unpack[Sending]) -> Run:
         """Replace all the authorities."""
-        return self.change(lambda run: run.set_authorities(authorities))
+        return self.change(lambda run: run.set_authorities(authorities, **sending))
 
     def step(self, provider: Provider, key: str, outcome: str, **options: Any) -> Run:
         """Take a step, with the options of `Run.step`."""
         return self.change(lambda run: run.step(provider, key, outcome, **options))
 
     def claim(
-        self, provider: Provider, key: str | None = None, *, by: str, lease: float = 600
+        self, provider: Provider, key: str | None = None, **options: Any
     ) -> tuple[Run, Claim | None]:
         """Reserve a node, as `Run.claim` does. Of several workers, only one gets it."""
         claims: list[Claim | None] = []
 
         def change(run: Run) -> Run:
-            run, claim = run.claim(provider, key, by=by, lease=lease)
+            run, claim = run.claim(provider, key, **options)
             claims.append(claim)
             return run
 
         return self.change(change), claims[0]
 
-    def migrate(self, provider: Provider, *, rename: Mapping[str, str] | None = None) -> Run:
+    def renew(self, claim: int, **options: Any) -> Run:
+        """Extend a claim, as `Run.renew` does."""
+        return self.change(lambda run: run.renew(claim, **options))
+
+    def release(self, claim: int, **sending: Unpack[Sending]) -> Run:
+        """Give back claimed work, as `Run.release` does."""
+        return self.change(lambda run: run.release(claim, **sending))
+
+    def tick(self, **sending: Unpack[Sending]) -> Run:
+        """End the leases whose time is up."""
+        return self.change(lambda run: run.tick(**sending))
+
+    def migrate(self, provider: Provider, **options: Any) -> Run:
         """Accept a changed Graph, as `Run.migrate` does."""
-        return self.change(lambda run: run.migrate(provider, rename=rename))
+        return self.change(lambda run: run.migrate(provider, **options))
 
-    def reset(self, provider: Provider, key: str, *, downstream: bool = False) -> Run:
+    def reset(self, provider: Provider, key: str, **options: Any) -> Run:
         """Make a node stale, as `Run.reset` does."""
-        return self.change(lambda run: run.reset(provider, key, downstream=downstream))
+        return self.change(lambda run: run.reset(provider, key, **options))
 
-    def checkpoint(self, to: PathLike) -> Path:
+    def checkpoint(self, to: PathLike, **sending: Unpack[Sending]) -> Path:
         """Write a copy with no authorities, and return its absolute path."""
         target = RunFile(to)
-        target._require_absent()
 
-        def change(run: Run) -> Run:
-            run, copy = run.checkpoint(target.path.name)
-            target._create(copy, self.path)  # first, so that no event names a missing copy
+        def change(before: Run) -> Run:
+            run, copy = before.checkpoint(target.path.name, **sending)
+            if run is not before:
+                target._create(copy, self.path)  # first, so that no event names a missing copy
             return run
 
         self.change(change)
@@ -116,27 +120,39 @@ class RunFile:
         if not os.path.isfile(self.path):
             self.read()  # fails with the cause, before a lock file is made
         with locked(self.path):
-            changed = change(run := self.read())
+            run = self.read()
+            try:
+                changed = change(run)
+            except LateReportError as error:
+                self._write(error.run)
+                raise
             require_type(Run, "a Run", result=changed)
-            return run if changed is run else self._write(changed, read=run)
+            return run if changed is run else self._write(changed)
 
     def _create(self, run: Run, like: Path | None = None) -> Run:
-        self._require_absent()
+        if existing := self._made_by_the_same_request(run):
+            return existing
         with locked(self.path):
-            self._require_absent()
-            return self._write(run, like)
+            return self._made_by_the_same_request(run) or self._write(run, like)
+
+    def _made_by_the_same_request(self, run: Run) -> Run | None:
+        """None if there is no file. A file that any other request made is not replaced."""
+        if (request := events_of(run)[-1].request) and os.path.isfile(self.path):
+            existing = self.read()
+            if earlier_event(request, receipts_of(existing)):
+                return existing
+        self._require_absent()
+        return None
 
     def _require_absent(self) -> None:
         if os.path.lexists(self.path):
             raise AgentGraphError("run-target-exists", f"{self.path} exists, and is not replaced")
 
-    def _write(self, run: Run, like: Path | None = None, read: Run | None = None) -> Run:
-        """Validate and write a Run. The events of the Run that was `read` need no second check."""
-        value, valid = run.to_dict(), set(map(id, read.events if read else ()))
-        pairs = zip(run.events, value["events"], strict=True)
-        new_events = [written for event, written in pairs if id(event) not in valid]
-        check_schema(Document("the Run", {**value, "events": new_events}), RUN)
-        canonical_json(value)  # refuses what is not JSON, or is too deep to be read again
+    def _write(self, run: Run, like: Path | None = None) -> Run:
+        # The events are JSON already, and `to_dict` would copy them all.
+        value = checked_run(replace(run, events=()).to_dict() | {"events": list(run.events)})
+        if not kernel_input(value):
+            canonical_json(value)  # refuses what is not JSON, or is too deep to be read again
         content = readable_json_file(value, f"with this change, {self.path}")
         write_locked(self.path, content, like=like)
         return run

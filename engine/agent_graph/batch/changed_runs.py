@@ -1,30 +1,31 @@
-"""Finding a Run whose finished work is at risk, because its Graph has changed since it stepped.
+"""Finding a Run that cannot go on under today's Graph, among the rows of a chunk.
 
-`require_same_work` decides that, but takes milliseconds. Most edits do no harm, so the masks of a
-chunk first rule out nearly all of its Runs at once.
+To read one Run's events takes milliseconds, and most edits do no harm. So the rules are first asked
+about all the Runs of a version at once, as if each had done all the work that its outcomes allow.
 """
 
 from typing import Any
 
-from agent_graph.batch.lines import harm_to, line_run
+from agent_graph.batch.lines import harm_to, line_head
 from agent_graph.batch.read import ChunkRows
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.evaluator.agent_graphs.compiler import Compiled
 from agent_graph.evaluator.agent_graphs.flow import Flow
 from agent_graph.evaluator.agent_graphs.masks import Scanner, first_row
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, grouped, union
-from agent_graph.runs.changes import stored_graph
+from agent_graph.evaluator.session.sets import EVERY, StateSet, grouped, union
 from agent_graph.runs.graph import RunGraph
+from agent_graph.runs.rules.tables import taken
+from agent_graph.runs.rules.versions import Harm, Work
 
 _MOST_VERSIONS = 64
 
 
 class ChangedRuns:
     def __init__(self, program: AgentGraphProgram) -> None:
-        self._program, self._has_found = program, False
-        self._versions: dict[str, tuple[Compiled, Scanner]] = {}
+        self._program = program
+        self._has_found = False
+        self._versions: dict[str, tuple[RunGraph, Scanner]] = {}
 
     def first(self, rows: ChunkRows, top: Scope) -> tuple[int, AgentGraphError] | None:
         """The line and the error of the first Run at risk. A batch reports only one."""
@@ -40,30 +41,38 @@ class ChangedRuns:
         return None
 
     def _at_risk(self, rows: ChunkRows, top: Scope, version: str, runs: Any) -> StateSet:
-        """The rows with an outcome for a node that is gone, takes no steps, or is not reached."""
-        if not version or not (earlier := self._compiled(version, rows, first_row(runs))):
+        if not version or not (stored := self._stored(version, rows, first_row(runs))):
             return EVERY
-        compiled, scanner = earlier
-        scan, nodes = rows.scan(scanner, runs), RunGraph.of(self._program).nodes
-        before = Scope.of(Flow(compiled, scan.masks), self._program.entry).reached_by_key()
-        now, doubtful = top.reached_by_key(), list[StateSet]([scan.straying])
-        for key, outcomes in scan.masks.outcomes.items():
-            lost = before.get(key, NONE) & ~now.get(key, NONE) if nodes[key].takes_steps else EVERY
-            doubtful.append(lost & union(outcomes.values()))
-        return union(doubtful)
+        earlier, scanner = stored
+        today, scan = RunGraph.of(self._program), rows.scan(scanner, runs)
 
-    def _compiled(self, version: str, rows: ChunkRows, row: int) -> tuple[Compiled, Scanner] | None:
-        """An earlier version of the Graph, compiled from the copy in this row's Run."""
+        def mentioning(text: str) -> StateSet:
+            return sum(1 << row for row in rows.among(runs) if text.encode() in rows.line(row))
+
+        stepped = {key: union(by.values()) for key, by in scan.masks.outcomes.items()}
+        gates = ((key, node.definition.gate) for key, node in earlier.nodes.items())
+        delegated = ((key, gate.delegated_by) for key, gate in gates if gate and gate.delegated_by)
+        external = [key for key, node in earlier.nodes.items() if node.is_external]
+        work = Work(
+            stepped,
+            in_flight=dict.fromkeys(external, mentioning("node.claimed")) if external else {},
+            passed_by={(key, by): stepped[key] for key, by in delegated if key in stepped},
+            has_left_today=mentioning(today.version),
+        )
+        before = Scope.of(Flow(earlier.compiled, scan.masks), self._program.entry)
+        return ~taken(Harm(today, work, before, top).verdicts(migrating=False)) | scan.straying
+
+    def _stored(self, version: str, rows: ChunkRows, row: int) -> tuple[RunGraph, Scanner] | None:
+        """An earlier version of the Graph, from the copy in this row's Run."""
         if version not in self._versions:
             try:
-                stored = stored_graph(line_run(rows.value(row)))
+                stored = line_head(rows.value(row)).stored_graph()
             except AgentGraphError:
                 return None
             if not stored or stored.version != version:
                 return None
             if len(self._versions) == _MOST_VERSIONS:
                 self._versions.clear()
-            compiled = Compiled(stored.graphs)
-            scanner = Scanner(self._program, compiled.checks.values(), compiled.authorities)
-            self._versions[version] = compiled, scanner
+            checks, authorities = stored.compiled.checks.values(), stored.compiled.authorities
+            self._versions[version] = stored, Scanner(self._program, checks, authorities)
         return self._versions[version]

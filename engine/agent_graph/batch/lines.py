@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import orjson
 
@@ -30,10 +31,12 @@ from agent_graph.records.state import (
     run_mismatch,
     unknown_part,
 )
-from agent_graph.runs.log import RunLog
-from agent_graph.runs.migration import require_same_work
+from agent_graph.runs.graph import RunGraph
 from agent_graph.sources.reader import SourceReader
 from agent_graph_rulesets.checks import Operator, find
+
+if TYPE_CHECKING:
+    from agent_graph.runs.head import Head
 
 
 class Digits(str):
@@ -73,15 +76,19 @@ def line_state(value: dict[str, Json], program: Program) -> State:
     return state
 
 
-def line_run(value: dict[str, Json]) -> RunLog:
-    """The Run on a line that `line_state` has found valid."""
-    return RunLog(**fields_in(RunLog, value))
+def line_head(value: dict[str, Json]) -> "Head":
+    """The head of the Run on a line that `line_state` has found valid."""
+    from agent_graph.runs.log import RunLog, head_of  # most batches have no Runs
+
+    return head_of(RunLog(**fields_in(RunLog, value)))
 
 
 def harm_to(value: dict[str, Json], program: AgentGraphProgram) -> AgentGraphError | None:
     """What is wrong with a Run, if its Graph has changed in a way that puts its work at risk."""
+    from agent_graph.runs.deciding.migration import require_harmless
+
     try:
-        require_same_work(line_run(value), program)
+        require_harmless(line_head(value), RunGraph.of(program))
     except AgentGraphError as error:
         return error.with_traceback(None)
     return None

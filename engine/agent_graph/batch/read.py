@@ -42,7 +42,7 @@ class ChunkRows:
         """Give some of the rows to the kernel."""
         lines, options = self.chunk.lines, self._options
         if rows != EVERY:
-            lines = b"\n".join(self._line(n) if rows >> n & 1 else b"" for n in range(self.count))
+            lines = b"\n".join(self.line(n) if rows >> n & 1 else b"" for n in range(self.count))
         return scanner.scan(lines, options.keep, options.drop_nulls, options.rows_are_facts)
 
     def require_of_facts(self, require: Callable[[dict[str, Json]], None]) -> None:
@@ -59,7 +59,7 @@ class ChunkRows:
 
     def value(self, row: int) -> dict[str, Json]:
         """A row, parsed. Few rows are needed as Python values, so none is kept."""
-        return self._options.plain(parse_line(self._line(row)))
+        return self._options.plain(parse_line(self.line(row)))
 
     def state(self, row: int) -> State:
         return line_state(self.value(row), self._program)
@@ -68,13 +68,13 @@ class ChunkRows:
         """The first row of a mask, as an example."""
         row = first_row(rows)
         number = self.chunk.first_line + row
-        return Example(number, self.chunk.file_of(number), self._line(row))
+        return Example(number, self.chunk.file_of(number), self.line(row))
 
-    def _line(self, row: int) -> bytes:
+    def line(self, row: int) -> bytes:
         return self.chunk.lines[self._starts[row] : self._starts[row + 1] - 1]
 
     def _read_in_python(self, row: int) -> None:
-        line, self.labels[row] = self._line(row), b""
+        line, self.labels[row] = self.line(row), b""
         if self.chunk.refusal:
             raise self.chunk.refusal
         if is_blank(line):

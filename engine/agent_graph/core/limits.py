@@ -61,6 +61,9 @@ class Budget:
         if self.is_spent:
             raise OutOfBudgetError
 
+    def at_most(self, seconds: float) -> "Budget":
+        return Budget(min(seconds, self._deadline - time.monotonic()))
+
     def half(self) -> "Budget":
         """Half of the time that is left, so that one hard question leaves time for the others."""
         return Budget((self._deadline - time.monotonic()) / 2)

@@ -35,13 +35,13 @@ class Record:
 def json_fields(record_type: Any) -> list[tuple[str, str, bool]]:
     """For each field that is written: its attribute, its key, and whether None is written."""
     return [
-        (field.name, _camel_case(field.name), field.metadata.get("nullable", False))
+        (field.name, camel_case(field.name), field.metadata.get("nullable", False))
         for field in fields(record_type)
         if field.metadata.get("json", True)
     ]
 
 
-def _camel_case(name: str) -> str:
+def camel_case(name: str) -> str:
     first, *rest = name.split("_")
     return first + "".join(word.title() for word in rest)
 

@@ -86,6 +86,10 @@ _RULES = {
     "external-effect-ungated": ("An external effect has no Gate", "Put a Gate before it."),
     "repeat-never-exits": ("A repeat edge hides another edge", "Give them different outcomes."),
     "evidence-outlives-rework": ("Old evidence passes new work", "Give the node its own fact."),
+    "external-repeated": (
+        "A lap can repeat a one-off Action",
+        "Move it, or keep it in the policy.",
+    ),
     "loop-unbounded": ("A loop has no limit", "Give its node attempts in the policy."),
     "route-tie": ("Only the Route id picks the primary Route", "Give one node a priority."),
     "outcome-unhandled": ("An outcome leads nowhere", "Add an edge for that outcome."),

@@ -129,7 +129,8 @@ typedef struct {
 
 /* `keep` is a tuple of the names of other fields that are allowed, or NULL. */
 bool find_parts(yyjson_val *line, PyObject *keep, Parts *parts);
-/* The version of the Graph that a Run last stepped on. It is NULL if the events do not say. */
+/* Whether a Run has taken a step, a claim or a migration, and on which version of its Graph.
+   The version is NULL if the events do not say. */
 bool has_stepped(yyjson_val *events, yyjson_val **version);
 /* The place in OUTCOME_WORDS of a word, or of the word in a record. -1 if there is none. */
 int outcome_of(yyjson_val *value);

@@ -82,7 +82,7 @@ bool has_stepped(yyjson_val *events, yyjson_val **version) {
     }
     *version = member(graph, "version");
     if (!yyjson_is_str(*version)) *version = NULL;
-    return has_step;
+    return has_step || graph;
 }
 
 static bool anything(yyjson_val *Py_UNUSED(value)) { return true; }

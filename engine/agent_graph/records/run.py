@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from agent_graph.core.errors import Diagnostic
 from agent_graph.core.serialisation import INTERNAL, Record
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.route import Route
@@ -10,19 +11,12 @@ from agent_graph_rulesets.language import Status
 
 
 @dataclass(frozen=True)
-class RunStatus(Record):
-    """Where a Run stands: its primary `route`, and the `attempts` of each stepped node, by key."""
-
-    evaluation: Evaluation
-    route: Route | None
-    attempts: Mapping[str, int]
-
-
-@dataclass(frozen=True)
 class Claim(Record):
-    """A node that one worker holds until `expires_at`. Give the `number` to its step.
+    """A node that the worker `by` holds until `expires_at`. Give the `number` to its step.
 
-    `route` says what to do. Only a renewal can lack one, if the node is no longer offered.
+    `route` says what to do. A new claim always has one, and those that a status lists have none.
+    `idempotency_key` is the same for each try of one piece of work, so give it to the system that
+    the work changes.
     """
 
     number: int
@@ -30,6 +24,23 @@ class Claim(Record):
     attempt: int
     expires_at: str
     route: Route | None = field(metadata=INTERNAL)
+    by: str = ""
+    idempotency_key: str = ""
+
+
+@dataclass(frozen=True)
+class RunStatus(Record):
+    """Where a Run stands: its primary `route`, and the `attempts` of each stepped node, by key.
+
+    `claims` are those whose end has not been logged. For `mcp`, `unapplied` says which of the
+    host's observations the Run has not taken, and why.
+    """
+
+    evaluation: Evaluation
+    route: Route | None
+    attempts: Mapping[str, int]
+    claims: tuple[Claim, ...] = ()
+    unapplied: tuple[Diagnostic, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ class State(Record):
         if not STATE_KEYS.issuperset(written):
             if not is_run(written):
                 raise unknown_part(written)
-            _check_run(written)
+            checked_run(written)
         facts, outcomes = _map_in(written, "facts"), _map_in(written, "outcomes")
         if outcomes and None in outcomes.values():
             outcomes = without_none(outcomes)
@@ -93,14 +93,19 @@ def unknown_part(written: Mapping[str, Json], advice: str = "") -> AgentGraphErr
     return unknown_name("state-invalid", message, key, STATE_KEYS)
 
 
-def _check_run(written: Mapping[str, Json]) -> None:
-    """Cerberus takes milliseconds, so it checks only a Run that the kernel has not found valid."""
-    if not native.is_run(kernel_input(written), limits.NESTING.most):
+def checked_run(written: Mapping[str, Json]) -> Mapping[str, Json]:
+    """The same value, if it fits the schema of a Run.
+
+    Cerberus takes 50 µs an event, so it checks only a Run that the kernel has not found valid.
+    """
+    plain = dict(written) if isinstance(written, Mapping) else written
+    if not native.is_run(kernel_input(plain), limits.NESTING.most):
         from agent_graph.formats.files.document import Document
         from agent_graph.formats.schemas.exchange import RUN
         from agent_graph.formats.schemas.validation import check_schema
 
         check_schema(Document.given("the Run", written), RUN)
+    return written
 
 
 def _map_in(written: Mapping[str, Json], part: str) -> Mapping[str, Json] | None:

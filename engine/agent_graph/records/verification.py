@@ -21,9 +21,10 @@ class PropertyResult(Record):
     covers the states that meet the condition `assumed`, from each of the `entries`. Unless the
     property is proved, `reason` says why not. A counterexample has an `explanation`.
 
-    A result `over` Runs has `moves` in place of `state`, and its explanation is their story. The
-    host may give and withdraw the evidence that is `changing`. For `mostSteps`, `longest` is the
-    length of the longest Run in steps, or None if Runs can be endless or the length is unknown.
+    A result `over` Runs has `moves` in place of `state`, and its explanation is their story.
+    `needs` has the kinds of move among them, and `advice` has edits that are proved to mend the
+    property. `assumptions` is what the file leaves out, by `without` and `changing`. For
+    `mostSteps`, `longest` is the most steps in a row, or None if there is no most or it is unknown.
     """
 
     name: str
@@ -41,6 +42,10 @@ class PropertyResult(Record):
     changing: tuple[str, ...] | None = None
     moves: tuple[Mapping[str, Json], ...] | None = None
     longest: int | None = None
+    assumptions: tuple[str, ...] | None = None
+    needs: tuple[str, ...] | None = None
+    advice: tuple[str, ...] | None = None
+    told_moves: tuple[Mapping[str, Json], ...] = field(default=(), metadata=INTERNAL)
     is_endless: bool = field(default=False, metadata=INTERNAL)
 
     def to_dict(self) -> dict[str, Json]:
@@ -84,7 +89,7 @@ class VerifyReport(Record):
 
 def _message(result: PropertyResult) -> str:
     story = "" if result.moves is None else f"\n{result.explanation}"
-    return f"{result.name}: {result.reason}{story}"
+    return "\n".join([f"{result.name}: {result.reason}{story}", *(result.advice or ())])
 
 
 def _failure(result: PropertyResult) -> tuple[tuple[str, ...], str]:
@@ -92,4 +97,5 @@ def _failure(result: PropertyResult) -> tuple[tuple[str, ...], str]:
     if result.state:
         state = compact_json(result.state.to_dict())
         lines.append(f"from entry {result.entry}, in the state {state}")
+    lines += result.advice or ()
     return tuple(lines) if result.reason else (), result.explanation

@@ -1,4 +1,5 @@
 """Runs: a state and the log of its changes.
 
-`rules` decides what a step does, for any set of states. `steps` takes a step on one real Run.
+Every change is one of the `commands`. `deciding` turns it into `events`, given the `head` of the
+Run, and `log` keeps those events. What has to agree with the proofs is in `rules`, on sets.
 """

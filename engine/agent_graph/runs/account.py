@@ -1,64 +1,105 @@
 """What a Run's events tell: the answer after each one, and why a node is offered again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 
 from agent_graph.core.keys import short_name
 from agent_graph.core.text import counted, listed
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.program import Program
 from agent_graph.evaluator.projection import revision_of
-from agent_graph.records.run import Timeline, TimelineStep
+from agent_graph.records.route import Route
+from agent_graph.records.run import Claim, Timeline, TimelineStep
 from agent_graph.records.state import State
+from agent_graph.runs.codec import type_of
+from agent_graph.runs.deciding.claims import idempotency_key
+from agent_graph.runs.deciding.draft import OneHead
+from agent_graph.runs.events import Event, Expired, GaveUp, SteppedLate
 from agent_graph.runs.graph import RunGraph
+from agent_graph.runs.head import Head, Lease
 from agent_graph.runs.history import History
-from agent_graph.runs.memory import Event, Memory
-from agent_graph.runs.rules import Prospects
-from agent_graph_rulesets.language import STUCK
+from agent_graph.runs.rules.heads import satisfied
+from agent_graph_rulesets.language import STUCK, Outcome
 from agent_graph_rulesets.ranking import rank
+
+
+def claim_of(head: Head, lease: Lease, route: Route | None = None) -> Claim:
+    node, expires_at, attempt, key, askers = lease.claim
+    key = key or idempotency_key(head, node, is_rework=bool(askers))
+    return Claim(lease.number, node, attempt, expires_at, route, lease.holder, key)
+
+
+def consequences_of(events: Iterable[Event], graph: str) -> Iterator[str]:
+    """What these events did that their commands did not ask for."""
+    for event in events:
+        name = short_name(getattr(event.what, "node", None) or "", graph)
+        match event.what:
+            case GaveUp(_, outcome):
+                yield f"gave up on {name}, which has no attempts left: it is {outcome}"
+            case Expired(_, claim, outcome):
+                doubt = (
+                    f", and nobody knows whether it happened: it is {outcome}" if outcome else ""
+                )
+                yield f"the lease of claim {claim} on {name} has ended{doubt}"
+            case SteppedLate():
+                yield f"the step of {name} came late, so it is logged and changes nothing"
+        stale = event.aftermath.stale
+        for because in dict.fromkeys(stale.values()):
+            names = (short_name(key, graph) for key in stale if stale[key] == because)
+            yield f"{because}; now stale: {', '.join(names)}"
+        if paths := ", ".join(event.aftermath.set_aside):
+            yield f"  set aside, and kept in event {event.sequence}: {paths}"
 
 
 def past_of(
     key: str | None,
     program: AgentGraphProgram,
-    memory: Memory,
-    state: State,
+    head: Head,
     event_name: Callable[[int], str] = "event {}".format,
 ) -> Iterator[str]:
-    """What only a Run's events tell: which nodes it gave up on, and the past of the node `key`."""
+    """What only the events tell: what the Run gave up on or doubts, and the past of one node."""
     graph = RunGraph.of(program)
-    for each, number in memory.stepped.items():
-        if number in memory.givings_up and each in state.outcomes:
-            name, tries = short_name(each, graph.id), memory.attempts.get(each, 0)
-            when = event_name(number)
-            yield f"The Run gave up on {name} at {when}, after {counted(tries, 'attempt')}."
+    run = OneHead(graph, head)
+    for each, standing in head.standing.items():
+        name, when = short_name(each, graph.id), event_name(standing.sequence)
+        if standing.gave_up and each in head.state.outcomes:
+            tries = counted(head.attempts.get(each, 0), "attempt")
+            yield f"The Run gave up on {name} at {when}, after {tries}."
+        elif _is_in_doubt(run, each):
+            yield (
+                f"The lease of {head.leases[each].holder} on {name} ended at {when}, and nobody"
+                " knows whether it happened. Its late step, its evidence or run reset settles that."
+            )
     if key is None:
         return
-    node, name = graph.nodes[key], short_name(key, graph.id)
-    prospects = Prospects(program, program.run(SingleState(state)))
-    if key not in prospects.offered:
-        is_proven = node.checks and all(check.holds_in(state) for check in node.checks)
-        if key in memory.stale and not is_proven:
-            because, number = memory.stale[key]
-            yield f"{name} must be done again: {because} at {event_name(number)}."
+    node = graph.nodes[key]
+    if not run.offered(node):
+        if key in head.stale and not satisfied(run, node):
+            because, number = head.stale[key]
+            yield f"{node.name} must be done again: {because} at {event_name(number)}."
         return
-    if askers := [each.key for each in prospects.askers(node)]:
-        numbers = [memory.stepped[each] for each in askers if each in memory.stepped]
+    if askers := run.prospects.askers(node):
+        numbers = [head.standing[each.key].sequence for each in askers if each.key in head.standing]
         when = f" at {event_name(max(numbers))}" if numbers else ""
-        who = listed(short_name(each, graph.id) for each in askers)
-        yield f"{name} is offered again: {who} sent the work back{when}."
-    elif key in memory.stale:
-        because, number = memory.stale[key]
-        yield f"{name} is offered again: {because} at {event_name(number)}."
-    made, limit = memory.attempts.get(key, 0), node.policy.attempts
-    if limit and made >= limit:
+        who = listed(each.name for each in askers)
+        yield f"{node.name} is offered again: {who} sent the work back{when}."
+    elif key in head.stale:
+        because, number = head.stale[key]
+        yield f"{node.name} is offered again: {because} at {event_name(number)}."
+    made, limit = head.attempts.get(key, 0), node.policy.attempts
+    if run.spent(node):
         yield f"It has no attempts left: only a step as {node.policy.then} is taken."
     elif limit or made:
         yield f"This is attempt {made + 1}{f' of {limit}' if limit else ''}."
-    if lease := memory.leases.get(key):
-        yield f"{lease.holder} claimed it at {event_name(lease.numbers[-1])}."
+    if lease := head.open_leases.get(key):
+        yield f"{lease.holder} claimed it at {event_name(lease.number)}."
+
+
+def _is_in_doubt(run: OneHead, key: str) -> bool:
+    lease, node = run.head.leases.get(key), run.graph.nodes.get(key)
+    is_unverified = run.state.outcomes.get(key) is Outcome.UNVERIFIED
+    return bool(lease and lease.is_expired and is_unverified and node and not satisfied(run, node))
 
 
 def timeline_of(run_id: str, history: History, program: Program) -> Timeline:
@@ -69,11 +110,11 @@ def timeline_of(run_id: str, history: History, program: Program) -> Timeline:
 
 def _step(event: Event, state: State | None, program: Program) -> TimelineStep:
     step = TimelineStep(
-        event["sequence"],
-        event["at"],
-        event["type"],
-        event.get("node"),
-        event.get("outcome"),
+        event.sequence,
+        event.at,
+        type_of(event.what),
+        getattr(event.what, "node", None) or None,
+        (outcome := getattr(event.what, "outcome", None)) and outcome.value,
         known=state is not None,
     )
     if state is None:

@@ -1,7 +1,7 @@
 """Editing JSON values without changing them: merge patches, undo lists and edits at a path."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from hashlib import sha256
 from itertools import takewhile
@@ -107,35 +107,58 @@ def value_at(facts: Json, path: str) -> Json:
 
 
 def has_value(facts: Json, path: str) -> bool:
-    """A null does not count, since an item that is set aside from an array leaves a null behind."""
-    return value_at(facts, path) not in (ABSENT, None)
+    return value_at(facts, path) is not ABSENT
 
 
-def without(value: Json, segments: list[str], *, null_is_a_gap: bool) -> Json:
-    """A copy with nothing at the path. The other items of an array keep their paths.
+def leaves(value: Json, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Json]]:
+    """The innermost members of nested maps, each with its keys. A list or an empty map is one."""
+    for name, member in value.items():
+        if isinstance(member, dict) and member:
+            yield from leaves(member, (*above, name))
+        else:
+            yield (*above, name), member
 
-    An item in the middle of an array becomes null. If null would still pass as evidence, the array
-    becomes a map by index, which fact checks read in the same way.
+
+def without(facts: Json, paths: Iterable[str]) -> Json:
+    """A copy with nothing at these paths. The other items of an array keep their paths.
+
+    So an array that loses an item from its middle becomes a map by index, which fact checks read in
+    the same way. A null in the gap would not do, since it passes `exists: true`.
     """
-    if find(value, segments) is ABSENT:
-        return value
+    # Later items go first, so that an array that loses its end stays an array.
+    for path in sorted(paths, key=lambda each: (len(each), each), reverse=True):
+        if has_value(facts, path):
+            facts = _without(facts, path.split("."))
+    return facts
+
+
+def _without(holder: Json, segments: list[str]) -> Json:
     first, *rest = segments
-    if isinstance(value, dict):
-        if rest:
-            return {**value, first: without(value[first], rest, null_is_a_gap=null_is_a_gap)}
-        return {key: item for key, item in value.items() if key != first}
-    index, items = int(first), list(value)
-    if not rest and index == len(items) - 1:
-        return items[:-1]
-    if not rest and not null_is_a_gap:
-        return {str(at): item for at, item in enumerate(items) if at != index}
-    items[index] = without(items[index], rest, null_is_a_gap=null_is_a_gap) if rest else None
-    return items
+    if rest:
+        return with_value(holder, [first], _without(find(holder, [first]), rest))
+    if isinstance(holder, dict):
+        return {key: item for key, item in holder.items() if key != first}
+    if int(first) == len(holder) - 1:
+        return holder[:-1]
+    return {str(index): item for index, item in enumerate(holder) if index != int(first)}
+
+
+def is_same(one: Json, other: Json) -> bool:
+    """Whether two values are equal in JSON. Either may be `ABSENT`."""
+    if one is other or ABSENT in (one, other):
+        return one is other
+    return fingerprint(one) == fingerprint(other)
 
 
 def fingerprint(value: Json) -> str:
     """A short digest. Unlike a revision, it tells apart integers too long for a double."""
     return sha256(json.dumps(_with_whole_numbers(value), sort_keys=True).encode()).hexdigest()[:16]
+
+
+def fingerprints_at(paths: Iterable[str], facts: Json) -> dict[str, str]:
+    """The fingerprints of the values at those of the paths that have one."""
+    values = ((path, value_at(facts, path)) for path in paths)
+    return {path: fingerprint(value) for path, value in values if value is not ABSENT}
 
 
 def _with_whole_numbers(value: Json) -> Json:
@@ -165,7 +188,6 @@ def patch_between(old: Json, new: Json) -> Json:
         return new
     patch = {key: None for key in old if key not in new}
     for key, value in new.items():
-        is_kept = key in old and (old[key] is value or fingerprint(old[key]) == fingerprint(value))
-        if not is_kept:
+        if not is_same(old.get(key, ABSENT), value):
             patch[key] = patch_between(old.get(key), value)
     return patch

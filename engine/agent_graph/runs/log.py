@@ -1,21 +1,37 @@
-"""A Run as it is stored, and the one way in which it changes: by logging an event."""
+"""A Run as a file holds it: a state and all its events. It changes only by a command's ruling."""
 
 from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import TypeVar
 from uuid import uuid4
 
-from agent_graph.core.errors import require_type
 from agent_graph.core.lazy import cached_property
 from agent_graph.core.serialisation import INTERNAL, Json, Record
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program import require_entry
-from agent_graph.formats.identity.canonical import canonical_json
 from agent_graph.records.state import RUN_SCHEMA, State
-from agent_graph.runs.history import History, history_detail, undo_detail
-from agent_graph.runs.memory import RECORDED, STARTED, Event, Memory
+from agent_graph.runs import codec
+from agent_graph.runs.commands import Command, Sender
+from agent_graph.runs.deciding.decide import decide
+from agent_graph.runs.deciding.draft import Ruling
+from agent_graph.runs.deltas import fingerprints_at
+from agent_graph.runs.events import (
+    Aftermath,
+    Event,
+    Migrated,
+    Recorded,
+    Renewed,
+    Request,
+    Started,
+    StoredGraph,
+    with_keys_renamed,
+)
+from agent_graph.runs.graph import RunGraph
+from agent_graph.runs.head import Head
+from agent_graph.runs.history import History, history_detail
+from agent_graph.runs.receipts import Receipts, receipts_in
+from agent_graph_rulesets.checks import ABSENT
 
 
 @dataclass(frozen=True)
@@ -34,26 +50,46 @@ class RunLog(Record):
     facts: Mapping[str, Json]
     outcomes: Mapping[str, Mapping[str, Json]]
     authorities: tuple[str, ...]
-    events: tuple[Event, ...]
+    events: tuple[Mapping[str, Json], ...]
     _file_name: str | None = field(default=None, metadata=INTERNAL, compare=False, repr=False)
 
     @cached_property
-    def _memory(self) -> Memory:
-        return Memory().after(self.events)
+    def _events(self) -> tuple[Event, ...]:
+        return tuple(map(codec.decoded, self.events))
+
+    @cached_property
+    def _head(self) -> Head:
+        head = Head(self.id, self.entry, state := state_of(self)).after(self._events, state)
+        head.sequence = len(self.events)
+        return head
+
+    @cached_property
+    def _receipts(self) -> Receipts:
+        return {name: event for event in self._events for name in receipts_in(event)}
 
     @cached_property
     def _history(self) -> History:
-        return History(self.events, state_of(self), self._file_name)
+        return History(self._events, state_of(self), self._file_name)
 
 
 AnyRun = TypeVar("AnyRun", bound=RunLog)
 
 
-def memory_of(run: RunLog, at: int | None = None) -> Memory:
-    """Now, or just after the event numbered `at`."""
+def events_of(run: RunLog) -> tuple[Event, ...]:
+    return run._events
+
+
+def head_of(run: RunLog, at: int | None = None, state: State | None = None) -> Head:
+    """Now, or just after the event numbered `at`, when the Run had this `state`."""
     if at is None:
-        return run._memory
-    return Memory().after(event for event in run.events if event["sequence"] <= at)
+        return run._head
+    state = state or history_of(run).state_at(at)
+    events = (event for event in run._events if event.sequence <= at)
+    return Head(run.id, run.entry, state).after(events, state)
+
+
+def receipts_of(run: RunLog) -> Receipts:
+    return run._receipts
 
 
 def state_of(run: RunLog) -> State:
@@ -71,41 +107,76 @@ def new_run(
     *,
     workspace: str = ".",
     with_history: bool = True,
+    is_guarded: bool = False,
+    by: str | None = None,
+    request: Request | None = None,
     now: datetime | None = None,
 ) -> AnyRun:
     require_entry(program)
-    time, identity = timestamp(now), (str(uuid4()), program.provider, program.graph, program.entry)
-    event: dict[str, Json] = {"sequence": 1, "at": time, "type": STARTED}
-    facts = own_copy(state.facts)
     if schema := program.definitions.policy.facts:
-        schema.require_fit(facts)
-    if with_history:
-        event["detail"] = {"history": history_detail(state, state)}
-    return kind(*identity, workspace, time, time, facts, {}, state.authorities, (event,))
+        schema.require_fit(state.facts)
+    time = codec.timestamp(now or datetime.now(UTC))
+    history = history_detail(state, state) if with_history else None
+    aftermath = Aftermath()
+    if is_guarded:
+        graph = RunGraph.of(program)
+        watched = fingerprints_at(graph.nodes_by_watched_path, state.facts)
+        aftermath = Aftermath(watched=watched, graph=StoredGraph(graph.version, graph.text))
+    events = (codec.encoded(Event(1, time, Started(), aftermath, by, request, history)),)
+    identity = str(uuid4()), program.provider, program.graph, program.entry
+    return kind(*identity, workspace, time, time, state.facts, {}, state.authorities, events)
 
 
-def with_event(run: AnyRun, changed: AnyRun, now: datetime | None, event: Event) -> AnyRun:
-    """`changed`, which is `run` in its new state, with the event numbered, timed and appended."""
-    if run.events and undo_detail(run.events[0]) and event["type"] != RECORDED:
-        undo = history_detail(state_of(run), state_of(changed))
-        event = {**event, "detail": {**event.get("detail", {}), "history": undo}}
-    numbered = {"sequence": len(run.events) + 1, "at": (time := timestamp(now)), **event}
-    changed = replace(changed, updated_at=time, events=(*run.events, numbered))
-    if "_memory" in vars(run):  # so that a series of changes does not reread the events
-        vars(changed)["_memory"] = run._memory.after([numbered])
+def ruling_on(
+    run: RunLog,
+    program: AgentGraphProgram | None,
+    command: Command,
+    sender: Sender = Sender(),
+    now: datetime | None = None,
+) -> Ruling:
+    return decide(run._head, run._receipts, program, command, sender, now or datetime.now(UTC))
+
+
+def with_ruling(run: AnyRun, ruling: Ruling) -> AnyRun:
+    """The Run with the ruling's events appended. If there are none, it is the very same Run."""
+    if not ruling.changes:
+        return run
+    written, events, records = list(run.events), list(run._events), dict(run.outcomes)
+    keeps_history = bool(events and events[0].history)
+    before, receipts = run._head.state, dict(run._receipts)
+    for event, state, _ in ruling.changes:
+        if isinstance(event.what, Renewed):
+            at = next(at for at, each in enumerate(events) if each.sequence == event.what.claim)
+            written[at] = codec.renewed(written[at], event)
+            events[at] = codec.decoded(written[at])
+            continue
+        if keeps_history and not isinstance(event.what, Recorded):
+            event = event._replace(history=history_detail(before, state))
+        written.append(codec.encoded(event))
+        events.append(event)
+        receipts |= dict.fromkeys(receipts_in(event), event)
+        records, before = _records_after(records, event, state), state
+    changed = replace(
+        run,
+        updated_at=ruling.changes[-1].event.at,
+        facts=ruling.head.state.facts,
+        outcomes=records,
+        authorities=ruling.head.state.authorities,
+        events=tuple(written),
+    )
+    # A series of changes in memory does not read the events again.
+    vars(changed).update(_events=tuple(events), _head=ruling.head, _receipts=receipts)
     return changed
 
 
-def own_copy(value: Json) -> Json:
-    """A copy, so that the caller's later edits do not rewrite the Run's past."""
-    canonical_json(value)  # refuses what is not JSON
-    return deepcopy(value)
-
-
-def moment(now: datetime | None) -> datetime:
-    require_type(datetime | None, "a datetime", now=now)
-    return datetime.now(UTC) if now is None else now.astimezone(UTC)
-
-
-def timestamp(now: datetime | None) -> str:
-    return moment(now).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+def _records_after(records: Mapping[str, Json], event: Event, state: State) -> dict[str, Json]:
+    """A file keeps each outcome with its time, and with the detail that the host gave."""
+    if isinstance(event.what, Migrated):
+        records = with_keys_renamed(records, event.what.renamed)
+    after = {key: record for key, record in records.items() if key in state.outcomes}
+    if recorded := event.recorded:
+        key, outcome = recorded
+        after[key] = {"outcome": outcome.value, "recordedAt": event.at}
+        if (detail := getattr(event.what, "detail", ABSENT)) is not ABSENT:
+            after[key]["detail"] = detail
+    return after

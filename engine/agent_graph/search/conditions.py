@@ -14,7 +14,7 @@ from agent_graph.evaluator.session.sets import StateSet
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.marks import Pointer
 from agent_graph.records.definitions import FactCheck
-from agent_graph.runs.moves import Done, RunState
+from agent_graph.runs.milestones import Done, Milestone, Past, Tried
 from agent_graph.search import goals
 from agent_graph.search.goals import Goal
 from agent_graph_rulesets.language import Outcome, Status
@@ -40,11 +40,19 @@ class Conditions:
         self.keys: list[str] = []
         self.checks: list[CompiledCheck] = []
         self.authorities: list[str] = []
-        self.done: list[Done] = []
+        self.milestones: list[Milestone] = []
 
     def goal(self, condition: Json, at: Pointer) -> Goal:
         parts = (self._goals(name, value, (*at, name)) for name, value in condition.items())
         return goals.every(*chain.from_iterable(parts))
+
+    def offered_again(self, keys: str | list[str], at: Pointer) -> Goal:
+        """One of the nodes is offered, though it has been stepped or its lease has ended."""
+        again = []
+        for index, key in enumerate(as_list(keys)):
+            tried = Tried(self._stepped(key, at if isinstance(keys, str) else (*at, index)))
+            again.append(goals.every(self._milestone(tried), goals.offered(key)))
+        return goals.some(*again)
 
     def _goals(self, name: str, value: Json, at: Pointer) -> Iterator[Goal]:
         match name:
@@ -100,8 +108,11 @@ class Conditions:
     def _done(self, keys: str | list[str], since: str | None, at: Pointer) -> Iterator[Goal]:
         for index, key in enumerate(as_list(keys)):
             place = at if isinstance(keys, str) else (*at, index)
-            self.done.append(done := Done(self._stepped(key, place), since))
-            yield partial(_has_done, done)
+            yield self._milestone(Done(self._stepped(key, place), since))
+
+    def _milestone(self, milestone: Milestone) -> Goal:
+        self.milestones.append(milestone)
+        return partial(_has_passed, milestone)
 
     def _stepped(self, key: str, at: Pointer, on_key: bool = False) -> str:
         node = self._program.outline.nodes[self._key(key, at, on_key=on_key)]
@@ -130,9 +141,9 @@ class Conditions:
         raise self._document.error(code, message, at, on_key=on_key, suggestion=meant)
 
 
-def _has_done(done: Done, scope: Scope) -> StateSet:
+def _has_passed(milestone: Milestone, scope: Scope) -> StateSet:
     """The cast is safe: the schemas allow `done` only where the flow reads a Run, or all Runs."""
-    return cast(RunState, scope.frame.flow.states).has_done(done)
+    return cast(Past, scope.frame.flow.states).has(milestone)
 
 
 def as_list(words: str | list[str]) -> list[str]:

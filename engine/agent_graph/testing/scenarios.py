@@ -12,14 +12,18 @@ from agent_graph.formats.files.marks import Pointer
 from agent_graph.formats.schemas.properties import CHECKS
 from agent_graph.records.state import State
 from agent_graph.records.testing import Mismatch
-from agent_graph.runs.log import RunLog, new_run, state_of
-from agent_graph.runs.moves import Move, RunState, with_move
+from agent_graph.runs.moves import Move, Playing, RunState
 from agent_graph.search.conditions import Conditions
 from agent_graph.search.goals import Goal
 from agent_graph.search.runs.host import host_of
 from agent_graph.testing.cases import Case, Evaluator, mismatches_in
 
-_NOT_OFFERED = "route-stale", "attempts-exhausted"
+# These refusals mean that the Graph or its policy has since barred the way.
+_NOT_OFFERED = (
+    "route-stale", "attempts-exhausted", "outcome-unhandled", "claim-stale",
+    "evidence-foreign", "evidence-missing",
+    "run-finished", "run-busy", "run-recovering", "run-committed",
+)  # fmt: skip
 
 
 class Play:
@@ -43,8 +47,9 @@ class Play:
             for check in ("holds", "possible")
             if check in move
         }
+        is_guarded = document.value.get("guarded", True)
         try:
-            self._run = new_run(RunLog, program, case.state, with_history=False)
+            self._run = Playing.start(program, case.state, is_guarded=is_guarded)
         except AgentGraphError as error:
             is_of_entry = error.code == "entry-missing" and "entry" in document.value
             field = "entry" if is_of_entry else "facts"
@@ -67,10 +72,10 @@ class Play:
 
     def _make(self, move: Move) -> AgentGraphError | None:
         try:
-            self._run = with_move(self._run, self._program, move)
+            self._run = self._run.after(move)
         except AgentGraphError as refusal:
             return refusal
-        self.states.append(state_of(self._run))
+        self.states.append(self._run.head.state)
         return None
 
     def _mismatches(
@@ -83,7 +88,7 @@ class Play:
             yield from mismatches_in(move["expect"], self._graph, self.states[-1])
         holds = self._goals.get((index, "holds"))
         if holds and not holds(self._program.run(RunState(self._run))):
-            actual = how_it_stands(move["holds"], self._program, self._run)
+            actual = how_it_stands(move["holds"], self._run)
             yield Mismatch("holds", move["holds"], actual)
         if "possible" in move and (obstacle := self._obstacle(self._goals[index, "possible"])):
             yield Mismatch("possible", move["possible"], obstacle)
@@ -94,11 +99,16 @@ class Play:
         from agent_graph.search.runs.explorer import RunModel
         from agent_graph.search.runs.space import RunSpace
 
-        def is_possible() -> bool:
+        def obstacle() -> str | None:
             space = RunSpace(self._program, self._host, [self._conditions], self._run)
-            return bool(RunModel(space).explorer(self._conditions.done).reachable & goal(space.top))
+            model, milestones = RunModel(space, self._run), self._conditions.milestones
+            if not model.explorer(milestones).reachable & goal(space.top):
+                return "no further moves lead there"
+            if not model.explorer(milestones, if_sure=True).reachable & goal(space.top):
+                return "it is unknown: it turns on facts that no real Run is known to take"
+            return None
 
         try:
-            return None if bounded(is_possible, self._budget) else "no further moves lead there"
+            return bounded(obstacle, self._budget)
         except (OutOfBudgetError, MemoryError):
             return "it is unknown: the search ran out of budget"

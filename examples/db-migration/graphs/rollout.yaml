@@ -24,8 +24,11 @@ nodes:
 
   - {id: applied, kind: terminal, terminalOutcome: completed}
   - {id: restored, kind: terminal, terminalOutcome: failed}
+  - {id: stopped, kind: terminal, terminalOutcome: failed, join: any}
 edges:
   - {from: snapshot, to: apply}
   - {from: apply, to: applied}
   - {from: apply, to: restore, outcomes: [failed, unverified]}
   - {from: restore, to: restored}
+  - {from: snapshot, to: stopped, outcomes: [failed]}
+  - {from: restore, to: stopped, outcomes: [failed]}

@@ -8,9 +8,12 @@ properties:
       doneSince:
         migrate/write: [migrate/lint, migrate/rehearse, migrate/review]
 
-  - name: a failure in production is restored before the end
-    when: {status: complete, outcome: {migrate/production>rollout/apply: failed}}
-    then: {done: migrate/production>rollout/restore}
+  - name: production is migrated at most once
+    atMostOnce: migrate/production>rollout/apply
+
+  - name: after a failure or a doubt in production, a restore is tried before the end
+    when: {status: complete, outcome: {migrate/production>rollout/apply: [failed, unverified]}}
+    then: {outcome: {migrate/production>rollout/restore: [completed, failed]}}
 
   - name: it can always end
     alwaysPossible: {status: complete}

@@ -1,38 +1,31 @@
 """One event of a Run, in words: what was done, by whom, and what it changed."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 from agent_graph.core.keys import short_name
 from agent_graph.core.text import counted, listed, one_line, shortened, xml_text
 from agent_graph.explanation.page.facts import ShownFacts
 from agent_graph.explanation.page.scenes import markup, node_link
 from agent_graph.records.state import LAPS, State
-from agent_graph.runs.memory import (
-    CLAIMED,
-    GAVE_UP,
-    MIGRATED,
-    RECORDED,
-    RESET,
-    STARTED,
-    STEPPED,
-    Event,
-    detail_of,
-)
-
-Kind = TypeVar("Kind")
+from agent_graph.runs import events
+from agent_graph.runs.codec import type_of
+from agent_graph.runs.events import Event
+from agent_graph_rulesets.checks import ABSENT
 
 _MOST_ROWS, _LONGEST_TITLE = 50, 70
-_TITLES = {
-    STARTED: "started",
-    STEPPED: "{node} {outcome}",
-    GAVE_UP: "gave up on {node}, as {outcome}",
-    MIGRATED: "moved to a changed Graph",
-    "run.checkpointed": "checkpoint",
-    "run.resumed": "resumed from a checkpoint",
-    CLAIMED: "{node} claimed",
-    RECORDED: "{node} recorded as {outcome}",
-    RESET: "{node} reset",
+_TITLES: dict[type, str] = {
+    events.Started: "started",
+    events.Stepped: "{node} {outcome}",
+    events.SteppedLate: "{node} reported late as {outcome}",
+    events.GaveUp: "gave up on {node}, as {outcome}",
+    events.Migrated: "moved to a changed Graph",
+    events.Checkpointed: "checkpoint",
+    events.Resumed: "resumed from a checkpoint",
+    events.Claimed: "{node} claimed",
+    events.Released: "{node} released",
+    events.Expired: "the lease on {node} ended",
+    events.Recorded: "{node} recorded as {outcome}",
+    events.WasReset: "{node} reset",
 }
 
 
@@ -43,14 +36,14 @@ class EventNames:
     steps have numbers, as in the story that `verify` prints.
     """
 
-    def __init__(self, events: Sequence[Event], *, counts_steps: bool) -> None:
+    def __init__(self, log: Sequence[Event], *, counts_steps: bool) -> None:
         self.counts_steps = counts_steps
         self._steps_so_far: dict[int, int] = {}
         self._steps: set[int] = set()
-        for event in events if counts_steps else ():
-            if event["type"] == STEPPED:
-                self._steps.add(event["sequence"])
-            self._steps_so_far[event["sequence"]] = len(self._steps)
+        for event in log if counts_steps else ():
+            if isinstance(event.what, events.Stepped):
+                self._steps.add(event.sequence)
+            self._steps_so_far[event.sequence] = len(self._steps)
 
     def name(self, number: int) -> str:
         if not self.counts_steps:
@@ -85,14 +78,14 @@ class EventStory:
         after: State | None,
     ) -> None:
         self._graph, self._event, self._before, self._after = graph, event, before, after
-        self.number: int = event["sequence"]
+        self.number: int = event.sequence
         self.name = names.name(self.number)
         self.label = names.label(self.number)
         self.address = names.address(self.number)
         self._is_in_a_file = not names.counts_steps
         self._shown = shown
-        self._set_aside = self._detail("setAside", dict)
-        self._cleared = self._detail("cleared", list)
+        self._set_aside = event.aftermath.set_aside
+        self._cleared = event.aftermath.cleared
         changes, hidden = shown.changes(before.facts, after.facts) if before and after else ([], [])
         self._facts = [change for change in changes if not self._is_changed_by_lap(change.path)]
         self._hidden = sum(not self._is_changed_by_lap(path) for path in hidden)
@@ -105,25 +98,24 @@ class EventStory:
 
     @property
     def starts_a_lap(self) -> bool:
-        return bool(self._detail("lap", int) or self._cleared)
+        return bool(self._event.aftermath.lap or self._cleared)
 
     @property
     def lap_reasons(self) -> list[str]:
-        reasons = dict.fromkeys(map(str, self._detail("stale", dict).values()))
+        reasons = dict.fromkeys(self._event.aftermath.stale.values())
         return list(reasons) or [self.title]
 
     @property
     def title(self) -> str:
         """A change of facts or authorities is titled by its values, so that titles differ."""
-        event, kind = self._event, self._event["type"]
-        if kind in _TITLES:
-            node, outcome = self._name(event.get("node", "")), event.get("outcome", "")
-            text = _TITLES[kind].format(node=node, outcome=outcome)
+        what, kind = self._event.what, type_of(self._event.what)
+        if isinstance(what, events.Started) and self._facts and not self._is_in_a_file:
+            text = f"started, with {self._first_facts()}"
+        elif type(what) in _TITLES:
+            node, outcome = self._name(getattr(what, "node", "")), getattr(what, "outcome", "")
+            text = _TITLES[type(what)].format(node=node, outcome=outcome)
         elif self._facts:
-            path, _, new = self._facts[0]
-            text = f"{path} removed" if new is None else f"{path} = {new}"
-            more = f", and {len(self._facts) - 1:,} more" if self._facts[1:] else ""
-            text = shortened(text, _LONGEST_TITLE) + more
+            text = self._first_facts() if self._is_in_a_file else f"the host: {self._first_facts()}"
         elif changes := [f"{name} {word}" for name, word in self._authority_changes()]:
             text = listed(changes)
         elif self._hidden:
@@ -131,10 +123,10 @@ class EventStory:
         elif self._before:
             text = f"{kind}, with no change"
         else:
-            keys = filter(self._shown.has, map(str, self._detail("keys", list)))
-            given = [*keys, *self._detail("authorities", list)]
-            text = f"{kind} {listed(map(str, given))}"
-        by = self._detail("by", str)
+            keys = filter(self._shown.has, getattr(what, "keys", None) or ())
+            given = [*keys, *(getattr(what, "authorities", None) or ())]
+            text = f"{kind} {listed(given)}"
+        by = self._event.by
         return one_line(f"{text}, by {by}" if by else text)
 
     def html(self, nodes: list[tuple[str, str, str]]) -> Iterator[str]:
@@ -150,27 +142,31 @@ class EventStory:
             )
         yield from _list("Recorded outcomes", list(self._outcome_changes()))
         yield from _list("Authorities", [xml_text(" ".join(c)) for c in self._authority_changes()])
-        yield from _list("Set aside, for a new lap", list(self._lap()))
+        yield from _list(f"Set aside{', for a new lap' * self.starts_a_lap}", list(self._lap()))
         yield from _list("Nodes that changed", [_change(self._link(k), a, b) for k, a, b in nodes])
         if self._after and not self._before:
             yield "<p>The earlier state is not known, so this may not be all that changed.</p>"
         yield "</div>"
 
+    def _first_facts(self) -> str:
+        path, _, new = self._facts[0]
+        text = f"{path} removed" if new is None else f"{path} = {new}"
+        more = f", and {len(self._facts) - 1:,} more" if self._facts[1:] else ""
+        return shortened(text, _LONGEST_TITLE) + more
+
     def _about(self) -> str:
-        event, node = self._event, self._event.get("node")
-        attempts = self._detail("attempts", dict) or {node: self._detail("attempt", int)}
+        event, what = self._event, self._event.what
         notes = [
-            f"attempt {count}" + ("" if key == node else f" of {self._name(key)}")
-            for key, count in attempts.items()
-            if count
+            f"attempt {count}"
+            + ("" if key == getattr(what, "node", "") else f" of {self._name(key)}")
+            for key, count in (event.aftermath.attempts or {}).items()
         ]
-        if expiry := self._detail("expiresAt", str):
-            notes.append(f"held until {expiry}")
-        holder = event if event["type"] == RECORDED else detail_of(event)
-        if "detail" in holder:
-            text = self._shown.host_detail(holder["detail"])
+        if isinstance(what, events.Claimed):
+            notes += [f"attempt {what.attempt}", f"held until {what.expires_at}"]
+        if (detail := getattr(what, "detail", ABSENT)) is not ABSENT:
+            text = self._shown.host_detail(detail)
             notes.append(f"with the detail {text}" if text else "with a detail, which is left out")
-        return ", ".join([f"{event['type']} at {event['at']}", *notes])
+        return ", ".join([f"{type_of(what)} at {event.at}", *notes])
 
     def _outcome_changes(self) -> Iterator[str]:
         if self._before and self._after:
@@ -187,7 +183,7 @@ class EventStory:
 
     def _lap(self) -> Iterator[str]:
         recorded = self._before.outcomes if self._before else {}
-        for key in map(str, self._cleared):
+        for key in self._cleared:
             was = f", which was {recorded[key]}" if key in recorded else ""
             yield f"the outcome of {self._link(key)}{was}"
         for path, value in self._set_aside.items():
@@ -197,11 +193,6 @@ class EventStory:
     def _is_changed_by_lap(self, path: str) -> bool:
         is_set_aside = any(f"{path}.".startswith(f"{each}.") for each in self._set_aside)
         return is_set_aside or (path == LAPS and self.starts_a_lap)
-
-    def _detail(self, name: str, kind: type[Kind]) -> Kind:
-        """A field of the detail. It is empty if absent, or if another tool gave it another type."""
-        value = None if self._event["type"] == RECORDED else detail_of(self._event).get(name)
-        return value if isinstance(value, kind) else kind()
 
     def _name(self, key: str) -> str:
         return short_name(key, self._graph)

@@ -20,9 +20,10 @@ from agent_graph.explanation.page.scenes import Panel, Scene, SceneMaker
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph.records.explanation import DeadEnd
 from agent_graph.records.state import State
+from agent_graph.records.verification import PropertyResult
 from agent_graph.runs.account import past_of
-from agent_graph.runs.log import RunLog, history_of, memory_of, state_of
-from agent_graph.runs.memory import STARTED, Event
+from agent_graph.runs.events import Event, Started
+from agent_graph.runs.log import RunLog, events_of, head_of, history_of, state_of
 from agent_graph_rulesets.checks import ABSENT, find
 from agent_graph_rulesets.language import STUCK, Outcome, Status
 from agent_graph_rulesets.ranking import rank
@@ -49,22 +50,22 @@ def run_page(
     *,
     unfold: bool = False,
     all_facts: bool = False,
-    violated: str | None = None,
+    violated: PropertyResult | None = None,
     explainer: Explainer | None = None,
 ) -> str:
     """A Run's page. It opens `at` an event or at the last.
 
-    For a counterexample, `violated` says what is wrong, and the numbers are those of its steps.
+    A counterexample has the result that it `violated`, and the numbers are those of its steps.
     Give the `explainer` of that event's state, if there is one, to share its remedies.
     """
     past, opening = history_of(run), len(run.events) - 1
     if at is not None:
         past.state_at(at)  # refuses an event that is missing, or whose state is unknown
-        opening = [event["sequence"] for event in run.events].index(at)
+        opening = [event.sequence for event in events_of(run)].index(at)
     if not run.events:
         return state_page(explainer or Explainer(program, state_of(run)), node, unfold=unfold)
     maker = SceneMaker(program, unfold=unfold)
-    names = EventNames(run.events, counts_steps=bool(violated))
+    names = EventNames(events_of(run), counts_steps=bool(violated))
     facts = ShownFacts(None if all_facts or violated else program.fact_paths)
     story_of = partial(EventStory, program.graph, names, facts)
     moments = list(_moments(program, list(past.backwards())[::-1], story_of))
@@ -80,11 +81,11 @@ def run_page(
     for each in list(dict.fromkeys(wanted))[: max(room, 2)]:
         if state := moments[each].state:
             own = explainer if explainer and each == opening else Explainer(program, state)
-            searches = each == opening or unfold
+            searches = (each == opening or unfold) and not violated
             panels = _reasons(maker, own, run, names, moments[each], node, searches)
             scenes[each] = scenes[each]._replace(panels=panels)
 
-    notices = [f"<b>{xml_text(violated)}</b>"] if violated else []
+    notices = _violation(violated, moments[-1].story) if violated else []
     notice = "<br>".join([*notices, *_notices(program.graph, moments, stuck, causes)])
     return page_html(program, scenes, scenes[opening], notice, "".join(_index(program, moments)))
 
@@ -96,7 +97,7 @@ def _moments(
 ) -> Iterator[_Moment]:
     snapshots = iter(snapshots_of(program, [state for _, state in states if state]))
     first_event, first_state = states[0]
-    before = State() if first_state and first_event["type"] == STARTED else None
+    before = State() if first_state and isinstance(first_event.what, Started) else None
     for event, state in states:
         snapshot = next(snapshots) if state else None
         ranked = snapshot.decision.candidates if snapshot else []
@@ -184,13 +185,17 @@ def _reasons(
     program, state = explainer.program, moment.state
     assert isinstance(program, AgentGraphProgram) and state
     message = f"{moment.story.how_to_get('one')} and --node."
+    if is_counterexample := names.counts_steps:
+        message = "A counterexample is mended in the Graph or its policy, and not in this state."
     unsearched = None if searches else Advice.not_sought(message)
-    memory = memory_of(run, moment.story.number)
-    tried = {key for key, attempts in memory.attempts.items() if attempts}
-    panels = maker.of_state(explainer, node, unsearched=unsearched, tried=tried).panels
+    head = head_of(run, moment.story.number, state)
+    tried = {key for key, attempts in head.attempts.items() if attempts}
+    panels = maker.of_state(
+        explainer, node, unsearched=unsearched, with_remedies=not is_counterexample, tried=tried
+    ).panels
     subject = node or (moment.ranked[0].key if moment.ranked else None)
     for key in {subject, *(each.key for each in moment.ranked if each.key in tried)}:
-        sentences = past_of(key, program, memory, state, names.name)
+        sentences = past_of(key, program, head, names.name)
         past = (f"<p>{xml_text(sentence)}</p>" for sentence in sentences)
         panels[key] = panels[key]._replace(pieces=[*past, *panels[key].pieces])
     return {**panels, None: panels[subject]}
@@ -213,6 +218,15 @@ def _answer(graph: str, moment: _Moment) -> tuple[str, str | None]:
         return "in error", None
     is_completed = decision.outcome is Outcome.COMPLETED
     return "complete" if is_completed else f"ended as {decision.outcome}", None
+
+
+def _violation(result: PropertyResult, last: EventStory) -> list[str]:
+    where = f'<a href="#{last.address}">{last.name}</a>'
+    lines = [f"Why: {result.reason}."]
+    if result.needs:
+        lines.append(f"This Run needs {listed(result.needs)}.")
+    lines += (f"Checked advice: {each}." for each in result.advice or ())
+    return [f"<b>Violated at {where}: {xml_text(result.name)}</b>", *map(xml_text, lines)]
 
 
 def _notices(

@@ -129,14 +129,17 @@ class SceneMaker:
         *,
         with_nodes: bool = True,
         unsearched: Advice | None = None,
+        with_remedies: bool = True,
         tried: Collection[str] = (),
     ) -> Scene:
         """The scene's answer is about `key`. The nodes that a Run has `tried` are told as such.
 
-        Given `unsearched`, the only other nodes that get a remedy are the dead ends.
+        Given `unsearched`, the only other nodes that get a remedy are the dead ends. Unless
+        it is `with_remedies`, no node gets one.
         """
-        answer = _panel_of(explainer.narrator(key), tried, unfold=self._unfold)
-        searched = {end.node for end in explainer.trace.dead_ends}
+        narrator = explainer.narrator(key, None if with_remedies else unsearched)
+        answer = _panel_of(narrator, tried, unfold=self._unfold)
+        searched = {end.node for end in explainer.trace.dead_ends if with_remedies}
         if len(self.outline.nodes) > _MOST_REMEDIES:
             unsearched, searched = unsearched or _TOO_LARGE, set()
         panels: dict[str | None, Panel] = {None: answer, key: answer}

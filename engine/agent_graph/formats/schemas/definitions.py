@@ -265,10 +265,11 @@ _NODE_POLICY = record(
         "then": one_of("failed", "skipped", "blocked"),
         "keep": BOOLEAN,
         "evidenceMayChange": BOOLEAN,
+        "repeatable": BOOLEAN,
     },
 )
 POLICY = record(
     "a policy",
     {"schema": one_of("agent-graph.policy.v1")},
-    {"facts": REFERENCE, "nodes": map_of(_NODE_POLICY)},
+    {"facts": REFERENCE, "nodes": map_of(_NODE_POLICY), "observed": list_of(FACT_PATH)},
 )

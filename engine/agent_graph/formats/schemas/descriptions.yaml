@@ -24,7 +24,8 @@
   reasonCode: A stable code, starting with "route.", that says why the node is offered.
   commandPlan: What the host should run. It has at most one item.
   assume: A condition. Only states that meet it count.
-  changing: Paths of evidence that the host may give and withdraw at any point of a Run.
+  changing: An assumption that only this evidence comes from outside.
+  without: An assumption that a Run makes no moves of these kinds.
 
 a Provider manifest:
   id: The Provider's id. It is part of every revision.
@@ -128,11 +129,13 @@ a code:
 a policy:
   facts: The path of a JSON Schema for the facts.
   nodes: Limits and exceptions, by state key.
+  observed: The only evidence that may come from outside. With no such list, all may.
 a node's policy:
   attempts: How many steps the node may take before the Run gives up on it.
   then: The node's outcome once the Run gives up on it. The default is failed.
   keep: Whether its work stays good when an earlier node is done again.
   evidenceMayChange: Whether its evidence may take a new value without starting a lap.
+  repeatable: Whether its external Action may be done twice.
 
 a test case:
   name: What the case shows.
@@ -172,7 +175,8 @@ a property:
   never: A condition that must never hold.
   possible: A condition that must be able to hold.
   alwaysPossible: From every point of every Run, some further moves must lead to this condition.
-  mostSteps: No Run may have more steps than this.
+  mostSteps: No Run may take more steps than this with no evidence from outside between them.
+  atMostOnce: No Run may offer one of these nodes again after its step, or the end of its lease.
 a condition:
   offered: The node with this state key is a candidate. For a Subgraph call, a node inside it is.
   immediate: The node with this state key is a candidate that needs no user.
@@ -181,8 +185,8 @@ a condition:
   status: The Evaluation has one of these statuses.
   fact: This fact check holds.
   authority: The state holds this authority.
-  done: Each of these nodes has been stepped as completed, at any time.
-  doneSince: The listed nodes have been stepped as completed, and the node of the key has taken no step since.
+  done: Each of these nodes has been stepped as completed, or shown done by facts, at any time.
+  doneSince: The listed nodes were done no earlier than the last work of the node of the key.
   all: All of these conditions hold.
   any: One or more of these conditions hold.
   not: This condition does not hold.
@@ -192,14 +196,19 @@ a scenario:
   moves: What happens to the Run, in order.
   facts: The facts with which the Run starts.
   authorities: The authorities with which the Run starts.
-  passesIfNotOffered: Whether it also passes once one of its steps is no longer offered.
+  passesIfNotOffered: Whether it also passes once the Run no longer takes one of its moves.
+  guarded: Whether the guarantees hold before the first step too. The default is true.
 a move:
   step: The state key of the node that takes a step.
   outcome: The outcome of the step or record. For a step the default is completed.
   patch: A JSON merge patch of the facts.
   facts: Facts that replace all the others.
   authorities: The authorities that are held from now on.
+  about: Facts as the sender saw them.
+  late: Whether the step brings a claim whose lease has ended.
   claim: The state key of a node to claim.
+  release: The state key of a node whose claim is given back.
+  expire: The state key of a node whose lease ends.
   record: The state key of a node whose outcome is recorded, with no step.
   reset: The state key of a node to be done again.
   downstream: Whether the nodes after it are reset too.

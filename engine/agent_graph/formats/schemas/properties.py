@@ -3,6 +3,8 @@
 These formats are our own, and not part of Agent Graph.
 """
 
+from enum import StrEnum
+
 from agent_graph.formats.schemas.definitions import AUTHORITIES, FACT_CHECK, TEST_CASE
 from agent_graph.formats.schemas.vocabulary import (
     BOOLEAN,
@@ -19,6 +21,15 @@ from agent_graph.formats.schemas.vocabulary import (
     record,
 )
 from agent_graph_rulesets.language import Status
+
+
+class MoveKind(StrEnum):
+    """The kinds of move that a proof over Runs can do `without`."""
+
+    FAILURES = "failures"
+    OBSERVATIONS = "observations"
+    NEW_VALUES = "new-values"
+    CLAIMS = "claims"
 
 
 def _words(word: Rules) -> Rules:
@@ -43,7 +54,11 @@ RUN_CONDITION = _condition(
     done=_words(FILLED_TEXT),
     doneSince=map_of(_words(FILLED_TEXT), minlength=1),
 )
-_HOST = {"assume": CONDITION, "changing": list_of(FILLED_TEXT)}
+_HOST = {
+    "assume": CONDITION,
+    "changing": list_of(FILLED_TEXT),
+    "without": list_of(one_of(*MoveKind)),
+}
 
 
 def _property(**claims: Rules) -> Rules:
@@ -74,6 +89,7 @@ PROPERTIES = either(
         _HOST,
         alwaysPossible=RUN_CONDITION,
         mostSteps={"type": "integer", "min": 0},
+        atMostOnce=_words(FILLED_TEXT),
     ),
     _properties(CONDITION, {}, {"over": one_of("states"), "assume": CONDITION}),
 )
@@ -93,13 +109,15 @@ def _move(kind: str, subject: Rules, **optional: Rules) -> Rules:
 
 
 _MOVES = {
-    "step": _move("step", FILLED_TEXT, outcome=OUTCOME, patch=OBJECT),
+    "step": _move("step", FILLED_TEXT, outcome=OUTCOME, patch=OBJECT, about=OBJECT, late=BOOLEAN),
     "authorities": _move("authorities", AUTHORITIES),
     "claim": _move("claim", FILLED_TEXT),
+    "release": _move("release", FILLED_TEXT),
+    "expire": _move("expire", FILLED_TEXT),
     "record": _move("record", FILLED_TEXT, outcome=OUTCOME),
     "reset": _move("reset", FILLED_TEXT, downstream=BOOLEAN),
-    "facts": _move("facts", OBJECT),
-    "patch": _move("patch", OBJECT),
+    "facts": _move("facts", OBJECT, about=OBJECT),
+    "patch": _move("patch", OBJECT, about=OBJECT),
 }
 SCENARIO_SCHEMA = "agent-graph.scenario.v1"
 SCENARIO = record(
@@ -114,6 +132,7 @@ SCENARIO = record(
         "facts": OBJECT,
         "authorities": AUTHORITIES,
         "passesIfNotOffered": BOOLEAN,
+        "guarded": BOOLEAN,
         **_HOST,
     },
 )

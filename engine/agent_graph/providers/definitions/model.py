@@ -169,14 +169,29 @@ class NodePolicy(NamedTuple):
     then: Outcome = Outcome.FAILED  # its outcome once a Run gives up on it
     keep: bool = False
     evidence_may_change: bool = False
+    repeatable: bool = False
+
+    @classmethod
+    def from_dict(cls, written: Mapping[str, Json]) -> "NodePolicy":
+        return cls(
+            attempts=int(written["attempts"]) if "attempts" in written else None,
+            then=Outcome(written.get("then", Outcome.FAILED)),
+            keep=written.get("keep", False),
+            evidence_may_change=written.get("evidenceMayChange", False),
+            repeatable=written.get("repeatable", False),
+        )
 
 
 @dataclass(frozen=True)
 class Policy:
-    """What `provider.policy.yaml` says. `nodes` are by state key."""
+    """What `provider.policy.yaml` says. `nodes` are by state key.
+
+    `observed` lists the only evidence that may come from outside. With None, all may.
+    """
 
     nodes: Mapping[str, NodePolicy] = field(default_factory=dict)
     facts: "FactsSchema | None" = None
+    observed: frozenset[str] | None = None
 
 
 @dataclass(frozen=True, eq=False)

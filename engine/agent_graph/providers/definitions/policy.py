@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from agent_graph.core.errors import Faults
 from agent_graph.core.keys import frame_prefix
-from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.declared import files_declaring
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.schemas.definitions import POLICY
@@ -13,7 +12,6 @@ from agent_graph.formats.schemas.validation import check_schema
 from agent_graph.providers.definitions.graphs import Graphs
 from agent_graph.providers.definitions.model import GraphDefinition, Node, NodePolicy, Policy
 from agent_graph.providers.definitions.root import Root
-from agent_graph_rulesets.language import Outcome
 
 POLICY_FILE = "provider.policy.yaml"
 
@@ -24,15 +22,17 @@ def read_policy(root: Root, graphs: Graphs, faults: Faults) -> Policy:
         return Policy()
     document = root.document(root.resolve(Document(str(root.folder), POLICY_FILE), ()))
     check_schema(document, POLICY)
-    nodes = {key: _node_policy(written) for key, written in document.value.get("nodes", {}).items()}
+    written = document.value
+    nodes = {key: NodePolicy.from_dict(each) for key, each in written.get("nodes", {}).items()}
+    observed = frozenset(written["observed"]) if "observed" in written else None
     for key, policy in nodes.items():
         _check_node(document, key, policy, graphs, faults)
-    if "facts" not in document.value:
-        return Policy(nodes)
+    if "facts" not in written:
+        return Policy(nodes, observed=observed)
     from agent_graph.providers.json_schemas.facts import FactsSchema  # slow to import
 
     path = root.resolve(document, ("facts",))
-    return Policy(nodes, FactsSchema(path, root.document(path)))
+    return Policy(nodes, FactsSchema(path, root.document(path)), observed)
 
 
 def _refuse_misnamed(root: Root, faults: Faults) -> None:
@@ -47,15 +47,6 @@ def _refuse_misnamed(root: Root, faults: Faults) -> None:
         cure = "merge this file into it, or move it away" if own.exists() else "rename this file"
         message = f"a policy is read only from {POLICY_FILE}; {cure}"
         faults.add(Document(path, None).fault("policy-invalid", message))
-
-
-def _node_policy(written: Json) -> NodePolicy:
-    return NodePolicy(
-        attempts=int(written["attempts"]) if "attempts" in written else None,
-        then=Outcome(written.get("then", Outcome.FAILED)),
-        keep=written.get("keep", False),
-        evidence_may_change=written.get("evidenceMayChange", False),
-    )
 
 
 def _check_node(

@@ -1,6 +1,6 @@
 """Holding facts, and the checks that read them, to the schema of the facts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
 from itertools import chain, islice
 from typing import Any, Literal, NamedTuple
@@ -91,6 +91,27 @@ class FactsSchema:
         causes = islice(chain.from_iterable(map(_causes, errors)), _MOST_MISFITS)
         if faults := list(map(self._misfit, causes)):
             raise AgentGraphError.of(*faults)
+
+    def allows(self, path: str, value: Json) -> bool:
+        """Whether this value fits at this path, if it is the only fact."""
+        facts = reduce(lambda inner, name: {name: inner}, reversed(path.split(".")), value)
+        return self._validator.is_valid(for_validator(facts))
+
+    def fitting(self, path: str, preferred: Iterable[Json]) -> Iterator[Json]:
+        """Distinct values that it `allows` at the path: the `preferred` ones, then any others."""
+        from agent_graph.providers.json_schemas.fact_values import guesses
+
+        shapes = reduce(self._paths.below, path.split("."), self._paths.root)
+        values = chain(preferred, guesses(shapes))
+        distinct = {compact_json(value): value for value in values}
+        return (value for value in distinct.values() if self.allows(path, value))
+
+    @cached_property
+    def ties_facts_together(self) -> bool:
+        """Whether facts that it `allows` one by one may fail to fit together."""
+        from agent_graph.providers.json_schemas.fact_values import ties_facts_together
+
+        return ties_facts_together(self._form.definitions)
 
     def objection(self, check: FactCheck) -> Objection | None:
         """Why no valid facts can pass a check, or None if some can.

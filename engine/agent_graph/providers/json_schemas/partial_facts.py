@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from agent_graph.core.serialisation import Json
 from agent_graph.providers.json_schemas.normal_form import DEFINITIONS, referred_to
-from agent_graph.providers.json_schemas.subschemas import OF_SCALARS, map_subschemas
+from agent_graph.providers.json_schemas.subschemas import OF_SCALARS, map_subschemas, types_of
 
 Schema = dict[str, Json]
 
@@ -66,7 +66,10 @@ class _Relaxer:
             if any(isinstance(value, dict | list) for value in values):
                 del relaxed[keyword]
                 added.append({"anyOf": [_part_of(value) for value in values]})
-        return relaxed | {"allOf": [*relaxed.get("allOf", ()), *added]} if added else relaxed
+        if added:
+            relaxed["allOf"] = [*relaxed.get("allOf", ()), *added]
+        types = types_of(schema)
+        return _or_with_gaps(relaxed) if "array" in types and "object" not in types else relaxed
 
     def _conditions_of_may(self, schema: Schema) -> Iterator[Schema]:
         def may(part: Json) -> Schema:
@@ -126,6 +129,14 @@ class _Relaxer:
             possible = self._reference(self._may, schema["if"])
             yield {"if": possible, "then": sure(schema.get("then", True))}
             yield {"if": sure(schema["if"]), "else": sure(schema.get("else", True))}
+
+
+def _or_with_gaps(of_list: Schema) -> Schema:
+    """Also allows a map by index, which is how a Run keeps a list from which it set items aside."""
+    first = {str(index): item for index, item in enumerate(of_list.get("prefixItems", ()))}
+    items = {"properties": first, "additionalProperties": of_list.get("items", True)}
+    by_index = {"type": "object", "propertyNames": {"pattern": "^(0|[1-9][0-9]*)$"}}
+    return {"if": by_index, "then": items, "else": of_list}
 
 
 def _is_idle(keyword: str, operand: Json) -> bool:

@@ -1,6 +1,7 @@
 """Every Run of a Graph at once, as decision diagrams: symbolic model checking.
 
-`space` makes variables of what a Run holds, and `moves` has the rules of a step relate their values
-before and after it. `explorer` finds what those moves can reach, and `replay` makes a path that it
-found on a real Run.
+`space` makes variables of what a Run holds, its `facts` among them. `moves` has a relation for each
+command that a host may send: its `patches` go through the rules of real Runs, as `changes`.
+`explorer` finds what those moves can reach, `paths` finds a way there, and `replay` goes that way
+on a real Run.
 """

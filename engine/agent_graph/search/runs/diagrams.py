@@ -1,5 +1,6 @@
 """Sets of states as binary decision diagrams. This is the one module that talks to OxiDD."""
 
+import gc
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, wait
@@ -101,6 +102,10 @@ class Variable:
         self.now: list[StateSet] = []
         self.next: list[StateSet] = []
 
+    @classmethod
+    def flag(cls) -> "Variable":
+        return cls((False, True))
+
     def is_(self, value: Hashable) -> StateSet:
         return _coded(self.now, self.values.index(value))
 
@@ -108,12 +113,26 @@ class Variable:
         return _coded(self.next, self.values.index(value))
 
     def stays(self) -> StateSet:
-        return intersection(map(_iff, self.now, self.next))
+        return self.takes(self)
+
+    def takes(self, other: "Variable") -> StateSet:
+        """Its next value is the present one of another, which has the same values."""
+        return intersection(map(iff, other.now, self.next))
+
+    def equals(self, other: "Variable") -> StateSet:
+        return intersection(map(iff, other.now, self.now))
+
+    def by_cases(self, *cases: tuple[StateSet, Hashable]) -> StateSet:
+        """It becomes the value of the first case that holds. If none does, it stays."""
+        relation = self.stays()
+        for condition, value in reversed(cases):
+            relation = if_then_else(condition, self.becomes(value), relation)
+        return relation
 
     def counts_up(self) -> StateSet:
         relation, carry = EVERY, EVERY
         for now, after in zip(self.now, self.next, strict=True):
-            relation &= _iff(after, ~_iff(now, carry))
+            relation &= iff(after, ~iff(now, carry))
             carry &= now
         return relation
 
@@ -129,6 +148,7 @@ class Diagrams:
         if bits > _MOST_BITS:
             raise MemoryError
         self.variables = variables
+        gc.collect()  # an earlier manager holds over 1 GB of address space until it is collected
         # Clearing a large cache takes longer than all the work on a small Graph.
         self._manager = BCDDManager(_MOST_NODES, min(max(32 * bits**2, 1 << 14), 1 << 22), 1)
         self._true, self._false = self._manager.true(), self._manager.false()
@@ -157,6 +177,11 @@ class Diagrams:
             self._collect_at = 2 * self._manager.num_inner_nodes() + _GARBAGE_NODES
         first, second = self.unwrap(states), self.unwrap(within)
         return self.wrap(first.apply_exists(BooleanOperator.AND, second, self.unwrap(bits)))
+
+    def bits_of(self, variables: Iterable[Variable]) -> StateSet:
+        """The cube of their present bits, for `exists`."""
+        in_order = sorted(variables, key=lambda each: each.levels.start)
+        return intersection(bit for each in in_order for bit in each.now)
 
     def renaming(
         self, variables: Collection[Variable], offset: int
@@ -195,7 +220,7 @@ class Transition:
         self.relation = relation
         self.changed = sorted(changed, key=lambda each: each.levels.start)
         self._diagrams = diagrams
-        self._now = intersection(bit for each in self.changed for bit in each.now)
+        self._now = diagrams.bits_of(self.changed)
         self._next = intersection(bit for each in self.changed for bit in each.next)
         self._to_next, self._to_now = (diagrams.renaming(self.changed, way) for way in (0, 1))
 
@@ -223,7 +248,11 @@ class Transition:
         return within & self._diagrams.exists(self._next, self._to_next(states), self.relation)
 
 
-def _iff(one: StateSet, other: StateSet) -> StateSet:
+def if_then_else(condition: StateSet, then: StateSet, otherwise: StateSet) -> StateSet:
+    return condition & then | ~condition & otherwise
+
+
+def iff(one: StateSet, other: StateSet) -> StateSet:
     return one & other | ~one & ~other
 
 

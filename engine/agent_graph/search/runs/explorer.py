@@ -1,213 +1,177 @@
-"""What the Runs of a Graph can reach, how soon, and how long they can go on.
+"""What the Runs of a Graph can reach, and how long they can go on.
 
-A *point* is a state between moves. After a step a Run gives up where that is due, with the host's
-facts as they were, and only then comes to its next point, at which the host may change anything.
+A *point* is a state between moves. After some moves a Run first gives up where that is due, and
+only then comes to its next point.
 """
 
-from collections.abc import Collection, Iterator
-from itertools import groupby, islice
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from itertools import cycle, groupby
 
 from agent_graph.core.lazy import cached_property
 from agent_graph.evaluator.session.sets import NONE, StateSet, intersection
-from agent_graph.runs.moves import Done
-from agent_graph.search.runs.diagrams import Transition, Values
-from agent_graph.search.runs.moves import StepRelation, giving_up_in, monitored, steps_in
+from agent_graph.runs import commands
+from agent_graph.runs.milestones import Milestone
+from agent_graph.runs.moves import Playing
+from agent_graph.search.runs.diagrams import Transition
+from agent_graph.search.runs.moves import Move, giving_up_in, moves_in
 from agent_graph.search.runs.space import RunSpace
-from agent_graph_rulesets.language import Outcome
-
-
-class Stride(NamedTuple):
-    """One step of a path, with the variables' values before it and before any giving up."""
-
-    before: Values
-    move: StepRelation
-    after: Values
-
-
-class RunPath(NamedTuple):
-    strides: list[Stride]
-    end: Values
-
-
-class _StepBack(NamedTuple):
-    """A step back along a path: from any of the `sources`, the move can lead into `leading`."""
-
-    sources: StateSet
-    move: StepRelation
-    leading: StateSet
 
 
 class RunModel:
-    """A space and its steps. It caches an Explorer for each set of `done` and `doneSince` asked."""
+    """A space and its moves, from a Run that is under way or else from every beginning."""
 
-    def __init__(self, space: RunSpace) -> None:
+    def __init__(self, space: RunSpace, start: Playing | None = None) -> None:
         self.space = space
-        self.steps = list(steps_in(space))
+        self.start = start
+        self.moves = moves_in(space)
         self.due, self.giving_up = giving_up_in(space)
-        self._explorers: dict[frozenset[Done], Explorer] = {}
+        self._explorers: dict[tuple[frozenset[Milestone], bool], Explorer] = {}
 
-    def explorer(self, monitors: Collection[Done] = ()) -> "Explorer":
-        if (key := frozenset(monitors)) not in self._explorers:
-            self._explorers[key] = Explorer(self, key)
+    @cached_property
+    def has_doubts(self) -> bool:
+        return any(move.relation & move.change.patch.doubtful for move in self.moves)
+
+    @property
+    def longest_row_found(self) -> int:
+        return max((each.longest_row_found for each in self._explorers.values()), default=0)
+
+    def explorer(self, milestones: Collection[Milestone] = (), if_sure: bool = False) -> "Explorer":
+        """It follows these milestones. `if_sure` leaves out moves that no real host may have."""
+        if (key := (frozenset(milestones), if_sure and self.has_doubts)) not in self._explorers:
+            self._explorers[key] = Explorer(self, list(dict.fromkeys(milestones)), key[1])
         return self._explorers[key]
 
 
 class Explorer:
-    def __init__(self, model: RunModel, monitors: Collection[Done]) -> None:
+    def __init__(self, model: RunModel, milestones: Collection[Milestone], if_sure: bool) -> None:
         self.space = space = model.space
-        self._diagrams, self._due, self._giving_up = space.diagrams, model.due, model.giving_up
-        self._steps = [monitored(space, move, monitors) for move in model.steps]
-        # A node's failed tries come before its success, as in a Run, so few sweeps reach it all.
-        by_node = (moves for _, moves in groupby(self._steps, lambda move: move.node))
-        self._sweep = [move for moves in by_node for move in sorted(moves, key=_completes)]
-        self.ignored = {each for done, each in space.monitors.items() if done not in monitors}
-        flags = space.given_up.values()
-        transient = {*space.hosts, *flags}
-        in_order = filter(transient.__contains__, self._diagrams.variables)
-        self._transient_bits = intersection(bit for each in in_order for bit in each.now)
-        self._between_steps = space.allowed & intersection(flag.is_(False) for flag in flags)
-        start = {each: value for each, value in space.start.items() if each not in self.ignored}
-        self.start = self._diagrams.having(start) & self._between_steps
-        self._states_giving_up = NONE  # the states in which some Run gives up
-        self.reachable = self._reachable()
+        self.milestones = milestones
+        self.if_sure = if_sure
+        self.moves = model.moves
+        self.steps = [move for move in self.moves if move.is_step]
+        self.within_a_row = [m for m in self.moves if not (m.is_step or m.observes_evidence)]
+        self._diagrams = diagrams = space.diagrams
+        self._due = model.due
+        self._transitions = {move: self._transition(move) for move in model.moves}
+        self._giving_up = Transition.any_of(diagrams, list(map(self._transition, model.giving_up)))
+        self._flags = diagrams.bits_of(space.given_up.values())
+        self._no_flags = intersection(flag.is_(False) for flag in space.given_up.values())
+        self._states_giving_up = NONE  # those in which some Run gives up, as far as they are known
+        self._last_leading: tuple[object, StateSet] = None, NONE
+        self._rows: list[StateSet] = []
+        self.longest_row_found = 0  # how far `longest_row` has got
+        if model.start:
+            self.start = diagrams.having(space.point_of(model.start, milestones))
+        else:
+            self.start = space.beginnings()
 
-    def shortest_path(self, target: StateSet) -> RunPath | None:
-        """A path with the fewest steps to a point of the `target`, or None if none is reachable."""
-        if not self.reachable & target:
-            return None
-        layers: list[StateSet] = []
-        layer = seen = self.start
-        while not layer & target:
-            assert layer, "a reachable point is in some layer"
-            layers.append(layer)
-            layer = self._one_step_on(layer) & ~seen
-            seen |= layer
-        return self._path(layers, layer & target)
+    @cached_property
+    def reachable(self) -> StateSet:
+        return self.closure(self.start, self.moves)
 
-    def path_of_length(self, steps: int) -> RunPath:
-        *layers, last = islice(self._layers(self.start), steps + 1)
-        return self._path(layers, last)
+    def after(self, move: Move, points: StateSet) -> StateSet:
+        """The points to which the move leads from these."""
+        return self.settled(move, self._transitions[move].image(points) & self.space.allowed)
 
-    def able_to_reach(self, target: StateSet) -> StateSet:
-        """The reachable points from which some moves lead to the `target`."""
-        able = self._with_hosts_moves(self.reachable & target)
-        while True:
-            before = able
-            giving_up = self._leading_to(able) & self._due
-            for move in reversed(self._sweep):
-                if lacking := self.reachable & ~able:
-                    arrivals = giving_up | self._arrivals(able)
-                    able |= self._with_hosts_moves(move.transition.preimage(arrivals, lacking))
-            if able == before:
-                return able
+    def before(self, move: Move, points: StateSet, within: StateSet) -> StateSet:
+        """The points of `within` from which the move can lead to these. `after` must have run."""
+        return self._transitions[move].preimage(self.leading_to(move, points), within)
 
-    def longest(self) -> int | list[StepRelation]:
-        """The length of the longest Run or, if Runs can be endless, the steps of a loop."""
-        # Layer n has the points that can come after n steps or more, so the layers only shrink.
-        before = NONE
-        for steps, layer in enumerate(self._layers(self.reachable)):
-            if not layer:
-                return steps - 1
-            if layer == before:
-                return self._loop(layer)
-            before = layer
-        raise AssertionError("the layers never end")
-
-    def _reachable(self) -> StateSet:
-        """The reachable points. Each move starts from what earlier moves reached (chaining)."""
-        reached, before = self.start, NONE
-        while reached != before:
-            before = reached
-            for move in self._sweep:
-                reached |= self._settled(move.transition.image(reached), note=True)
-        return reached
+    def before_a_step(self, points: StateSet, within: StateSet) -> StateSet:
+        return self._any_step.preimage(self._leading_to(points), within)
 
     @cached_property
     def _any_step(self) -> Transition:
-        return Transition.any_of(self._diagrams, [move.transition for move in self._steps])
+        return Transition.any_of(self._diagrams, [self._transitions[step] for step in self.steps])
 
-    def _layers(self, layer: StateSet) -> Iterator[StateSet]:
-        """These points, those one step on, those two steps on, and so on without end."""
-        while True:
-            yield layer
-            layer = self._one_step_on(layer)
+    def closure(self, points: StateSet, moves: Sequence[Move]) -> StateSet:
+        """All that these moves can reach."""
+        return _fixed_point(points, sweep_of(moves), self.after)
 
-    def _one_step_on(self, points: StateSet) -> StateSet:
-        return self._settled(self._any_step.image(points))
+    def able_to_reach(self, target: StateSet, moves: Sequence[Move], within: StateSet) -> StateSet:
+        """The points of `within` from which some of these moves lead to the `target`."""
 
-    def _settled(self, stepped: StateSet, *, note: bool = False) -> StateSet:
-        """The points that follow a step, once the Run has given up where that is due."""
-        settled = stepped & ~self._due
-        while stepped := stepped & self._due:
-            if note:
-                self._states_giving_up |= stepped
-            stepped = self._giving_up.image(stepped)
-            settled |= stepped & ~self._due
-        return self._with_hosts_moves(settled)
+        def sources(move: Move, able: StateSet) -> StateSet:
+            return NONE if able == within else self.before(move, able, within)
 
-    def _with_hosts_moves(self, states: StateSet) -> StateSet:
-        unbound = self._diagrams.exists(self._transient_bits, states, self.space.allowed)
-        return unbound & self._between_steps
+        return _fixed_point(within & target, sweep_of(moves)[::-1], sources)
 
-    def _arrivals(self, points: StateSet) -> StateSet:
-        """The states just after a step that are one of these points with no giving up."""
-        return self._diagrams.exists(self._transient_bits, points) & self.space.allowed & ~self._due
+    @cached_property
+    def longest_row(self) -> int | None:
+        """The most steps with no evidence from outside between them. None if there is no most."""
+        # Layer n has the points that can come after n steps in a row, so the layers only shrink.
+        layer, before = self.reachable, NONE
+        while layer != before:
+            stepped = self._settled(self._any_step.image(layer) & self.space.allowed)
+            if not stepped:
+                return self.longest_row_found
+            self.longest_row_found += 1
+            layer, before = self.closure(stepped, self.within_a_row), layer
+        return None
+
+    def able_to_take(self, steps: int | None) -> StateSet:
+        """The points from which this many steps can follow in a row or, for None, any number."""
+        rows = self._rows = self._rows or [self.reachable]
+        while (steps is None or len(rows) <= steps) and rows[-1:] != rows[-2:-1]:
+            stepping = self.before_a_step(rows[-1], rows[-1])
+            rows.append(self.able_to_reach(stepping, self.within_a_row, rows[-1]))
+        return rows[-1 if steps is None else min(steps, len(rows) - 1)]
+
+    def settled(self, move: Move, states: StateSet) -> StateSet:
+        """The points that follow these states, once the Run has given up where that is due."""
+        return self._settled(states) if move.then_gives_up else states
+
+    def _settled(self, states: StateSet) -> StateSet:
+        if not (due := states & self._due):
+            return states
+        given_up = NONE
+        while due:
+            self._states_giving_up |= due
+            after = self._giving_up.image(due)
+            given_up, due = given_up | after & ~self._due, after & self._due
+        return states & ~self._due | self._diagrams.exists(self._flags, given_up) & self._no_flags
+
+    def leading_to(self, move: Move, points: StateSet) -> StateSet:
+        """The states just after the move that become one of these points, after any giving up."""
+        return self._leading_to(points) if move.then_gives_up else points
 
     def _leading_to(self, points: StateSet) -> StateSet:
-        """The states just after a step that become one of these points, after any giving up."""
-        leading = earlier = self._arrivals(points)
-        while earlier and self._states_giving_up:
-            earlier = self._giving_up.preimage(earlier, self._states_giving_up)
-            leading |= earlier
-        return leading
+        if not self._due:
+            return points
+        if self._last_leading[0] != (key := (points, self._states_giving_up)):
+            leading = earlier = self._diagrams.exists(self._flags, points) & ~self._due
+            while earlier := self._giving_up.preimage(earlier, self._states_giving_up):
+                leading |= earlier
+            self._last_leading = key, leading
+        return self._last_leading[1]
 
-    def _path(self, layers: list[StateSet], ends: StateSet) -> RunPath:
-        """A path through the layers. Steps are chosen backwards, and the host's values forwards.
-
-        Choosing forwards lets the host keep its values, so the story has few moves of the host's.
-        """
-        ends = points = self._one_of(ends)
-        links = []
-        for layer in reversed(layers):
-            links.append(link := self._step_back_from(points, layer))
-            points = link.sources
-        strides: list[Stride] = []
-        latest: Values = {}
-        for sources, move, leading in reversed(links):
-            before = self._diagrams.pick(sources, latest)
-            stepped = move.transition.image(self._point_set(before)) & leading
-            strides.append(Stride(before, move, latest := self._diagrams.pick(stepped, before)))
-            while due := self._point_set(latest) & self._due:
-                latest = self._diagrams.pick(self._giving_up.image(due), latest)
-        return RunPath(strides, self._diagrams.pick(ends, latest))
-
-    def _step_back_from(self, points: StateSet, layer: StateSet) -> _StepBack:
-        leading = self._leading_to(points)
-        for move in reversed(self._steps):  # so that parallel work is told in the order written
-            if sources := move.transition.preimage(leading, layer):
-                return _StepBack(self._one_of(sources), move, leading)
-        raise AssertionError("a point of one layer follows one of the layer before")
-
-    def _loop(self, endless: StateSet) -> list[StepRelation]:
-        """A loop among points that each follow another, so that walking back must repeat."""
-        points, moves = self._one_of(endless), list[StepRelation]()
-        seen: dict[StateSet, int] = {}
-        while points not in seen:
-            seen[points] = len(moves)
-            points, move, _ = self._step_back_from(points, endless)
-            moves.append(move)
-        return moves[seen[points] :][::-1]
-
-    def _one_of(self, points: StateSet) -> StateSet:
-        """One of the points, together with those that differ from it only in the host's values."""
-        picked = self._diagrams.pick(points, {})
-        own = {each: value for each, value in picked.items() if each not in self.space.hosts}
-        return points & self._point_set(own)
-
-    def _point_set(self, point: Values) -> StateSet:
-        return self._diagrams.having({k: v for k, v in point.items() if k not in self.ignored})
+    def _transition(self, move: Move) -> Transition:
+        relation, changed = move.with_choices(self.milestones, if_sure=self.if_sure)
+        choices = self._diagrams.bits_of(move.change.patch.choices)
+        return Transition(self._diagrams, self._diagrams.exists(choices, relation), changed)
 
 
-def _completes(move: StepRelation) -> bool:
-    return move.outcome is Outcome.COMPLETED
+def sweep_of(moves: Sequence[Move]) -> list[Move]:
+    """The moves, with the observations again after those of each node.
+
+    Evidence from outside can bring a Run to any node and away again. In this order one sweep finds
+    what several nodes can be left with, and the sets on the way stay small.
+    """
+    observations = [move for move in moves if move.command is commands.Observe]
+    by_node = (group for _, group in groupby(moves, lambda move: move.node))
+    return [move for group in by_node for move in (*group, *observations)]
+
+
+def _fixed_point(
+    points: StateSet, sweep: Sequence[Move], more: Callable[[Move, StateSet], StateSet]
+) -> StateSet:
+    """Add what each move gives, from all that the earlier ones gave, until none adds anything."""
+    idle: set[Move] = set()
+    count = len(set(sweep))
+    for move in cycle(sweep):
+        if len(idle) == count:
+            break
+        if move not in idle:
+            before, points = points, points | more(move, points)
+            idle = idle | {move} if points == before else set()
+    return points

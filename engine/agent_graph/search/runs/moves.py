@@ -1,129 +1,232 @@
-"""The moves of every Run: what the rules decide of a step, written as a relation on variables."""
+"""The moves of every Run: for each command that a host may send, where the rules take it."""
 
-from collections.abc import Collection, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import get_args
 
-from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, grouped, intersection, where
-from agent_graph.runs.graph import RunNode
-from agent_graph.runs.moves import Done
-from agent_graph.runs.rules import Effects, TakenStep, effects_of
-from agent_graph.search.runs.diagrams import Transition, Variable
-from agent_graph.search.runs.space import MISSING, OTHER, Fact, RunSpace, step_outcomes, well_formed
+from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, every_if, grouped, union
+from agent_graph.formats.schemas.properties import MoveKind
+from agent_graph.runs import commands
+from agent_graph.runs.milestones import Milestone
+from agent_graph.runs.nodes import RunNode
+from agent_graph.runs.rules import admission
+from agent_graph.runs.rules.effects import Act
+from agent_graph.runs.rules.hazards import Hazards, reopens
+from agent_graph.runs.rules.tables import taken
+from agent_graph.search.runs.changes import Change, Updates, relation_of
+from agent_graph.search.runs.diagrams import Variable, iff
+from agent_graph.search.runs.facts import Fact
+from agent_graph.search.runs.patches import Patch
+from agent_graph.search.runs.space import NO_LEASE, RunSpace, handled_outcomes
+from agent_graph_rulesets.claims import Expiry
 from agent_graph_rulesets.language import Outcome
-from agent_graph_rulesets.steps import Cause
+from agent_graph_rulesets.steps import Cause, ClaimState
+
+Needs = Mapping[MoveKind, StateSet]
+_OF_CLAIMS: Needs = {MoveKind.CLAIMS: EVERY}
 
 
-class StepRelation(NamedTuple):
-    node: RunNode
-    outcome: Outcome
-    transition: Transition
+@dataclass(eq=False)
+class Move:
+    """A command, wherever a Run would accept it. `needs` says where it is of each kind."""
+
+    command: type[commands.HostCommand] | None  # None stands for the Run's own giving up
+    node: RunNode | None
+    change: Change
+    relation: StateSet
+    needs: Needs
+    then_gives_up: bool = False
+    observes_evidence: bool = False
+
+    @property
+    def is_step(self) -> bool:
+        return self.command is commands.Step
+
+    def with_choices(
+        self, milestones: Collection[Milestone], *, if_sure: bool
+    ) -> tuple[StateSet, Collection[Variable]]:
+        """Its relation, which still has the patch's choices, and the variables that it changes."""
+        more = self.change.of_milestones(milestones, releases=self.command is commands.Release)
+        relation = self.relation & ~self.change.patch.doubtful if if_sure else self.relation
+        return relation_of(more, relation), [*self.change.updates, *more]
 
 
-def steps_in(space: RunSpace) -> Iterator[StepRelation]:
-    """Every step that a Run can take, in the order of the work."""
-    for node in space.work:
-        askers = space.prospects.askers(node)
-        # If facts bring back a node with no attempts left, it can be stepped as `then`, whatever
-        # its edges list.
-        reportable = {node.policy.then: space.spent(node)}
-        reportable |= dict.fromkeys(step_outcomes(node), EVERY)
-        for outcome, states in reportable.items():
-            admission = space.prospects.admission(node, outcome, space.spent(node))
-            if taken := states & where(admission, lambda rule: not rule.then.refusal):
-                step = TakenStep(node, outcome, Cause.STEP, askers)
-                yield StepRelation(node, outcome, _transition(space, step, taken, {}))
+def moves_in(space: RunSpace) -> list[Move]:
+    """Every move. Those of one node are together, and the nodes are in the order of the work."""
+    moves = [move for each in get_args(commands.HostCommand) for move in _MOVES[each](space)]
+    order = space.graph.work_order
+    return sorted((m for m in moves if m.relation), key=lambda m: order[m.node] if m.node else -1)
 
 
-def giving_up_in(space: RunSpace) -> tuple[StateSet, Transition]:
-    """The states in which a Run gives up on some node, and where the first such node leads."""
-    due, transitions = NONE, []
+def giving_up_in(space: RunSpace) -> tuple[StateSet, list[Move]]:
+    """The states in which a Run gives up on some node, and the moves for the first such node."""
+    due, moves = NONE, []
     for node, flag in space.given_up.items():
-        first = space.prospects.gives_up(node, space.spent(node), flag.is_(True)) & ~due
-        step = TakenStep(node, node.policy.then, Cause.GIVING_UP, space.prospects.askers(node))
-        transitions.append(_transition(space, step, first, {flag: flag.becomes(True)}))
+        first = admission.gives_up(space, node, flag.is_(True)) & ~due
+        act = admission.giving_up(space, node)
+        change = Change(space, Patch(space, ()), act, {flag: flag.becomes(True)})
+        moves.append(_move(space, None, node, change, first))
         due |= first
-    return due, Transition.any_of(space.diagrams, transitions)
+    return due, moves
 
 
-def monitored(space: RunSpace, move: StepRelation, monitors: Collection[Done]) -> StepRelation:
-    """The move, with what it does to the variables of `done` and `doneSince`."""
-    updates = {
-        space.monitors[done]: space.monitors[done].becomes(after)
-        for done in monitors
-        if (after := done.after_step(move.node.key, move.outcome)) is not None
-    }
-    if not updates:
-        return move
-    relation = move.transition.relation & intersection(updates.values())
-    changed = [*move.transition.changed, *updates]
-    return move._replace(transition=Transition(space.diagrams, relation, changed))
+def _move(
+    space: RunSpace,
+    command: type[commands.HostCommand] | None,
+    node: RunNode | None,
+    change: Change,
+    admitted: StateSet,
+    needs: Mapping[MoveKind, StateSet] = {},
+    **traits: bool,
+) -> Move:
+    needs = grouped([*needs.items(), *change.patch.needs.items()])
+    left_out = union(needs.get(kind, NONE) for kind in space.host.without)
+    relation = relation_of(change.updates, admitted & change.patch.possible & ~left_out)
+    return Move(command, node, change, relation, needs, **traits)
 
 
-class _CompletingPatch:
-    """All the patches that make a node's `satisfiedBy` hold. A fact that passes keeps its value."""
-
-    def __init__(self, space: RunSpace, step: TakenStep) -> None:
-        checks = step.node.checks if step.outcome is Outcome.COMPLETED else []
-        named = [(space.facts[check.definition.path], check) for check in checks]
-        self._facts = space.facts
-        self.passes = intersection(fact.where(check.holds, after=True) for fact, check in named)
-        failing = grouped((fact, ~space.passing(check)) for fact, check in named)
-        self.given = {each: NONE for fact, _ in named for each in fact.and_below()}
-        self.above = {each: NONE for fact, _ in named for each in fact.and_above()}
-        for fact, states in failing.items():
-            self.given |= {each: self.given[each] | states for each in fact.and_below()}
-            self.above |= {each: self.above[each] | states for each in fact.and_above()}
-
-    def renews(self, path: str) -> StateSet:
-        fact = self._facts[path]
-        differs = self.given.get(fact, NONE) | self.above.get(fact, NONE)
-        return differs and differs & fact.exists(after=True)
-
-    def update(self, fact: Fact, set_aside: StateSet) -> StateSet:
-        """The relation for a fact's next value. If the patch writes it, `passes` limits it."""
-        stays = fact.variable.stays()
-        if fact in self.given:
-            return self.given[fact] | stays
-        if fact in self.above:
-            return set_aside | self.above[fact] & ~fact.variable.is_(OTHER) | stays
-        return _if_then_else(set_aside, fact.variable.becomes(MISSING), stays)
+def _acceptable(space: RunSpace, change: Change) -> StateSet:
+    """A sender can always say what it is about, so only these rules can stop it for good."""
+    sources = admission.of_sources(space, change.patch.edit, change.act)
+    return taken(sources) & taken(Hazards(change.effects, change).verdicts)
 
 
-def _transition(
-    space: RunSpace, step: TakenStep, guard: StateSet, more: Mapping[Variable, StateSet]
-) -> Transition:
-    """The relation for one step from the `guard` states, with `more` updates of variables."""
-    patch = _CompletingPatch(space, step)
-    touched = {**patch.given, **patch.above}
-    watched = (fact for fact in touched if fact.path in space.graph.watching)
-    changed = grouped((fact.path, fact.exists() & patch.renews(fact.path)) for fact in watched)
-    effects = effects_of(space.graph, space, step, changed, patch.renews)
-    set_aside = grouped(
-        (fact, states)
-        for path, states in effects.set_aside.items()
-        for fact in space.facts[path].and_below()
+def _facts_of_no_node(space: RunSpace) -> list[Fact]:
+    """The facts that are no part of any evidence, which anyone may write."""
+    evidence = space.graph.nodes_by_evidence_path
+    facts = space.facts.values()
+    if MoveKind.OBSERVATIONS in space.host.without:
+        return [fact for fact in facts if fact.is_hosts]
+    return [fact for fact in facts if not any(each.path in evidence for each in fact.and_above())]
+
+
+def _steps(space: RunSpace) -> Iterator[Move]:
+    anyones = _facts_of_no_node(space)
+    for node in space.work:
+        own = (space.facts[path] for path in admission.own_paths(node) if path in space.facts)
+        writable = [*anyones, *(each for f in own if not f.is_hosts for each in f.and_below())]
+        # A node's failed tries come before its success, as in a Run, so few sweeps reach it all.
+        for outcome in reversed(space.outcomes_of(node)):
+            yield from _steps_as(space, node, outcome, writable)
+
+
+def _steps_as(
+    space: RunSpace, node: RunNode, outcome: Outcome, writable: list[Fact]
+) -> Iterator[Move]:
+    def under(claim: ClaimState) -> StateSet:
+        stands = space.lease_is(node, claim)
+        return stands and stands & taken(admission.of_claimed_step(space, node, claim))
+
+    concedes = space.spent(node) & every_if(outcome is node.policy.then)
+    unhandled = ~concedes & every_if(outcome not in handled_outcomes(node))
+    unclaimed = taken(admission.of_unclaimed_step(space, node, outcome))
+    ways = (
+        (Cause.STEP, unclaimed | under(ClaimState.OPEN), space.held(node)),
+        (Cause.LATE_STEP, under(ClaimState.EXPIRED), EVERY),
     )
-    updates = dict(_node_updates(space, step, effects)) | dict(more)
-    for fact in {**touched, **set_aside}:
-        updates[fact.variable] = patch.update(fact, set_aside.get(fact, NONE))
-    in_order = sorted(updates, key=lambda variable: variable.levels.start)
-    guard &= ~effects.refused & patch.passes & well_formed(touched, after=True)
-    relation = intersection([*map(updates.__getitem__, in_order), guard])
-    return Transition(space.diagrams, relation, updates)
+    for cause, admitted, brings_claim in ways:
+        if admitted := admitted & taken(admission.of_outcome(space, node, outcome)):
+            judges = node.judges if node in space.leases else ()
+            remembered = ((j, brings_claim & space.askers[node, j].is_(True)) for j in judges)
+            askers = grouped([*remembered, *space.prospects.askers(node).items()])
+            act = Act(node, outcome, cause, askers)
+            change = Change(space, Patch(space, writable, act), act)
+            admitted &= _acceptable(space, change)
+            if space.host.takes_steps_alone:
+                admitted &= ~_sways_giving_up(space, change)
+            needs = {MoveKind.FAILURES: unhandled}
+            yield _move(space, commands.Step, node, change, admitted, needs, then_gives_up=True)
 
 
-def _node_updates(
-    space: RunSpace, step: TakenStep, effects: Effects
-) -> Iterator[tuple[Variable, StateSet]]:
-    for node, stale in effects.stale.items():
-        if outcome := space.outcomes.get(node.key):
-            yield outcome, _if_then_else(stale, outcome.becomes(None), outcome.stays())
-    yield (outcome := space.outcomes[step.node.key]), outcome.becomes(step.outcome)
-    for node, counted in effects.attempts.items():
-        if count := space.attempts.get(node):  # the count stops at the limit
-            goes_up = counted & ~space.spent(node)
-            yield count, _if_then_else(goes_up, count.counts_up(), count.stays())
+def _sways_giving_up(space: RunSpace, change: Change) -> StateSet:
+    """Where the host's facts in a step's patch decide whether the Run gives up on some node."""
+    hosts = {fact.variable for fact in change.patch.facts if fact.is_hosts}
+    if not hosts:
+        return NONE
+    with_them = space.diagrams.renaming(change.updates, 0)
+    without_them = space.diagrams.renaming(change.updates.keys() - hosts, 0)
+    due = (admission.gives_up(space, node, NONE) for node in space.graph.limited)
+    return union(~iff(with_them(each), without_them(each)) for each in due)
 
 
-def _if_then_else(condition: StateSet, then: StateSet, otherwise: StateSet) -> StateSet:
-    return condition & then | ~condition & otherwise
+def _observations(space: RunSpace) -> Iterator[Move]:
+    change = Change(space, Patch(space, _facts_of_no_node(space)))
+    if change.updates:
+        yield _move(space, commands.Observe, None, change, _acceptable(space, change))
+    if {MoveKind.OBSERVATIONS, MoveKind.NEW_VALUES}.issubset(space.host.without):
+        return
+    graph = space.graph
+    observed = (space.facts[p] for p in graph.nodes_by_evidence_path if graph.is_observed(p))
+    evidence = [each for f in observed if space.host.may_observe(f.path) for each in f.and_below()]
+    if evidence:
+        change = Change(space, Patch(space, [*change.patch.facts, *evidence]))
+        edit = change.patch.edit
+        altered = (
+            each.get(f.path, NONE) for f in evidence for each in (edit.given, edit.withdrawn)
+        )
+        admitted = union(altered) & _acceptable(space, change)
+        yield _move(space, commands.Observe, None, change, admitted, observes_evidence=True)
+
+
+def _authorizations(space: RunSpace) -> Iterator[Move]:
+    if space.authorities:
+        change = _updating(space, dict.fromkeys(space.authorities.values(), EVERY))
+        yield _move(space, commands.Authorize, None, change, ~reopens(space, change))
+
+
+def _claims(space: RunSpace) -> Iterator[Move]:
+    if MoveKind.CLAIMS in space.host.without:
+        return
+    spent = NONE
+    for node, lease in space.leases.items():
+        askers = space.prospects.askers(node)
+        updates = {lease: lease.becomes(ClaimState.OPEN)}
+        for judge in node.judges:
+            flag = space.askers[node, judge]
+            updates[flag] = flag.by_cases((askers.get(judge, NONE), True), (EVERY, False))
+        spent |= (gives_up := admission.gives_up(space, node, NONE))
+        admitted = taken(admission.of_claim(space, node)) & ~gives_up
+        yield _move(space, commands.Claim, node, _updating(space, updates), admitted, _OF_CLAIMS)
+    change = _updating(space, {})
+    yield _move(space, commands.Claim, None, change, spent, _OF_CLAIMS, then_gives_up=True)
+
+
+def _releases(space: RunSpace) -> Iterator[Move]:
+    for node, lease in space.leases.items():
+        flags = (space.askers[node, judge] for judge in node.judges)
+        updates = {lease: lease.becomes(NO_LEASE), **{flag: flag.becomes(False) for flag in flags}}
+        change = _updating(space, updates)
+        yield _move(space, commands.Release, node, change, space.held(node), _OF_CLAIMS)
+
+
+def _expiries(space: RunSpace) -> Iterator[Move]:
+    for node in space.leases:
+        for expiry, states in admission.expiry_of(space, node).items():
+            if expiry is not Expiry.STAYS_OPEN:
+                change = Change(space, Patch(space, ()), admission.expiring(space, node, expiry))
+                due = states & space.held(node)
+                yield _move(
+                    space, commands.Expire, node, change, due, _OF_CLAIMS, then_gives_up=True
+                )
+
+
+def _updating(space: RunSpace, updates: Updates) -> Change:
+    return Change(space, Patch(space, ()), more=updates)
+
+
+def _no_more_moves(space: RunSpace) -> Iterable[Move]:
+    return ()
+
+
+_MOVES: dict[type[commands.HostCommand], Callable[[RunSpace], Iterable[Move]]] = {
+    commands.Claim: _claims,
+    commands.Expire: _expiries,
+    commands.Release: _releases,
+    commands.Step: _steps,
+    commands.Observe: _observations,
+    commands.Authorize: _authorizations,
+    commands.Renew: _no_more_moves,  # a lease may end at any time, or never
+    commands.Checkpoint: _no_more_moves,  # these two only drop the authorities
+    commands.Resume: _no_more_moves,
+}
+"""A command that is missing here stops every proof, so none can be left unexplored."""

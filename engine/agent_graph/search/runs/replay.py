@@ -1,113 +1,149 @@
 """Making a path that was found on a real Run, which confirms it."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
-from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.records.definitions import FactCheck
-from agent_graph.records.explanation import ANOTHER_VALUE, ANY_VALUE
-from agent_graph.records.state import State
-from agent_graph.runs.deltas import value_at, with_value, without
-from agent_graph.runs.log import RunLog, new_run, state_of
-from agent_graph.runs.moves import Move, facts_move, with_move
+from agent_graph.evaluator.session.sets import NONE
+from agent_graph.formats.schemas.properties import MoveKind
+from agent_graph.runs import commands
+from agent_graph.runs.deltas import has_value, is_same, patch_between, value_at, with_value, without
+from agent_graph.runs.graph import RunGraph
+from agent_graph.runs.moves import Move, Playing, facts_move
+from agent_graph.runs.nodes import RunNode
+from agent_graph.runs.rules.admission import gives_up, own_paths
 from agent_graph.search.runs.diagrams import Values
-from agent_graph.search.runs.explorer import Explorer, RunPath, Stride
-from agent_graph.search.runs.space import OTHER, Fact
-from agent_graph_rulesets.checks import ABSENT, Operator
-from agent_graph_rulesets.language import Outcome
+from agent_graph.search.runs.explorer import Explorer
+from agent_graph.search.runs.facts import OTHER, Fact
+from agent_graph.search.runs.paths import RunPath, Stride
+from agent_graph_rulesets.checks import ABSENT
+from agent_graph_rulesets.steps import Cause
 
-_FILLERS = ANY_VALUE, ANOTHER_VALUE, 1, True, False
+_ABOUT_A_LEASE: Mapping[object, str] = {
+    commands.Claim: "claim",
+    commands.Release: "release",
+    commands.Expire: "expire",
+}
 
 
 class UnconfirmedError(Exception):
-    """A real Run does not take the path, which needs what no patch can give, such as a null."""
+    """A real Run does not take the path. It needs facts that a patch or the schema rules out."""
 
 
 class ReplayedRun(NamedTuple):
+    """A Run that is too long may come with a `lasso`: a shorter one, which ends with a loop."""
+
     moves: list[Move]
-    run: RunLog
+    playing: Playing
+    needs: tuple[MoveKind, ...]
+    loop_at: int | None = None  # the position of the move with which its loop begins
+    lasso: "ReplayedRun | None" = None
+
+    @property
+    def steps(self) -> int:
+        return sum("step" in move for move in self.moves)
+
+    @property
+    def loop(self) -> list[str]:
+        nodes = RunGraph.of(self.playing.program).nodes
+        steps = (move for move in self.moves[self.loop_at :] if "step" in move)
+        return [f"{nodes[move['step']].name} {move['outcome']}" for move in steps]
 
 
-def replayed(explorer: Explorer, path: RunPath) -> ReplayedRun:
+def replayed(explorer: Explorer, path: RunPath | None) -> ReplayedRun:
+    if not path:
+        raise UnconfirmedError
     replayer = _Replayer(explorer)
     try:
+        replayer.begin(path.start)
         for stride in path.strides:
-            replayer.arrive(stride.before)
-            replayer.step(stride)
-        replayer.arrive(path.end)
+            replayer.make(replayer.move_for(stride))
+            replayer.require(stride.after)
     except AgentGraphError as error:
         raise UnconfirmedError from error
-    return ReplayedRun(replayer.moves, replayer.run)
-
-
-def with_any_facts(program: AgentGraphProgram) -> AgentGraphProgram:
-    """A proof ranges over all facts, whether or not they fit the policy's schema."""
-    if not (policy := program.definitions.policy).facts:
-        return program
-    definitions = replace(program.definitions, policy=replace(policy, facts=None))
-    return AgentGraphProgram(definitions, program.graph, program.entry)
+    needs = tuple(kind for kind in MoveKind if any(kind in each.needs for each in path.strides))
+    loop_at = len(replayer.moves) - path.loop_length if path.loop_length else None
+    return ReplayedRun(replayer.moves, replayer.playing, needs, loop_at)
 
 
 class _Replayer:
     def __init__(self, explorer: Explorer) -> None:
-        self._space, self._ignored = explorer.space, explorer.ignored
-        self._schema = self._space.program.definitions.policy.facts
-        self._program = with_any_facts(self._space.program)
-        self.run = new_run(RunLog, self._program, State())
+        self._space = explorer.space
+        self._milestones = explorer.milestones
+        self.playing = Playing.start(self._space.program)
         self.moves: list[Move] = []
 
-    def arrive(self, point: Values) -> None:
-        """Make the host's moves, and check that the Run is then at the point."""
-        space, facts = self._space, self.run.facts
-        for path, fact in space.facts.items():
-            is_free = fact.is_hosts or not self.moves
-            if is_free and fact.kind_of(value_at(facts, path)) != point[fact.variable]:
-                facts = self._written(facts, [fact], point)
-        if facts is not self.run.facts:
-            self._make(facts_move(self.run.facts, facts))
-        held = [name for name, variable in space.authorities.items() if point[variable]]
-        if set(held) != set(self.run.authorities):
-            self._make({"authorities": held})
-        real = space.point_of(self.run)
-        if any(point[each] != value for each, value in real.items() if each not in self._ignored):
-            raise UnconfirmedError
+    def begin(self, point: Values) -> None:
+        kinds = {fact: point[fact.variable] for fact in self._space.facts.values()}
+        if facts := self._written(kinds, ()):
+            self.make(facts_move({}, facts))
+        if held := self._authorities(point):
+            self.make({"authorities": held})
+        self.require(point)
 
-    def step(self, stride: Stride) -> None:
-        node, outcome, _ = stride.move
-        move: dict[str, Json] = {"step": node.key, "outcome": outcome.value}
-        patch: Json = {}
-        for check in node.checks if outcome is Outcome.COMPLETED else ():
-            facts, fact = self.run.facts, self._space.facts[check.definition.path]
-            on_its_path = (each for each in node.checks if each.segments == check.segments)
-            if not all(each.holds_in(state_of(self.run)) for each in on_its_path):
-                facts = self._written(facts, fact.and_below(), stride.after)
-            value = value_at(facts, fact.path)
-            patch = with_value(patch, check.segments, None if value is ABSENT else value)
-        self._make(move | ({"patch": patch} if patch else {}))
-
-    def _make(self, move: Move) -> None:
-        self.run = with_move(self.run, self._program, move)
+    def make(self, move: Move) -> None:
+        self.playing, move = self.playing.after_saying_what_about(move)
         self.moves.append(move)
 
-    def _written(self, facts: Json, changed: Iterable[Fact], point: Values) -> Json:
-        for fact in changed:
-            kind, segments = point[fact.variable], fact.path.split(".")
-            if (value := fact.samples[kind]) is ABSENT:
-                facts = without(facts, segments, null_is_a_gap=False)
+    def require(self, point: Values) -> None:
+        if self._space.point_of(self.playing, self._milestones) != point:
+            raise UnconfirmedError
+
+    def move_for(self, stride: Stride) -> Move:
+        move, chosen = stride.move, stride.chosen
+        if move.command is commands.Authorize:
+            return {"authorities": self._authorities(chosen)}
+        if move.command in _ABOUT_A_LEASE:
+            node = move.node or self._spent_node()
+            return {_ABOUT_A_LEASE[move.command]: node.key}
+        written = move.change.patch.facts
+        kinds = {f: chosen[f.variable if f.is_hosts else f.patched] for f in written}
+        renewed = [fact for fact in written if not fact.is_hosts and chosen[fact.another]]
+        old, new = self.playing.head.state.facts, self._written(kinds, renewed)
+        if not (act := move.change.act):
+            return facts_move(old, new)
+        patch, own = patch_between(old, new), own_paths(act.node)
+        for fact in written:
+            is_repeated = fact.path in own and not fact.is_hosts and chosen[fact.repeated]
+            if is_repeated and has_value(new, fact.path) and not has_value(patch, fact.path):
+                patch = with_value(patch, fact.path.split("."), value_at(new, fact.path))
+        assert act.outcome
+        extras = {"patch": patch, "late": act.cause is Cause.LATE_STEP}
+        step = {"step": act.node.key, "outcome": act.outcome.value}
+        return step | {name: value for name, value in extras.items() if value}
+
+    def _spent_node(self) -> RunNode:
+        """A claim of any of the nodes for which it is due makes the Run give up on them all."""
+        space = self._space
+        here = space.diagrams.having(space.point_of(self.playing, self._milestones))
+        return next(node for node in space.graph.limited if here & gives_up(space, node, NONE))
+
+    def _authorities(self, point: Values) -> list[str]:
+        return [name for name, variable in self._space.authorities.items() if point[variable]]
+
+    def _written(self, kinds: Mapping[Fact, int], renewed: Iterable[Fact]) -> Json:
+        """The Run's facts, with these kinds of value. Those that are `renewed` get another."""
+        facts, renewed = self.playing.head.state.facts, set(renewed)
+        for fact, kind in kinds.items():
+            found = value_at(facts, fact.path)
+            if fact.kind_of(found) == kind and not (kind == OTHER and fact in renewed):
+                continue
+            value = (
+                self._filler(fact, found, fact in renewed) if kind == OTHER else fact.samples[kind]
+            )
+            if value is ABSENT:
+                facts = without(facts, [fact.path])
             else:
-                if kind == OTHER and not fact.children:
-                    value = next(self._fillers(fact))
-                facts = with_value(facts, segments, value)
+                facts = with_value(facts, fact.path.split("."), value)
         return facts
 
-    def _fillers(self, fact: Fact) -> Iterator[Json]:
-        """Values that no check compares with: first those that the schema of the facts allows."""
-        others = [value for value in _FILLERS if fact.kind_of(value) == OTHER]
-        for value in others:
-            check = FactCheck(fact.path, Operator.EQUALS, value)
-            if not (self._schema and self._schema.objection(check)):
-                yield value
-        yield from (*others, {})
+    def _filler(self, fact: Fact, found: Json, is_another: bool) -> Json:
+        last = self.playing.last_value(fact.path) if found is ABSENT else found
+        if fact.kind_of(last) == OTHER and not is_another:
+            return last
+        members = found if fact.children and isinstance(found, dict) else {}
+        for filler in fact.fillers:
+            if not is_same(value := {**members, **filler} if members else filler, last):
+                return value
+        raise UnconfirmedError

@@ -1,0 +1,114 @@
+"""Checking what a caller gives to a Run's changes, before it becomes part of a command."""
+
+import json
+import math
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import TypedDict
+
+from agent_graph.core.errors import AgentGraphError, require_type
+from agent_graph.core.serialisation import Json
+from agent_graph.formats.files.json_text import described, parse_integer, require_object
+from agent_graph.formats.identity.canonical import canonical_json
+from agent_graph.runs.commands import Facts, Sender
+from agent_graph_rulesets.checks import ABSENT
+
+LEASE_SECONDS = 600
+_LONGEST_LEASE = 10**9  # seconds; much more would pass the last date that can be written
+_LONGEST_REQUEST_ID = 500
+
+
+class Sending(TypedDict, total=False):
+    """What every change takes."""
+
+    by: str | None
+    request_id: str | None
+    now: datetime | None
+
+
+def sender_and_time(sending: Sending) -> tuple[Sender, datetime]:
+    if unknown := sending.keys() - Sending.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    by, request_id, now = sending.get("by"), sending.get("request_id"), sending.get("now")
+    require_type(str | None, "text", by=by, request_id=request_id)
+    require_type(datetime | None, "a datetime", now=now)
+    # An empty id is most often a variable that was not set, and would make all changes the same.
+    if request_id is not None and not 0 < len(request_id.strip()) <= _LONGEST_REQUEST_ID:
+        message = f"a request id has from 1 to {_LONGEST_REQUEST_ID} characters"
+        raise AgentGraphError("option-invalid", message)
+    try:
+        time = datetime.now(UTC) if now is None else now.astimezone(UTC)
+    except (OverflowError, ValueError):
+        raise AgentGraphError(
+            "option-invalid", f"{now} cannot be written as a time in UTC"
+        ) from None
+    return Sender(*own_copy("a name", [by, request_id])), time
+
+
+def holder(sending: Sending) -> str:
+    by = sender_and_time(sending)[0].by
+    if not (by and by.strip()):
+        raise AgentGraphError("option-invalid", "a claim needs the name of its worker")
+    return by
+
+
+def lease(seconds: float) -> float:
+    require_type(int | float, "a number of seconds", lease=seconds)
+    if not 0 < seconds <= _LONGEST_LEASE:
+        message = f"a lease is more than 0 and at most {_LONGEST_LEASE:,} seconds, not {seconds}"
+        raise AgentGraphError("option-invalid", message)
+    return seconds
+
+
+def claim_number(claim: int) -> int:
+    require_type(int, "a claim's number", claim=claim)
+    if not 0 < claim < 10**15:
+        raise AgentGraphError("option-invalid", "a claim's number is that of an event, from 1")
+    return int(claim)
+
+
+def renames(given: Mapping[str, str] | None) -> dict[str, str]:
+    by_old_key = require_object("rename", {} if given is None else given)
+    for key in (*by_old_key, *by_old_key.values()):
+        require_type(str, "a map of state keys", rename=key)
+    return by_old_key
+
+
+def facts(part: str, given: Facts | None) -> Facts:
+    return {} if given is None else required_facts(part, given)
+
+
+def required_facts(part: str, given: Facts) -> Facts:
+    return dict(own_copy(part, require_object(part, given)))
+
+
+def detail(given: Json) -> Json:
+    return given if given is ABSENT else own_copy("the detail", given)
+
+
+def own_copy(part: str, value: Json) -> Json:
+    """The value as it would read back from a file, and out of reach of the caller's later edits."""
+
+    def finite(number: float) -> float:
+        if isinstance(number, float) and not math.isfinite(number):
+            raise ValueError
+        return number
+
+    canonical_json(value)  # refuses other types, and what is nested too deeply to be read again
+    try:
+        text = json.dumps(value, allow_nan=False)
+        return json.loads(text, parse_int=lambda digits: finite(parse_integer(digits)))
+    except ValueError:
+        message = f"{part} has {_unwritable(value)}, which JSON cannot hold; give null, or text"
+        raise AgentGraphError("state-invalid", message) from None
+
+
+def _unwritable(value: Json) -> str:
+    """The first number that is not finite, and its path."""
+    for path, found in (queue := [("", value)]):
+        if isinstance(found, dict | list | tuple):
+            members = found.items() if isinstance(found, dict) else enumerate(found)
+            queue += ((f"{path}.{key}", member) for key, member in members)
+        elif isinstance(found, float) and not math.isfinite(found):
+            return f"{described(found)} at {path[1:] or 'its top'}"
+    return "an integer of 400 digits or more"

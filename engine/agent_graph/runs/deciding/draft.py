@@ -1,0 +1,158 @@
+"""A decision in the making: the events so far, and the head that they lead to."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.lazy import cached_property
+from agent_graph.evaluator.agent_graphs.flow import Flow
+from agent_graph.evaluator.agent_graphs.reader import SingleState
+from agent_graph.evaluator.agent_graphs.scope import Scope
+from agent_graph.evaluator.session.sets import NONE, StateSet, every_if
+from agent_graph.records.state import LAPS, State
+from agent_graph.runs.codec import timestamp
+from agent_graph.runs.deltas import has_value, is_same
+from agent_graph.runs.events import (
+    Aftermath,
+    Event,
+    Occurrence,
+    Renewed,
+    Request,
+    StoredGraph,
+)
+from agent_graph.runs.graph import RunGraph
+from agent_graph.runs.head import Head, Lease
+from agent_graph.runs.nodes import RunNode
+from agent_graph.runs.receipts import Receipts
+from agent_graph.runs.rules.heads import Prospects
+from agent_graph_rulesets.language import Outcome
+
+
+class Progress(NamedTuple):
+    """The keys of the nodes that a change counts as done, and as at work."""
+
+    done: tuple[str, ...] = ()
+    working: tuple[str, ...] = ()
+
+
+class Change(NamedTuple):
+    """An event, and the state just after it."""
+
+    event: Event
+    state: State
+    progress: Progress = Progress()
+
+
+class Ruling(NamedTuple):
+    """What a command comes to. With no changes, it was taken and had nothing to do.
+
+    A refusal is raised, unless the refused report is logged: then it is here, to raise once the
+    changes are kept. `lease` is the one that the command took or renewed.
+    """
+
+    changes: list[Change]
+    head: Head
+    refusal: AgentGraphError | None = None
+    lease: Lease | None = None
+
+
+class OneState(SingleState):
+    """One state of a Run, as a `Result` for the rules."""
+
+    def __init__(self, graph: RunGraph, entry: str, state: State) -> None:
+        super().__init__(state)
+        self.graph = graph
+        self._entry = entry
+
+    @cached_property
+    def prospects(self) -> Prospects:
+        return Prospects(self.graph, Scope.of(Flow(self.graph.compiled, self), self._entry))
+
+    @property
+    def ending(self) -> Outcome | None:
+        return next(iter(self.prospects.endings), None)
+
+    def offered(self, node: RunNode) -> StateSet:
+        return self.prospects.offered.get(node.key, NONE)
+
+    def ended_as(self, outcome: Outcome) -> StateSet:
+        return self.prospects.endings.get(outcome, NONE)
+
+
+class OneHead(OneState):
+    """One Run, as `Heads` for the rules."""
+
+    def __init__(self, graph: RunGraph, head: Head) -> None:
+        super().__init__(graph, head.entry, head.state)
+        self.head = head
+
+    def spent(self, node: RunNode) -> StateSet:
+        limit = node.policy.attempts
+        return every_if(limit and self.head.attempts.get(node.key, 0) >= limit)
+
+    def held(self, node: RunNode) -> StateSet:
+        lease = self.head.leases.get(node.key)
+        return every_if(lease and not lease.is_expired)
+
+    def remembers(self, path: str) -> StateSet:
+        return every_if(path in self.head.watched or has_value(self.state.facts, path))
+
+
+class Draft:
+    """`by` and `request` go into the event that is the command's own."""
+
+    def __init__(
+        self,
+        head: Head,
+        receipts: Receipts,
+        now: datetime,
+        by: str | None = None,
+        request: Request | None = None,
+    ) -> None:
+        self.head = head
+        self.receipts = receipts
+        self.now = now
+        self.by = by
+        self.request = request
+        self.changes: list[Change] = []
+        self._view: OneHead | None = None
+
+    def under(self, graph: RunGraph) -> OneHead:
+        """The Run as it now stands. Its flow is run once, however often it is asked."""
+        if not (self._view and self._view.graph is graph and self._view.head is self.head):
+            self._view = OneHead(graph, self.head)
+        return self._view
+
+    def adopting(self, graph: RunGraph) -> StoredGraph | None:
+        """What an event must say, so that the Run goes by this Graph from then on."""
+        if self.head.graphs.get(graph.version) != graph.text:
+            return StoredGraph(graph.version, graph.text)
+        return None if self.head.version == graph.version else StoredGraph(graph.version)
+
+    def log(
+        self,
+        what: Occurrence,
+        aftermath: Aftermath = Aftermath(),
+        state: State | None = None,
+        progress: Progress = Progress(),
+        *,
+        is_own: bool = True,
+    ) -> None:
+        """Add an event. The `state` has its facts and authorities; the outcomes follow from it."""
+        head, state = self.head, state or self.head.state
+        facts = state.facts
+        if laps := aftermath.lap or head.laps:  # the count wins over any edit of that fact
+            facts = facts if is_same(facts.get(LAPS), laps) else {**facts, LAPS: laps}
+        if facts is not head.state.facts:
+            aftermath = aftermath._replace(
+                returned=[p for p in head.set_aside if has_value(facts, p)]
+            )
+        number = head.sequence + (not isinstance(what, Renewed))
+        sender = (self.by, self.request) if is_own else ()
+        event = Event(number, timestamp(self.now), what, aftermath, *sender)
+        state = State(facts, event.outcomes_after(head.state.outcomes), state.authorities)
+        self.changes.append(Change(event, state, progress))
+        self.head = head.after([event], state)
+
+    def ruling(self, refusal: AgentGraphError | None = None, lease: Lease | None = None) -> Ruling:
+        return Ruling(self.changes, self.head, refusal, lease)

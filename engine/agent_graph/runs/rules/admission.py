@@ -1,0 +1,105 @@
+"""Which steps and claims a Run takes, and when it gives up on a node."""
+
+from agent_graph.evaluator.session.sets import (
+    EVERY,
+    NONE,
+    Partition,
+    StateSet,
+    every_if,
+    grouped,
+    union,
+)
+from agent_graph.runs.deltas import prefixes
+from agent_graph.runs.nodes import RunNode
+from agent_graph.runs.rules.effects import Act, Edit
+from agent_graph.runs.rules.heads import ByPath, Heads, offered, satisfied
+from agent_graph.runs.rules.tables import Verdicts, split, where_true
+from agent_graph_rulesets.claims import ClaimTable, Expiry, ExpiryTable
+from agent_graph_rulesets.evidence import SourceTable
+from agent_graph_rulesets.language import Outcome, Resolution
+from agent_graph_rulesets.steps import (
+    Cause,
+    ClaimedStepTable,
+    ClaimState,
+    GivingUpTable,
+    OutcomeTable,
+    UnclaimedStepTable,
+)
+
+
+def of_unclaimed_step(
+    heads: Heads, node: RunNode, outcome: Outcome, seen_first: StateSet = NONE
+) -> Verdicts:
+    concedes = every_if(outcome is node.policy.then)
+    terms = offered(heads, node), heads.held(node), seen_first, heads.spent(node), concedes
+    return split(UnclaimedStepTable(), *terms)
+
+
+def of_claimed_step(heads: Heads, node: RunNode, claim: ClaimState) -> Verdicts:
+    effect = every_if(node.is_external), every_if(node.leaves_doubt)
+    return split(ClaimedStepTable(), {claim: EVERY}, heads.prospects.finished, *effect)
+
+
+def of_outcome(heads: Heads, node: RunNode, outcome: Outcome, for_user: bool = True) -> Verdicts:
+    offers = () if for_user else heads.prospects.offers
+    needs_user = union(
+        s for c, s in offers if c.key == node.key and c.resolution is Resolution.USER
+    )
+    handled = every_if(outcome in node.reportable_outcomes)
+    concedes = every_if(outcome is node.policy.then)
+    return split(OutcomeTable(), needs_user, handled, heads.spent(node), concedes)
+
+
+def of_claim(heads: Heads, node: RunNode, own_lease: StateSet = NONE) -> Verdicts:
+    return split(ClaimTable(), offered(heads, node), heads.held(node), own_lease)
+
+
+def of_sources(heads: Heads, edit: Edit, act: Act | None, by_agent: bool = False) -> Verdicts:
+    """Whether the evidence of a step or, with no `act`, of an observation is in order."""
+    foreign = union(foreign_evidence(heads, edit, act).values())
+    if not act:
+        return split(SourceTable(), NONE, foreign, NONE, NONE, NONE)
+    never_observed = agent_lacks_proof = NONE
+    if act.outcome is Outcome.COMPLETED and act.node.checks:
+        unlisted = {path for path in act.node.evidence if not heads.graph.is_observed(path)}
+        checks = (check for check in act.node.checks if check.definition.path in unlisted)
+        never_observed = union(~edit.facts.passing(check) for check in checks)
+        agent_lacks_proof = ~satisfied(edit.facts, act.node) if by_agent else NONE
+    handles_unverified = every_if(Outcome.UNVERIFIED in act.node.listed_outcomes)
+    terms = foreign, NONE, never_observed, agent_lacks_proof, handles_unverified
+    return split(SourceTable(), *terms)
+
+
+def foreign_evidence(heads: Heads, edit: Edit, act: Act | None) -> ByPath:
+    """The evidence that the edit alters, and that its sender may not."""
+    graph = heads.graph
+    may_alter = own_paths(act.node).__contains__ if act else graph.is_observed
+    altered = [*edit.given.items(), *edit.withdrawn.items()]
+    evidence = (each for each in altered if each[0] in graph.nodes_by_evidence_path)
+    return grouped(each for each in evidence if not may_alter(each[0]))
+
+
+def own_paths(node: RunNode) -> set[str]:
+    """The paths that the node names, and those around them, which change when they do."""
+    return {above for path in node.named_paths for above in prefixes(path)}
+
+
+def expiry_of(heads: Heads, node: RunNode) -> Partition[Expiry]:
+    rules = split(ExpiryTable(), heads.prospects.finished, every_if(node.leaves_doubt))
+    return grouped((rule.then, states) for rule, states in rules.items())
+
+
+def expiring(heads: Heads, node: RunNode, expiry: Expiry) -> Act:
+    """The end of a lease. To record an outcome starts a lap if one is due, as a step would."""
+    if expiry is Expiry.UNVERIFIED:
+        return Act(node, Outcome.UNVERIFIED, Cause.EXPIRY, heads.prospects.askers(node))
+    return Act(node, None, Cause.EXPIRY)
+
+
+def gives_up(heads: Heads, node: RunNode, given_up: StateSet) -> StateSet:
+    terms = offered(heads, node), heads.spent(node), heads.held(node), given_up
+    return where_true(GivingUpTable(), *terms)
+
+
+def giving_up(heads: Heads, node: RunNode) -> Act:
+    return Act(node, node.policy.then, Cause.GIVING_UP, heads.prospects.askers(node))

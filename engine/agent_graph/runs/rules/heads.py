@@ -1,0 +1,105 @@
+"""What the rules ask of some Runs' heads, and what follows from the flow over them."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from agent_graph.core.lazy import cached_property
+from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
+from agent_graph.evaluator.agent_graphs.reader import StateReader
+from agent_graph.evaluator.agent_graphs.scope import Scope
+from agent_graph.evaluator.session.sets import (
+    NONE,
+    StateSet,
+    grouped,
+    intersection,
+    union,
+    where,
+)
+from agent_graph.runs.graph import RunGraph
+from agent_graph.runs.nodes import RunNode, downstream_of
+from agent_graph_rulesets.language import Outcome
+
+ByNode = Mapping[RunNode, StateSet]
+ByPath = Mapping[str, StateSet]
+
+
+class Prospects:
+    """What is offered in some states, and how they have ended."""
+
+    def __init__(self, graph: RunGraph, top: Scope) -> None:
+        self.top = top
+        self.offers = graph.decisions.offers(top)
+        self.offered = grouped((candidate.key, states) for candidate, states in self.offers)
+        self.endings = {end: states for end, states in top.frame.result.outcome.items() if end}
+        self.finished = union(self.endings.values())
+
+    @cached_property
+    def reached(self) -> Mapping[str, StateSet]:
+        return self.top.reached_by_key()
+
+    def askers(self, node: RunNode) -> ByNode:
+        """The other nodes whose repeat edges re-armed this one."""
+        return {asker: states for asker, states in self.rearming(node).items() if asker is not node}
+
+    def rearming(self, node: RunNode) -> ByNode:
+        """The nodes whose repeat edges re-armed this one, which may itself be among them."""
+        if not (node.repeats_in and (found := self.top.locate(node.key))):
+            return {}
+        frame, entered = found[0].frame, found[0].entered
+        edges = ((source, frame.graph.edges[edge.index]) for edge, source in node.repeats_in)
+        return grouped((source, entered & frame.rearming(edge)) for source, edge in edges)
+
+
+class FactReader(Protocol):
+    def passing(self, check: CompiledCheck) -> StateSet: ...
+
+
+class Result(FactReader, Protocol):
+    """Some Runs, just after a change. It is asked only where a guarantee is at stake."""
+
+    def offered(self, node: RunNode) -> StateSet: ...
+    def ended_as(self, outcome: Outcome) -> StateSet: ...
+
+
+class Heads(StateReader, Protocol):
+    """Some Runs, before a change."""
+
+    @property
+    def graph(self) -> RunGraph: ...
+    @property
+    def prospects(self) -> Prospects: ...
+
+    def spent(self, node: RunNode) -> StateSet:
+        """Where the node has no attempts left."""
+
+    def held(self, node: RunNode) -> StateSet:
+        """Where a lease on the node stands."""
+
+    def remembers(self, path: str) -> StateSet:
+        """Where the Run knows a last value of this watched path."""
+
+
+def offered(heads: Heads, node: RunNode) -> StateSet:
+    return heads.prospects.offered.get(node.key, NONE)
+
+
+def satisfied(facts: FactReader, node: RunNode) -> StateSet:
+    """Where the node has a `satisfiedBy`, and it holds."""
+    return intersection(map(facts.passing, node.checks)) if node.checks else NONE
+
+
+def has_outcome(heads: Heads, node: RunNode) -> StateSet:
+    return where(heads.recorded(node.key), lambda each: each not in (None, Outcome.PENDING))
+
+
+def below(graph: RunGraph, sources: ByNode) -> ByNode:
+    """Each node that is downstream of a source, with the states in which it is.
+
+    The sets are passed along the edges once, however many sources there are.
+    """
+    leaving = grouped((each, s) for node, s in sources.items() for each in node.with_callers())
+    arriving = grouped((after, s) for node, s in leaving.items() for after in node.successors)
+    for node in sorted(downstream_of(sources), key=graph.work_order.__getitem__):
+        for after in (*node.successors, *node.inside):
+            arriving[after] = arriving.get(after, NONE) | arriving[node]
+    return arriving

@@ -1,0 +1,49 @@
+"""Putting the tables of Runs to a rule session. They are the same for every Graph."""
+
+from collections.abc import Hashable
+from functools import cache
+from typing import Any
+
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.evaluator.session.decider import Conclusion, Decider
+from agent_graph.evaluator.session.durable import Session
+from agent_graph.evaluator.session.ruleset import Ruleset
+from agent_graph.evaluator.session.sets import EVERY, Partition, StateSet, flag, where
+from agent_graph_rulesets.language import DecisionTable, Rule
+from agent_graph_rulesets.steps import Admission
+
+Verdicts = Partition[Rule[Admission]]
+
+
+@cache
+def decider(table: DecisionTable[Any]) -> Decider[Any]:
+    return Decider(Session(Ruleset([table])), table)
+
+
+def fired(table: DecisionTable[Conclusion], *reading: Hashable) -> Rule[Conclusion]:
+    """The rule that fires for one reading."""
+    return decider(table).decide(*reading)
+
+
+def split(
+    table: DecisionTable[Conclusion], *terms: StateSet | Partition[Any], within: StateSet = EVERY
+) -> Partition[Rule[Conclusion]]:
+    """The states by the rule that fires. A term is a partition, or the set in which it is true."""
+    partitions = (term if isinstance(term, dict) else flag(term) for term in terms)  # type: ignore[arg-type]
+    return decider(table).split(within, *partitions)
+
+
+def where_true(
+    table: DecisionTable[bool], *terms: StateSet | Partition[Any], within: StateSet = EVERY
+) -> StateSet:
+    """The states for which a table that concludes True or False concludes True."""
+    return within and where(split(table, *terms, within=within), lambda rule: rule.then)
+
+
+def taken(verdicts: Verdicts) -> StateSet:
+    return where(verdicts, lambda rule: rule.then.is_taken)
+
+
+def refusal_of(rule: Rule[Admission], **fields: object) -> AgentGraphError:
+    assert rule.then.refusal
+    return AgentGraphError(rule.then.refusal, rule.because.format(**fields))
