@@ -1,12 +1,13 @@
 """The page of a Run."""
 
 import re
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 import agent_graph
-from agent_graph import Run
+from agent_graph import PropertyResult, Run
 from agent_graph.explanation.page.run import run_page
 from tests.support.awkward import TEXTS
 from tests.support.providers import (
@@ -46,7 +47,8 @@ def reworked(ship, *, history=True):
     run = run.step(ship, "main/lint", "completed", patch={"ci": {"lint": "passed"}})
     run = run.step(ship, "main/tests", "failed")
     run = run.step(ship, "main/implement", "completed", patch={"change": {"sha": "b2"}}, by="bot-2")
-    run = run.patch_facts({"ci": {"lint": "passed"}}).patch_facts({"ci": {"tests": "passed"}})
+    for check in ("lint", "tests"):
+        run = run.patch_facts({"ci": {check: "passed"}}, about={"change": {"sha": "b2"}})
     return run.set_authorities(["release"])
 
 
@@ -135,7 +137,8 @@ def test_text_stays_text(page, show, ship):
     text = TEXTS[1] + TEXTS[2]
     run = Run.start(ship.graph("main"), facts={text: text}, authorities=[text], history=True)
     run = run.record(text, "failed", text).step(ship, "main/implement", "failed", by=text)
-    show(run_page(ship.graph("main")._program, run, at=1, violated=text))
+    result = PropertyResult(text, "violated", "", "main", None, Path(), reason=text, advice=(text,))
+    show(run_page(ship.graph("main")._program, run, at=1, violated=result))
     expect(page.locator("#notice")).to_contain_text(text)
     for _ in range(3):
         expect(page.locator(".event")).to_contain_text(text)
