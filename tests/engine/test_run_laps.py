@@ -264,6 +264,29 @@ def test_damaged_events_are_an_error_and_no_reason_to_skip_a_lap(ship):
         Run.from_dict(stored).status(ship)
 
 
+@pytest.mark.parametrize(
+    "absurd",
+    [
+        {"expiresAt": "0001-01-01T00:00:00+14:00"},
+        {"attempts": {"main/lint": 1e308}},
+        {"lap": 10**30},
+    ],
+)
+def test_an_absurd_date_or_count_is_damage(ship, absurd):
+    stored = Run.start(ship.graph("main")).claim(ship, by="me")[0].to_dict()
+    stored["events"][-1]["detail"] |= absurd
+    with refused("run-damaged"):
+        Run.from_dict(stored).step(ship, "main/write", "completed")
+
+
+@pytest.mark.parametrize("value", [float("nan"), {"deep": [float("inf")]}, {1, 2}, {1: "one"}])
+def test_a_value_that_json_cannot_hold_is_not_stored_as_another(ship, value):
+    with pytest.raises(agent_graph.AgentGraphError):
+        Run.start(ship.graph("main")).step(
+            ship, "main/write", "completed", patch={"change": {"sha": value}}
+        )
+
+
 def test_the_commands_say_what_they_set_aside_and_why(ship, command, tmp_path):
     RunFile(path := tmp_path / "run.json").start(ship.graph("main"), facts=CHECKED)
     common = ["-m", ship.manifest, "--state", path]

@@ -5,7 +5,6 @@ a field that has its default is left out.
 """
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -143,11 +142,11 @@ def _decoded(written: WrittenEvent) -> Event:
     for key, value in detail.items() if type(detail) is dict else ():
         if key in fields:
             part, name, read, is_needed = fields[key]
-            if is_needed:
+            try:
                 parts[part][name] = read(value)
-            else:
-                with suppress(LookupError, TypeError):
-                    parts[part][name] = read(value)
+            except (LookupError, TypeError):
+                if is_needed:
+                    raise
     what = _occurrence(kind, written, own)
     if kind is Recorded and isinstance(what, Recorded):
         what = what._replace(detail=detail)

@@ -3,8 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Mapping
-from itertools import chain
+from collections.abc import Iterator, Mapping
+from itertools import accumulate, chain
 from typing import Any
 
 import orjson
@@ -16,7 +16,8 @@ from agent_graph.formats.files.marks import NOT_FINITE, Mark, Misreadings, TextE
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _TOKEN = re.compile(rf'{_STRING}|[\[\]{{}}\n]|[^\s,:\[\]{{}}"]+')
-_NEXT_BRACKET = re.compile(rf'(?:[^"\[\]{{}}]++|{_STRING})*+([\[\]{{}}])')
+_STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+_NEITHER_BRACKET_NOR_QUOTE = bytes(set(range(256)) - {*_STEPS, ord('"')})
 
 
 def parse_json(text: str, subject: str, misreadings: Misreadings | None = None) -> Json:
@@ -74,7 +75,10 @@ def json_file(value: Json) -> bytes:
 
 def readable_json_file(value: Json, subject: str) -> bytes:
     """As `json_file`, for a file that must be within the limit so that it can be read again."""
-    require_room_to_indent(value, subject)
+    compact = json_bytes(value)
+    lines = compact.count(b",") + 2 * (compact.count(b"[") + compact.count(b"{"))
+    if 2 * lines * max(_depths(compact), default=0) > limits.DOCUMENT_BYTES.most:
+        require_room_to_indent(value, subject)  # the exact count, which is slow
     if len(content := json_file(value)) > limits.DOCUMENT_BYTES.most:
         raise limits.DOCUMENT_BYTES.exceeded(subject)
     return content
@@ -125,12 +129,16 @@ def json_marks(text: str) -> Mark:
 def check_nesting(text: str, subject: str) -> None:
     if text.count("[") + text.count("{") <= limits.NESTING.most:
         return
-    depth = position = 0
-    while bracket := _NEXT_BRACKET.match(text, position):
-        position = bracket.end()
-        depth += 1 if bracket[1] in "[{" else -1
-        if depth > limits.NESTING.most:
-            raise limits.NESTING.exceeded(subject)
+    if any(map(limits.NESTING.most.__lt__, _depths(text.encode(errors="replace")))):
+        raise limits.NESTING.exceeded(subject)
+
+
+def _depths(text: bytes) -> Iterator[int]:
+    """The depth after each bracket that is outside a string."""
+    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    # Most strings hold no bracket, and dropping those first leaves few pieces to split off.
+    marks = unescaped.translate(None, _NEITHER_BRACKET_NOR_QUOTE).replace(b'""', b"")
+    return accumulate(map(_STEPS.__getitem__, b"".join(marks.split(b'"')[::2])))
 
 
 def _finite(value: Json) -> Json:
