@@ -33,6 +33,7 @@ PARTS = {
     "proofs": proofs.proofs,
     "steps": runs.steps,
     "run-proofs": runs.run_proofs,
+    "largest-run-proofs": runs.largest_run_proofs,
     "history": history.history,
     "peer": peer.peer,
 }

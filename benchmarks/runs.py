@@ -12,6 +12,10 @@ from agent_graph.formats.files.yaml_writer import yaml_text
 from benchmarks import providers
 from benchmarks.timing import AGENT_GRAPH, Row, best_times, process
 
+SAFETY = ["doneSince", "alwaysPossible"]
+EVERY_CLAIM = [*SAFETY, "mostSteps"]
+EVERY_KIND = ["failures", "observations", "new-values", "claims"]
+
 
 def steps(bench):
     manifest = providers.write_lanes(bench.scratch, 12)
@@ -22,64 +26,76 @@ def steps(bench):
     path.write_text(json.dumps(run.to_dict()))
     words = [AGENT_GRAPH, "-m", manifest, "run", "step", "main/build-0", "partial", "--state", path]
     (seconds,) = best_times(process(words))
-    yield Row("run step on a Run of 10,000 steps, whole process", f"{seconds:.1f} s")
+    yield Row("run step on a Run of 10,000 steps, whole process", f"{seconds:.2f} s")
+    file = agent_graph.RunFile(path)
+    (seconds,) = best_times(lambda: file.step(provider, "main/build-0", "partial"))
+    yield Row("RunFile.step on that Run", f"{seconds:.2f} s")
 
 
 def run_proofs(bench):
     scratch, given = bench.scratch, bench.main.manifest
     copy = shutil.copytree(given.parent, scratch / "given") / given.name
-    yield _beside_validate(given.parent.name, copy, "4 at most", bench.main.graph)
-    yield _beside_validate("12 lanes with rework", _rework(scratch, 12), "30 at most; aim 10")
-    for name, write, sizes in (
-        ("{} lanes with rework", _rework, (30, 60, 80, 100)),
-        ("{} lanes with rework, and limited retries in each", _retries, (4, 6, 8, 12)),
-        ("a chain of {} with rework", _chain, (300, 600, 1_000, 2_000)),
-        ("Subgraphs {} deep, each called twice", providers.write_nested, (8, 10, 11)),
-        ("{} nodes with edges that span 30", _tangle, (30, 60, 150)),
+    lanes, retries = _rework(scratch, 11), _retries(scratch, 12)
+    for name, manifest, aim, claims, without in (
+        (given.parent.name, copy, 10, SAFETY, []),
+        (given.parent.name, copy, 10, EVERY_CLAIM, []),
+        ("11 lanes with rework", lanes, 60, SAFETY, []),
+        ("11 lanes with rework", lanes, 60, EVERY_CLAIM, []),
+        ("11 lanes with rework", lanes, 60, EVERY_CLAIM, EVERY_KIND),
+        ("12 lanes with limited retries", retries, 60, ["mostSteps"], EVERY_KIND),
     ):
-        for size in sizes:
-            seconds, results = _verify(write(scratch, size))
-            yield Row(
-                f"verify over Runs: {name.format(size)}", f"{seconds:.1f} s: {', '.join(results)}"
-            )
-            if "unknown" in results:
-                break
+        graph = bench.main.graph if manifest is copy else None
+        (validate,) = best_times(process([AGENT_GRAPH, "-m", manifest, "validate"]))
+        seconds, results = _verify(manifest, claims, without, graph)
+        work = f"verify over Runs: {name}, {_asking(claims, without)}"
+        measured = f"{seconds:.1f} s: {', '.join(results)}"
+        yield Row(work, measured, f"{seconds / validate:.0f} of validate", f"{aim} at most")
 
 
-def _beside_validate(name, manifest, aim, graph=None):
-    command = _verify_command(manifest, graph, 40)
-    validate, verify = best_times(
-        process([AGENT_GRAPH, "-m", manifest, "validate"]),
-        process(command, status=subprocess.run(command, capture_output=True).returncode),
-    )
-    return Row(
-        f"verify over Runs: {name}", f"{verify:.2f} s", f"{verify / validate:.1f} of validate", aim
-    )
+def largest_run_proofs(bench):
+    for claims, without in (SAFETY, []), (EVERY_CLAIM, EVERY_KIND):
+        scratch = _new_folder(bench.scratch, f"without-{len(without)}")
+        for name, write, sizes in (
+            ("{} lanes with rework", _rework, (20, 30, 60)),
+            ("a chain of {} with rework", _chain, (30, 100, 300, 600)),
+            ("Subgraphs {} deep, each called twice", providers.write_nested, (4, 6, 8, 10)),
+            ("{} nodes with edges that span 30", _tangle, (15, 30, 60)),
+        ):
+            for size in sizes:
+                seconds, results = _verify(write(scratch, size), claims, without)
+                work = f"verify over Runs: {name.format(size)}, {_asking(claims, without)}"
+                yield Row(work, f"{seconds:.1f} s: {', '.join(results)}")
+                if "unknown" in results:
+                    break
 
 
-def _verify(manifest):
-    command, started = _verify_command(manifest, None, 10_000), time.perf_counter()
-    printed = subprocess.run([*command, "--format", "json"], capture_output=True).stdout
-    return time.perf_counter() - started, [
-        each["result"] for each in json.loads(printed)["results"]
-    ]
+def _asking(claims, without):
+    return f"{' and '.join(claims)}, {'steps alone' if without else 'every move'}"
 
 
-def _verify_command(manifest, graph, most_steps):
-    """`doneSince` from the first action to each that can ask for rework, and two more kinds."""
-    graphs = agent_graph.load(manifest).graphs()
+def _verify(manifest, claims, without, graph=None):
+    command = [*_verify_command(manifest, graph, claims, without), "--format", "json"]
+    started = time.perf_counter()
+    results = json.loads(subprocess.run(command, capture_output=True).stdout)["results"]
+    return time.perf_counter() - started, [each["result"] for each in results]
+
+
+def _verify_command(manifest, graph, claims, without):
+    """`doneSince` goes from the first action to each that can ask for rework."""
+    graphs, given = agent_graph.load(manifest).graphs(), graph is not None
     graph = graphs[graph or next(iter(graphs))]
     work = [f"{graph.id}/{n.id}" for n in graph.nodes.values() if n.kind in ("action", "gate")]
     askers = {f"{graph.id}/{edge.source}" for edge in graph.edges if edge.kind == "repeat"}
     since = {work[0]: [key for key in work if key in askers] or work[-1:]}
     end = next(node.id for node in graph.nodes.values() if node.terminal_outcome == "completed")
     ends_well = {"reached": f"{graph.id}/{end}"}
-    properties = [
-        {"name": "checked in its final form", "when": ends_well, "then": {"doneSince": since}},
-        {"name": "no trap", "alwaysPossible": {"status": "complete"}},
-        {"name": "it ends", "mostSteps": most_steps},
-    ]
-    fields = {"graph": graph.id, "over": "runs", "properties": properties}
+    written = {
+        "doneSince": {"when": ends_well, "then": {"doneSince": since}},
+        "alwaysPossible": {"alwaysPossible": {"status": "complete"}},
+        "mostSteps": {"mostSteps": 40 if given else 10_000},
+    }
+    properties = [{"name": each, **written[each]} for each in claims]
+    fields = {"graph": graph.id, "over": "runs", "without": without, "properties": properties}
     providers.write_file(manifest.parent, "runs", "properties", **fields)
     return [AGENT_GRAPH, "-m", manifest, "verify", manifest.with_name("runs.yaml")]
 

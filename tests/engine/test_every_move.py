@@ -7,6 +7,7 @@ import pytest
 from agent_graph.core.limits import Budget
 from agent_graph.evaluator.session.sets import union
 from agent_graph.formats.files.document import Document
+from agent_graph.runs.commands import Release
 from agent_graph.runs.moves import Playing, RunState
 from agent_graph.search.conditions import Conditions
 from agent_graph.search.runs.diagrams import bounded
@@ -45,6 +46,10 @@ def test_each_change_that_a_run_accepts_is_a_move_of_the_proof(provider, seed):
                 )
                 if before.is_new:
                     here |= explorer.start
+                if any(lease.is_expired for lease in before.head.leases.values()):
+                    # Where the end of a lease alters nothing, the proof has a release in its place.
+                    releases = (each for each in explorer.moves if each.command is Release)
+                    here |= union(explorer.after(each, here) for each in releases)
                 is_late = after.run.events[-1]["type"] == "step.late"
                 moves = (m for m in explorer.moves if is_late or m.is_step == ("step" in move))
                 reached = here | union(explorer.after(each, here) for each in moves)

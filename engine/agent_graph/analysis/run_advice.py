@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from itertools import islice
 from typing import Any, NamedTuple
 
 from agent_graph.analysis.properties import Property
 from agent_graph.analysis.run_proofs import Verdict, verdict_on
+from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.limits import Budget, OutOfBudgetError
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.formats.files.json_text import compact_json
@@ -18,6 +19,7 @@ from agent_graph.providers.definitions.model import NodePolicy, Policy
 from agent_graph.providers.definitions.policy import POLICY_FILE
 from agent_graph.runs.deltas import has_value
 from agent_graph.runs.graph import RunGraph
+from agent_graph.runs.moves import Playing
 from agent_graph.search.conditions import as_list
 from agent_graph.search.runs.diagrams import bounded
 from agent_graph.search.runs.explorer import RunModel
@@ -37,13 +39,26 @@ class _Edit(NamedTuple):
 def advice_on(prop: Property, found: ReplayedRun, budget: Budget) -> Iterator[str]:
     """At most one edit of the policy, which a Run enforces, and one of `without`."""
     assert prop.host
-    for edit in islice(_policy_edits(prop, found), _MOST_EDITS):
+    edits = (each for each in _policy_edits(prop, found) if _alters(found, each.policy))
+    for edit in islice(edits, _MOST_EDITS):
         if _is_shown(partial(_holds_under, prop, edit.policy), budget):
             yield f"it holds if {POLICY_FILE} {edit.wording}"
             break
     with suppress(*_INCONCLUSIVE):
         if kinds := bounded(partial(_kinds_to_leave_out, prop, prop.host, found.needs), budget):
             yield f"it holds if this file has without: [{', '.join(kinds)}], an assumption"
+
+
+def _alters(found: ReplayedRun, policy: Policy) -> bool:
+    """Whether the counterexample goes otherwise under this policy. If not, it cannot help."""
+    program = found.playing.program
+    definitions = replace(program.definitions, policy=policy)
+    playing = Playing.start(AgentGraphProgram(definitions, program.graph, program.entry))
+    try:
+        playing = reduce(Playing.after, found.moves, playing)
+    except AgentGraphError:
+        return True
+    return playing.head.state != found.playing.head.state
 
 
 def _is_shown(claim: Callable[[], bool], budget: Budget) -> bool:
@@ -62,6 +77,11 @@ def _verdicts(prop: Property, host: Host, policy: Policy) -> Iterator[Verdict]:
 
 def _holds_under(prop: Property, policy: Policy) -> bool:
     assert prop.host
+    # Steps alone are quick to explore, and what they break, every move does. A trap may differ.
+    if not (prop.host.takes_steps_alone or "alwaysPossible" in prop.written):
+        steps_alone = replace(prop.host, without=tuple(MoveKind))
+        if any(verdict.find for verdict in _verdicts(prop, steps_alone, policy)):
+            return False
     is_vacuous = True
     for verdict in _verdicts(prop, prop.host, policy):
         if verdict.find:

@@ -6,15 +6,22 @@ only then comes to its next point.
 
 from collections.abc import Callable, Collection, Sequence
 from itertools import cycle, groupby
+from typing import NamedTuple
 
 from agent_graph.core.lazy import cached_property
 from agent_graph.evaluator.session.sets import NONE, StateSet, intersection
-from agent_graph.runs import commands
 from agent_graph.runs.milestones import Milestone
 from agent_graph.runs.moves import Playing
 from agent_graph.search.runs.diagrams import Transition
 from agent_graph.search.runs.moves import Move, giving_up_in, moves_in
 from agent_graph.search.runs.space import RunSpace
+
+
+class _Bundle(NamedTuple):
+    """Some moves as one relation, since each operation on a set takes about as long."""
+
+    transition: Transition
+    then_gives_up: bool
 
 
 class RunModel:
@@ -53,6 +60,7 @@ class Explorer:
         self._diagrams = diagrams = space.diagrams
         self._due = model.due
         self._transitions = {move: self._transition(move) for move in model.moves}
+        self._bundles: dict[tuple[Move, ...], _Bundle] = {}
         self._giving_up = Transition.any_of(diagrams, list(map(self._transition, model.giving_up)))
         self._flags = diagrams.bits_of(space.given_up.values())
         self._no_flags = intersection(flag.is_(False) for flag in space.given_up.values())
@@ -71,30 +79,26 @@ class Explorer:
 
     def after(self, move: Move, points: StateSet) -> StateSet:
         """The points to which the move leads from these."""
-        return self.settled(move, self._transitions[move].image(points) & self.space.allowed)
+        return self._after(self._bundle_of((move,)), points)
 
-    def before(self, move: Move, points: StateSet, within: StateSet) -> StateSet:
-        """The points of `within` from which the move can lead to these. `after` must have run."""
-        return self._transitions[move].preimage(self.leading_to(move, points), within)
+    def before(self, moves: Sequence[Move], points: StateSet, within: StateSet) -> StateSet:
+        """The points of `within` from which one of the moves can lead to these.
 
-    def before_a_step(self, points: StateSet, within: StateSet) -> StateSet:
-        return self._any_step.preimage(self._leading_to(points), within)
-
-    @cached_property
-    def _any_step(self) -> Transition:
-        return Transition.any_of(self._diagrams, [self._transitions[step] for step in self.steps])
+        `closure` must have been through `within`, since it notes where Runs give up.
+        """
+        return self._before(self._bundle_of(tuple(moves)), points, within)
 
     def closure(self, points: StateSet, moves: Sequence[Move]) -> StateSet:
         """All that these moves can reach."""
-        return _fixed_point(points, sweep_of(moves), self.after)
+        return _fixed_point(points, self._sweep(moves), self._after)
 
     def able_to_reach(self, target: StateSet, moves: Sequence[Move], within: StateSet) -> StateSet:
         """The points of `within` from which some of these moves lead to the `target`."""
 
-        def sources(move: Move, able: StateSet) -> StateSet:
-            return NONE if able == within else self.before(move, able, within)
+        def sources(bundle: _Bundle, able: StateSet) -> StateSet:
+            return NONE if able == within else self._before(bundle, able, within)
 
-        return _fixed_point(within & target, sweep_of(moves)[::-1], sources)
+        return _fixed_point(within & target, self._sweep(moves)[::-1], sources)
 
     @cached_property
     def longest_row(self) -> int | None:
@@ -102,7 +106,7 @@ class Explorer:
         # Layer n has the points that can come after n steps in a row, so the layers only shrink.
         layer, before = self.reachable, NONE
         while layer != before:
-            stepped = self._settled(self._any_step.image(layer) & self.space.allowed)
+            stepped = self._after(self._bundle_of(tuple(self.steps)), layer)
             if not stepped:
                 return self.longest_row_found
             self.longest_row_found += 1
@@ -113,7 +117,7 @@ class Explorer:
         """The points from which this many steps can follow in a row or, for None, any number."""
         rows = self._rows = self._rows or [self.reachable]
         while (steps is None or len(rows) <= steps) and rows[-1:] != rows[-2:-1]:
-            stepping = self.before_a_step(rows[-1], rows[-1])
+            stepping = self.before(self.steps, rows[-1], rows[-1])
             rows.append(self.able_to_reach(stepping, self.within_a_row, rows[-1]))
         return rows[-1 if steps is None else min(steps, len(rows) - 1)]
 
@@ -145,33 +149,56 @@ class Explorer:
             self._last_leading = key, leading
         return self._last_leading[1]
 
+    def _after(self, bundle: _Bundle, points: StateSet) -> StateSet:
+        states = bundle.transition.image(points) & self.space.allowed
+        return self._settled(states) if bundle.then_gives_up else states
+
+    def _before(self, bundle: _Bundle, points: StateSet, within: StateSet) -> StateSet:
+        states = self._leading_to(points) if bundle.then_gives_up else points
+        return bundle.transition.preimage(states, within)
+
+    def _sweep(self, moves: Sequence[Move]) -> list[_Bundle]:
+        return list(map(self._bundle_of, sweep_of(moves)))
+
+    def _bundle_of(self, moves: tuple[Move, ...]) -> _Bundle:
+        if moves not in self._bundles:
+            union = Transition.any_of(self._diagrams, [self._transitions[each] for each in moves])
+            self._bundles[moves] = _Bundle(union, any(each.then_gives_up for each in moves))
+        return self._bundles[moves]
+
     def _transition(self, move: Move) -> Transition:
         relation, changed = move.with_choices(self.milestones, if_sure=self.if_sure)
         choices = self._diagrams.bits_of(move.change.patch.choices)
         return Transition(self._diagrams, self._diagrams.exists(choices, relation), changed)
 
 
-def sweep_of(moves: Sequence[Move]) -> list[Move]:
-    """The moves, with the observations again after those of each node.
+def sweep_of(moves: Sequence[Move]) -> list[tuple[Move, ...]]:
+    """The moves in bundles, with evidence from outside again after those of each node.
 
-    Evidence from outside can bring a Run to any node and away again. In this order one sweep finds
-    what several nodes can be left with, and the sets on the way stay small.
+    Such evidence can bring a Run to any node and away again. In this order one sweep finds what
+    several nodes can be left with, and the sets on the way stay small.
     """
-    observations = [move for move in moves if move.command is commands.Observe]
-    by_node = (group for _, group in groupby(moves, lambda move: move.node))
-    return [move for group in by_node for move in (*group, *observations)]
+    sweep: list[tuple[Move, ...]] = [(move,) for move in moves if not move.node]
+    observations = [(move,) for move in moves if move.observes_evidence]
+    for _, group in groupby((move for move in moves if move.node), lambda move: move.node):
+        own = list(group)
+        for gives_up in (False, True):
+            if bundle := tuple(move for move in own if move.then_gives_up == gives_up):
+                sweep.append(bundle)
+        sweep += observations
+    return sweep
 
 
 def _fixed_point(
-    points: StateSet, sweep: Sequence[Move], more: Callable[[Move, StateSet], StateSet]
+    points: StateSet, sweep: Sequence[_Bundle], more: Callable[[_Bundle, StateSet], StateSet]
 ) -> StateSet:
-    """Add what each move gives, from all that the earlier ones gave, until none adds anything."""
-    idle: set[Move] = set()
+    """Add what each bundle gives, from all that the earlier ones gave, until none adds anything."""
+    idle: set[_Bundle] = set()
     count = len(set(sweep))
-    for move in cycle(sweep):
+    for bundle in cycle(sweep):
         if len(idle) == count:
             break
-        if move not in idle:
-            before, points = points, points | more(move, points)
-            idle = idle | {move} if points == before else set()
+        if bundle not in idle:
+            before, points = points, points | more(bundle, points)
+            idle = idle | {bundle} if points == before else set()
     return points

@@ -200,7 +200,7 @@ def _releases(space: RunSpace) -> Iterator[Move]:
 
 
 def _expiries(space: RunSpace) -> Iterator[Move]:
-    for node in space.leases:
+    for node in (each for each in space.leases if space.lease_is(each, ClaimState.EXPIRED)):
         for expiry, states in admission.expiry_of(space, node).items():
             if expiry is not Expiry.STAYS_OPEN:
                 change = Change(space, Patch(space, ()), admission.expiring(space, node, expiry))

@@ -69,7 +69,7 @@ def _next_step(explorer: Explorer, point: Values, target: StateSet) -> list[Stri
     for step in explorer.steps:
         if explorer.after(step, here) & target:
             return [_stride(explorer, point, step, target)]
-    ready = explorer.before_a_step(target, explorer.reachable)
+    ready = explorer.before(explorer.steps, target, explorer.reachable)
     path = _path(explorer, here, ready, explorer.within_a_row)
     return [*path.strides, *_next_step(explorer, path.end, target)]
 
@@ -96,14 +96,14 @@ def _rings_back_to(
     able = target & within
     while not able & start:
         before = able
-        for move in reversed(sweep_of(others)):
-            if (wider := able | explorer.before(move, able, within)) != able:
-                rings.append(_Ring(able, [move]))
+        for moves in reversed(sweep_of(others)):
+            if (wider := able | explorer.before(moves, able, within)) != able:
+                rings.append(_Ring(able, moves))
                 if (able := wider) & start:
                     break
         if able == before:
             rings.append(_Ring(able, explorer.steps))
-            able |= explorer.before_a_step(able, within)
+            able |= explorer.before(explorer.steps, able, within)
             assert able != before, "the target is reachable"
     return rings, able
 

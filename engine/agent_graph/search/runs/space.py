@@ -12,7 +12,7 @@ from agent_graph.formats.schemas.properties import MoveKind
 from agent_graph.runs.deciding.steps import claim_state
 from agent_graph.runs.deltas import value_at
 from agent_graph.runs.graph import RunGraph
-from agent_graph.runs.milestones import Milestone
+from agent_graph.runs.milestones import Milestone, Tried
 from agent_graph.runs.moves import Playing
 from agent_graph.runs.nodes import RunNode
 from agent_graph.runs.rules.heads import Prospects
@@ -47,9 +47,8 @@ class RunSpace:
         self.work = [node for node in graph.work_order if node.takes_steps]
         held = start.head.leases if start else {}
         claimable = [n for n in self.work if MoveKind.CLAIMS not in host.without or n.key in held]
-        self.leases = {
-            node: Variable([NO_LEASE, ClaimState.OPEN, ClaimState.EXPIRED]) for node in claimable
-        }
+        self.milestones = {each: Variable.flag() for c in asked for each in c.milestones}
+        self.leases = {node: Variable(self._lease_states(node)) for node in claimable}
         # By node and judge: whether the node's claim remembers that the judge sent the work back.
         self.askers = {
             (node, judge): Variable.flag() for node in claimable for judge in node.judges
@@ -60,7 +59,6 @@ class RunSpace:
         }
         self.attempts = {n: Variable(range((n.policy.attempts or 0) + 1)) for n in graph.limited}
         self.given_up = {node: Variable.flag() for node in graph.limited}
-        self.milestones = {each: Variable.flag() for c in asked for each in c.milestones}
         names = sorted(program.definitions.authorities)
         self.authorities = {name: Variable.flag() for name in names}
         # With the later work on top, each node only adds to the diagrams of those before it.
@@ -94,7 +92,8 @@ class RunSpace:
         return self.lease_is(node, ClaimState.OPEN)
 
     def lease_is(self, node: RunNode, state: ClaimState) -> StateSet:
-        return self.leases[node].is_(state) if node in self.leases else NONE
+        lease = self.leases.get(node)
+        return lease.is_(state) if lease and state in lease.values else NONE
 
     def remembers(self, path: str) -> StateSet:
         return (fact := self.facts[path]).exists(fact.last.is_)
@@ -130,7 +129,8 @@ class RunSpace:
         for node, variable in self.attempts.items():
             point[variable] = min(head.attempts.get(node.key, 0), variable.values[-1])
         for node, variable in self.leases.items():
-            point[variable] = claim_state(head.leases.get(node.key))
+            state = claim_state(head.leases.get(node.key))
+            point[variable] = state if state in variable.values else ClaimState.OPEN
         for (node, judge), variable in self.askers.items():
             lease = head.leases.get(node.key)
             point[variable] = bool(lease and judge.key in lease.claim.askers)
@@ -149,6 +149,14 @@ class RunSpace:
             if not fact.is_runs
             if fact in kept or not any(each.path in evidence for each in fact.and_above())
         ]
+
+    def _lease_states(self, node: RunNode) -> list[ClaimState]:
+        """For most nodes the end of a lease alters nothing: the holder may still step, late.
+
+        Another worker may then take the node too, but so it may after a release.
+        """
+        matters = node.is_external or node.policy.attempts or Tried(node.key) in self.milestones
+        return [NO_LEASE, ClaimState.OPEN, *([ClaimState.EXPIRED] if matters else [])]
 
     def _recordable(self, node: RunNode, recorded: Outcome | None) -> list[Outcome | None]:
         in_doubt = Outcome.UNVERIFIED if node.leaves_doubt and node in self.leases else None
