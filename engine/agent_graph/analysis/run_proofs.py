@@ -55,8 +55,7 @@ def _on_traps(model: RunModel, explorer: Explorer, target: StateSet) -> Verdict:
     if traps := reachable & ~explorer.able_to_reach(target, explorer.moves, reachable):
         return Verdict(partial(_confirmed, model, explorer, partial(shortest_path, target=traps)))
     if (sure := model.explorer(explorer.milestones, if_sure=True)) is not explorer:
-        within = sure.closure(reachable, sure.moves)
-        if within & ~sure.able_to_reach(target, sure.moves, within):
+        if reachable & ~sure.able_to_reach(target, sure.moves, reachable):
             raise UnconfirmedError
     return Verdict()
 

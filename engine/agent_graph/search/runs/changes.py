@@ -72,7 +72,7 @@ class Change:
 
     @cached_property
     def _afterwards(self) -> Callable[[StateSet], StateSet]:
-        return self._space.diagrams.renaming(self.updates, 0)
+        return self._space.diagrams.renaming(self.updates)
 
     def _tries(self, node: RunNode) -> StateSet:
         if self.act and self.act.node is node and self.act.is_report:

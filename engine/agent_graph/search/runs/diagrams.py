@@ -20,6 +20,9 @@ _STACK_BYTES = 64 << 20  # OxiDD recurses once for each bit, and the most take a
 _GARBAGE_NODES = 1 << 20
 
 
+NOW, NEXT, _BETWEEN = range(3)
+"""The places of a bit and of its twins."""
+
 _WORKER, _STARTING = threading.local(), threading.Lock()
 
 
@@ -92,7 +95,7 @@ class Diagram:
 class Variable:
     """A variable with a few values, of which the first is its default. It is coded in binary.
 
-    Each bit has a twin just below it, for its value after a move.
+    Each bit has two twins just below it: for its value after a move, and between two moves.
     """
 
     def __init__(self, values: Sequence[Any]) -> None:
@@ -154,9 +157,9 @@ class Diagrams:
         self._true, self._false = self._manager.true(), self._manager.false()
         self._collect_at = _GARBAGE_NODES
         for each in variables:
-            each.levels = self._manager.add_vars(2 * each.width)[::2]
+            each.levels = self._manager.add_vars(3 * each.width)[::3]
             each.now = [self.wrap(self._manager.var(level)) for level in each.levels]
-            each.next = [self.wrap(self._manager.var(level + 1)) for level in each.levels]
+            each.next = [self.wrap(self._manager.var(level + NEXT)) for level in each.levels]
 
     def wrap(self, function: BCDDFunction) -> StateSet:
         if _WORKER.is_abandoned():
@@ -184,11 +187,11 @@ class Diagrams:
         return intersection(bit for each in in_order for bit in each.now)
 
     def renaming(
-        self, variables: Collection[Variable], offset: int
+        self, variables: Collection[Variable], old: int = NOW, new: int = NEXT
     ) -> Callable[[StateSet], StateSet]:
-        """A function that renames present bits to their twins or, with `offset` 1, back."""
+        """A function that renames the variables' bits, by default to those after a move."""
         levels = [level for each in variables for level in each.levels]
-        pairs = [(at + offset, self._manager.var(at + 1 - offset)) for at in levels]
+        pairs = [(at + old, self._manager.var(at + new)) for at in levels]
         if not pairs:
             return lambda states: states
         substitution = BCDDFunction.make_substitution(pairs)
@@ -222,7 +225,10 @@ class Transition:
         self._diagrams = diagrams
         self._now = diagrams.bits_of(self.changed)
         self._next = intersection(bit for each in self.changed for bit in each.next)
-        self._to_next, self._to_now = (diagrams.renaming(self.changed, way) for way in (0, 1))
+        self._to_next, self._to_now = (
+            diagrams.renaming(self.changed),
+            diagrams.renaming(self.changed, NEXT, NOW),
+        )
 
     @classmethod
     def any_of(cls, diagrams: Diagrams, parts: Sequence["Transition"]) -> "Transition":
@@ -233,6 +239,14 @@ class Transition:
         one, other = cls.any_of(diagrams, parts[:middle]), cls.any_of(diagrams, parts[middle:])
         relation = one._keeping(other.changed) | other._keeping(one.changed)
         return cls(diagrams, relation, {*one.changed, *other.changed})
+
+    def followed_by(self, other: "Transition") -> "Transition":
+        """The composition. The two must change the same variables."""
+        diagrams, changed = self._diagrams, self.changed
+        now_between = diagrams.renaming(changed, NOW, _BETWEEN)
+        first = diagrams.renaming(changed, NEXT, _BETWEEN)(self.relation)
+        relation = diagrams.exists(now_between(self._now), first, now_between(other.relation))
+        return Transition(diagrams, relation, changed)
 
     def _keeping(self, variables: Iterable[Variable]) -> StateSet:
         """The relation, with the frame condition for those variables that it does not change."""

@@ -9,7 +9,7 @@ from itertools import cycle, groupby
 from typing import NamedTuple
 
 from agent_graph.core.lazy import cached_property
-from agent_graph.evaluator.session.sets import NONE, StateSet, intersection
+from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, intersection
 from agent_graph.runs.milestones import Milestone
 from agent_graph.runs.moves import Playing
 from agent_graph.search.runs.diagrams import Transition
@@ -61,11 +61,7 @@ class Explorer:
         self._due = model.due
         self._transitions = {move: self._transition(move) for move in model.moves}
         self._bundles: dict[tuple[Move, ...], _Bundle] = {}
-        self._giving_up = Transition.any_of(diagrams, list(map(self._transition, model.giving_up)))
-        self._flags = diagrams.bits_of(space.given_up.values())
-        self._no_flags = intersection(flag.is_(False) for flag in space.given_up.values())
-        self._states_giving_up = NONE  # those in which some Run gives up, as far as they are known
-        self._last_leading: tuple[object, StateSet] = None, NONE
+        self._giving_up = self._all_the_way(list(map(self._transition, model.giving_up)))
         self._rows: list[StateSet] = []
         self.longest_row_found = 0  # how far `longest_row` has got
         if model.start:
@@ -82,10 +78,7 @@ class Explorer:
         return self._after(self._bundle_of((move,)), points)
 
     def before(self, moves: Sequence[Move], points: StateSet, within: StateSet) -> StateSet:
-        """The points of `within` from which one of the moves can lead to these.
-
-        `closure` must have been through `within`, since it notes where Runs give up.
-        """
+        """The points of `within` from which one of the moves can lead to these."""
         return self._before(self._bundle_of(tuple(moves)), points, within)
 
     def closure(self, points: StateSet, moves: Sequence[Move]) -> StateSet:
@@ -126,28 +119,31 @@ class Explorer:
         return self._settled(states) if move.then_gives_up else states
 
     def _settled(self, states: StateSet) -> StateSet:
-        if not (due := states & self._due):
-            return states
-        given_up = NONE
-        while due:
-            self._states_giving_up |= due
-            after = self._giving_up.image(due)
-            given_up, due = given_up | after & ~self._due, after & self._due
-        return states & ~self._due | self._diagrams.exists(self._flags, given_up) & self._no_flags
+        return states & ~self._due | self._giving_up.image(states) if self._due else states
 
     def leading_to(self, move: Move, points: StateSet) -> StateSet:
         """The states just after the move that become one of these points, after any giving up."""
         return self._leading_to(points) if move.then_gives_up else points
 
     def _leading_to(self, points: StateSet) -> StateSet:
-        if not self._due:
-            return points
-        if self._last_leading[0] != (key := (points, self._states_giving_up)):
-            leading = earlier = self._diagrams.exists(self._flags, points) & ~self._due
-            while earlier := self._giving_up.preimage(earlier, self._states_giving_up):
-                leading |= earlier
-            self._last_leading = key, leading
-        return self._last_leading[1]
+        return (
+            points & ~self._due | self._giving_up.preimage(points, EVERY) if self._due else points
+        )
+
+    def _all_the_way(self, giving_up: list[Transition]) -> Transition:
+        """Giving up on one node after another, until that is no longer due, as one relation."""
+        diagrams, flags = self._diagrams, self.space.given_up.values()
+        once = Transition.any_of(diagrams, giving_up)
+        still_due = diagrams.renaming(once.changed)(self._due)
+        first = once.relation & intersection(flag.is_(False) for flag in flags)
+        under_way, ended = Transition(diagrams, first, once.changed), NONE
+        while under_way.relation:
+            ended |= under_way.relation & ~still_due
+            under_way = under_way.followed_by(once)
+        # The flags say on which nodes it has given up so far. Between moves they are all false.
+        bits = diagrams.bits_of(flags) & intersection(bit for flag in flags for bit in flag.next)
+        changed = set(once.changed).difference(flags)
+        return Transition(diagrams, diagrams.exists(bits, ended), changed)
 
     def _after(self, bundle: _Bundle, points: StateSet) -> StateSet:
         states = bundle.transition.image(points) & self.space.allowed

@@ -143,8 +143,8 @@ def _sways_giving_up(space: RunSpace, change: Change) -> StateSet:
     hosts = {fact.variable for fact in change.patch.facts if fact.is_hosts}
     if not hosts:
         return NONE
-    with_them = space.diagrams.renaming(change.updates, 0)
-    without_them = space.diagrams.renaming(change.updates.keys() - hosts, 0)
+    with_them = space.diagrams.renaming(change.updates)
+    without_them = space.diagrams.renaming(change.updates.keys() - hosts)
     due = (admission.gives_up(space, node, NONE) for node in space.graph.limited)
     return union(~iff(with_them(each), without_them(each)) for each in due)
 

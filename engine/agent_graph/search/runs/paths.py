@@ -111,7 +111,7 @@ def _rings_back_to(
 def _stride(explorer: Explorer, point: Values, move: Move, into: StateSet) -> Stride:
     diagrams = explorer.space.diagrams
     relation, changed = move.with_choices(explorer.milestones, if_sure=explorer.if_sure)
-    arriving = diagrams.renaming(changed, 0)(explorer.leading_to(move, into))
+    arriving = diagrams.renaming(changed)(explorer.leading_to(move, into))
     options, needs = relation & diagrams.having(point) & arriving, []
     for kind, states in move.needs.items():
         needs += [] if options & ~states else [kind]
