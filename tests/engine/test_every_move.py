@@ -49,10 +49,10 @@ def test_each_change_that_a_run_accepts_is_a_move_of_the_proof(provider, seed):
                 if any(lease.is_expired for lease in before.head.leases.values()):
                     # Where the end of a lease alters nothing, the proof has a release in its place.
                     releases = (each for each in explorer.moves if each.command is Release)
-                    here |= union(explorer.after(each, here) for each in releases)
+                    here |= union(explorer.relations.after((each,), here) for each in releases)
                 is_late = after.run.events[-1]["type"] == "step.late"
                 moves = (m for m in explorer.moves if is_late or m.is_step == ("step" in move))
-                reached = here | union(explorer.after(each, here) for each in moves)
+                reached = here | union(explorer.relations.after((each,), here) for each in moves)
                 assert reached & there or (is_late and "step" in move), (move, before.run.events)
 
     bounded(compare, Budget(600))

@@ -108,7 +108,8 @@ def _kinds_to_leave_out(
 def _policy_edits(prop: Property, found: ReplayedRun) -> Iterator[_Edit]:
     """Edits that bear on what happened in the counterexample, the likeliest first."""
     graph = RunGraph.of(found.playing.program)
-    policy, told = graph.policy, found.lasso or found
+    policy = graph.policy
+    told = found.lasso or found
 
     def giving(key: str, name: str, **field: Any) -> _Edit:
         nodes = {**policy.nodes, key: policy.nodes.get(key, NodePolicy())._replace(**field)}

@@ -60,7 +60,8 @@ def _goes_round(
     redone = {target, *source.within(), *stale}
     reader = top.frame.flow.states
     for node in filter(redone.__contains__, graph.limited):
-        recorded, is_offered = reader.recorded(node.key), goals.offered(node.key)(top)
+        recorded = reader.recorded(node.key)
+        is_offered = goals.offered(node.key)(top)
         states &= recorded.get(node.policy.then, NONE) | recorded.get(None, NONE) & ~is_offered
         if node.evidence:
             states &= ~goals.settled_by(node.key, PROVEN_BY_FACTS.name)(top)

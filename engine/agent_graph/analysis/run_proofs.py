@@ -24,7 +24,9 @@ class Verdict:
 
 
 def verdict_on(model: RunModel, prop: Property) -> Verdict:
-    explorer, wanted, top = model.explorer(prop.conditions.milestones), prop.goals, model.space.top
+    explorer = model.explorer(prop.conditions.milestones)
+    wanted = prop.goals
+    top = model.space.top
     if not explorer.start:
         return Verdict(unmet="assume")
     if "mostSteps" in prop.written:
@@ -52,11 +54,11 @@ def _run_meeting(model: RunModel, explorer: Explorer, goal: Goal) -> ReplayedRun
 def _on_traps(model: RunModel, explorer: Explorer, target: StateSet) -> Verdict:
     """A trap has no way out even by doubtful moves. A proof needs a way by sure ones."""
     reachable = explorer.reachable
-    if traps := reachable & ~explorer.able_to_reach(target, explorer.moves, reachable):
+    if traps := reachable & ~explorer.able_to_reach(target, reachable):
         return Verdict(partial(_confirmed, model, explorer, partial(shortest_path, target=traps)))
-    if (sure := model.explorer(explorer.milestones, if_sure=True)) is not explorer:
-        if reachable & ~sure.able_to_reach(target, sure.moves, reachable):
-            raise UnconfirmedError
+    sure = model.explorer(explorer.milestones, if_sure=True)
+    if sure is not explorer and reachable & ~sure.able_to_reach(target, reachable):
+        raise UnconfirmedError
     return Verdict()
 
 

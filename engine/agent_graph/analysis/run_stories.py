@@ -21,11 +21,14 @@ from agent_graph_rulesets.language import Outcome
 
 def story_of(program: AgentGraphProgram, moves: Sequence[Move]) -> str:
     """A line for each move and for each giving up. Only the steps are numbered."""
-    graph, playing = RunGraph.of(program), Playing.start(program)
-    lines, number = [], 0
+    graph = RunGraph.of(program)
+    playing = Playing.start(program)
+    lines = []
+    number = 0
     width = len(str(sum("step" in move for move in moves))) + 1
     for move in moves:
-        known, playing = len(playing.run.events), playing.after(move)
+        known = len(playing.run.events)
+        playing = playing.after(move)
         for event in events_of(playing.run)[known:] or events_of(playing.run)[:1]:
             is_step = isinstance(event.what, events.Stepped)
             number += is_step
@@ -55,7 +58,8 @@ def _happening(graph: RunGraph, event: Event, move: Move, after: Playing) -> str
 
 def _oddities(graph: RunGraph, key: str, outcome: Outcome, move: Move, after: Playing) -> str:
     """What sets a step apart from a careful worker's, which brings just its own evidence."""
-    node, is_completed = graph.nodes[key], outcome is Outcome.COMPLETED
+    node = graph.nodes[key]
+    is_completed = outcome is Outcome.COMPLETED
     notes = ["late"] if move.get("late") else []
     if not (is_completed or outcome in node.listed_outcomes):
         notes.append("which no edge lists")
@@ -154,15 +158,14 @@ class _ConditionTeller:
         return self._done(key, since)
 
     def _done(self, key: str, since: str | None) -> str:
-        name, done = self._name(key), self._playing.done_at.get(key)
+        name = self._name(key)
+        done = self._playing.done_at.get(key)
         if not done:
             return f"{name} was never done"
         if since is None:
             return f"{name} has been done"
-        text, worked = (
-            f"{name} was last done {self._when(done)}",
-            self._playing.worked_at.get(since),
-        )
+        text = f"{name} was last done {self._when(done)}"
+        worked = self._playing.worked_at.get(since)
         if not worked or worked == done:
             return text
         order = "before" if worked > done else "after"

@@ -42,7 +42,8 @@ class _EntryResult:
 
 def verify_runs(properties: list[Property], budget: Budget) -> list[PropertyResult]:
     """The properties of one file share the diagrams of each entry."""
-    programs, started = properties[0].programs, time.monotonic()
+    programs = properties[0].programs
+    started = time.monotonic()
     entries = [
         _entry_results(properties, each, _budget_for(budget, each, programs)) for each in programs
     ]
@@ -98,7 +99,8 @@ def _result(prop: Property, by_entry: list[_EntryResult], budget: Budget) -> Pro
         fields["longest"] = max(each.longest or 0 for each in by_entry)
     if finds := [each.found for each in by_entry if each.found]:
         found = min(finds, key=lambda each: (each.steps, not each.lasso))
-        entry, needs = found.playing.program.entry, tuple(kind.value for kind in found.needs)
+        entry = found.playing.program.entry
+        needs = tuple(kind.value for kind in found.needs)
         fields |= {"moves": tuple(found.moves), "entry": entry, "needs": needs}
         if "possible" in prop.written:
             return prop.result(**fields)

@@ -39,7 +39,8 @@ class AgentSession:
         return _status(provider, *self._observed(provider, self._seen()))
 
     def report(self, key: str, outcome: str, revision: str) -> RunStatus:
-        provider, seen = self._load(), self._seen()
+        provider = self._load()
+        seen = self._seen()
         step = Step(
             key, outcome_word(key, outcome), revision=revision, for_user=False, by_agent=True
         )
@@ -89,7 +90,8 @@ def _status(provider: Provider, run: Run, notices: list[Diagnostic]) -> RunStatu
     status = replace(run.status(provider), unapplied=tuple(notices) or None)
     if not (held := {claim.node for claim in status.claims}):
         return status
-    program, state = run._program(provider), run.state()
+    program = run._program(provider)
+    state = run.state()
     free = [each for each in program.decide(state).candidates if each.key not in held]
     best = rank(free, revision_of(program, state), 1)
     return replace(status, route=run._route_to(provider, best[0][1].key) if best else None)

@@ -29,7 +29,9 @@ class Sending(TypedDict, total=False):
 def sender_and_time(sending: Sending) -> tuple[Sender, datetime]:
     if unknown := sending.keys() - Sending.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    by, request_id, now = sending.get("by"), sending.get("request_id"), sending.get("now")
+    by = sending.get("by")
+    request_id = sending.get("request_id")
+    now = sending.get("now")
     require_type(str | None, "text", by=by, request_id=request_id)
     require_type(datetime | None, "a datetime", now=now)
     # An empty id is most often a variable that was not set, and would make all changes the same.

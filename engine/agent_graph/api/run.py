@@ -110,7 +110,8 @@ class Run(RunLog):
         **sending: Unpack[Sending],
     ) -> "Run":
         """Merge facts by their top-level keys, or replace them all. New evidence starts a lap."""
-        given, seen = arguments.required_facts("facts", facts), arguments.facts("about", about)
+        given = arguments.required_facts("facts", facts)
+        seen = arguments.facts("about", about)
         command = commands.Observe(given, "all" if replace_all else "keys", seen)
         return self._after(command, None, sending)
 
@@ -125,7 +126,8 @@ class Run(RunLog):
 
         `about` has facts as the sender saw them. The change is refused if the Run now has others.
         """
-        given, seen = arguments.required_facts("a patch", patch), arguments.facts("about", about)
+        given = arguments.required_facts("a patch", patch)
+        seen = arguments.facts("about", about)
         return self._after(commands.Observe(given, "patch", seen), None, sending)
 
     def set_authorities(self, authorities: Iterable[str], **sending: Unpack[Sending]) -> "Run":
@@ -264,7 +266,8 @@ class Run(RunLog):
     def status(self, provider: Provider, *, at: int | None = None) -> RunStatus:
         """Its Evaluation, primary Route, attempts and claims: now, or just after the event `at`."""
         self.check_graph(provider)
-        graph, state = self.select(provider), self.state() if at is None else self.state_at(at)
+        graph = self.select(provider)
+        state = self.state() if at is None else self.state_at(at)
         evaluation = graph.evaluate(state)
         route = graph.route(state, workspace=self._folder) if evaluation.primary_route else None
         head = head_of(self, at, state)
@@ -282,7 +285,8 @@ class Run(RunLog):
         all_facts: bool = False,
     ) -> Explanation:
         """As `Graph.explain`, with what the events add: laps, attempts and claims."""
-        graph, state = self.select(provider), self.state() if at is None else self.state_at(at)
+        graph = self.select(provider)
+        state = self.state() if at is None else self.state_at(at)
         explanation = (explainer := graph._explainer(state)).explain(node)
         past = tuple(past_of(explanation.node, program_of(graph), head_of(self, at, state)))
         if html is not None:
@@ -384,7 +388,8 @@ class Run(RunLog):
 
     def _route_to(self, provider: Provider, key: str) -> Route | None:
         """The Route of a node, if it is offered."""
-        graph, state = self.select(provider), self.state()
+        graph = self.select(provider)
+        state = self.state()
         for candidate in program_of(graph).decide(state).candidates:
             if candidate.key == key:
                 route_id = candidate.route_id(revision_of(graph._program, state))

@@ -62,7 +62,8 @@ def past_of(
     graph = RunGraph.of(program)
     run = OneHead(graph, head)
     for each, standing in head.standing.items():
-        name, when = short_name(each, graph.id), event_name(standing.sequence)
+        name = short_name(each, graph.id)
+        when = event_name(standing.sequence)
         if standing.gave_up and each in head.state.outcomes:
             tries = counted(head.attempts.get(each, 0), "attempt")
             yield f"The Run gave up on {name} at {when}, after {tries}."
@@ -87,7 +88,8 @@ def past_of(
     elif key in head.stale:
         because, number = head.stale[key]
         yield f"{node.name} is offered again: {because} at {event_name(number)}."
-    made, limit = head.attempts.get(key, 0), node.policy.attempts
+    made = head.attempts.get(key, 0)
+    limit = node.policy.attempts
     if run.spent(node):
         yield f"It has no attempts left: only a step as {node.policy.then} is taken."
     elif limit or made:
@@ -97,7 +99,8 @@ def past_of(
 
 
 def _is_in_doubt(run: OneHead, key: str) -> bool:
-    lease, node = run.head.leases.get(key), run.graph.nodes.get(key)
+    lease = run.head.leases.get(key)
+    node = run.graph.nodes.get(key)
     is_unverified = run.state.outcomes.get(key) is Outcome.UNVERIFIED
     return bool(lease and lease.is_expired and is_unverified and node and not satisfied(run, node))
 
@@ -119,6 +122,7 @@ def _step(event: Event, state: State | None, program: Program) -> TimelineStep:
     )
     if state is None:
         return step
-    revision, decision = revision_of(program, state), program.decide(state)
+    revision = revision_of(program, state)
+    decision = program.decide(state)
     primary = next((each.key for _, each in rank(decision.candidates, revision, 1)), None)
     return replace(step, status_code=decision.status, primary=primary, revision=revision)

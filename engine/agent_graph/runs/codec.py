@@ -134,11 +134,13 @@ def _plain(value: Json) -> Json:
 
 
 def _decoded(written: WrittenEvent) -> Event:
-    kind, detail = _KINDS.get(written["type"]), written.get("detail", ABSENT)
+    kind = _KINDS.get(written["type"])
+    detail = written.get("detail", ABSENT)
     own: dict[str, Json] = {}
     aftermath: dict[str, Json] = {}
     envelope: dict[str, Json] = {}
-    parts, fields = (own, aftermath, envelope), _fields_by_key(kind)
+    parts = (own, aftermath, envelope)
+    fields = _fields_by_key(kind)
     for key, value in detail.items() if type(detail) is dict else ():
         if key in fields:
             part, name, read, is_needed = fields[key]

@@ -55,10 +55,12 @@ def undo_list(old: Json, new: Json, path: _Path) -> Iterator[dict[str, Json]]:
 
 def _unlike_spans(old: list[Json], new: list[Json]) -> list[tuple[int, int, list[Json]]]:
     """The spans in which `new` differs, each with the items that `old` has in its place."""
-    before, after = list(map(json_bytes, old)), list(map(json_bytes, new))
+    before = list(map(json_bytes, old))
+    after = list(map(json_bytes, new))
     start = _common_length(before, after)
     tail = _common_length(before[start:][::-1], after[start:][::-1])
-    before, after = before[start : len(old) - tail], after[start : len(new) - tail]
+    before = before[start : len(old) - tail]
+    after = after[start : len(new) - tail]
     if len(before) * len(after) > _MOST_MATCHED:
         return [(start, len(new) - tail, old[start : len(old) - tail])]
     spans = SequenceMatcher(None, after, before).get_opcodes()

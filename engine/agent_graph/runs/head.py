@@ -102,7 +102,8 @@ class Head:
         return head
 
     def _note(self, event: Event) -> None:
-        what, number = event.what, event.sequence
+        what = event.what
+        number = event.sequence
         self.sequence = number
         # A lease outlives the lap that its own end starts, so that its late step can settle it.
         expiring = self.leases.get(what.node) if isinstance(what, Expired) else None

@@ -85,7 +85,8 @@ def _changes(taken: Facts, seen: Facts) -> tuple[dict[str, Json], dict[str, Json
             if inner[1] or not was_map:
                 patch[key], fingerprints[key] = inner
         elif value is not None and taken.get(key) != (digest := fingerprint(value)):
-            patch[key], fingerprints[key] = value, digest
+            patch[key] = value
+            fingerprints[key] = digest
     return patch, fingerprints
 
 

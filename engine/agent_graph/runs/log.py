@@ -141,9 +141,12 @@ def with_ruling(run: AnyRun, ruling: Ruling) -> AnyRun:
     """The Run with the ruling's events appended. If there are none, it is the very same Run."""
     if not ruling.changes:
         return run
-    written, events, records = list(run.events), list(run._events), dict(run.outcomes)
+    written = list(run.events)
+    events = list(run._events)
+    records = dict(run.outcomes)
     keeps_history = bool(events and events[0].history)
-    before, receipts = run._head.state, dict(run._receipts)
+    before = run._head.state
+    receipts = dict(run._receipts)
     for event, state, _ in ruling.changes:
         if isinstance(event.what, Renewed):
             at = next(at for at, each in enumerate(events) if each.sequence == event.what.claim)
@@ -155,7 +158,8 @@ def with_ruling(run: AnyRun, ruling: Ruling) -> AnyRun:
         written.append(codec.encoded(event))
         events.append(event)
         receipts |= dict.fromkeys(receipts_in(event), event)
-        records, before = _records_after(records, event, state), state
+        records = _records_after(records, event, state)
+        before = state
     changed = replace(
         run,
         updated_at=ruling.changes[-1].event.at,

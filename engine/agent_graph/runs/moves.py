@@ -60,7 +60,8 @@ class Playing(NamedTuple):
 
     def after(self, move: Move) -> "Playing":
         """It raises the move's refusal. A first move that gives no evidence sets up the start."""
-        command, state = self._command(move), self.head.state
+        command = self._command(move)
+        state = self.head.state
         if self.is_new and isinstance(command, commands.Observe) and not command.about:
             facts = facts_after(state.facts, command)
             if LAPS not in facts and not _has_evidence(self.program, facts):
@@ -97,7 +98,8 @@ class Playing(NamedTuple):
         return done_at > 0 and done_at >= self.worked_at.get(milestone.since or "", 0)
 
     def _command(self, move: Move) -> Command:
-        outcome, about = Outcome(move.get("outcome", Outcome.COMPLETED)), move.get("about", {})
+        outcome = Outcome(move.get("outcome", Outcome.COMPLETED))
+        about = move.get("about", {})
         graph = RunGraph.of(self.program)
         match move:
             case {"step": key}:
@@ -126,7 +128,9 @@ class Playing(NamedTuple):
         raise AgentGraphError("claim-stale", f"no lease on {key} stands")
 
     def _noting(self, ruling: Ruling, command: Command) -> "Playing":
-        done_at, worked_at, tried = dict(self.done_at), dict(self.worked_at), set(self.tried)
+        done_at = dict(self.done_at)
+        worked_at = dict(self.worked_at)
+        tried = set(self.tried)
         for event, _, progress in ruling.changes:
             done_at |= dict.fromkeys(progress.done, event.sequence)
             worked_at |= dict.fromkeys(progress.working, event.sequence)
@@ -138,7 +142,8 @@ class Playing(NamedTuple):
 
     def _present_work(self) -> Facts:
         """The digests that the Run has or, if it has none, its count of laps."""
-        facts, about = self.head.state.facts, dict[str, Json]()
+        facts = self.head.state.facts
+        about = dict[str, Json]()
         for path in RunGraph.of(self.program).nodes_by_digest_path:
             if has_value(facts, path):
                 about = with_value(about, path.split("."), value_at(facts, path))

@@ -24,7 +24,8 @@ def of_value(path: str, fingerprint: str) -> str:
 
 
 def receipts_in(event: Event) -> Iterator[str]:
-    what, aftermath = event.what, event.aftermath
+    what = event.what
+    aftermath = event.aftermath
     if event.request:
         yield of_request(event.request.id)
     is_step = isinstance(what, Stepped) or (isinstance(what, SteppedLate) and not what.refusal)

@@ -57,7 +57,8 @@ def _scenario(prop: Property, result: PropertyResult) -> dict[str, Json]:
             again = [{"offered": key} for key in as_list(keys) if key in tried]
             check = {"holds": {"not": {"any": again}}}
         case {"alwaysPossible": condition}:
-            check, written = {"possible": condition}, prop.place.document.value
+            check = {"possible": condition}
+            written = prop.place.document.value
             host = {f: written[f] for f in ("assume", "changing", "without") if f in written}
         case _:
             check = {"refused": "route-stale"}

@@ -82,7 +82,8 @@ def _move_to(playing: Playing, moment: _Moment) -> tuple[Playing, Move]:
     failure = AgentGraphError("run-not-replayable", "it now leads to another state")
     for move in _possible_moves(playing, moment.event, state):
         try:
-            after, made = playing, move
+            after = playing
+            made = move
             if move != {"patch": {}}:
                 after, made = playing.after_saying_what_about(move)
         except AgentGraphError as refusal:
@@ -103,12 +104,14 @@ def _as_read(program: AgentGraphProgram, state: State) -> State:
 
 def _possible_moves(playing: Playing, event: Event, after: State) -> Iterator[Move]:
     """The moves that may have caused an event."""
-    before, set_aside = _as_read(playing.program, playing.head.state), event.aftermath.set_aside
+    before = _as_read(playing.program, playing.head.state)
+    set_aside = event.aftermath.set_aside
     match event.what:
         case events.Stepped(key, outcome) | events.Recorded(key, outcome) if _is_recording(event):
             yield {"record": key, "outcome": outcome.value}
         case events.Stepped(key, outcome, keys, claim=claim):
-            old, new = without(before.facts, set_aside), after.facts
+            old = without(before.facts, set_aside)
+            new = after.facts
             patch = _full_patch(*({k: f[k] for k in keys or () if k in f} for f in (old, new)))
             is_late = bool(claim) and key not in playing.head.open_leases
             extras = {name: value for name, value in [("patch", patch), ("late", is_late)] if value}

@@ -30,12 +30,16 @@ class Play:
     """One playing of a scenario. `states` gathers every state on the way."""
 
     def __init__(self, case: Case, graph: Evaluator, budget: Budget) -> None:
-        self._case, self._graph, self._budget = case, graph, budget
-        document, program = case.document, graph._program
+        self._case = case
+        self._graph = graph
+        self._budget = budget
+        document = case.document
+        program = graph._program
         if not isinstance(program, AgentGraphProgram):
             message = f"{case.graph} is an execution graph; a scenario needs a Provider"
             raise document.error("operation-unsupported", message)
-        self._program, self._moves = program, document.value["moves"]
+        self._program = program
+        self._moves = document.value["moves"]
         if not any(move.get(check) for move in self._moves for check in CHECKS):
             message = f"this scenario checks nothing; give a move one of {', '.join(CHECKS)}"
             raise document.error("schema-invalid", message, ("moves",), on_key=True)
@@ -101,7 +105,8 @@ class Play:
 
         def obstacle() -> str | None:
             space = RunSpace(self._program, self._host, [self._conditions], self._run)
-            model, milestones = RunModel(space, self._run), self._conditions.milestones
+            model = RunModel(space, self._run)
+            milestones = self._conditions.milestones
             if not model.explorer(milestones).reachable & goal(space.top):
                 return "no further moves lead there"
             if not model.explorer(milestones, if_sure=True).reachable & goal(space.top):

@@ -78,7 +78,8 @@ def end_leases(draft: Draft, graph: RunGraph, leases: list[Lease], *, is_own: bo
         if key not in graph.nodes:
             draft.log(Expired(key, lease.number), is_own=is_own)
             continue
-        run, node = draft.under(graph), graph.nodes[key]
+        run = draft.under(graph)
+        node = graph.nodes[key]
         (expiry,) = admission.expiry_of(run, node)
         if expiry is not Expiry.STAYS_OPEN:
             act = admission.expiring(run, node, expiry)

@@ -139,7 +139,8 @@ class Draft:
         is_own: bool = True,
     ) -> None:
         """Add an event. The `state` has its facts and authorities; the outcomes follow from it."""
-        head, state = self.head, state or self.head.state
+        head = self.head
+        state = state or self.head.state
         facts = state.facts
         if laps := aftermath.lap or head.laps:  # the count wins over any edit of that fact
             facts = facts if is_same(facts.get(LAPS), laps) else {**facts, LAPS: laps}

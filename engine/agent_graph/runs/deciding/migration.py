@@ -36,7 +36,9 @@ def intact_graph(head: Head) -> RunGraph | None:
 
 
 def migrate(draft: Draft, graph: RunGraph, command: Migrate) -> None:
-    head, earlier, renames = draft.head, intact_graph(draft.head), command.renames
+    head = draft.head
+    earlier = intact_graph(draft.head)
+    renames = command.renames
     _require_possible(head, graph, renames)
     renaming = Draft(head, draft.receipts, draft.now)
     renaming.log(Migrated(renames))
@@ -49,7 +51,8 @@ def migrate(draft: Draft, graph: RunGraph, command: Migrate) -> None:
         )
         raise AgentGraphError("node-missing", message)
 
-    facts, aftermath = head.state.facts, Aftermath()
+    facts = head.state.facts
+    aftermath = Aftermath()
     if harm.gates:
         reason = "today's Gate would not accept the authority that passed it"
         stale = {graph.nodes[key]: reason for key in harm.gates}

@@ -20,7 +20,8 @@ def observe(draft: Draft, graph: RunGraph | None, command: Observe) -> None:
     state = draft.head.state
     require_up_to_date(state.facts, command.about)
     facts = facts_after(state.facts, command)
-    keys, fingerprints = in_code_unit_order(command.facts), command.fingerprints or {}
+    keys = in_code_unit_order(command.facts)
+    fingerprints = command.fingerprints or {}
     observed = Observed(keys, fingerprints, replaces_all=command.replacing == "all")
     if graph and draft.head.is_guarded:
         proposal = Proposal(draft, graph, facts)

@@ -17,7 +17,8 @@ from agent_graph.runs.rules.effects import evidence_to_set_aside
 
 
 def record(draft: Draft, graph: RunGraph | None, command: Record) -> None:
-    key, head = command.node, draft.head
+    key = command.node
+    head = draft.head
     if graph:
         if key in graph.nodes and graph.nodes[key].definition.terminal_outcome:
             message = f"{key} is a terminal: a Run that takes steps ends only by reaching one"
@@ -28,7 +29,8 @@ def record(draft: Draft, graph: RunGraph | None, command: Record) -> None:
 
 
 def reset(draft: Draft, graph: RunGraph, command: Reset) -> None:
-    key, head = command.node, draft.head
+    key = command.node
+    head = draft.head
     # The key of a node that is gone is allowed, so that its stored work can be dropped.
     stored = [each for each in stored_keys(head) if is_within(each, key)]
     node = graph.nodes.get(key) if stored else graph.node(key)

@@ -87,7 +87,8 @@ class Proposal:
         return State(facts, outcomes, self.head.state.authorities)
 
     def _aftermath(self) -> Aftermath:
-        effects, head = self.effects, self.head
+        effects = self.effects
+        head = self.head
         reasons: dict[RunNode, str] = {}
         for node in effects.lapping:
             reasons |= dict.fromkeys(effects.made_stale_by([node]), self._lap_reason(node))
@@ -112,11 +113,13 @@ class Proposal:
     def _is_interrupted(self, node: RunNode) -> bool:
         if self.act and self.act.node is node:
             return False
-        is_offered, is_gate = bool(self.before.offered(node)), bool(node.definition.gate)
+        is_offered = bool(self.before.offered(node))
+        is_gate = bool(node.definition.gate)
         return fired(InterruptionTable(), is_offered, is_gate, not self.act).then
 
     def _progress(self) -> Progress:
-        edit, effects = self.edit, self.effects
+        edit = self.edit
+        effects = self.effects
         paths = {**edit.given, **edit.withdrawn, **effects.set_aside}
         named = (node for path in paths for node in self.graph.nodes_by_named_path[path])
         nodes = dict.fromkeys([*effects.laps, *named])
@@ -131,7 +134,8 @@ def losses(
 ) -> Aftermath:
     """What these stale nodes lose, and the values that are set aside at these paths."""
     set_aside = {path: value for path in paths if (value := value_at(facts, path)) is not ABSENT}
-    outcomes, keys = head.state.outcomes, {node.key for node in stale}
+    outcomes = head.state.outcomes
+    keys = {node.key for node in stale}
 
     def loses(node: RunNode) -> bool:
         has_work = node.key in outcomes or node.key in head.pieces

@@ -80,7 +80,9 @@ def only_rule(verdicts: Verdicts) -> Rule[Admission]:
 
 
 def _require_own_evidence(proposal: Proposal, by_agent: bool) -> None:
-    before, edit, act = proposal.before, proposal.edit, proposal.act
+    before = proposal.before
+    edit = proposal.edit
+    act = proposal.act
     rule = only_rule(admission.of_sources(before, edit, act, by_agent))
     if not rule.then.refusal:
         return
@@ -120,7 +122,9 @@ def _require_guarantees(proposal: Proposal) -> None:
 
 
 def _require_unambiguous(draft: Draft, proposal: Proposal, says_what_about: bool) -> None:
-    graph, head, act = proposal.graph, proposal.head, proposal.act
+    graph = proposal.graph
+    head = proposal.head
+    act = proposal.act
     from_outside = () if act else proposal.edit.given
     late = [
         path

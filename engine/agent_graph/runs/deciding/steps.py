@@ -39,7 +39,8 @@ def was_taken(step: Step, receipts: Receipts) -> bool:
 
 def take_step(draft: Draft, graph: RunGraph, step: Step, revision: str) -> AgentGraphError | None:
     """`revision` is the Run's, if the step has one. A refusal that is logged is returned."""
-    node, run = graph.node(step.node), draft.under(graph)
+    node = graph.node(step.node)
+    run = draft.under(graph)
     lease = _lease_brought(draft.head, step)
     rule = _admission(run, node, step, lease)
     if rule.then.is_late:

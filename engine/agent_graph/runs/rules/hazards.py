@@ -30,7 +30,8 @@ class Hazards:
         self._before = before = effects.before
         self._after = after
         self._stepped = effects.act.node if effects.act else None
-        edit, evidence = effects.edit, before.graph.nodes_by_evidence_path
+        edit = effects.edit
+        evidence = before.graph.nodes_by_evidence_path
         altered = [*edit.given.items(), *edit.withdrawn.items(), *effects.contrary.items()]
         self._altered = grouped((n, s) for path, s in altered for n in evidence.get(path, ()))
 
@@ -60,7 +61,8 @@ class Hazards:
     def _undermining(self) -> Iterator[tuple[RunNode, StateSet]]:
         lapping = self._effects.lapping
         for node in {**lapping, **self._altered}:
-            laps, withdrawn = lapping.get(node, NONE), self._withdrawn(node)
+            laps = lapping.get(node, NONE)
+            withdrawn = self._withdrawn(node)
             if laps or withdrawn:
                 yield node, where_true(UnderminingTable(), self._asked_for(node), laps, withdrawn)
 
@@ -91,7 +93,8 @@ class Hazards:
                 yield node, withdrawn & ~has_outcome(self._before, node) & ~self._asked_for(node)
 
     def _cancelled_rollbacks(self) -> Iterator[tuple[Rollback, StateSet]]:
-        before, after = self._before, self._after
+        before = self._before
+        after = self._after
         if not (by_evidence := union(self._altered.values())):
             return
         laps_above = below(before.graph, self._effects.lapping_on_evidence)
@@ -105,7 +108,8 @@ class Hazards:
                 yield (source, rollback), where_true(RollbackTable(), *terms, within=due)
 
     def _completed_though_undone(self) -> Iterator[tuple[Rollback, StateSet]]:
-        act, before = self._effects.act, self._before
+        act = self._effects.act
+        before = self._before
         for source, rollback in before.graph.rollbacks:
             if source is self._stepped:
                 completes = every_if(act and act.outcome is Outcome.COMPLETED)

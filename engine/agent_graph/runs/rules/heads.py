@@ -45,7 +45,8 @@ class Prospects:
         """The nodes whose repeat edges re-armed this one, which may itself be among them."""
         if not (node.repeats_in and (found := self.top.locate(node.key))):
             return {}
-        frame, entered = found[0].frame, found[0].entered
+        frame = found[0].frame
+        entered = found[0].entered
         edges = ((source, frame.graph.edges[edge.index]) for edge, source in node.repeats_in)
         return grouped((source, entered & frame.rearming(edge)) for source, edge in edges)
 

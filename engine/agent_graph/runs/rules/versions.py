@@ -28,7 +28,8 @@ class Harm:
         self._has_left_today = work.has_left_today
         standing = [*work.stepped.items(), *work.in_flight.items()]
         self.missing = grouped(each for each in standing if not takes_steps(graph, each[0]))
-        before, now = earlier.reached_by_key() if earlier else {}, today.reached_by_key()
+        before = earlier.reached_by_key() if earlier else {}
+        now = today.reached_by_key()
         self.unreached = grouped(
             (key, states & before.get(key, NONE) & ~now.get(key, NONE))
             for key, states in work.stepped.items()
@@ -48,7 +49,8 @@ class Harm:
 
     def verdicts(self, *, migrating: bool) -> Verdicts:
         loses_work = union([*self.missing.values(), *self.unreached.values()])
-        other_ending, stricter_gate = union(self.lost_endings.values()), union(self.gates.values())
+        other_ending = union(self.lost_endings.values())
+        stricter_gate = union(self.gates.values())
         terms = other_ending, self._has_left_today, loses_work, stricter_gate
         return split(VersionTable(), every_if(migrating), *terms)
 

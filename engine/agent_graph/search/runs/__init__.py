@@ -2,6 +2,6 @@
 
 `space` makes variables of what a Run holds, its `facts` among them. `moves` has a relation for each
 command that a host may send: its `patches` go through the rules of real Runs, as `changes`.
-`explorer` finds what those moves can reach, `paths` finds a way there, and `replay` goes that way
-on a real Run.
+`relations` applies the moves to sets. `explorer` finds what they can reach, `paths` finds a way
+there, and `replay` goes that way on a real Run.
 """

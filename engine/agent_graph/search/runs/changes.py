@@ -58,7 +58,8 @@ class Change:
         """The updates of those milestones that it can alter."""
         updates = {}
         for milestone in milestones:
-            node, lost = self._space.graph.nodes[milestone.key], NONE
+            node = self._space.graph.nodes[milestone.key]
+            lost = NONE
             if isinstance(milestone, Tried):
                 gained = NONE if releases else self._tries(node)
             else:
@@ -92,7 +93,8 @@ class Change:
                 yield fact.variable, EVERY
                 continue
             source = fact.patched if fact in self.patch.facts else fact.variable
-            is_gone, kept = fact.variable.becomes(MISSING), fact.variable.takes(source)
+            is_gone = fact.variable.becomes(MISSING)
+            kept = fact.variable.takes(source)
             yield fact.variable, if_then_else(set_aside.get(fact, NONE), is_gone, kept)
             if fact.is_digest:
                 yield fact.last, self._of_last_value(fact, source, set_aside.get(fact, NONE))
@@ -103,7 +105,8 @@ class Change:
         return if_then_else(is_there, digest.last.takes(source), otherwise)
 
     def _of_nodes(self) -> Iterator[tuple[Variable, StateSet]]:
-        space, act = self._space, self.act
+        space = self._space
+        act = self.act
         for node, stale in self.effects.stale.items():
             if outcome := space.outcomes.get(node.key):
                 yield outcome, outcome.by_cases((stale, None))
@@ -115,9 +118,12 @@ class Change:
                 yield count, if_then_else(goes_up, count.counts_up(), count.stays())
 
     def _of_leases(self) -> Iterator[tuple[Variable, StateSet]]:
-        space, act, effects = self._space, self.act, self.effects
+        space = self._space
+        act = self.act
+        effects = self.effects
         for node in filter(space.leases.__contains__, self._nodes_touched()):
-            lease, ends = space.leases[node], effects.stale.get(node, NONE)
+            lease = space.leases[node]
+            ends = effects.stale.get(node, NONE)
             forgets = ends | effects.lapping.get(node, NONE)
             if act and act.node is node:
                 expires = act.cause is Cause.EXPIRY
@@ -134,7 +140,8 @@ class Change:
     def _of_lap_count(self) -> Iterator[tuple[Variable, StateSet]]:
         if not ((fact := self._space.facts.get(LAPS)) and (laps := self.effects.lapping.values())):
             return
-        count, top = fact.variable, fact.variable.values[-1]
+        count = fact.variable
+        top = fact.variable.values[-1]
         counts = range(min(len(laps), top), 0, -1)
         cases = ((at_least(by, laps), by) for by in counts)
         sums = ((s & count.is_(now), min(now + by, top)) for s, by in cases for now in count.values)

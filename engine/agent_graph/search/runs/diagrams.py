@@ -33,7 +33,8 @@ def bounded(work: Callable[[], Result], budget: Budget) -> Result:
     which is abandoned at the deadline or on Ctrl-C, and ends once its current operation does. The
     thread is no daemon, since OxiDD would crash in an interpreter that is shutting down.
     """
-    result, is_abandoned = Future[Result](), threading.Event()
+    result = Future[Result]()
+    is_abandoned = threading.Event()
 
     def run() -> None:
         _WORKER.is_abandoned = is_abandoned.is_set
@@ -80,7 +81,8 @@ class Diagram:
             return EVERY if other else self
         return self.owner.wrap(self.function | other.function)
 
-    __rand__, __ror__ = __and__, __or__
+    __rand__ = __and__
+    __ror__ = __or__
 
     def __invert__(self) -> StateSet:
         return Diagram(~self.function, self.owner)
@@ -133,7 +135,8 @@ class Variable:
         return relation
 
     def counts_up(self) -> StateSet:
-        relation, carry = EVERY, EVERY
+        relation = EVERY
+        carry = EVERY
         for now, after in zip(self.now, self.next, strict=True):
             relation &= iff(after, ~iff(now, carry))
             carry &= now
@@ -154,7 +157,8 @@ class Diagrams:
         gc.collect()  # an earlier manager holds over 1 GB of address space until it is collected
         # Clearing a large cache takes longer than all the work on a small Graph.
         self._manager = BCDDManager(_MOST_NODES, min(max(32 * bits**2, 1 << 14), 1 << 22), 1)
-        self._true, self._false = self._manager.true(), self._manager.false()
+        self._true = self._manager.true()
+        self._false = self._manager.false()
         self._collect_at = _GARBAGE_NODES
         for each in variables:
             each.levels = self._manager.add_vars(3 * each.width)[::3]
@@ -178,7 +182,8 @@ class Diagrams:
         if self._manager.approx_num_inner_nodes() > self._collect_at:
             self._manager.gc()  # left alone, OxiDD collects only once it is full
             self._collect_at = 2 * self._manager.num_inner_nodes() + _GARBAGE_NODES
-        first, second = self.unwrap(states), self.unwrap(within)
+        first = self.unwrap(states)
+        second = self.unwrap(within)
         return self.wrap(first.apply_exists(BooleanOperator.AND, second, self.unwrap(bits)))
 
     def bits_of(self, variables: Iterable[Variable]) -> StateSet:
@@ -225,10 +230,8 @@ class Transition:
         self._diagrams = diagrams
         self._now = diagrams.bits_of(self.changed)
         self._next = intersection(bit for each in self.changed for bit in each.next)
-        self._to_next, self._to_now = (
-            diagrams.renaming(self.changed),
-            diagrams.renaming(self.changed, NEXT, NOW),
-        )
+        self._to_next = diagrams.renaming(self.changed)
+        self._to_now = diagrams.renaming(self.changed, NEXT, NOW)
 
     @classmethod
     def any_of(cls, diagrams: Diagrams, parts: Sequence["Transition"]) -> "Transition":
@@ -236,13 +239,21 @@ class Transition:
         if len(parts) < 2:
             return parts[0] if parts else cls(diagrams, NONE, ())
         middle = len(parts) // 2
-        one, other = cls.any_of(diagrams, parts[:middle]), cls.any_of(diagrams, parts[middle:])
+        one = cls.any_of(diagrams, parts[:middle])
+        other = cls.any_of(diagrams, parts[middle:])
         relation = one._keeping(other.changed) | other._keeping(one.changed)
         return cls(diagrams, relation, {*one.changed, *other.changed})
 
+    @classmethod
+    def any_at_once(cls, diagrams: Diagrams, parts: Sequence["Transition"]) -> "Transition":
+        """Any number of the parts together. None may change a variable that another reads."""
+        each = (p.relation | intersection(v.stays() for v in p.changed) for p in parts)
+        return cls(diagrams, intersection(each), {v for part in parts for v in part.changed})
+
     def followed_by(self, other: "Transition") -> "Transition":
         """The composition. The two must change the same variables."""
-        diagrams, changed = self._diagrams, self.changed
+        diagrams = self._diagrams
+        changed = self.changed
         now_between = diagrams.renaming(changed, NOW, _BETWEEN)
         first = diagrams.renaming(changed, NEXT, _BETWEEN)(self.relation)
         relation = diagrams.exists(now_between(self._now), first, now_between(other.relation))

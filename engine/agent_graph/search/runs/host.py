@@ -51,12 +51,16 @@ def is_hosts(graph: RunGraph, path: str) -> bool:
 def host_of(program: AgentGraphProgram, document: Document) -> Host:
     """Read the Host from a file of properties, or a scenario, that fits its schema."""
     conditions = Conditions(program, document, program.definitions.policy.facts)
-    written, graph, faults = document.value, RunGraph.of(program), Faults()
-    assume, changing = written.get("assume", {}), written.get("changing", ())
+    written = document.value
+    graph = RunGraph.of(program)
+    faults = Faults()
+    assume = written.get("assume", {})
+    changing = written.get("changing", ())
     known = {each for path in graph.nodes_by_named_path for each in prefixes(path)}
     for index, path in enumerate(changing):
         if path not in known and graph.nodes_by_named_path.keys().isdisjoint(prefixes(path)):
-            message, meant = f'no satisfiedBy names "{path}"', nearest(path, known)
+            message = f'no satisfiedBy names "{path}"'
+            meant = nearest(path, known)
             at: Pointer = "changing", index
             faults.add(document.fault("condition-invalid", message, at, suggestion=meant))
     for at, name, value in _questions(assume, ("assume",)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, every_if, grouped, union
 from agent_graph.formats.schemas.properties import MoveKind
@@ -42,6 +42,10 @@ class Move:
     def is_step(self) -> bool:
         return self.command is commands.Step
 
+    @property
+    def alters_only_a_lease(self) -> bool:
+        return bool(self.node) and self.command in (commands.Claim, commands.Release)
+
     def with_choices(
         self, milestones: Collection[Milestone], *, if_sure: bool
     ) -> tuple[StateSet, Collection[Variable]]:
@@ -51,6 +55,13 @@ class Move:
         return relation_of(more, relation), [*self.change.updates, *more]
 
 
+class GivingUp(NamedTuple):
+    """The states in which a Run gives up on some node, and the moves for the first such node."""
+
+    due: StateSet
+    moves: tuple[Move, ...]
+
+
 def moves_in(space: RunSpace) -> list[Move]:
     """Every move. Those of one node are together, and the nodes are in the order of the work."""
     moves = [move for each in get_args(commands.HostCommand) for move in _MOVES[each](space)]
@@ -58,16 +69,16 @@ def moves_in(space: RunSpace) -> list[Move]:
     return sorted((m for m in moves if m.relation), key=lambda m: order[m.node] if m.node else -1)
 
 
-def giving_up_in(space: RunSpace) -> tuple[StateSet, list[Move]]:
-    """The states in which a Run gives up on some node, and the moves for the first such node."""
-    due, moves = NONE, []
+def giving_up_in(space: RunSpace) -> GivingUp:
+    due = NONE
+    moves = []
     for node, flag in space.given_up.items():
         first = admission.gives_up(space, node, flag.is_(True)) & ~due
         act = admission.giving_up(space, node)
         change = Change(space, Patch(space, ()), act, {flag: flag.becomes(True)})
         moves.append(_move(space, None, node, change, first))
         due |= first
-    return due, moves
+    return GivingUp(due, tuple(moves))
 
 
 def _move(

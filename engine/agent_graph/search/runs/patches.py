@@ -99,7 +99,8 @@ class Patch:
             for each in (*fact.and_above(), *fact.and_below())
         )
         for fact in self._named:
-            is_wanted, new_value = wanting.get(fact, NONE), self._unlike_last.get(fact, NONE)
+            is_wanted = wanting.get(fact, NONE)
+            new_value = self._unlike_last.get(fact, NONE)
             yield MoveKind.NEW_VALUES, fact, new_value & ~(is_wanted & fact.exists())
             if fact.path not in self._space.graph.nodes_by_named_path:  # it is part of a value
                 new_value = union(self._unlike_last.get(each, NONE) for each in fact.and_above())

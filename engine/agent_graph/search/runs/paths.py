@@ -6,8 +6,9 @@ from typing import NamedTuple
 from agent_graph.evaluator.session.sets import EVERY, StateSet
 from agent_graph.formats.schemas.properties import MoveKind
 from agent_graph.search.runs.diagrams import Transition, Values
-from agent_graph.search.runs.explorer import Explorer, sweep_of
+from agent_graph.search.runs.explorer import Explorer
 from agent_graph.search.runs.moves import Move
+from agent_graph.search.runs.relations import sweep_of
 
 
 class Stride(NamedTuple):
@@ -67,9 +68,9 @@ def _next_step(explorer: Explorer, point: Values, target: StateSet) -> list[Stri
     """One step into the target, after as few other moves as will do."""
     here = explorer.space.diagrams.having(point)
     for step in explorer.steps:
-        if explorer.after(step, here) & target:
+        if explorer.relations.after((step,), here) & target:
             return [_stride(explorer, point, step, target)]
-    ready = explorer.before(explorer.steps, target, explorer.reachable)
+    ready = explorer.relations.before(explorer.steps, target, explorer.reachable)
     path = _path(explorer, here, ready, explorer.within_a_row)
     return [*path.strides, *_next_step(explorer, path.end, target)]
 
@@ -81,7 +82,7 @@ def _path(explorer: Explorer, start: StateSet, target: StateSet, others: Sequenc
     here = explorer.space.diagrams.having(path.end)
     for points, moves in reversed(rings):
         if not here & points:
-            move = next(move for move in moves if explorer.after(move, here) & points)
+            move = next(move for move in moves if explorer.relations.after((move,), here) & points)
             path.strides.append(_stride(explorer, path.end, move, points))
             here = explorer.space.diagrams.having(path.end)
     return path
@@ -97,32 +98,38 @@ def _rings_back_to(
     while not able & start:
         before = able
         for moves in reversed(sweep_of(others)):
-            if (wider := able | explorer.before(moves, able, within)) != able:
+            if (wider := able | explorer.relations.before(moves, able, within)) != able:
                 rings.append(_Ring(able, moves))
                 if (able := wider) & start:
                     break
         if able == before:
             rings.append(_Ring(able, explorer.steps))
-            able |= explorer.before(explorer.steps, able, within)
+            able |= explorer.relations.before(explorer.steps, able, within)
             assert able != before, "the target is reachable"
     return rings, able
 
 
 def _stride(explorer: Explorer, point: Values, move: Move, into: StateSet) -> Stride:
+    """The plainest way to make the move: it needs few kinds, is sure, and alters few facts."""
     diagrams = explorer.space.diagrams
     relation, changed = move.with_choices(explorer.milestones, if_sure=explorer.if_sure)
-    arriving = diagrams.renaming(changed)(explorer.leading_to(move, into))
-    options, needs = relation & diagrams.having(point) & arriving, []
+    arriving = diagrams.renaming(changed)(explorer.relations.leading_to((move,), into))
+    options = relation & diagrams.having(point) & arriving
+    needs: list[MoveKind] = []
     for kind, states in move.needs.items():
-        needs += [] if options & ~states else [kind]
-        options = options & ~states or options
+        if plainer := options & ~states:
+            options = plainer
+        else:
+            needs.append(kind)
     options = options & ~move.change.patch.doubtful or options
     as_it_is = {fact.patched: point[fact.variable] for fact in move.change.patch.facts}
     chosen = diagrams.pick(
         Transition(diagrams, options, changed).image(EVERY), {**point, **as_it_is}
     )
     arrived = diagrams.having({each: chosen[each] for each in explorer.space.variables})
-    return Stride(move, chosen, _point(explorer, explorer.settled(move, arrived)), tuple(needs))
+    return Stride(
+        move, chosen, _point(explorer, explorer.relations.settled((move,), arrived)), tuple(needs)
+    )
 
 
 def _point(explorer: Explorer, points: StateSet) -> Values:

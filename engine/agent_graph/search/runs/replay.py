@@ -91,7 +91,8 @@ class _Replayer:
             raise UnconfirmedError
 
     def move_for(self, stride: Stride) -> Move:
-        move, chosen = stride.move, stride.chosen
+        move = stride.move
+        chosen = stride.chosen
         if move.command is commands.Authorize:
             return {"authorities": self._authorities(chosen)}
         if move.command in _ABOUT_A_LEASE:
@@ -100,10 +101,12 @@ class _Replayer:
         written = move.change.patch.facts
         kinds = {f: chosen[f.variable if f.is_hosts else f.patched] for f in written}
         renewed = [fact for fact in written if not fact.is_hosts and chosen[fact.another]]
-        old, new = self.playing.head.state.facts, self._written(kinds, renewed)
+        old = self.playing.head.state.facts
+        new = self._written(kinds, renewed)
         if not (act := move.change.act):
             return facts_move(old, new)
-        patch, own = patch_between(old, new), own_paths(act.node)
+        patch = patch_between(old, new)
+        own = own_paths(act.node)
         for fact in written:
             is_repeated = fact.path in own and not fact.is_hosts and chosen[fact.repeated]
             if is_repeated and has_value(new, fact.path) and not has_value(patch, fact.path):
@@ -124,7 +127,8 @@ class _Replayer:
 
     def _written(self, kinds: Mapping[Fact, int], renewed: Iterable[Fact]) -> Json:
         """The Run's facts, with these kinds of value. Those that are `renewed` get another."""
-        facts, renewed = self.playing.head.state.facts, set(renewed)
+        facts = self.playing.head.state.facts
+        renewed = set(renewed)
         for fact, kind in kinds.items():
             found = value_at(facts, fact.path)
             if fact.kind_of(found) == kind and not (kind == OTHER and fact in renewed):
