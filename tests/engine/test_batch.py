@@ -8,16 +8,19 @@ import logging
 import subprocess
 import sys
 import traceback
+from itertools import pairwise, product
+from unittest.mock import Mock
 
 import pytest
 
 import agent_graph
 from agent_graph import State
-from agent_graph.batch import run
+from agent_graph.batch import explanations, run
 from agent_graph.formats.files.json_text import json_bytes
+from agent_graph.search import finder
 from agent_graph.sources import chunks, reader
-from tests.support.providers import refused, write_files
-from tests.support.random_graphs import random_graphs, random_states
+from tests.support.providers import lanes, refused, write_files
+from tests.support.random_graphs import random_graphs, random_states, seeds
 
 
 def written(graph, source, **options):
@@ -193,6 +196,39 @@ def test_an_unknown_outcome_key_is_warned_of_once(report, caplog, monkeypatch, w
 def test_explanations_in_a_batch(report):
     (answer,) = answers(report, b"{}", explain=True)
     assert answer["explanation"] == report.explain().to_dict()
+
+
+@pytest.mark.parametrize("seed", seeds(48))
+def test_shared_explanations_are_those_of_each_state_alone(provider, seed):
+    graphs = random_graphs(seed, 7 + seed % 2 * 5)
+    main = provider(*graphs.values()).graph("main")
+    states = list(random_states(graphs, seed, 60))
+    # Near twins are where a kind that is too wide would show.
+    states += [{**a, part: b[part]} for a, b in pairwise(states) for part in a]
+    for state in states[::7]:
+        state["facts"] = {**state["facts"], "b": [1.0, "é", {"x": 1}, "\ud800"][seed % 4]}
+    explained = [answer["explanation"] for answer in answers(main, as_lines(states), explain=True)]
+    alone = [main.explain(state).to_dict() for state in states]
+    assert list(map(json.dumps, explained)) == list(map(json.dumps, alone))
+
+
+def test_lanes_share_an_explanation_whatever_the_other_lanes_do(provider, monkeypatch):
+    main = provider(lanes(6)).graph("main")
+    monkeypatch.setattr(explanations, "Explainer", explainer := Mock(wraps=explanations.Explainer))
+    words = product(["failed", "skipped", "blocked"], repeat=5)
+    others = ({f"main/s{n}-0": word for n, word in enumerate(each)} for each in words)
+    states = [{"outcomes": {"main/start": "completed", **each}} for each in others]
+    explained = [answer["explanation"] for answer in answers(main, as_lines(states), explain=True)]
+    assert len({json.dumps(each["deadEnds"]) for each in explained}) == 243
+    assert explainer.call_count == 1
+
+
+def test_states_that_are_stuck_alike_share_a_search_and_keep_their_facts(report, monkeypatch):
+    monkeypatch.setattr(finder, "remedy_for", search := Mock(wraps=finder.remedy_for))
+    states = [{"facts": {"n": n}, "outcomes": {"report/draft": "completed"}} for n in range(20)]
+    explained = [each["explanation"] for each in answers(report, as_lines(states), explain=True)]
+    assert [each["remedy"]["state"]["facts"]["n"] for each in explained] == list(range(20))
+    assert search.call_count == 1
 
 
 def test_many_short_lines_keep_their_numbers(report):

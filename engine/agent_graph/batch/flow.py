@@ -37,6 +37,7 @@ class ChunkDecisions:
     """The Decisions of the `selected` rows. No mask here has any other row.
 
     `offers` are in the order of their standing. `stuck_at` has each blocked row's first dead end.
+    `top` is the flow itself, which an execution graph does not have.
     """
 
     selected: Mask
@@ -46,6 +47,7 @@ class ChunkDecisions:
     stuck_at: dict[DeadEnd, Mask] = field(default_factory=dict)
     census: Census = field(default_factory=Census)
     warnings: Warnings = field(default_factory=dict)
+    top: Scope | None = None
 
 
 class SetFlow:
@@ -69,7 +71,7 @@ class SetFlow:
     def decide(self, rows: ChunkRows) -> ChunkDecisions:
         top = self._program.run(rows.masks)
         selected: Mask = self._selects(top) & rows.states
-        decided, result = ChunkDecisions(selected), top.frame.result
+        decided, result = ChunkDecisions(selected, top=top), top.frame.result
         for status, states in result.status.items():
             for outcome, ended in result.outcome.items():
                 if both := selected & states & ended:

@@ -4,9 +4,11 @@ A template is a real record with gaps in place of what varies, so there is one w
 """
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agent_graph.batch.counts import ChunkResult
 from agent_graph.batch.flow import ChunkDecisions, Mask
@@ -21,14 +23,17 @@ from agent_graph.records.route import Receipts
 from agent_graph_rulesets.language import Outcome, Status
 from agent_graph_rulesets.ranking import LISTED
 
+if TYPE_CHECKING:  # a plain batch does not pay for importing it
+    from agent_graph.batch.explanations import Explanations
+
 
 class JsonLines:
     """The `AnswerWriter` of a line for each state."""
 
     most_listed = LISTED
 
-    def __init__(self, job: Job) -> None:
-        self._job, self._program = job, job.program
+    def __init__(self, job: Job, explanations: "Explanations | None") -> None:
+        self._job, self._program, self._explanations = job, job.program, explanations
         self._candidates: dict[object, tuple[bytes, bytes]] = {}
 
     def form(self, status: Status, outcome: Outcome | None, has_route: bool) -> bytes:
@@ -42,8 +47,8 @@ class JsonLines:
         form += template_of(evaluation)
         if has_route and self._job.routes:
             form += b',"route":%b' % bytes(Gap.ROUTE)
-        if self._job.explain:
-            form += b',"explanation":%b' % bytes(Gap.EXPLANATION)
+        if self._explanations:
+            form += b',"explanation":%b' % self._explanations.form(evaluation, has_route)
         return form + b"}\n"
 
     def candidate(self, candidate: Candidate) -> tuple[bytes, bytes]:
@@ -60,12 +65,13 @@ class JsonLines:
 
     def columns(
         self, rows: ChunkRows, decided: ChunkDecisions, answers: ChunkResult
-    ) -> list[list[bytes]]:
+    ) -> list[Sequence[bytes]]:
         labels = rows.labels
         if files := rows.chunk.files:
             members = {file: b',"file":' + json_bytes(file) for file in set(files)}
             labels = [members[file] + label for file, label in zip(files, labels, strict=True)]
-        return [labels, self._workspaces(rows), self._explanations(rows, decided.selected)]
+        explained = self._explanations.columns(rows, decided) if self._explanations else []
+        return [labels, self._workspaces(rows), *explained]
 
     def refusal(self, number: int, label: bytes, error: AgentGraphError) -> bytes:
         fault = json_bytes({"code": error.code, "message": error.message})
@@ -79,14 +85,4 @@ class JsonLines:
         column = [inside_quotes(".")] * rows.count
         for row, folder in rows.workspaces.items() if self._job.routes else ():
             column[row] = inside_quotes(folder)
-        return column
-
-    def _explanations(self, rows: ChunkRows, selected: Mask) -> list[bytes]:
-        column = [b""] * rows.count
-        if self._job.explain:
-            from agent_graph.explanation.explainer import Explainer
-
-            for row in rows.among(selected):
-                explanation = Explainer(self._job.program, rows.state(row)).explain()
-                column[row] = json_bytes(explanation.to_dict())
         return column

@@ -57,6 +57,10 @@ class ChunkRows:
     def among(self, rows: int) -> Iterable[int]:
         return members(rows % (1 << self.count), range(self.count))
 
+    def packed(self, rows: int) -> bytes:
+        """A mask, as the kernel takes it."""
+        return rows.to_bytes((self.count + 7) // 8, "little")
+
     def value(self, row: int) -> dict[str, Json]:
         """A row, parsed. Few rows are needed as Python values, so none is kept."""
         return self._options.plain(parse_line(self._line(row)))

@@ -43,11 +43,17 @@ class Answerer:
         self._flow = (
             SetFlow(job, program) if isinstance(program, AgentGraphProgram) else LedgerFlow(job)
         )
-        self._scanner = Scanner(program, self._flow.checks, self._flow.authorities)
+        checks, explanations = list(self._flow.checks), None
+        if job.explain:
+            from agent_graph.batch.explanations import explanations_of
+
+            explanations = explanations_of(program)
+            checks += explanations.checks
+        self._scanner = Scanner(program, checks, self._flow.authorities)
         self._facts = _schema_of_facts(program) if job.check_facts else None
         self._format: AnswerWriter | None = None
         if job.writes:
-            self._format = TableRows(job.table) if job.table else JsonLines(job)
+            self._format = TableRows(job.table) if job.table else JsonLines(job, explanations)
 
     def answer(self, chunk: Chunk) -> ChunkResult:
         rows = ChunkRows(chunk, self._job.options, self._job.program, self._scanner)

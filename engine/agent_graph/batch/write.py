@@ -6,6 +6,7 @@ and fills the gaps in.
 
 import os
 import re
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import Any, Protocol
 
@@ -33,7 +34,12 @@ class Gap(StrEnum):
     REFUSAL = "1"
     LABEL = "2"
     WORKSPACE = "3"
-    EXPLANATION = "4"
+    NODE = "4"
+    STEPS = "5"
+    DECIDED_BY = "6"
+    BLOCKERS = "7"
+    DEAD_ENDS = "8"
+    REMEDY = "9"
     LINE = "L"
     ROUTE_ID = "I"
     ROUTE = "R"
@@ -51,8 +57,9 @@ class Gap(StrEnum):
         return _MARK + self
 
 
+_OF_EXPLANATIONS = f"{Gap.NODE}-{Gap.REMEDY}"
 _WHOLE_VALUES = Gap.PRIMARY + Gap.ALTERNATIVES + Gap.COUNT_OF_ALTERNATIVES + Gap.NOTES
-_MARKED = re.compile(f'"{_MARK}([{_WHOLE_VALUES}])"|{_MARK}(.)'.encode())
+_MARKED = re.compile(f'"{_MARK}([{_WHOLE_VALUES}{_OF_EXPLANATIONS}])"|{_MARK}(.)'.encode())
 TRUNCATION = truncation(Gap.COUNT_OF_ALTERNATIVES.mark)
 
 
@@ -77,7 +84,7 @@ class AnswerWriter(Protocol):
 
     def columns(
         self, rows: ChunkRows, decided: ChunkDecisions, answers: ChunkResult
-    ) -> list[list[bytes]]:
+    ) -> Sequence[Sequence[bytes]]:
         """What goes into `Gap.LABEL` and the gaps after it, by row."""
 
     def refusal(self, number: int, label: bytes, error: AgentGraphError) -> bytes: ...
@@ -85,10 +92,7 @@ class AnswerWriter(Protocol):
 
 def write(rows: ChunkRows, decided: ChunkDecisions, format: AnswerWriter | None) -> ChunkResult:
     """The chunk's answers and counts. With no `format`, only the counts."""
-
-    def packed(mask: int) -> bytes:
-        return mask.to_bytes((rows.count + 7) // 8, "little")
-
+    packed = rows.packed
     offered = [mask for _, mask in decided.offers]
     if truncated := at_least(LISTED + 1, offered):
         decided.diagnostics.append((TRUNCATION, truncated))
@@ -98,16 +102,7 @@ def write(rows: ChunkRows, decided: ChunkDecisions, format: AnswerWriter | None)
         for verdict, mask in decided.verdicts.items()
         for has_route, part in with_route.items()
     ]
-    standings = {each.standing: at for at, (each, _) in enumerate(decided.offers)}
-    candidates = [
-        (
-            packed(mask),
-            *(format.candidate(each) if format else (b"", b"")),
-            standings[each.standing],
-            each.identity_start.encode(),
-        )
-        for each, mask in decided.offers
-    ]
+    candidates = _candidates(rows, decided, format.candidate if format else lambda _: (b"", b""))
     notes = [(packed(mask), note) for mask, note in format.notes(decided)] if format else []
     columns = format.columns(rows, decided, answers) if format else []
     refusals = [b""] * rows.count
@@ -119,13 +114,42 @@ def write(rows: ChunkRows, decided: ChunkDecisions, format: AnswerWriter | None)
         rows.chunk.first_line,
         tuple(map(tuple, [rows.revisions, refusals, *columns])),
         tuple(forms),
-        tuple(candidates),
+        candidates,
         tuple(notes),
         format.most_listed if format else 1,
     )
     for (candidate, _), times in zip(decided.offers, times_primary, strict=True):
         answers.by_node[candidate.key] += times
     return answers
+
+
+def leading_candidates(rows: ChunkRows, decided: ChunkDecisions) -> list[tuple[Candidate, ...]]:
+    """For each row, its first two candidates. The kernel ranks them, and writes their numbers."""
+    offered = [each for each, _ in decided.offers]
+    numbers = {each: b"%d" % at for at, each in enumerate(offered)}
+    candidates = _candidates(rows, decided, lambda each: (numbers[each], b""))
+    form = bytes(Gap.PRIMARY) + b"," + bytes(Gap.ALTERNATIVES) + b"\n"
+    forms = ((rows.packed((1 << rows.count) - 1), form),)
+    text, _ = native.write(0, (tuple(rows.revisions),), forms, candidates, (), 2)
+    lines = text.splitlines()
+    pairs = {line: tuple(offered[int(at)] for at in line.split(b",") if at) for line in set(lines)}
+    return list(map(pairs.__getitem__, lines))
+
+
+def _candidates(
+    rows: ChunkRows, decided: ChunkDecisions, templates: Callable[[Candidate], tuple[bytes, bytes]]
+) -> tuple[tuple[bytes, bytes, bytes, int, bytes], ...]:
+    """The candidates, as the kernel takes them."""
+    standings = {each.standing: at for at, (each, _) in enumerate(decided.offers)}
+    return tuple(
+        (
+            rows.packed(mask),
+            *templates(each),
+            standings[each.standing],
+            each.identity_start.encode(),
+        )
+        for each, mask in decided.offers
+    )
 
 
 def _counts_of(rows: ChunkRows, decided: ChunkDecisions) -> ChunkResult:

@@ -14,7 +14,6 @@ from agent_graph.records.state import State
 from agent_graph_rulesets.language import Outcome, Status
 from agent_graph_rulesets.ranking import decided_by, rank
 
-_REMEDY_SECONDS = 30  # for all the remedies of one state
 _LEDGER_IS_HISTORY = "There is no remedy: a ledger is history, and is only ever added to."
 _NEVER_OFFERED = {
     "call": "There is no remedy: a Subgraph call is never offered. Ask about a node inside it.",
@@ -22,12 +21,17 @@ _NEVER_OFFERED = {
 }
 
 
+def remedy_budget() -> Budget:
+    """For all the remedies of one state."""
+    return Budget(30)
+
+
 class Explainer:
     def __init__(self, program: Program, state: State) -> None:
         self.program = program
         self._state = state
         self._searched: dict[str | None, Advice] = {}
-        self._budget = Budget(_REMEDY_SECONDS)
+        self._budget = remedy_budget()
         revision = revision_of(program, state)  # first, to refuse a state that is not JSON
         decision, self.trace = self.program.trace(state)
         ranked = rank(decision.candidates, revision, len(decision.candidates))

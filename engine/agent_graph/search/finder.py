@@ -19,7 +19,7 @@ from agent_graph.evaluator.session.sets import StateSet
 from agent_graph.records.explanation import Remedy
 from agent_graph.records.state import State
 from agent_graph.search import goals
-from agent_graph.search.remedies import nearest_state
+from agent_graph.search.remedies import Edits, nearest_state
 from agent_graph.search.solver import MOST_FORMULAS, Circuit, Solver
 from agent_graph.search.unknowns import Unknowns, schedule_of
 from agent_graph_rulesets.language import STUCK, Outcome
@@ -36,11 +36,13 @@ class Search:
     """The result of a search. If a state was found, `remedy` has it and `seen` has its flows.
 
     `seen` has one flow for each program. A goal that a guess met is FOUND with neither.
+    `edits` give the remedy of any other state that the Graph cannot tell from the given one.
     """
 
     answer: SearchResult
     remedy: Remedy | None = None
     seen: tuple[Scope, ...] = ()
+    edits: Edits | None = None
 
     @property
     def state(self) -> State:
@@ -103,20 +105,22 @@ class StateFinder:
         is_one_of_many: bool = False,
     ) -> Search:
         """A state that meets the goal, with a minimal set of changes from `near`."""
+        near = near or State()
         try:
             encoding = self._encoded(budget)
             with encoding.solver(budget.half() if is_one_of_many else budget) as solver:
                 wanted = goal(*encoding.tops)
-                remedy = nearest_state(solver, wanted, encoding.unknowns, near or State())
+                edits = nearest_state(solver, wanted, encoding.unknowns, near)
         except OutOfBudgetError:
             return Search(SearchResult.UNKNOWN)
-        if remedy is None:
+        if edits is None:
             return Search(SearchResult.IMPOSSIBLE)
+        remedy = edits.made_in(near)
         reader = SingleState(remedy.state)
         seen = tuple(Scope.of(Flow(compiled, reader), entry) for compiled, entry in self._starts)
         if not goal(*seen):  # a state counts only once an evaluation has confirmed it
             return Search(SearchResult.UNKNOWN)
-        return Search(SearchResult.FOUND, remedy, seen)
+        return Search(SearchResult.FOUND, remedy, seen, edits)
 
     def _encoded(self, budget: Budget) -> _Encoding:
         if budget.is_spent or self._is_too_big:

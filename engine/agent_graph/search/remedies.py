@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from enum import IntEnum
 from itertools import pairwise
+from typing import Literal
 
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
@@ -30,8 +31,8 @@ Assignment = dict[Formula, bool]
 
 def nearest_state(
     solver: Solver, wanted: StateSet, unknowns: Unknowns, state: State
-) -> Remedy | None:
-    """The state in `wanted` that is nearest to `state`. None if `wanted` is empty."""
+) -> "Edits | None":
+    """The way from `state` to the nearest state in `wanted`. None if `wanted` is empty."""
     assumed = [solver.literal(wanted)]
     if not solver.is_satisfiable(assumed):
         return None
@@ -50,7 +51,7 @@ def nearest_state(
         assumed += solver.maximal_subset(preferred, assumed)
     kept = set(assumed[premises:])
     flipped = {each: not present[each] for each in present if literals[each] not in kept}
-    return _changed(state, unknowns, present | flipped, flipped)
+    return Edits(unknowns, present | flipped, flipped)
 
 
 def _array_shapes(unknowns: Unknowns, state: State) -> Iterator[StateSet]:
@@ -87,24 +88,43 @@ def _present_values(
         yield variable, authority in state.authorities, ChangeCost.CHANGE_AN_AUTHORITY
 
 
-def _changed(state: State, unknowns: Unknowns, solution: Assignment, flipped: Assignment) -> Remedy:
-    true = {variable for variable, holds in solution.items() if holds}
-    facts, changes = FactEditor(true).edit(state.facts, unknowns.facts)
-    outcomes, authorities = dict(state.outcomes), set(state.authorities)
-    for key, variables in unknowns.outcomes.items():
-        if flipped.keys().isdisjoint(variables.values()):
-            continue
-        if outcome := next((each for each in variables if flipped.get(variables[each])), None):
-            outcomes[key] = outcome
-            changes.append(Change("set", "outcome", key, outcome.value))
-        else:
-            del outcomes[key]
-            changes.append(Change("remove", "outcome", key))
-    for authority, variable in unknowns.authorities.items():
-        if variable in flipped:
-            authorities ^= {authority}
-            changes.append(Change("set" if flipped[variable] else "remove", "authority", authority))
-    return Remedy(tuple(changes), State(facts, outcomes, authorities))
+class Edits:
+    """A solution, as changes. They fit any state that gives the variables the same values."""
+
+    def __init__(self, unknowns: Unknowns, solution: Assignment, flipped: Assignment) -> None:
+        self._true = {variable for variable, holds in solution.items() if holds}
+        touched = {
+            name.partition(".")[0]
+            for name, slot in unknowns.facts.items()
+            if slot.exists in flipped or any(each in flipped for each, _ in slot.values.values())
+        }
+        self._slots = {
+            k: slot for k, slot in unknowns.facts.items() if k.partition(".")[0] in touched
+        }
+        self._changes: list[Change] = []
+        for key, variables in unknowns.outcomes.items():
+            if flipped.keys().isdisjoint(variables.values()):
+                continue
+            if outcome := next((each for each in variables if flipped.get(variables[each])), None):
+                self._changes.append(Change("set", "outcome", key, outcome.value))
+            else:
+                self._changes.append(Change("remove", "outcome", key))
+        for authority, variable in unknowns.authorities.items():
+            if variable in flipped:
+                op: Literal["set", "remove"] = "set" if flipped[variable] else "remove"
+                self._changes.append(Change(op, "authority", authority))
+
+    def made_in(self, state: State) -> Remedy:
+        facts, changes = FactEditor(self._true).edit(state.facts, self._slots)
+        outcomes, authorities = dict(state.outcomes), set(state.authorities)
+        for change in self._changes:
+            if change.part == "authority":
+                authorities ^= {change.name}
+            elif change.op == "set":
+                outcomes[change.name] = change.value
+            else:
+                del outcomes[change.name]
+        return Remedy((*changes, *self._changes), State(facts, outcomes, authorities))
 
 
 _LONGEST_PADDING = 1000

@@ -108,6 +108,10 @@ class Frame:
         """The states in which a subgraph node enters its child frame."""
         return self.reached[node] & self.passing(node.requires)
 
+    def settling(self, node: CompiledNode) -> Partition[Rule[Settled]]:
+        """All states, by the rule that settles the node if they reach it. Empty if none settles."""
+        return self._settling.get(node, {})
+
     def fired(
         self, subject: CompiledNode | CompiledEdge, wanted: Callable[[Rule[Any]], object]
     ) -> StateSet:

@@ -94,7 +94,12 @@ class MaskReader:
 
 def members(rows: int, items: Iterable[Item]) -> Iterator[Item]:
     """Given one item for each row, the items whose rows are in an unsigned mask."""
-    return compress(items, f"{rows:b}"[::-1].encode().translate(_DIGIT_VALUES))
+    return compress(items, row_flags(rows))
+
+
+def row_flags(rows: int) -> bytes:
+    """A byte of 0 or 1 for each row of an unsigned mask, up to the last that is in it."""
+    return f"{rows:b}"[::-1].encode().translate(_DIGIT_VALUES)
 
 
 def first_row(rows: int) -> int:
