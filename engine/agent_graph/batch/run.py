@@ -73,7 +73,7 @@ def _schema_of_facts(program: Program) -> "FactsSchema":
 
 _WORTH_A_POOL = 0.1  # seconds of work on one core
 _FEW_LINES = 100  # a host that waits for each answer gains nothing from a pool
-_MOST_SLOW_LINES = 500  # in a chunk whose states are explained or replayed one by one
+_MOST_SLOW_LINES = 1000  # in a chunk whose states get long explanations, or are replayed one by one
 
 
 def run_batch(
