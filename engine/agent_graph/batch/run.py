@@ -43,11 +43,17 @@ class Answerer:
         self._flow = (
             SetFlow(job, program) if isinstance(program, AgentGraphProgram) else LedgerFlow(job)
         )
-        self._scanner = Scanner(program, self._flow.checks, self._flow.authorities)
+        checks, explanations = list(self._flow.checks), None
+        if job.explain:
+            from agent_graph.batch.explanations import explanations_of
+
+            explanations = explanations_of(program)
+            checks += explanations.checks
+        self._scanner = Scanner(program, checks, self._flow.authorities)
         self._facts = _schema_of_facts(program) if job.check_facts else None
         self._format: AnswerWriter | None = None
         if job.writes:
-            self._format = TableRows(job.table) if job.table else JsonLines(job)
+            self._format = TableRows(job.table) if job.table else JsonLines(job, explanations)
 
     def answer(self, chunk: Chunk) -> ChunkResult:
         rows = ChunkRows(chunk, self._job.options, self._job.program, self._scanner)
@@ -67,7 +73,7 @@ def _schema_of_facts(program: Program) -> "FactsSchema":
 
 _WORTH_A_POOL = 0.1  # seconds of work on one core
 _FEW_LINES = 100  # a host that waits for each answer gains nothing from a pool
-_MOST_SLOW_LINES = 500  # in a chunk whose states are explained or replayed one by one
+_MOST_SLOW_LINES = 1000  # in a chunk whose states get long explanations, or are replayed one by one
 
 
 def run_batch(
