@@ -168,7 +168,7 @@ def test_a_counterexample_names_its_kinds_and_ends_with_advice_that_was_checked(
     assert (result.result, result.needs, result.assumptions) == ("violated", ("observations",), ())
     assert result.advice == (
         "it holds if provider.policy.yaml has observed: []",
-        "it holds if this file has without: [observations], an assumption",
+        "it holds if runs.json has without: [observations], an assumption",
     )
     (result,) = verified(loaded, asked, without=["claims"], changing=[])
     assert (result.result, result.assumptions) == ("proved", ("claims", "changing: []"))

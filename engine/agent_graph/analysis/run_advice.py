@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent_graph.analysis.properties import Property
@@ -46,7 +47,8 @@ def advice_on(prop: Property, found: ReplayedRun, budget: Budget) -> Iterator[st
             break
     with suppress(*_INCONCLUSIVE):
         if kinds := bounded(partial(_kinds_to_leave_out, prop, prop.host, found.needs), budget):
-            yield f"it holds if this file has without: [{', '.join(kinds)}], an assumption"
+            file = Path(prop.place.document.name).name
+            yield f"it holds if {file} has without: [{', '.join(kinds)}], an assumption"
 
 
 def _alters(found: ReplayedRun, policy: Policy) -> bool:
