@@ -21,6 +21,8 @@ from benchmarks import (
 
 PARTS = {
     "speed": batch.speed,
+    "explain": batch.explanations,
+    "layouts": variants.layouts,
     "options": variants.options,
     "data": variants.data,
     "workers": batch.workers,

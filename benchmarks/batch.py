@@ -1,6 +1,7 @@
 """`batch` and `evaluate`, as whole processes."""
 
 import operator
+import os
 import statistics
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,8 @@ from benchmarks.timing import Row, all_times, best_times, peak_megabytes, proces
 
 STATES = 100_000
 BASELINE = [sys.executable, Path(__file__).with_name("baseline.py")]
-LIMITS = "0.40", "0.45", "0.50", "0.55"  # over the baseline, in the order of the workloads
+LIMITS = "0.40", "0.45", "0.50", "0.33"  # over the baseline, in the order of the workloads
+EXPLAINING_LIMITS = 5, 5, 15, 15
 
 
 def microseconds_a_state(bench, *rivals, count=STATES, rounds=5):
@@ -35,6 +37,24 @@ def speed(bench):
         yield Row(
             f"{workload.name}: batch", measured, f"{plain / baseline:.2f}", f"{limit} at most"
         )
+
+
+def explanations(bench):
+    """The answers are long, so they are written both to a file and to nowhere."""
+    for workload, limit in zip(bench.workloads, EXPLAINING_LIMITS, strict=True):
+        yield _explaining(bench, workload, STATES // 2, f"{limit} at most")
+    yield _explaining(bench, bench.stuck_lanes, STATES // 200)
+
+
+def _explaining(bench, workload, count, aim=""):
+    batch = workload.command("batch", "--workers", 1, "--explain")
+    (baseline,) = microseconds_a_state(bench, (BASELINE, bench.files(workload)), rounds=3)
+    files = bench.files(workload, count)
+    rivals = (([*batch, *more, "--input"], files) for more in ([], ["--output", os.devnull]))
+    kept, discarded = microseconds_a_state(bench, *rivals, count=count, rounds=3)
+    measured = f"{kept:.0f} µs a state, or {discarded:.0f} with no file"
+    ratio = f"{kept / baseline:.1f} and {discarded / baseline:.1f} of the baseline"
+    return Row(f"{workload.name}: --explain", measured, ratio, aim)
 
 
 def workers(bench):

@@ -48,7 +48,7 @@ def growth(bench):
     for name, prepare, aim in (
         ("load and evaluate a chain of 1,000 and 10,000 nodes", chain, "13 at most"),
         ("a batch of 250 states on lanes of 1,000 and 10,000 nodes", wide_batch, "linear"),
-        ("a batch of 100 states on a chain of 1,000 and 10,000 nodes", long_batch, "linear"),
+        ("a batch of 100 states on a chain of 1,000 and 10,000 nodes", long_batch, "13 at most"),
         ("replay a ledger of 1,000 and 10,000 visits", ledger, "linear"),
         ("evaluate one accented key among 100,000 and 1,000,000", keys, "n log n"),
         ("validate an execution graph of 1,000 and 10,000 nodes", validation, "linear"),

@@ -20,6 +20,10 @@ _OPTIONS = {
     "CSV out": ["--as", "csv"],
     "Parquet out": ["--as", "parquet"],
 }
+_LAYOUTS = {
+    "a JSON array": ("[", ",", "]", {"separators": (",", ":")}),
+    "pretty-printed objects": ("", "\n", "\n", {"indent": 2}),
+}
 _MORE_FACTS = {
     "Chinese and accented keys": lambda rng: {"标题": "周报", "作者": "张三", "état": "prêt"},
     "three Chinese keys never seen before": lambda rng: {
@@ -40,6 +44,15 @@ def options(bench):
             ("Runs as lines", [_runs(bench, workload, n) for n in (STATES, 1)]),
         ):
             rivals[name] = [*batch, "--input"], files
+        yield from _against_plain(bench, workload, rivals)
+
+
+def layouts(bench):
+    for workload in bench.workloads:
+        rivals = {}
+        for name, layout in _LAYOUTS.items():
+            files = [_laid_out(bench, workload, name, n, *layout) for n in (STATES, 1)]
+            rivals[name] = [*_batch(workload), "--input"], files
         yield from _against_plain(bench, workload, rivals)
 
 
@@ -78,6 +91,13 @@ def _with(draw, more):
         return {**state, "facts": {**state["facts"], "more": more(rng)}}
 
     return drawn
+
+
+def _laid_out(bench, workload, name, count, start, between, end, style):
+    path = bench.scratch / f"{name}-{count}.json"
+    states = (json.dumps(state, **style) for state in workload.states(count))
+    path.write_text(start + between.join(states) + end)
+    return path
 
 
 def _table(bench, workload, count, kind="csv"):

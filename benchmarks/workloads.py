@@ -45,6 +45,7 @@ class Bench:
         main = _given(scratch, options) if options.manifest else _chain(scratch)
         self.main = main
         self.lanes = Workload("lanes", providers.write_lanes(scratch, 12), _lanes_state)
+        self.stuck_lanes = self.lanes._replace(name="lanes, all blocked", draw=_stuck_lanes_state)
         self.workloads = [
             main,
             main._replace(name="evidence", draw=partial(_with_evidence, main.draw)),
@@ -127,6 +128,16 @@ def _lanes_state(rng):
             outcomes[f"main/{step}-{lane}"] = rng.choice(["completed", "failed", "partial"])
     authorities = [f"release.{lane}" for lane in range(12) if rng.random() < 0.2]
     return {"facts": facts, "outcomes": outcomes, "authorities": authorities}
+
+
+def _stuck_lanes_state(rng):
+    """No two are stuck alike, so each has its own steps and needs its own search for a remedy."""
+    state = _lanes_state(rng)
+    for lane in range(12):
+        done = len(state["facts"][f"service{lane}"])
+        for step in providers.STEPS[done : done + 1]:
+            state["outcomes"][f"main/{step}-{lane}"] = rng.choice(["completed", "failed"])
+    return state
 
 
 def _regions_state(rng):

@@ -33,6 +33,8 @@ from .providers.resources import host_output_digest as host_output_digest
 from .providers.resources import validate_host_result as validate_host_result
 from .records.batch import BatchSummary as BatchSummary
 from .records.batch import EdgeCount as EdgeCount
+from .records.batch import FoundValue as FoundValue
+from .records.batch import GroupSummary as GroupSummary
 from .records.batch import NodeCounts as NodeCounts
 from .records.batch import Pile as Pile
 from .records.batch import Stuck as Stuck

@@ -11,7 +11,7 @@ import agent_graph
 from agent_graph import State
 from agent_graph.formats.files.document import read_document
 from tests.support import model
-from tests.support.providers import EXAMPLES, refused
+from tests.support.providers import EXAMPLES, action, equals, graph, refused, terminal
 from tests.support.random_graphs import (
     honest_states,
     random_condition,
@@ -137,3 +137,65 @@ def test_the_summary_is_the_same_with_no_output(provider, seed):
     main, kinds = provider(*graphs.values()).graph("main"), list(random_states(graphs, seed, 50))
     states = [{**each, "facts": {**each["facts"], "n": n}} for n, each in enumerate(kinds * 45)]
     assert main.batch(lines(states)) == main.batch(lines(states), io.BytesIO())
+
+
+@pytest.fixture
+def licensed(provider):
+    return provider(graph([action("scan", requiresFacts=equals("licensed")), terminal()]))
+
+
+@pytest.mark.parametrize("cache", [True, False])
+def test_a_row_has_the_commonest_values_that_failed(licensed, cache):
+    values = [False] * 4 + [1, 1.0, 1] + [None] * 2 + ["true", "x" * 500, "y" * 500, "z" * 500]
+    states = [{}, *({"facts": {"licensed": each}} for each in values)]
+    (row,) = licensed.graph("main", cache=cache).batch(lines(states)).to_dict()["stuck"]
+    found = [(json.dumps(each["value"])[:6], each["count"]) for each in row["found"]]
+    assert found == [("false", 4), ("1", 3), ("null", 2), ('"true"', 1), ('"xxxxx', 1)]
+    assert (row["count"], len(row["found"][-1]["value"])) == (14, 203)
+    assert "found" not in licensed.graph("main").batch(lines([{}])).to_dict()["stuck"][0]
+
+
+@pytest.mark.parametrize("seed", seeds(16))
+def test_each_group_has_the_counts_of_its_states_alone(provider, seed):
+    graphs, rng = random_graphs(seed), random.Random(seed)
+    main = provider(*graphs.values()).graph("main")
+    teams = ["a", "b", 10, 9, 9.0, None, {"name": "c"}]
+    states = [
+        {"id": rng.choice([1, ',"kept":{"team":"a"}']), "team": rng.choice(teams), **state}
+        for state in honest_states(graphs, seed, 60)
+    ]
+    summary = main.batch(lines(states), by="team")
+    assert sum(group.states for group in summary.groups) == summary.states
+    assert sorted(summary.groups, key=lambda group: -group.states) == list(summary.groups)
+    for group in summary.groups:
+        text = "".join(f"{json.dumps(s) if s['team'] == group.value else ''}\n" for s in states)
+        alone = main.batch(io.StringIO(text), keep=["team"]).to_dict()
+        own = {name: part for name, part in group.to_dict().items() if name != "value"}
+        assert own == {name: alone[name] for name in own}
+    for key, counts in summary.nodes.items():
+        assert counts.stuck == sum(
+            r.count for r in summary.stuck + summary.stalled if r.node == key
+        )
+
+
+def test_groups_of_one_size_go_by_value_and_a_missing_field_is_null(licensed, command):
+    states = [{"team": "b"}, {}, {"team": 10}, {"team": "a"}, {"team": 9}]
+    summary = licensed.graph("main").batch(lines(states), by="team")
+    assert [group.value for group in summary.groups] == [9, 10, "a", "b", None]
+    line = b'{"team": "a", "facts": {"licensed": "true"}}\n'
+    words = "-m", licensed.manifest, "batch", "main", "--summary", "--by", "team"
+    assert command(*words, stdin=line).out.splitlines()[-2:] == [
+        'team "a": 1 state: 1 blocked',
+        '  1 stuck at scan: licensed must be true; it is "true" in 1',
+    ]
+
+
+def test_a_field_with_too_many_values_is_refused(licensed):
+    with refused("limit-exceeded"):
+        licensed.graph("main").batch(lines({"n": n} for n in range(10_001)), by="n")
+
+
+def test_ledgers_are_split_too():
+    desk = agent_graph.load(EXAMPLES / "support-desk/desk.json").graph()
+    summary = desk.batch(lines([{"team": "a"}, {"team": "b"}, {"team": "b"}]), by="team")
+    assert [(group.value, group.states) for group in summary.groups] == [("b", 2), ("a", 1)]

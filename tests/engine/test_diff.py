@@ -310,3 +310,14 @@ def test_a_changed_script_changes_no_state_but_does_not_pass(notes, command):
     assert (printed.status, printed.json["equivalent"]) == (1, True)
     assert printed.json["changedFiles"] == ["scripts/list-changes.sh"]
     assert "proved equivalent" not in command(*arguments).out
+
+
+def test_causes_whose_lines_read_the_same_are_listed_together(provider, command):
+    ranked = lanes(12)
+    for node in (each for each in ranked["nodes"] if "-" in each["id"]):
+        node["priority"] = int(node["id"][1:].partition("-")[0])
+    before, after = provider(ranked), provider(lanes(12))
+    printed = command("-m", before.manifest, "diff", after.manifest).out
+    changes = [each.splitlines() for each in printed.split("\n\n") if "  before  " in each]
+    assert len({tuple(lines[2:4]) for lines in changes}) == len(changes)
+    assert any(lines[0].count("main/") > 1 for lines in changes)

@@ -1,5 +1,6 @@
 """Explanations, as people read them."""
 
+import io
 import json
 
 import pytest
@@ -203,3 +204,13 @@ def test_another_value_says_other_than_what(provider):
     first = action("a", requiresFacts=exists("mode"), satisfiedBy=equals("mode", "fast"))
     explanation = provider(graph([first, terminal()])).graph("main").explain(node="main/a")
     assert str(explanation).endswith('set mode = "<another value>" (anything but "fast")')
+
+
+def test_finished_work_is_not_undone_where_the_entry_cannot_end(provider):
+    nodes = [action("a"), action("only", requiresFacts=equals("ready")), terminal()]
+    solo = provider(graph(nodes, [edge("a", "done")], solo="only")).graph("main", "solo")
+    finished = {"facts": {"ready": True}, "outcomes": {"main/only": "completed"}}
+    assert "the entry solo cannot end" in str(solo.explain(finished))
+    solo.batch(io.StringIO(json.dumps(finished)), (written := io.BytesIO()), explain=True)
+    assert json.loads(written.getvalue())["explanation"]["remedy"] is None
+    assert "set ready = true" in str(solo.explain({}))

@@ -35,6 +35,7 @@ from tests.support.kernel import (
     RUN,
     altered,
     assert_same_answers,
+    assert_same_values,
     batch_result,
     every_check,
     random_line,
@@ -384,3 +385,11 @@ def test_only_runs_that_a_change_may_have_harmed_are_looked_at(provider, monkeyp
     monkeypatch.setattr(changed_runs, "harm_to", lambda *call: seen.append(1) or harm_to(*call))
     after.graph("main").batch(io.BytesIO((json_bytes(run.to_dict()) + b"\n") * 5))
     assert len(seen) == looks
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_objects_are_split_as_python_splits_them(seed):
+    rng = random.Random(seed)
+    pieces = [*'{{}}[]""\\,\n ', '\\"', "\\\\", "é", "a run of plain text", '{"a": {"b": [1]}}']
+    for _ in range(2_000):
+        assert_same_values("".join(["{", *rng.choices(pieces, k=rng.randint(0, 40))]).encode())

@@ -28,6 +28,7 @@ from agent_graph.sources.rows import kernel_columns
 from tests.support.kernel import (
     RUN,
     assert_same_rows,
+    assert_same_values,
     every_check,
     random_line,
     without_kernel,
@@ -100,7 +101,7 @@ def failed_allocation(data):
             assert not scan.understood >> row & 1 or scan.revisions[row] == expected.revisions[row]
 
 
-TARGETS = [one_value, csv_rows, templates, failed_allocation]
+TARGETS = [one_value, csv_rows, assert_same_values, templates, failed_allocation]
 TARGETS += [partial(lines, each) for each in READINGS]
 
 

@@ -8,6 +8,7 @@ import agent_graph
 from agent_graph import AgentGraphError
 from agent_graph.kernel import native
 from agent_graph.sources.csv_rows import csv_items
+from agent_graph.sources.json_layouts import values_as_lines
 from tests.support.providers import action, edge, equals, exists, gate, graph, terminal
 from tests.support.providers import write_provider as write
 
@@ -121,8 +122,9 @@ def altered(rng, value):
 @contextmanager
 def without_kernel():
     """No value or row is given to it. A Graph with `cache=False` gives it no line either."""
-    real = {name: getattr(native, name) for name in ("is_plain", "csv_row", "table_row")}
-    vars(native).update(dict.fromkeys(real, _nothing))
+    names = "is_plain", "csv_row", "table_row", "object_lines"
+    real = {name: getattr(native, name) for name in names}
+    vars(native).update(dict.fromkeys(real, _nothing), object_lines=lambda _, start: (b"", start))
     try:
         yield
     finally:
@@ -160,6 +162,22 @@ def csv_result(content):
     except AgentGraphError as error:
         items.append(error.message)
     return items
+
+
+def assert_same_values(content):
+    """Any text is split into the same values, wherever its blocks are cut."""
+
+    def split(cut, in_array):
+        try:
+            blocks = iter([content[:cut], content[cut:]])
+            return b"".join(values_as_lines(blocks, "the input", in_array=in_array))
+        except AgentGraphError as error:
+            return error.message
+
+    for way in (len(content), False), (len(content) // 2, True):
+        native_result = split(*way)
+        with without_kernel():
+            assert native_result == split(*way)
 
 
 def assert_same_rows(content):

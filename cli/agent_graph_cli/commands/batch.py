@@ -28,6 +28,7 @@ from agent_graph_cli.views import bad_lines
 
 _BAR_WIDTH = 30
 _MOST_ROWS = 10
+_MOST_ROWS_OF_A_GROUP = 3
 
 
 def declare(commands: Commands) -> None:
@@ -42,6 +43,7 @@ def declare(commands: Commands) -> None:
     add("--routes", action="store_true", help="add each state's resolved primary Route")
     add("--explain", action="store_true", help="add each state's explanation")
     add("--summary", action="store_true", help="print counts; the lines go only to --output")
+    add("--by", metavar="FIELD", help="keep this field, and split the counts by its value")
     add("--html", metavar="FILE", help="write the counts as an offline page; - for stdout")
     add("--check-facts", action="store_true", help="refuse facts that do not fit their schema")
     add("--no-cache", action="store_true", help="read every line in Python, without the kernel")
@@ -72,6 +74,7 @@ def _batch(options: Namespace) -> int:
                 format=options.answers,
                 counts=options.summary,
                 html=html,
+                by=options.by,
                 check_facts=options.check_facts,
                 **reading_of(options),
             )
@@ -110,6 +113,14 @@ def _summary_lines(summary: BatchSummary, graph: str) -> Iterator[Line]:
     yield from bad_lines(summary)
     for table in summary.piles():
         yield from ("", *_pile_lines(*table, graph))
+    for group in (summary.groups or ())[:_MOST_ROWS]:
+        yield ""
+        yield [(f"{summary.by} {group.name}", "bold"), f": {group.headline}"]
+        for name, piles, _, _ in group.piles():
+            for pile in piles[:_MOST_ROWS_OF_A_GROUP]:
+                yield f"  {pile.count:,} {name} at {short_name(pile.node, graph)}: {pile.reason}"
+            yield from left_out(len(piles), _MOST_ROWS_OF_A_GROUP)
+    yield from left_out(len(summary.groups or ()), _MOST_ROWS, "\n")
     if summary.facts_never_seen and summary.states:
         yield ""
         yield [("facts that no state has", "bold"), " (are they misspelt?)"]
@@ -126,7 +137,7 @@ def _pile_lines(
     rows: Iterator[list[Span]] = (
         [
             "  " + short_name(pile.node, graph),
-            pile.because,
+            pile.reason,
             f"{pile.count:6,}",
             percent(pile.count, among).rjust(len(base)),
             (replace(pile, file=pile.file and nearby(pile.file)).example_name, "dim"),

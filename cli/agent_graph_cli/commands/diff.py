@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import islice
 
 import agent_graph
 from agent_graph import Behaviour, Difference, DiffReport, Json, Leader
@@ -58,10 +58,14 @@ def _lines(report: DiffReport) -> Iterator[Line]:
         yield from (f"  the entry {each['entry']} of {each['graph']} is {verb}" for each in entries)
     if report.policy_changed:
         yield "  the policy differs"
-    shared = groupby(report.changes[:_MOST_SHOWN], lambda c: (c.graph, c.entry, c.before, c.after))
-    for _, changes in shared:
-        yield from _change_lines(list(changes), is_search=report.exhaustive)
-    yield from left_out(len(report.changes), _MOST_SHOWN, "\n")
+    alike: dict[object, list[Difference]] = {}
+    for each in report.changes:
+        lines = _described(each.before, each.after), _described(each.after, each.before)
+        key = (each.graph, each.entry, lines) if report.exhaustive else len(alike)
+        alike.setdefault(key, []).append(each)
+    for changes in islice(alike.values(), _MOST_SHOWN):
+        yield from _change_lines(changes, is_search=report.exhaustive)
+    yield from left_out(len(alike), _MOST_SHOWN, "\n")
     if report.equivalent is False and not report.complete:
         yield "The search ran out of time, so there may be more; --budget gives it longer."
     if report.changes:

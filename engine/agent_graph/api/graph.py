@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -185,6 +186,7 @@ class Graph:
         counts: bool = True,
         html: PathOrStream | None = None,
         check_facts: bool = False,
+        by: str | None = None,
     ) -> agent_graph.BatchSummary:
         """Evaluate every state of a file, folder or stream, and write an answer for each.
 
@@ -192,7 +194,8 @@ class Graph:
         of a Dask cluster. `progress` is called with the lines answered and the bytes read. `where`
         is a condition that selects states. `format` goes by the extension of `output`. Without
         `counts`, the summary leaves out nodes, edges and dead ends. `html` gets a page of them.
-        With `check_facts`, a state whose facts do not fit the policy's schema is an error.
+        With `check_facts`, a state whose facts do not fit the policy's schema is an error. `by`
+        names a field to keep, by whose values the summary's `groups` split the states.
         """
         from agent_graph.batch.job import Job
         from agent_graph.batch.lines import LineOptions
@@ -203,7 +206,10 @@ class Graph:
         if where is not None and self.is_execution_graph:
             raise unsupported(self.id, "a condition")
         uses_kernel = self._program.cache or self.is_execution_graph
+        require_type(str | None, "a field name", by=by)
         options = LineOptions.given(keep, drop_nulls, rows_are_facts, uses_kernel)
+        if by is not None and by not in options.keep:
+            options = replace(options, keep=(*options.keep, by))
         job = Job(
             program=self._program,
             workspace=absolute("."),
@@ -215,6 +221,7 @@ class Graph:
             explain=explain and output is not None,
             counts=counts or html is not None,
             check_facts=bool(check_facts),
+            by=by,
         )
         run = partial(
             run_batch, job, source, output, workers, scheduler, progress, self._stray_keys
@@ -223,7 +230,7 @@ class Graph:
             return run()
         from agent_graph.explanation.page.batch import BatchPage
 
-        page = BatchPage(self._program, source)  # first, to refuse a Graph too large to draw
+        page = BatchPage(self._program, source, where)  # first, to refuse a Graph too large to draw
         with writing_to(html) as write:
             write(page.of(summary := run()).encode())
         return summary

@@ -11,7 +11,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import orjson
 
-from agent_graph.batch.flow import ChunkDecisions, Mask
+from agent_graph.batch.census import Mask
+from agent_graph.batch.flow import ChunkDecisions
 from agent_graph.batch.kinds import Features, Varying, kinds_of
 from agent_graph.batch.read import ChunkRows
 from agent_graph.batch.write import Gap, leading_candidates, template_of

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from agent_graph.batch.census import ChunkCounter, Mask, count_ledger
 from agent_graph.batch.changed_runs import ChangedRuns
 from agent_graph.batch.counts import Census
 from agent_graph.batch.job import Job
@@ -28,8 +29,6 @@ from agent_graph.search import goals
 from agent_graph.search.conditions import Conditions
 from agent_graph_rulesets.checks import ABSENT, Operator, find
 from agent_graph_rulesets.language import Outcome, Status
-
-Mask = Any  # an int, which the flow knows only as a StateSet
 
 
 @dataclass
@@ -82,9 +81,8 @@ class SetFlow:
         if self._job.table:
             decided.stuck_at = _first_dead_ends(top, selected)
         if self._job.counts:
-            count: Any = int.bit_count
             having = {path: rows.masks.passing(check) for path, check in self._exists.items()}
-            decided.census = Census.of_sets(top, selected, count, rows.example, having)
+            decided.census = ChunkCounter(top, rows, having).census(selected, self._job.by)
         nulls: Any = ((rows.masks.passing(check), path) for path, check in self._is_null.items())
         lines = ((rows.chunk.first_line + first_row(mask), path) for mask, path in nulls if mask)
         if null := min(lines, default=None):
@@ -121,7 +119,7 @@ class LedgerFlow:
             state, bit = rows.state(row), 1 << row
             if self._job.counts:
                 decision, trace = program.trace(state)
-                decided.census.add_trace(decision, trace, rows.example(bit))
+                count_ledger(decided.census, rows, row, self._job.by, decision, trace)
                 found = {path: find(state.facts, path.split(".", 1)) for path in self._paths}
                 decided.census.paths_seen.update(p for p in found if found[p] is not ABSENT)
             else:

@@ -38,6 +38,7 @@ class Job:
     explain: bool
     counts: bool
     check_facts: bool
+    by: str | None
     id: bytes = field(default_factory=lambda: os.urandom(8))
 
     @property

@@ -10,8 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agent_graph.batch.census import Mask
 from agent_graph.batch.counts import ChunkResult
-from agent_graph.batch.flow import ChunkDecisions, Mask
+from agent_graph.batch.flow import ChunkDecisions
 from agent_graph.batch.job import Job
 from agent_graph.batch.read import ChunkRows
 from agent_graph.batch.write import Gap, template_of
@@ -35,8 +36,14 @@ class JsonLines:
     def __init__(self, job: Job, explanations: "Explanations | None") -> None:
         self._job, self._program, self._explanations = job, job.program, explanations
         self._candidates: dict[object, tuple[bytes, bytes]] = {}
+        self._forms: dict[object, bytes] = {}
 
     def form(self, status: Status, outcome: Outcome | None, has_route: bool) -> bytes:
+        if (key := (status, outcome, has_route)) not in self._forms:
+            self._forms[key] = self._form(*key)
+        return self._forms[key]
+
+    def _form(self, status: Status, outcome: Outcome | None, has_route: bool) -> bytes:
         evaluation = replace(
             evaluation_of(self._program, Decision(status, outcome, [], []), Gap.REVISION.mark, []),
             primary_route=Gap.PRIMARY.mark if has_route else None,

@@ -3,11 +3,14 @@
 The kernel reads the rows, and Python takes those that the kernel leaves.
 """
 
+import json
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from agent_graph.batch.counts import Example
+import orjson
+
 from agent_graph.batch.lines import LineOptions, is_blank, label_of, line_state, parse_line
+from agent_graph.batch.piles import Example
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.masks import Scan, Scanner, first_row, members
@@ -16,6 +19,8 @@ from agent_graph.evaluator.projection import revision_of
 from agent_graph.evaluator.session.sets import EVERY, every_if
 from agent_graph.records.state import State, is_run
 from agent_graph.sources.chunks import Chunk
+
+_DECODER = json.JSONDecoder(parse_int=str)
 
 
 class ChunkRows:
@@ -64,6 +69,21 @@ class ChunkRows:
     def value(self, row: int) -> dict[str, Json]:
         """A row, parsed. Few rows are needed as Python values, so none is kept."""
         return self._options.plain(parse_line(self.line(row)))
+
+    def facts(self, row: int) -> Json:
+        """The facts of a row that is known to be a state."""
+        try:
+            return self._options.plain(orjson.loads(self.line(row))).get("facts")
+        except orjson.JSONDecodeError:  # it refuses some things that JavaScript reads
+            return self.value(row).get("facts")
+
+    def kept(self, row: int) -> bytes:
+        """The fields that are kept, as a JSON object."""
+        label = self.labels[row]
+        if label.startswith(b',"id":'):  # whose value may hold the text that is looked for
+            _, end = _DECODER.raw_decode(text := label.decode(), len(',"id":'))
+            label = text[end:].encode()
+        return label.removeprefix(b',"kept":')
 
     def state(self, row: int) -> State:
         return line_state(self.value(row), self._program)

@@ -11,15 +11,17 @@ from functools import lru_cache, partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from agent_graph.batch.counts import ChunkResult, summarise
+from agent_graph.batch.counts import ChunkResult
 from agent_graph.batch.flow import LedgerFlow, SetFlow
 from agent_graph.batch.job import Job
 from agent_graph.batch.json_lines import JsonLines
 from agent_graph.batch.lines import warn_once
 from agent_graph.batch.read import ChunkRows
+from agent_graph.batch.summary import summarise
 from agent_graph.batch.tables import TableRows, answers_to
 from agent_graph.batch.workers import map_in_workers, usable_cores
 from agent_graph.batch.write import AnswerWriter, write
+from agent_graph.core.collector import collector_paused
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.logs import inform, warn
 from agent_graph.evaluator.agent_graphs.masks import Scanner
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
 class Answerer:
     """Answers a job's chunks. Its constructor refuses a bad `where`, or a missing facts schema."""
 
+    @collector_paused()
     def __init__(self, job: Job) -> None:
         program = job.program
         self._job = job
@@ -55,6 +58,7 @@ class Answerer:
         if job.writes:
             self._format = TableRows(job.table) if job.table else JsonLines(job, explanations)
 
+    @collector_paused()
     def answer(self, chunk: Chunk) -> ChunkResult:
         rows = ChunkRows(chunk, self._job.options, self._job.program, self._scanner)
         if self._facts:
@@ -100,6 +104,7 @@ def run_batch(
     with answers_to(output, job.table) as write, closing(answers):
         for each in answers:
             write(each)
+            each.output = b""  # its memory is reused for the next chunk's
             warn_once(each.warnings, totals.warnings)
             totals.add(each)
             stray_keys.notice(each.outcome_keys)

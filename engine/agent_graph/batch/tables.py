@@ -14,8 +14,9 @@ from pathlib import Path
 from types import NoneType
 from typing import Any, get_args
 
+from agent_graph.batch.census import Mask
 from agent_graph.batch.counts import ChunkResult
-from agent_graph.batch.flow import ChunkDecisions, Mask
+from agent_graph.batch.flow import ChunkDecisions
 from agent_graph.batch.job import TableLayout
 from agent_graph.batch.lines import Digits, as_written
 from agent_graph.batch.read import ChunkRows

@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import Any, Protocol
 
+from agent_graph.batch.census import Mask
 from agent_graph.batch.counts import ChunkResult
-from agent_graph.batch.flow import ChunkDecisions, Mask
+from agent_graph.batch.flow import ChunkDecisions
 from agent_graph.batch.read import ChunkRows
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Record

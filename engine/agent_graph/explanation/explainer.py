@@ -15,6 +15,7 @@ from agent_graph_rulesets.language import Outcome, Status
 from agent_graph_rulesets.ranking import decided_by, rank
 
 _LEDGER_IS_HISTORY = "There is no remedy: a ledger is history, and is only ever added to."
+_CANNOT_END = "There is no remedy: the entry {entry} cannot end, since no edge leads to a terminal."
 _NEVER_OFFERED = {
     "call": "There is no remedy: a Subgraph call is never offered. Ask about a node inside it.",
     "end": "There is no remedy: a terminal is never offered. Ask about a node that leads to it.",
@@ -86,8 +87,10 @@ class Explainer:
 
     def _search(self, program: AgentGraphProgram, key: str | None) -> Advice:
         from agent_graph.search import goals
-        from agent_graph.search.finder import SearchResult, remedy_for
+        from agent_graph.search.finder import SearchResult, has_nowhere_to_end, remedy_for
 
+        if key is None and has_nowhere_to_end(program, self._state):
+            return Advice(no_remedy_message=_CANNOT_END.format(entry=program.entry))
         search = remedy_for(program, self._state, key, self._budget)
         if search.answer is SearchResult.IMPOSSIBLE:
             wanted = "offers it" if key else "moves"

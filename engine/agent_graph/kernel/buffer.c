@@ -13,7 +13,7 @@ bool grow(Buffer *buffer, size_t more) {
 }
 
 void put_hex(Buffer *buffer, const uint8_t *bytes, size_t size) {
-    if (2 * size > buffer->capacity - buffer->size && !grow(buffer, 2 * size)) return;
+    if (!has_room(buffer, 2 * size)) return;
     char *digits = buffer->bytes + buffer->size;
     for (size_t at = 0; at < size; at++) {
         digits[2 * at] = "0123456789abcdef"[bytes[at] >> 4];

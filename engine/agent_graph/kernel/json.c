@@ -33,12 +33,15 @@ yyjson_doc *parse(const char *text, size_t size, int deepest) {
     return parse_with(&ALLOCATOR, text, size, deepest);
 }
 
+yyjson_doc *parse_in(Scratch *scratch, const char *text, size_t size, int deepest) {
+    yyjson_alc_pool_init(&scratch->pool, scratch->memory, sizeof scratch->memory);
+    yyjson_doc *doc = parse_with(&scratch->pool, text, size, deepest);
+    return doc ? doc : parse(text, size, deepest);
+}
+
 bool is_json(const char *text, size_t size, int deepest) {
-    uint64_t memory[2048]; /* enough for most cells of a table, and cheaper than the heap */
-    yyjson_alc pool;
-    yyjson_alc_pool_init(&pool, memory, sizeof memory);
-    if (parse_with(&pool, text, size, deepest)) return true;
-    yyjson_doc *doc = parse(text, size, deepest);
+    Scratch scratch;
+    yyjson_doc *doc = parse_in(&scratch, text, size, deepest);
     bool is_valid = doc;
     yyjson_doc_free(doc);
     return is_valid;
@@ -83,9 +86,13 @@ void put_text(Buffer *out, yyjson_val *text) {
         put_string(out, unsafe_yyjson_get_str(text), unsafe_yyjson_get_len(text));
         return;
     }
-    PUT(out, "\"");
-    put(out, unsafe_yyjson_get_str(text), unsafe_yyjson_get_len(text));
-    PUT(out, "\"");
+    const char *from = unsafe_yyjson_get_str(text);
+    size_t size = unsafe_yyjson_get_len(text);
+    if (!has_room(out, size + 2)) return;
+    char *to = out->bytes + out->size;
+    to[0] = to[size + 1] = '"';
+    memcpy(to + 1, from, size);
+    out->size += size + 2;
 }
 
 static bool is_short_integer(const char *digits, size_t size) {

@@ -27,8 +27,12 @@ void put_decimal(Buffer *buffer, size_t number);
 /* Empties the buffer into a new `bytes`. */
 PyObject *take_bytes(Buffer *buffer);
 
+static inline bool has_room(Buffer *buffer, size_t size) {
+    return size <= buffer->capacity - buffer->size || grow(buffer, size);
+}
+
 static inline void put(Buffer *buffer, const void *bytes, size_t size) {
-    if (size && (size <= buffer->capacity - buffer->size || grow(buffer, size))) {
+    if (size && has_room(buffer, size)) {
         memcpy(buffer->bytes + buffer->size, bytes, size);
         buffer->size += size;
     }
@@ -90,6 +94,12 @@ typedef struct {
 
 /* NULL unless it is one JSON value, nested at most `deepest` levels. Numbers stay as raw text. */
 yyjson_doc *parse(const char *text, size_t size, int deepest);
+/* The same, in a `scratch` area if the text is short. That is cheaper than the heap. */
+typedef struct {
+    uint64_t memory[2048];
+    yyjson_alc pool;
+} Scratch;
+yyjson_doc *parse_in(Scratch *scratch, const char *text, size_t size, int deepest);
 bool is_json(const char *text, size_t size, int deepest);
 bool start_writer(Writer *writer, PyObject *collation);
 void end_writer(Writer *writer);
@@ -137,6 +147,7 @@ int outcome_of(yyjson_val *value);
 
 PyObject *py_trie(PyObject *module, PyObject *args);
 PyObject *py_line_starts(PyObject *module, PyObject *args);
+PyObject *py_object_lines(PyObject *module, PyObject *args);
 PyObject *py_read(PyObject *module, PyObject *args);
 PyObject *py_csv_row(PyObject *module, PyObject *args);
 PyObject *py_table_row(PyObject *module, PyObject *args);

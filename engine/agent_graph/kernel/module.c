@@ -75,11 +75,17 @@ static int start(PyObject *module) {
 
 #define FUNCTION(name) {#name, py_##name, METH_VARARGS, NULL}
 
-static PyMethodDef functions[] = {FUNCTION(trie),        FUNCTION(read),
-                                  FUNCTION(write),       FUNCTION(is_plain),
-                                  FUNCTION(canonical),   FUNCTION(table_row),
-                                  FUNCTION(is_run),      FUNCTION(csv_row),
-                                  FUNCTION(line_starts), {0}};
+static PyMethodDef functions[] = {FUNCTION(trie),
+                                  FUNCTION(read),
+                                  FUNCTION(write),
+                                  FUNCTION(is_plain),
+                                  FUNCTION(canonical),
+                                  FUNCTION(table_row),
+                                  FUNCTION(is_run),
+                                  FUNCTION(csv_row),
+                                  FUNCTION(line_starts),
+                                  FUNCTION(object_lines),
+                                  {0}};
 static PyModuleDef_Slot slots[] = {{Py_mod_exec, start}, {0}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "native", .m_methods = functions,
                                  .m_slots = slots};

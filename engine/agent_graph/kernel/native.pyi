@@ -29,6 +29,12 @@ def trie(branches: tuple[tuple[int, bytes, int], ...], slots: int, /) -> _Trie:
 def line_starts(text: bytes, /) -> bytes:
     """The offset of each piece of `text.split(b"\\n")`, and of one more, as 64-bit integers."""
 
+def object_lines(text: bytes, start: int, /) -> tuple[bytes, int]:
+    """The whole objects that follow one another from `start`, as lines, and where the rest starts.
+
+    Only brackets and strings are scanned. A line break in an object becomes a tab.
+    """
+
 def read(
     text: bytes,
     trie: _Trie,

@@ -16,7 +16,9 @@ int compare_bytes(const char *one, size_t one_size, const char *other, size_t ot
 
 static int compare_ascii(const Member *one, const Member *other) {
     const uint8_t *a = (const uint8_t *)CHARS(one), *b = (const uint8_t *)CHARS(other);
-    for (size_t at = 0, shared = Py_MIN(SIZE(one), SIZE(other)); at < shared; at++)
+    size_t at = 0, shared = Py_MIN(SIZE(one), SIZE(other));
+    while (at + 8 <= shared && !memcmp(a + at, b + at, 8)) at += 8;
+    for (; at < shared; at++)
         if (one->ranks[a[at]] != one->ranks[b[at]]) return one->ranks[a[at]] - one->ranks[b[at]];
     if (SIZE(one) != SIZE(other)) return SIZE(one) < SIZE(other) ? -1 : 1;
     return memcmp(b, a, SIZE(one)); /* case breaks a tie, with lower case first */
@@ -68,12 +70,14 @@ static bool take_ranks(Member *member, const uint8_t *ranks) {
     const uint8_t *text = (const uint8_t *)CHARS(member);
     size_t size = SIZE(member), in_head = Py_MIN(size, RANKS_IN_A_HEAD);
     uint64_t head = 0;
-    for (size_t at = 0; at < size; at++) {
-        if (!ranks[text[at]]) return false;
-        if (at < in_head) head = head << 7 | ranks[text[at]];
+    int lowest = 0; /* negative once a byte has no rank */
+    for (size_t at = 0; at < in_head; at++) {
+        lowest |= ranks[text[at]] - 1;
+        head = head << 7 | ranks[text[at]];
     }
+    for (size_t at = in_head; at < size; at++) lowest |= ranks[text[at]] - 1;
     member->head = AFTER_INDEXES | head << 7 * (RANKS_IN_A_HEAD - in_head);
-    return true;
+    return lowest >= 0;
 }
 
 static bool take_sort_key(Member *member, PyObject *sort_keys) {

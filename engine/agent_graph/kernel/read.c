@@ -215,10 +215,11 @@ static PyObject *read_lines(Reader *reader, const char *line, const char *end, P
     size_t blocks = ((size_t)count + 63) / 64, slots = (size_t)writer->trie->slots;
     uint64_t *words = PyMem_Calloc(blocks, slots * sizeof *words);
     if (!words) return PyErr_NoMemory();
+    Scratch scratch;
     for (Py_ssize_t row = 0; row < count && !PyErr_Occurred(); row++) {
         const char *stop = line_end(line, end);
         writer->masks = words + (size_t)row / 64 * slots, writer->bit = (uint64_t)1 << row % 64;
-        yyjson_doc *doc = parse(line, (size_t)(stop - line), reader->deepest);
+        yyjson_doc *doc = parse_in(&scratch, line, (size_t)(stop - line), reader->deepest);
         if (doc && read_line(reader, row, doc->root)) mark(writer, UNDERSTOOD);
         yyjson_doc_free(doc);
         line = stop + (stop < end);

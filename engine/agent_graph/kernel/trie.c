@@ -30,12 +30,15 @@ static inline uint64_t mixed(uint64_t sum, uint64_t word) {
 
 /* The branch that is like `wanted`, or the empty place where it belongs. */
 static inline Branch *place_of(const Trie *trie, const Branch *wanted) {
-    uint64_t sum = mixed((uint32_t)wanted->parent, (uint64_t)wanted->size << 32), word;
+    /* The two products do not wait for each other. */
+    uint64_t sum = (wanted->first + wanted->size) * 0xff51afd7ed558ccdu +
+                   (wanted->last ^ wanted->last >> 32) * 0xc4ceb9fe1a85ec53u;
+    uint64_t word;
     for (size_t at = 8; at + 8 < wanted->size; at += 8) {
         memcpy(&word, wanted->text + at, 8);
         sum = mixed(sum, word);
     }
-    for (size_t at = mixed(mixed(mixed(sum, wanted->first), wanted->last), 0) >> 32;; at++) {
+    for (size_t at = mixed(sum, (uint32_t)wanted->parent) >> 32;; at++) {
         Branch *branch = &trie->table[at & trie->last];
         if (!branch->text ||
             (branch->parent == wanted->parent && branch->size == wanted->size &&

@@ -22,6 +22,7 @@ typedef struct {
 
 typedef struct {
     Piece *candidate;
+    CSha256 hash;
     uint8_t id[SHA256_DIGEST_SIZE];
 } Route;
 
@@ -31,7 +32,8 @@ typedef struct {
     PyObject *columns; /* the first has the revisions */
     size_t first_line, most_listed;
     size_t row, offered, listed;
-    Route routes[MOST_LISTED + 1];
+    Route *contenders; /* room for every candidate */
+    const Route *routes[MOST_LISTED + 1];
 } TemplateFiller;
 
 static inline bool has_row(const Piece *piece, size_t row) {
@@ -45,45 +47,58 @@ static PyObject *cell(const TemplateFiller *filler, Py_ssize_t column) {
 static bool is_before(const Route *one, const Route *other) {
     if (one->candidate->standing != other->candidate->standing)
         return one->candidate->standing < other->candidate->standing;
+    if (one->id[0] != other->id[0]) return one->id[0] < other->id[0]; /* spares most calls */
     return memcmp(one->id, other->id, ROUTE_ID_BYTES) < 0;
 }
 
-/* As ranking.py does. Candidates come in the order of their standing. */
+/* The row's candidates whose standing may get them listed. They come in that order. */
+static size_t find_contenders(TemplateFiller *filler) {
+    Route *contenders = filler->contenders;
+    size_t offered = 0;
+    for (size_t next = 0; next < filler->candidates.count; next++) { /* with no branch to guess */
+        contenders[offered].candidate = &filler->candidates.each[next];
+        offered += has_row(&filler->candidates.each[next], filler->row);
+    }
+    size_t count = Py_MIN(offered, filler->most_listed);
+    while (count < offered &&
+           contenders[count].candidate->standing == contenders[count - 1].candidate->standing)
+        count++;
+    filler->offered = offered;
+    return count;
+}
+
+/* As ranking.py does. Each stage is a loop of its own, so the processor overlaps the hashes. */
 static void rank(TemplateFiller *filler) {
     PyObject *revision = cell(filler, 0);
-    Route *routes = filler->routes;
-    size_t offered = 0, listed = 0;
-    for (size_t next = 0; next < filler->candidates.count; next++) {
-        Route route = {.candidate = &filler->candidates.each[next]};
-        if (!has_row(route.candidate, filler->row)) continue;
-        offered++;
-        if (listed == filler->most_listed &&
-            routes[listed - 1].candidate->standing < route.candidate->standing)
-            continue;
-        CSha256 hash = route.candidate->identity;
-        Sha256_Update(&hash, (const Byte *)PyBytes_AS_STRING(revision),
+    Route *first = filler->contenders, *end = first + find_contenders(filler);
+    for (Route *route = first; route < end; route++) {
+        route->hash = route->candidate->identity;
+        Sha256_Update(&route->hash, (const Byte *)PyBytes_AS_STRING(revision),
                       (size_t)PyBytes_GET_SIZE(revision));
-        Sha256_Update(&hash, (const Byte *)"\"}", 2);
-        Sha256_Final(&hash, route.id);
-        size_t at = listed;
-        for (; at && is_before(&route, &routes[at - 1]); at--) routes[at] = routes[at - 1];
-        routes[at] = route;
-        listed = Py_MIN(listed + 1, filler->most_listed);
+        Sha256_Update(&route->hash, (const Byte *)"\"}", 2);
     }
-    filler->offered = offered, filler->listed = listed;
-    if (listed) routes[0].candidate->times_primary++;
+    for (Route *route = first; route < end; route++) Sha256_Final(&route->hash, route->id);
+    const Route **routes = filler->routes;
+    filler->listed = 0;
+    for (Route *route = first; route < end; route++) {
+        size_t at = filler->listed;
+        for (; at && is_before(route, routes[at - 1]); at--) routes[at] = routes[at - 1];
+        routes[at] = route;
+        filler->listed = Py_MIN(filler->listed + 1, filler->most_listed);
+    }
+    if (filler->listed) routes[0]->candidate->times_primary++;
 }
 
 static void fill(TemplateFiller *filler, PyObject *template, const Route *route, bool is_form);
 
 /* The gaps that hold other templates. Only a form has them, so templates cannot nest further. */
 static void fill_with_pieces(TemplateFiller *filler, char gap) {
-    const Route *routes = filler->routes;
-    if (gap == 'P' && filler->listed) fill(filler, routes->candidate->template, routes, false);
-    if (gap == 'R' && filler->listed) fill(filler, routes->candidate->route, routes, false);
+    const Route **routes = filler->routes, *primary = filler->listed ? routes[0] : NULL;
+    if (gap == 'P' && primary) fill(filler, primary->candidate->template, primary, false);
+    if (gap == 'R' && primary) fill(filler, primary->candidate->route, primary, false);
     for (size_t at = 1; gap == 'A' && at < filler->listed; at++) {
         if (at > 1) PUT(&filler->out, ",");
-        fill(filler, routes[at].candidate->template, &routes[at], false);
+        fill(filler, routes[at]->candidate->template, routes[at], false);
     }
     for (size_t at = 0, written = 0; gap == 'N' && at < filler->notes.count; at++) {
         if (!has_row(&filler->notes.each[at], filler->row)) continue;
@@ -146,11 +161,13 @@ static bool take_columns(TemplateFiller *filler, Py_ssize_t *rows) {
 }
 
 static PyObject *write_rows(TemplateFiller *filler, Py_ssize_t rows) {
+    if (!(filler->contenders = PyMem_Calloc(filler->candidates.count, sizeof(Route))))
+        return PyErr_NoMemory();
     for (filler->row = 0; filler->row < (size_t)rows; filler->row++) {
         for (size_t at = 0; at < filler->forms.count; at++) {
             if (!has_row(&filler->forms.each[at], filler->row)) continue;
             rank(filler);
-            fill(filler, filler->forms.each[at].template, filler->listed ? filler->routes : NULL,
+            fill(filler, filler->forms.each[at].template, filler->listed ? filler->routes[0] : NULL,
                  true);
             break;
         }
@@ -189,6 +206,7 @@ PyObject *py_write(PyObject *Py_UNUSED(module), PyObject *args) {
     PyMem_Free(filler.forms.each);
     PyMem_Free(filler.candidates.each);
     PyMem_Free(filler.notes.each);
+    PyMem_Free(filler.contenders);
     PyMem_Free(filler.out.bytes);
     return result;
 }

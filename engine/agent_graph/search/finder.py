@@ -149,8 +149,19 @@ def finder_of(program: AgentGraphProgram) -> StateFinder:
     return _finders[program]
 
 
+def has_nowhere_to_end(program: AgentGraphProgram, state: State) -> bool:
+    """Whether the work is finished, but no edge from this entry leads to a terminal."""
+    ends = program.trace(state)[1].dead_ends
+    if not ends or any(end.outcome is not Outcome.COMPLETED for end in ends):
+        return False
+    nodes = program.outline.from_entry().nodes.values()
+    return not any(node.role == "end" and not node.caller for node in nodes)
+
+
 def remedy_for(program: AgentGraphProgram, state: State, key: str | None, budget: Budget) -> Search:
     """Changes after which the node is offered or, with no key, the Graph is not stuck."""
+    if key is None and has_nowhere_to_end(program, state):
+        return Search(SearchResult.IMPOSSIBLE)  # to undo the work would only move it backwards
     stuck, nodes = goals.status_is(*STUCK), program.outline.nodes
     recorded = (each for each in state.outcomes if each in nodes)
     forged = {each: state.outcomes[each] for each in recorded if nodes[each].role == "end"}

@@ -20,6 +20,7 @@ from agent_graph.kernel import native
 Blocks = Iterator[bytes]
 
 BLOCK_BYTES = 3584 * 1024  # a chunk costs a few milliseconds in the flow, however many lines it has
+_MOST_BLOCKS = 16  # in a chunk of a big Graph
 _GZIP = b"\x1f\x8b"
 _UNMARKED_UTF16 = re.compile(rb"(?:[^\0]\0){2}|(?:\0[^\0]){2}")
 
@@ -34,7 +35,7 @@ def keep_block_memory() -> None:
 
 def utf8_blocks(stream: BinaryIO, name: str, on_read: Callable[[int], None], nodes: int) -> Blocks:
     # A big Graph has long lines, and a chunk needs enough of them to share the cost of the flow.
-    size = BLOCK_BYTES * min(1 + nodes // 2000, 5)
+    size = BLOCK_BYTES * min(max(nodes // 1000, 1), _MOST_BLOCKS)
     head, blocks = peek(_read(stream, name, on_read, size), _shows_encoding)
     if head.startswith(_GZIP):
         head, blocks = peek(_gunzipped(blocks, name, size), _shows_encoding)

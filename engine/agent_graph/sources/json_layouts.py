@@ -4,6 +4,7 @@ import re
 
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
+from agent_graph.kernel import native
 from agent_graph.sources.chunks import Blocks, peek
 
 _ARRAY = re.compile(rb"\s*\[\s*[{\]]")
@@ -51,8 +52,7 @@ def values_as_lines(blocks: Blocks, name: str, *, in_array: bool) -> Blocks:
     """Only brackets and strings are scanned, so a fault in one value spoils no other."""
     splitter = _Splitter(in_array)
     for block in blocks:
-        # Like a line break, a tab is space between tokens and is forbidden in a string.
-        yield b"".join(value.replace(b"\n", b"\t") + b"\n" for value in splitter.feed(block))
+        yield b"".join(splitter.feed(block))
         if len(splitter.pending) > limits.DOCUMENT_BYTES.most:
             raise limits.DOCUMENT_BYTES.exceeded(f"a state in {name}")
     if splitter.pending or splitter.is_array_open:
@@ -67,25 +67,34 @@ class _Splitter:
         self._scanned = self._depth = 0
 
     def feed(self, block: bytes) -> list[bytes]:
-        text, start, at, values = self.pending + block, 0, self._scanned, []
+        """The values that are now whole, as lines. The kernel takes each run of whole objects."""
+        text, start, at, lines = self.pending + block, 0, self._scanned, []
         while True:
             if self._depth:
                 if not (bracket := _NEXT_BRACKET.match(text, at)):
                     break
                 at, self._depth = bracket.end(), self._depth + (1 if bracket[1] in b"[{" else -1)
                 if not self._depth:
-                    values.append(text[start:at])
+                    lines.append(_as_line(text[start:at]))
                 continue
             start = at = at + len(_BETWEEN.match(text, at)[0])  # type: ignore[index]
             first = text[at : at + 1]
             if first == b"]" or (first == b"[" and self._in_array and not self.is_array_open):
                 at, self.is_array_open = at + 1, first == b"["
+            elif first == b"{" and (objects := native.object_lines(text, at))[0]:
+                lines.append(objects[0])
+                at = objects[1]
             elif first in (b"[", b"{"):
                 at, self._depth = at + 1, 1
             elif scalar := _SCALAR.match(text, at):
                 at = scalar.end()
-                values.append(scalar[0])
+                lines.append(_as_line(scalar[0]))
             else:
                 break
         self.pending, self._scanned = text[start:], at - start
-        return values
+        return lines
+
+
+def _as_line(value: bytes) -> bytes:
+    """Like a line break, a tab is space between tokens and is forbidden in a string."""
+    return value.replace(b"\n", b"\t") + b"\n"

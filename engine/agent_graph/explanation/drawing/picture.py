@@ -26,8 +26,11 @@ TONES = {
     "route": ("#dfebff", "#1d5fd1"),
     "waiting": ("#fff3d6", "#8a5a00"),
     "trouble": ("#fde6e4", "#b9332a"),
+    "more_trouble": ("#fbcbc7", "#b9332a"),
+    "most_trouble": ("#f7aba4", "#b9332a"),
 }
 """Each tone's fill and outline. A caption always says in words what the tone says in colour."""
+_SHADES = "trouble", "more_trouble", "most_trouble"  # by thirds of the most states at any node
 UNMARKED = "plain", ""
 
 
@@ -153,6 +156,7 @@ def batch_marks(outline: Outline, summary: BatchSummary) -> Markings:
     if summary.nodes is None or summary.edges is None or list(summary.nodes) != list(outline.nodes):
         raise AgentGraphError("argument-invalid", "this summary has no counts for this Graph")
     stuck, stalled, waiting = map(_by_node, (summary.stuck, summary.stalled, summary.waiting))
+    most_stuck = max(node.stuck for node in summary.nodes.values())
     nodes = {}
     for key, node in summary.nodes.items():
         counts = {
@@ -164,7 +168,8 @@ def batch_marks(outline: Outline, summary: BatchSummary) -> Markings:
         }
         words = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
         tone = "waiting" if waiting[key] else "route" if node.offered else "plain"
-        tone = "trouble" if stuck[key] or stalled[key] else tone
+        if node.stuck:
+            tone = _SHADES[(len(_SHADES) * node.stuck - 1) // most_stuck]
         nodes[key] = (tone, words) if words else ("unreached", "0 reached")
     edges = zip(outline.edges, summary.edges, strict=False)
     taken = {edge.key: count.taken for edge, count in edges if count.taken}

@@ -23,6 +23,8 @@ _OUTLINES = {
     "route": 'stroke-width="3"',
     "waiting": 'stroke-width="2"',
     "trouble": 'stroke-width="2"',
+    "more_trouble": 'stroke-width="2"',
+    "most_trouble": 'stroke-width="3"',
     "unreached": 'stroke-dasharray="4 3"',
 }
 _INK, _FAINT, _LINE, _TAKEN = "#1c2430", "#566173", "#8a95a5", TONES["done"][1]

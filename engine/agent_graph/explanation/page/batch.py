@@ -1,11 +1,13 @@
 """The page of a batch: where its states wait, and an example of each pile."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from agent_graph.core.keys import short_name
+from agent_graph.core.serialisation import Json
 from agent_graph.core.text import counted, percent
 from agent_graph.evaluator.program import Program
 from agent_graph.explanation.drawing.picture import batch_marks
@@ -13,8 +15,9 @@ from agent_graph.explanation.explainer import Explainer
 from agent_graph.explanation.narrator import Advice
 from agent_graph.explanation.page.html import page_html
 from agent_graph.explanation.page.scenes import Panel, Scene, SceneMaker, markup, node_link
-from agent_graph.records.batch import BatchSummary, NodeCounts, Pile
-from agent_graph_rulesets.language import UNDECIDED
+from agent_graph.formats.files.json_text import compact_json
+from agent_graph.records.batch import BatchSummary, GroupSummary, NodeCounts, Pile, Stuck
+from agent_graph_rulesets.language import UNDECIDED, Outcome
 
 _MOST_EXAMPLES = 200
 _MOST_PANELS = 2_500
@@ -32,7 +35,8 @@ _CountedCell = tuple[str, int]
 
 
 class BatchPage:
-    def __init__(self, program: Program, source: object) -> None:
+    def __init__(self, program: Program, source: object, where: Mapping[str, Json] | None) -> None:
+        self._where = where
         self._maker = SceneMaker(program)
         self._source = Path(os.path.abspath(source)) if isinstance(source, str | Path) else None
         self._addresses: dict[int, str] = {}  # each example's scene, by the id of its pile
@@ -41,22 +45,44 @@ class BatchPage:
         piles = [(name, pile) for name, rows, _, _ in summary.piles() for pile in rows]
         piles.sort(key=lambda each: -each[1].count)
         examples = [self._example(at, *each) for at, each in enumerate(piles[:_MOST_EXAMPLES], 1)]
-        pieces = [*self._piles(summary), *self._remarks(summary)]
+        pieces = [*self._piles(summary), *self._causes(summary), *self._groups(summary)]
+        pieces += self._remarks(summary)
         if not piles:
             pieces.insert(0, "<p>No state is stuck, is stalled or waits for a user.</p>")
-        largest = piles[0][1].node if piles else next(iter(summary.by_node), None)
+        held = Counter[str]()
+        for _, pile in piles:
+            held[pile.node] += pile.count
+        largest = max(held, key=held.__getitem__, default=next(iter(summary.by_node), None))
         panels: dict[str | None, Panel] = {None: Panel(markup(summary.headline), largest, pieces)}
         for key in self._maker.outline.nodes:
             panels[key] = self._node_panel(summary, key, (summary.nodes or {})[key])
-        about = f"all the states of {self._source.name}" if self._source else "all the states"
         marks = batch_marks(self._maker.program.outline, summary)
-        overview = Scene(about, marks, panels, title="All the states")
-        notice = self._sentence(*piles[0]) if piles else ""
+        overview = Scene(self._about, marks, panels, title=self._which_states.capitalize())
+        there = [(name, pile) for name, pile in piles if pile.node == largest]
+        notice = self._sentence(there) if there else ""
         return page_html(self._maker.program, [overview, *examples], overview, notice)
 
-    def _sentence(self, name: str, pile: Pile) -> str:
-        states = f"{counted(pile.count, 'state')} {name} at {self._link(pile.node)}"
-        return markup(f"The largest pile is {states}: {pile.because}.")
+    @property
+    def _which_states(self) -> str:
+        return "all the states" if self._where is None else "the selected states"
+
+    @property
+    def _about(self) -> str:
+        source = f" of {self._source.name}" if self._source else ""
+        if self._where is None:
+            return f"all the states{source}"
+        return f"the states{source} that meet {compact_json(self._where)}"
+
+    def _sentence(self, piles: list[tuple[str, Pile]]) -> str:
+        """About the node that holds the most states. Its largest pile comes first."""
+        states = counted(sum(pile.count for _, pile in piles), "state")
+        kinds = " or ".join(dict.fromkeys(name for name, _ in piles))
+        largest = piles[0][1]
+        why = f"For {largest.count:,} of them, {largest.reason}" if piles[1:] else largest.reason
+        joint = "." if piles[1:] else ":"
+        return markup(
+            f"Look first at {self._link(largest.node)}, with {states} {kinds}{joint} {why}."
+        )
 
     def _example(self, number: int, name: str, pile: Pile) -> Scene:
         scene = self._maker.of_state(
@@ -68,6 +94,8 @@ class BatchPage:
         self._addresses[id(pile)] = address = f"example={number}"
         example = self._example_name(pile)
         return scene._replace(
+            preface=[f'<p><a class="scene" href="#">Back to {self._which_states}</a></p>'],
+            is_example=True,
             about=f"{example} is {scene.about}",
             address=address,
             title=f"{name.title()} at {self._name(pile.node)}: {example}",
@@ -82,17 +110,53 @@ class BatchPage:
         return replace(pile, file=file).example_name
 
     def _piles(self, summary: BatchSummary, at: str | None = None) -> Iterator[str]:
-        """The table with the largest pile comes first."""
-        for name, piles, base, kind in sorted(summary.piles(), key=lambda t: -t[1][0].count):
-            rows = [(self._pile_cell(p), p.count) for p in piles if at in (None, p.node)]
+        """A row for each node. The table with the largest row comes first."""
+        tables = [
+            (name, _by_node(piles), base, kind) for name, piles, base, kind in summary.piles()
+        ]
+        for name, nodes, base, kind in sorted(tables, key=lambda table: -table[1][0][0]):
+            rows = [(self._node_cell(own), n) for n, own in nodes if at in (None, own[0].node)]
             yield from _table(_HEADINGS[name], "where, and why", rows, base, f"{base:,} {kind}")
 
-    def _pile_cell(self, pile: Pile) -> str:
+    def _node_cell(self, piles: list[Pile]) -> str:
+        link = self._link(piles[0].node)
+        if not piles[1:]:
+            return markup(f"{link}: {piles[0].reason}") + self._for_example(piles[0])
+        reasons = (f"<p>{p.count:,}: {markup(p.reason)}</p>{self._for_example(p)}" for p in piles)
+        return markup(link) + "".join(reasons)
+
+    def _for_example(self, pile: Pile) -> str:
         example = markup(self._example_name(pile))
         if address := self._addresses.get(id(pile)):
             example = f'<a class="scene" href="#{address}">{example}</a>'
-        place = markup(f"{self._link(pile.node)}: {pile.because}")
-        return f'{place}<p class="source">for example {example}</p>'
+        return f'<p class="source">for example {example}</p>'
+
+    def _causes(self, summary: BatchSummary) -> Iterator[str]:
+        """The dead ends by their cause, if some cause is at work at several nodes."""
+        counts = Counter[str]()
+        nodes: dict[str, set[str]] = {}
+        for end in (*(summary.stuck or ()), *(summary.stalled or ())):
+            counts[_cause(end)] += end.count
+            nodes.setdefault(_cause(end), set()).add(end.node)
+        if any(len(each) > 1 for each in nodes.values()):
+            rows = [
+                (markup(f"{cause}, at {counted(len(nodes[cause]), 'node')}"), count)
+                for cause, count in counts.most_common()
+            ]
+            total = counts.total()
+            yield from _table("Commonest causes", "why", rows, total, f"{total:,}", "dead ends")
+
+    def _groups(self, summary: BatchSummary) -> Iterator[str]:
+        rows = [(self._group_cell(group), group.states) for group in summary.groups or ()]
+        everyone = f"all {summary.states:,}"
+        yield from _table(markup(f"By {summary.by}"), "value", rows, summary.states, everyone)
+
+    def _group_cell(self, group: GroupSummary) -> str:
+        lines = [f"{group.name}: {group.headline}"]
+        for name, piles, _, _ in group.piles():
+            count, (largest, *_) = _by_node(piles)[0]
+            lines.append(f"{count:,} {name} at {self._link(largest.node)}")
+        return "".join(f"<p>{markup(line)}</p>" for line in lines)
 
     def _remarks(self, summary: BatchSummary) -> Iterator[str]:
         if summary.facts_never_seen and summary.states:
@@ -115,13 +179,43 @@ class BatchPage:
             undecided = " or ".join(word for word in UNDECIDED if word in counts.outcomes)
             among = f" Those are among the states in which it is {undecided}." if undecided else ""
             pieces.append(f"<p>It is offered in {counted(counts.offered, 'state')}.{among}</p>")
+        if not counts.reached:
+            pieces += self._ways_in(summary, key)
         return Panel(markup(f"{self._link(key)} is reached in {share}"), key, pieces)
+
+    def _ways_in(self, summary: BatchSummary, key: str) -> Iterator[str]:
+        """For a node that no state reaches: how many states get as far as each edge into it."""
+        edges = [edge for edge in summary.edges or () if edge.target == key]
+        edges.sort(key=lambda edge: edge.taken)
+        rows = [(markup(self._link(edge.source)), edge.taken) for edge in edges]
+        yield "<p>No state gets this far.</p>"
+        everyone = f"all {summary.states:,}"
+        if summary.states:
+            yield from _table("Open edges into it", "from", rows, summary.states, everyone)
 
     def _name(self, key: str) -> str:
         return short_name(key, self._maker.program.graph)
 
     def _link(self, key: str) -> str:
         return node_link(key, self._name(key))
+
+
+def _by_node(piles: Iterable[Pile]) -> list[tuple[int, list[Pile]]]:
+    """Each node's piles, after the number of states in them all. The largest number is first."""
+    nodes: dict[str, list[Pile]] = {}
+    for pile in piles:
+        nodes.setdefault(pile.node, []).append(pile)
+    totals = [(sum(pile.count for pile in own), own) for own in nodes.values()]
+    return sorted(totals, key=lambda each: -each[0])
+
+
+def _cause(end: Stuck) -> str:
+    """Its reason, in words that fit any node."""
+    if end.fact is None:
+        return end.because
+    if end.outcome is Outcome.UNVERIFIED:
+        return "claimed done, but the facts do not show it"
+    return "a fact that it requires is absent or wrong"
 
 
 def _table(

@@ -78,6 +78,7 @@ class _Packer:
             "labels": self._labels(marks) if marks.counts else self._plain_labels,
             "changed": [self._nodes[key] for key in scene.changed],
             "preface": list(map(self._share, scene.preface)),
+            "isExample": scene.is_example,
             "gap": self._share(scene.gap),
             "panels": {
                 str(self._nodes.get(key)) if key else "answer": self._panel(panel)

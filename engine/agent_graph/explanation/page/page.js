@@ -41,6 +41,7 @@ function mark() {
   for (const edge of svg.querySelectorAll("[data-edge]")) edge.classList.toggle("taken", taken.has(+edge.dataset.edge));
   for (const label of svg.querySelectorAll("[data-label]")) writeLines(label, shared[scene.labels][label.dataset.label]);
   $("#about").textContent = scene.about;
+  $("#notice").hidden = scene.isExample;
   chooser.selectedIndex = scenes.indexOf(scene);
   $("#earlier").ariaDisabled = scene === scenes[0]; // a button that is really disabled loses the focus
   $("#later").ariaDisabled = scene === scenes.at(-1);
@@ -79,7 +80,23 @@ function writePanel() {
   return asked < 0 ? subject : asked;
 }
 
+// Where the reader was in a batch's tables, so that Back from an example returns there.
+let place = null;
+
+function notePlace() {
+  const open = [...panel.querySelectorAll("details")].map((each) => each.open);
+  place = { scene, asked, open, inPanel: panel.scrollTop, inWindow: scrollY };
+}
+
+function returnToPlace() {
+  panel.querySelectorAll("details").forEach((each, at) => (each.open = place.open[at]));
+  panel.scrollTop = place.inPanel;
+  scrollTo(0, place.inWindow);
+}
+
 function show() {
+  const wasExample = scene.isExample;
+  if (!wasExample) notePlace();
   readAddress();
   mark();
   const current = nodes[writePanel()];
@@ -87,6 +104,7 @@ function show() {
   makeTabStop(current ?? nodes[0]);
   panel.scrollTop = 0;
   scrollTo(0, 0); // on a narrow screen, the link that was followed may be far below the headline
+  if (wasExample && scene === place?.scene && asked === place.asked) returnToPlace();
   if (!current) return;
   if (!document.activeElement.closest("#scenes, #index")) current.focus({ preventScroll: true });
   bringIntoView(current, view);
@@ -179,6 +197,7 @@ document.onkeydown = (event) => {
 document.onclick = (event) => {
   if (event.target.closest("a")?.getAttribute("href") === location.hash && !event.defaultPrevented) show();
 };
+history.scrollRestoration = "manual"; // the browser would scroll before the panel is written
 window.onhashchange = show;
 
 chooser.append(...scenes.map((each) => new Option(each.title)));

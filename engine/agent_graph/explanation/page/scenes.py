@@ -112,6 +112,7 @@ class Scene(NamedTuple):
     preface: Sequence[str] = ()
     changed: Collection[str] = ()
     gap: str = ""
+    is_example: bool = False  # it is one of a batch's states, so the notice is not about it
 
 
 class SceneMaker:
