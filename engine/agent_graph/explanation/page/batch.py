@@ -45,8 +45,11 @@ class BatchPage:
         piles = [(name, pile) for name, rows, _, _ in summary.piles() for pile in rows]
         piles.sort(key=lambda each: -each[1].count)
         examples = [self._example(at, *each) for at, each in enumerate(piles[:_MOST_EXAMPLES], 1)]
-        pieces = [*self._piles(summary), *self._causes(summary), *self._groups(summary)]
-        pieces += self._remarks(summary)
+        causes = _shared_causes(summary)
+        ends = sum(count for _, count in causes)
+        pieces = list(self._piles(summary))
+        pieces += _table("Commonest causes", "why", causes, ends, f"{ends:,}", "dead ends")
+        pieces += [*self._groups(summary), *self._remarks(summary)]
         if not piles:
             pieces.insert(0, "<p>No state is stuck, is stalled or waits for a user.</p>")
         held = Counter[str]()
@@ -60,6 +63,8 @@ class BatchPage:
         overview = Scene(self._about, marks, panels, title=self._which_states.capitalize())
         there = [(name, pile) for name, pile in piles if pile.node == largest]
         notice = self._sentence(there) if there else ""
+        if causes:
+            notice += f"<br>The commonest cause of a dead end: {causes[0][0]}."
         return page_html(self._maker.program, [overview, *examples], overview, notice)
 
     @property
@@ -131,21 +136,6 @@ class BatchPage:
             example = f'<a class="scene" href="#{address}">{example}</a>'
         return f'<p class="source">for example {example}</p>'
 
-    def _causes(self, summary: BatchSummary) -> Iterator[str]:
-        """The dead ends by their cause, if some cause is at work at several nodes."""
-        counts = Counter[str]()
-        nodes: dict[str, set[str]] = {}
-        for end in (*(summary.stuck or ()), *(summary.stalled or ())):
-            counts[_cause(end)] += end.count
-            nodes.setdefault(_cause(end), set()).add(end.node)
-        if any(len(each) > 1 for each in nodes.values()):
-            rows = [
-                (markup(f"{cause}, at {counted(len(nodes[cause]), 'node')}"), count)
-                for cause, count in counts.most_common()
-            ]
-            total = counts.total()
-            yield from _table("Commonest causes", "why", rows, total, f"{total:,}", "dead ends")
-
     def _groups(self, summary: BatchSummary) -> Iterator[str]:
         rows = [(self._group_cell(group), group.states) for group in summary.groups or ()]
         everyone = f"all {summary.states:,}"
@@ -207,6 +197,21 @@ def _by_node(piles: Iterable[Pile]) -> list[tuple[int, list[Pile]]]:
         nodes.setdefault(pile.node, []).append(pile)
     totals = [(sum(pile.count for pile in own), own) for own in nodes.values()]
     return sorted(totals, key=lambda each: -each[0])
+
+
+def _shared_causes(summary: BatchSummary) -> list[_CountedCell]:
+    """The dead ends by their cause. It is empty unless some cause is at work at several nodes."""
+    counts = Counter[str]()
+    nodes: dict[str, set[str]] = {}
+    for end in (*(summary.stuck or ()), *(summary.stalled or ())):
+        counts[_cause(end)] += end.count
+        nodes.setdefault(_cause(end), set()).add(end.node)
+    if all(len(each) == 1 for each in nodes.values()):
+        return []
+    return [
+        (markup(f"{cause}, at {counted(len(nodes[cause]), 'node')}"), count)
+        for cause, count in counts.most_common()
+    ]
 
 
 def _cause(end: Stuck) -> str:
