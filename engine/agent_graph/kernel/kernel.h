@@ -61,10 +61,11 @@ typedef struct {
 } Branch;
 
 typedef struct {
-    PyObject *texts; /* keeps the text of the branches alive */
-    Branch *table;   /* open addressing; at most a quarter full */
-    size_t last;     /* the table's size, a power of two, less one */
-    uint8_t *kinds;  /* HAS_KEYS and HAS_VALUES, by slot */
+    PyObject *texts;  /* keeps the text of the branches alive */
+    Branch *branches; /* in the order given, from 1 on */
+    uint32_t *table;  /* positions in `branches`, or 0; open addressing, at most a quarter full */
+    size_t last;      /* the table's size, a power of two, less one */
+    uint8_t *kinds;   /* HAS_KEYS and HAS_VALUES, by slot */
     int slots;
 } Trie;
 

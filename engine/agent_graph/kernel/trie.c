@@ -1,6 +1,7 @@
 /* The trie is one hash table, from a parent's slot and some text to a child's slot.
  *
- * Only a Graph adds to it, so no state can make its probes longer.
+ * Only a Graph adds to it, so no state can make its probes longer. The table holds only positions,
+ * as Python's dict does, so that a big Graph's still fits the processor's cache.
  */
 #include "kernel.h"
 
@@ -28,8 +29,8 @@ static inline uint64_t mixed(uint64_t sum, uint64_t word) {
     return (sum ^ sum >> 32 ^ word) * 0x9e3779b97f4a7c15u;
 }
 
-/* The branch that is like `wanted`, or the empty place where it belongs. */
-static inline Branch *place_of(const Trie *trie, const Branch *wanted) {
+/* The place of the branch that is like `wanted`, or the empty place where it belongs. */
+static inline uint32_t *place_of(const Trie *trie, const Branch *wanted) {
     /* The two products do not wait for each other. */
     uint64_t sum = (wanted->first + wanted->size) * 0xff51afd7ed558ccdu +
                    (wanted->last ^ wanted->last >> 32) * 0xc4ceb9fe1a85ec53u;
@@ -39,24 +40,26 @@ static inline Branch *place_of(const Trie *trie, const Branch *wanted) {
         sum = mixed(sum, word);
     }
     for (size_t at = mixed(sum, (uint32_t)wanted->parent) >> 32;; at++) {
-        Branch *branch = &trie->table[at & trie->last];
-        if (!branch->text ||
-            (branch->parent == wanted->parent && branch->size == wanted->size &&
-             branch->first == wanted->first && branch->last == wanted->last &&
-             (branch->size <= 16 || !memcmp(branch->text, wanted->text, branch->size))))
-            return branch;
+        uint32_t *place = &trie->table[at & trie->last];
+        const Branch *branch = &trie->branches[*place];
+        if (!*place || (branch->parent == wanted->parent && branch->size == wanted->size &&
+                        branch->first == wanted->first && branch->last == wanted->last &&
+                        (branch->size <= 16 || !memcmp(branch->text, wanted->text, branch->size))))
+            return place;
     }
 }
 
 int find_slot(const Trie *trie, int parent, const char *text, size_t size) {
-    const Branch wanted = branch_for(parent, text, size), *branch = place_of(trie, &wanted);
-    return branch->text ? branch->slot : NO_SLOT;
+    const Branch wanted = branch_for(parent, text, size);
+    uint32_t position = *place_of(trie, &wanted);
+    return position ? trie->branches[position].slot : NO_SLOT;
 }
 
 const Trie *trie_in(PyObject *capsule) { return PyCapsule_GetPointer(capsule, CAPSULE_NAME); }
 
 static void free_trie(Trie *trie) {
     Py_DECREF(trie->texts);
+    PyMem_Free(trie->branches);
     PyMem_Free(trie->table);
     PyMem_Free(trie->kinds);
     PyMem_Free(trie);
@@ -64,7 +67,7 @@ static void free_trie(Trie *trie) {
 
 static void free_capsule(PyObject *capsule) { free_trie((Trie *)trie_in(capsule)); }
 
-static bool add_branch(Trie *trie, PyObject *given) {
+static bool add_branch(Trie *trie, PyObject *given, uint32_t position) {
     PyObject *text;
     int parent, slot;
     if (!PyArg_ParseTuple(given, "iSi", &parent, &text, &slot)) return false;
@@ -72,7 +75,8 @@ static bool add_branch(Trie *trie, PyObject *given) {
     if (holder >= trie->slots || slot < 0 || slot >= trie->slots) return refuse("no such slot");
     Branch branch = branch_for(parent, PyBytes_AS_STRING(text), (size_t)PyBytes_GET_SIZE(text));
     branch.slot = slot;
-    *place_of(trie, &branch) = branch;
+    trie->branches[position] = branch;
+    *place_of(trie, &branch) = position;
     trie->kinds[holder] |= parent < 0 ? HAS_VALUES : HAS_KEYS;
     return true;
 }
@@ -87,11 +91,15 @@ PyObject *py_trie(PyObject *Py_UNUSED(module), PyObject *args) {
     while (size < 4 * count) size *= 2;
     Trie *trie = PyMem_Malloc(sizeof *trie);
     if (!trie) return PyErr_NoMemory();
-    Branch *table = PyMem_Calloc(size, sizeof *table);
-    *trie = (Trie){Py_NewRef(branches), table, size - 1, PyMem_Calloc((size_t)slots, 1), slots};
-    bool is_built = (trie->table && trie->kinds) || PyErr_NoMemory();
+    *trie = (Trie){.texts = Py_NewRef(branches),
+                   .branches = PyMem_Calloc(count + 1, sizeof(Branch)),
+                   .table = PyMem_Calloc(size, sizeof(uint32_t)),
+                   .last = size - 1,
+                   .kinds = PyMem_Calloc((size_t)slots, 1),
+                   .slots = slots};
+    bool is_built = (trie->branches && trie->table && trie->kinds) || PyErr_NoMemory();
     for (size_t at = 0; is_built && at < count; at++)
-        is_built = add_branch(trie, PyTuple_GET_ITEM(branches, at));
+        is_built = add_branch(trie, PyTuple_GET_ITEM(branches, at), (uint32_t)at + 1);
     PyObject *capsule = is_built ? PyCapsule_New(trie, CAPSULE_NAME, free_capsule) : NULL;
     if (!capsule) free_trie(trie);
     return capsule;
