@@ -53,9 +53,7 @@ def advice_on(prop: Property, found: ReplayedRun, budget: Budget) -> Iterator[st
 
 def _alters(found: ReplayedRun, policy: Policy) -> bool:
     """Whether the counterexample goes otherwise under this policy. If not, it cannot help."""
-    program = found.playing.program
-    definitions = replace(program.definitions, policy=policy)
-    playing = Playing.start(AgentGraphProgram(definitions, program.graph, program.entry))
+    playing = Playing.start(_under(policy, found.playing.program))
     try:
         playing = reduce(Playing.after, found.moves, playing)
     except AgentGraphError:
@@ -71,10 +69,14 @@ def _is_shown(claim: Callable[[], bool], budget: Budget) -> bool:
 
 
 def _verdicts(prop: Property, host: Host, policy: Policy) -> Iterator[Verdict]:
-    definitions = replace(prop.programs[0].definitions, policy=policy)
-    for each in prop.programs:
-        program = AgentGraphProgram(definitions, each.graph, each.entry)
-        yield verdict_on(RunModel(RunSpace(program, host, [prop.conditions])), prop)
+    for program in prop.programs:
+        space = RunSpace(_under(policy, program), host, [prop.conditions])
+        yield verdict_on(RunModel(space), prop)
+
+
+def _under(policy: Policy, program: AgentGraphProgram) -> AgentGraphProgram:
+    definitions = replace(program.definitions, policy=policy)
+    return AgentGraphProgram(definitions, program.graph, program.entry)
 
 
 def _holds_under(prop: Property, policy: Policy) -> bool:

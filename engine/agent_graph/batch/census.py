@@ -77,12 +77,14 @@ class ChunkCounter:
 
     def _tally(self, rows: Mask, fact: str | None) -> Tally:
         tally = Tally(rows.bit_count(), self._rows.example(rows))
-        if fact:
-            having = rows & self._having[fact]
-            tally.lacking = tally.states - having.bit_count()
+        if not fact:
+            return tally
+        having = rows & self._having[fact]
+        tally.lacking = tally.states - having.bit_count()
+        if having:
             segments = fact.split(".")
             values = (find(self._facts_of(row), segments) for row in self._rows.among(having))
-            tally.found.update(map(short_value_text, values) if having else ())
+            tally.found.update(map(short_value_text, values))
         return tally
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from agent_graph.core.errors import nearest
+from agent_graph.core.lazy import cached_property
 from agent_graph.core.walks import reachable
 from agent_graph.evaluator.session.trace import EdgeKey, Place
 
@@ -60,6 +61,12 @@ class Outline:
     def offerable(self) -> list[str]:
         """The keys of the nodes that can be a Route, and so can have an outcome recorded."""
         return [key for key, node in self.nodes.items() if node.is_offerable]
+
+    @cached_property
+    def leads_to_a_terminal(self) -> bool:
+        """Whether edges lead from the entry to a terminal of its own Graph."""
+        nodes = self.from_entry().nodes.values()
+        return any(node.role == "end" and not node.caller for node in nodes)
 
     def from_entry(self) -> "Outline":
         """The part that edges and calls lead to from the entry or, with no entry, the whole."""

@@ -151,11 +151,10 @@ def finder_of(program: AgentGraphProgram) -> StateFinder:
 
 def has_nowhere_to_end(program: AgentGraphProgram, state: State) -> bool:
     """Whether the work is finished, but no edge from this entry leads to a terminal."""
-    ends = program.trace(state)[1].dead_ends
-    if not ends or any(end.outcome is not Outcome.COMPLETED for end in ends):
+    if program.outline.leads_to_a_terminal:
         return False
-    nodes = program.outline.from_entry().nodes.values()
-    return not any(node.role == "end" and not node.caller for node in nodes)
+    ends = program.trace(state)[1].dead_ends
+    return bool(ends) and all(end.outcome is Outcome.COMPLETED for end in ends)
 
 
 def remedy_for(program: AgentGraphProgram, state: State, key: str | None, budget: Budget) -> Search:

@@ -37,6 +37,7 @@ class Fact:
         self.checks = checks
         self.is_hosts = is_hosts(graph, path)
         self.is_runs = prefixes(path)[-1] == LAPS
+        self.is_in_evidence = not graph.nodes_by_evidence_path.keys().isdisjoint(prefixes(path))
         self.is_digest = path in graph.nodes_by_digest_path
         self.parent: Fact | None = None
         self.children: list[Fact] = []

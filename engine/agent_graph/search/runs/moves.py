@@ -104,11 +104,10 @@ def _acceptable(space: RunSpace, change: Change) -> StateSet:
 
 def _facts_of_no_node(space: RunSpace) -> list[Fact]:
     """The facts that are no part of any evidence, which anyone may write."""
-    evidence = space.graph.nodes_by_evidence_path
     facts = space.facts.values()
     if MoveKind.OBSERVATIONS in space.host.without:
         return [fact for fact in facts if fact.is_hosts]
-    return [fact for fact in facts if not any(each.path in evidence for each in fact.and_above())]
+    return [fact for fact in facts if not fact.is_in_evidence]
 
 
 def _steps(space: RunSpace) -> Iterator[Move]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from agent_graph.core.lazy import cached_property
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.session.sets import (
     NONE,
@@ -71,21 +72,25 @@ class Patch:
         may_observe = self._space.host.may_observe
         unlisted = (
             states
-            for kind, fact, states in self._needs()
+            for kind, fact, states in self._needs_by_fact
             if not (may_observe(fact.path) or (self._act and kind is MoveKind.NEW_VALUES))
         )
         return well_formed & ~union(unlisted) & ~union(map(self._nulled_by_step, self.facts))
 
     @property
     def needs(self) -> dict[MoveKind, StateSet]:
-        return grouped((kind, states) for kind, _, states in self._needs())
+        return grouped((kind, states) for kind, _, states in self._needs_by_fact)
 
-    @property
+    @cached_property
     def doubtful(self) -> StateSet:
         """Where it is not known that a real host could send such a patch."""
         return union(map(self._doubts, self.facts))
 
-    def _needs(self) -> Iterator[tuple[MoveKind, Fact, StateSet]]:
+    @cached_property
+    def _needs_by_fact(self) -> list[tuple[MoveKind, Fact, StateSet]]:
+        return list(self._find_needs())
+
+    def _find_needs(self) -> Iterator[tuple[MoveKind, Fact, StateSet]]:
         """Where the patch does more to a fact than a careful worker's `completed` would."""
         completes = bool(self._act and self._act.outcome is Outcome.COMPLETED)
         checks = self._act.node.checks if self._act and completes else []

@@ -142,12 +142,11 @@ class RunSpace:
         """The facts that a Run may start with: all but evidence, unless `assume` asks for that."""
         assumed = (self.facts[check.definition.path] for check in self.host.conditions.checks)
         kept = {above for fact in assumed for above in fact.and_above()}
-        evidence = self.graph.nodes_by_evidence_path
         return [
             fact
             for fact in self.facts.values()
             if not fact.is_runs
-            if fact in kept or not any(each.path in evidence for each in fact.and_above())
+            if fact in kept or not fact.is_in_evidence
         ]
 
     def _lease_states(self, node: RunNode) -> list[ClaimState]:
