@@ -14,12 +14,12 @@ from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import Field
 
 from agent_graph import AgentGraphError, Json, Outcome, Provider, RunFile, __version__, schema_path
-from agent_graph.api.agent import AgentSession
+from agent_graph.api.agent import AgentSession, FileKeeper
 
 _INSTRUCTIONS = (
     "These tools guide you through one piece of work. Call next, do what its route says, call"
     " report with how it went, and go on from the route that report returns. Stop when the status"
-    " is complete, or when it is waiting-user: then tell the user what is asked."
+    " is complete or cancelled, or when it is waiting-user: then tell the user what is asked."
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -31,13 +31,13 @@ class RunTools:
     def next(self) -> CallToolResult:
         """Say what to do next. Call this first, and again whenever a report is refused.
 
-        It returns `evaluation`, `attempts` and, if there is work, `route`. By
-        `evaluation.statusCode`:
+        It returns `status`, `evaluation`, `attempts` and, if there is work, `route`. By `status`:
         - actionable: read the files in `route.resources.required`, do `route.action` as
           `route.commandPlan` says (or decide `route.gate`), and then call report.
         - waiting-user: a person must decide `route.gate.prompt`. Ask them, and stop.
         - blocked or error: call why, and tell the user.
         - complete: the work is over, and `evaluation.outcome` says how it ended.
+        - cancelled: somebody has ended the work. Tell the user, and stop.
 
         If it is actionable and there is no `route`, other workers hold all the work (see `claims`):
         wait, and call next again. `unapplied` lists observations of the host's that the Run cannot
@@ -85,7 +85,7 @@ class _Server(MCPServer[None]):
         return [tool.model_copy(update={"output_schema": _output_schema(tool)}) for tool in tools]
 
 
-def serve(file: RunFile, load: Callable[[], Provider], observe: Callable[[], Json]) -> None:
+def serve(run: RunFile, load: Callable[[], Provider], observe: Callable[[], Json]) -> None:
     # The thread that reads stdin cannot be stopped, so an orderly exit would wait for the client.
     # A Run is replaced in one step, so it is safe to stop at any moment.
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -93,11 +93,12 @@ def serve(file: RunFile, load: Callable[[], Provider], observe: Callable[[], Jso
     logger = logging.getLogger("agent_graph")
     logger.propagate = False  # the server gives the root logger a handler of its own
     logger.addFilter(_first_warnings_only())
-    file.read().check_graph(load())  # a wrong Run fails now, and not in every call
+    session = AgentSession(FileKeeper(run, load), observe)
+    session.require_run()  # a wrong Run fails now, and not in every call
     server = _Server(
         "agent-graph", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
-    tools = RunTools(AgentSession(file, load, observe))
+    tools = RunTools(session)
     for tool in (tools.next, tools.report, tools.why):
         # A report can start a lap, which sets finished work aside.
         hints = ToolAnnotations(destructive_hint=tool == tools.report, open_world_hint=False)
@@ -135,6 +136,7 @@ def _output_schema(tool: Tool) -> dict[str, Json]:
         counts = {"type": "object", "additionalProperties": {"type": "integer"}}
         objects = {"type": "array", "items": {"type": "object"}}
         fields |= {"route": route, "attempts": counts, "claims": objects, "unapplied": objects}
+        fields |= {"status": {"type": "string"}}
     either = [{"required": ["evaluation"]}, {"required": ["error"]}]
     return {"type": "object", "properties": fields, "oneOf": either, "$defs": shared}
 

@@ -1,6 +1,7 @@
 # The public interface. Type checkers read this list, and `__init__.py` makes `__all__` from it.
 
 from .api.arguments import Sending as Sending
+from .api.arguments import StepOptions as StepOptions
 from .api.graph import Graph as Graph
 from .api.loading import load as load
 from .api.provider import Provider as Provider
@@ -103,6 +104,7 @@ from .records.route import RouteAction as RouteAction
 from .records.route import RouteGate as RouteGate
 from .records.route import RouteResources as RouteResources
 from .records.run import Claim as Claim
+from .records.run import RunStage as RunStage
 from .records.run import RunStatus as RunStatus
 from .records.run import Timeline as Timeline
 from .records.run import TimelineStep as TimelineStep

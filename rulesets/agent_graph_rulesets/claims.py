@@ -6,12 +6,15 @@ from enum import StrEnum
 from typing import ClassVar
 
 from agent_graph_rulesets.language import Rule, Term
+from agent_graph_rulesets.retries import Retries, retries
 from agent_graph_rulesets.steps import (
+    CANCELLED,
     HELD,
     NOT_OFFERED,
     TAKEN,
     Admission,
     ClaimState,
+    cancelled,
     claim,
     finished,
     held,
@@ -20,6 +23,7 @@ from agent_graph_rulesets.steps import (
 )
 
 own_lease = Term("own-lease")  # the lease that stands is under the claimant's name
+backing_off = Term("backing-off")  # the wait before its retry is not over
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,19 @@ class ClaimTable:
     """Whether a node is reserved for a worker."""
 
     family: ClassVar[str] = "claims"
-    terms: ClassVar[tuple[Term, ...]] = (offered, held, own_lease)
+    terms: ClassVar[tuple[Term, ...]] = (cancelled, offered, held, own_lease, backing_off)
 
     def rules(self) -> Iterator[Rule[Admission]]:
         yield Rule("renewal", [own_lease.is_(True)], Admission(), because="it holds the node")
+        yield CANCELLED
         yield Rule("not-offered", [offered.is_(False)], Admission("route-stale"), NOT_OFFERED)
         yield Rule("held-by-another", [held.is_(True)], Admission("node-claimed"), HELD)
+        yield Rule(
+            "too-soon",
+            when=[backing_off.is_(True)],
+            then=Admission("node-backing-off"),
+            because="{node} has failed, and is not tried again before {not_before}",
+        )
         yield TAKEN
 
 
@@ -66,12 +77,14 @@ class Expiry(StrEnum):
     STAYS_OPEN = "stays open"
     UNVERIFIED = "unverified"
     OFFERED_AGAIN = "offered again"
+    RETRIED = "retried"
+    FAILED = "failed"
 
 
 @dataclass(frozen=True)
 class ExpiryTable:
     family: ClassVar[str] = "expiry"
-    terms: ClassVar[tuple[Term, ...]] = (finished, in_doubt)
+    terms: ClassVar[tuple[Term, ...]] = (finished, in_doubt, retries)
 
     def rules(self) -> Iterator[Rule[Expiry]]:
         yield Rule("ending-is-final", [finished.is_(True)], Expiry.STAYS_OPEN, "the Run has ended")
@@ -81,4 +94,11 @@ class ExpiryTable:
             then=Expiry.UNVERIFIED,
             because="it may have happened, so it is not handed out again",
         )
-        yield Rule("try-again", [], Expiry.OFFERED_AGAIN, because="doing it twice does no harm")
+        yield Rule(
+            "try-again",
+            when=[retries.is_(Retries.NOT_ALLOWED)],
+            then=Expiry.OFFERED_AGAIN,
+            because="doing it twice does no harm",
+        )
+        yield Rule("last-try", [retries.is_(Retries.USED_UP)], Expiry.FAILED, "no retry is left")
+        yield Rule("crash-retried", [], Expiry.RETRIED, because="it has retries left")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from agent_graph_rulesets.language import Rule, Term
-from agent_graph_rulesets.steps import TAKEN, Admission
+from agent_graph_rulesets.steps import TAKEN, Admission, finished
 
 # About a node, whose change may undermine what is downstream of it:
 asked_for = Term("asked-for")  # a repeat edge has re-armed it
@@ -25,6 +25,11 @@ cancels_rollback = Term("cancels-rollback")
 undermines_done = Term("undermines-done")  # it undermines a one-off Action that was done or tried
 unproves_done = Term("unproves-done")  # it withdraws the only record that a one-off Action was done
 completes_undone = Term("completes-undone")  # it completes a node whose rollback has been stepped
+
+# About a Run that is to be cancelled:
+forced = Term("forced")
+effect_claimed = Term("effect-claimed")  # an external Action is held
+rollback_due = Term("rollback-due")
 
 
 @dataclass(frozen=True)
@@ -115,5 +120,35 @@ class GuaranteeTable:
             then=Admission("run-committed"),
             because="{undone}, so it can no longer count as completed; use run reset --downstream"
             " to have it done again",
+        )
+        yield TAKEN
+
+
+@dataclass(frozen=True)
+class CancelTable:
+    """Whether a Run may be ended where it stands."""
+
+    family: ClassVar[str] = "cancelling"
+    terms: ClassVar[tuple[Term, ...]] = (finished, forced, effect_claimed, rollback_due)
+
+    def rules(self) -> Iterator[Rule[Admission]]:
+        yield Rule(
+            "ended-already",
+            when=[finished.is_(True)],
+            then=Admission("run-finished"),
+            because="this Run has ended as {ending}, so there is nothing to cancel",
+        )
+        yield Rule("forced", [forced.is_(True)], Admission(), because="the operator means it")
+        yield Rule(
+            "effect-in-flight",
+            when=[effect_claimed.is_(True)],
+            then=Admission("run-busy"),
+            because="{claimed} is under way; cancel once it has been stepped, or give --force",
+        )
+        yield Rule(
+            "rollback-pending",
+            when=[rollback_due.is_(True)],
+            then=Admission("run-recovering"),
+            because="{failures}; cancel once that is done, or give --force",
         )
         yield TAKEN

@@ -30,7 +30,8 @@ REPORTS = Cause.STEP, Cause.LATE_STEP
 
 claim = Term("claim", tuple(ClaimState))
 offered = Term("offered")
-finished = Term("finished")  # the Run is complete
+finished = Term("finished")  # the Run is complete, or cancelled
+cancelled = Term("cancelled")
 external = Term("external")  # its Action's effect
 in_doubt = Term("in-doubt")  # it is external and not repeatable, so a lease's end leaves a doubt
 seen_first = Term("seen-first")  # an agent reports as completed what facts have completed already
@@ -41,6 +42,7 @@ handled = Term("handled")  # the outcome is completed or failed, or an edge of t
 held = Term("held")  # a lease on it stands
 given_up = Term("given-up")  # the Run has given up on it in this change
 cause = Term("cause", (None, *Cause))
+retried = Term("retried")  # its failure is not recorded, since it is tried again
 new_evidence = Term("new-evidence")  # its changed evidence starts a lap
 
 
@@ -60,6 +62,12 @@ class Admission:
 
 
 TAKEN = Rule("taken", when=[], then=Admission(), because="nothing speaks against it")
+CANCELLED = Rule(
+    "cancelled",
+    when=[cancelled.is_(True)],
+    then=Admission("run-finished"),
+    because="this Run was cancelled; start a new Run, or reopen this one with run reset",
+)
 NOT_OFFERED = "{node} is not offered; {instead}"
 HELD = "{node} is held by {holder}"
 _SUPERSEDED = (
@@ -110,9 +118,10 @@ class UnclaimedStepTable:
     """Whether a step that brings no claim is taken."""
 
     family: ClassVar[str] = "steps"
-    terms: ClassVar[tuple[Term, ...]] = (offered, held, seen_first, spent, concedes)
+    terms: ClassVar[tuple[Term, ...]] = (cancelled, offered, held, seen_first, spent, concedes)
 
     def rules(self) -> Iterator[Rule[Admission]]:
+        yield CANCELLED
         yield Rule(
             "seen-first",
             when=[offered.is_(False), held.is_(False), seen_first.is_(True)],
@@ -164,9 +173,10 @@ class AttemptTable:
     """Whether a change uses up one of a node's attempts."""
 
     family: ClassVar[str] = "attempts"
-    terms: ClassVar[tuple[Term, ...]] = (cause, new_evidence)
+    terms: ClassVar[tuple[Term, ...]] = (cause, retried, new_evidence)
 
     def rules(self) -> Iterator[Rule[bool]]:
+        yield Rule("retry-is-free", [retried.is_(True)], False, because="the attempt goes on")
         yield Rule("step-attempts", [cause.is_(Cause.STEP)], True, because="it was tried")
         yield Rule("crash-attempts", [cause.is_(Cause.EXPIRY)], True, because="its worker is gone")
         yield Rule(
@@ -199,3 +209,20 @@ class GivingUpTable:
             because="it is offered, has no attempts left, and nobody is at work on it",
         )
         yield Rule("go-on", when=[], then=False, because="it needs no attempt, or has one left")
+
+
+@dataclass(frozen=True)
+class DeadlineTable:
+    """Whether the time of a node that has a deadline is running."""
+
+    family: ClassVar[str] = "deadlines"
+    terms: ClassVar[tuple[Term, ...]] = (offered, held)
+
+    def rules(self) -> Iterator[Rule[bool]]:
+        yield Rule(
+            "left-waiting",
+            when=[offered.is_(True), held.is_(False)],
+            then=True,
+            because="it is offered, and nobody is at work on it",
+        )
+        yield Rule("not-waiting", when=[], then=False, because="nobody is kept waiting")

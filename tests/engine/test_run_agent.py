@@ -3,7 +3,7 @@
 import pytest
 
 from agent_graph import RunFile
-from agent_graph.api.agent import AgentSession
+from agent_graph.api.agent import AgentSession, FileKeeper
 from tests.support.providers import action, edge, equals, exists, gate, graph, refused, terminal
 from tests.support.shipping import APPLY, CHECKED, UNDO, shipping
 
@@ -17,7 +17,7 @@ class Host:
         self.restart()
 
     def restart(self):
-        self.session = AgentSession(self.file, lambda: self.provider, lambda: self.seen)
+        self.session = AgentSession(FileKeeper(self.file, lambda: self.provider), lambda: self.seen)
 
     def next(self):
         self.status = self.session.next()

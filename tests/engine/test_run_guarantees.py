@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agent_graph import RunFile
-from agent_graph.api.agent import AgentSession
+from agent_graph.api.agent import AgentSession, FileKeeper
 from agent_graph.api.run import program_of
 from agent_graph.runs.moves import Playing
 from tests.support.host import LEASE, Host
@@ -329,7 +329,7 @@ def test_an_agent_waits_for_its_evidence_and_may_report_after_it(provider):
     loaded, seen = load(provider, RELEASE), {}
     with TemporaryDirectory() as folder:
         (file := RunFile(Path(folder) / "run.json")).start(loaded.graph("main"))
-        session = AgentSession(file, lambda: loaded, lambda: seen)
+        session = AgentSession(FileKeeper(file, lambda: loaded), lambda: seen)
         revision = session.next().evaluation.revision
         with refused("evidence-missing"):
             session.report("main/write", "completed", revision)

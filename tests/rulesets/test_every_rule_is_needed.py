@@ -13,20 +13,38 @@ from agent_graph_rulesets import (
     evidence,
     guarantees,
     laps,
+    people,
     progress,
+    retries,
     steps,
     versions,
 )
-from tests.engine import test_run_guarantees
+from tests.engine import test_run_guarantees, test_run_time_and_people
 from tests.support.providers import write_provider
 
 TABLES = [
     each
-    for module in (answers, claims, evidence, guarantees, laps, progress, steps, versions)
+    for module in (
+        answers,
+        claims,
+        evidence,
+        guarantees,
+        laps,
+        people,
+        progress,
+        retries,
+        steps,
+        versions,
+    )
     for each in vars(module).values()
     if isinstance(each, type) and hasattr(each, "rules") and each.__module__ == module.__name__
 ]
-STORIES = [test for name, test in vars(test_run_guarantees).items() if name.startswith("test_")]
+STORIES = [
+    test
+    for module in (test_run_guarantees, test_run_time_and_people)
+    for name, test in vars(module).items()
+    if name.startswith("test_")
+]
 
 
 @pytest.fixture(scope="module")

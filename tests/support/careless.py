@@ -46,7 +46,23 @@ def awkward_files(seed, size=5):
         policy["observed"] = rng.sample(evidence, rng.randint(0, len(evidence)))
     if rng.random() < 0.3:
         policy["facts"], files = "facts.json", {"facts.json": SCHEMA}
+    if seed % 2:
+        _add_time_and_people(rng, plan.work, graphs, nodes)
     return list(graphs.values()), {"provider.policy.yaml": policy, **files}
+
+
+def _add_time_and_people(rng, work, graphs, policies):
+    for key in work:
+        owner, name = key.rpartition(">")[2].split("/")
+        edges = graphs[owner]["edges"]
+        more = {}
+        if rng.random() < 0.3:
+            more |= {"retries": rng.choice([1, 2]), "backoff": 5, "repeatable": True}
+        if rng.random() < 0.3 and not any(e["from"] == e["to"] == name for e in edges):
+            more["deadline"] = 60
+        if rng.random() < 0.25:
+            more["notBy"] = [rng.choice(list(work))]
+        policies[key] = policies.get(key, {}) | more
 
 
 def _checks(graphs, field):
@@ -104,6 +120,10 @@ def careless_moves(rng, playing, work, count):
         step["patch"] = random_patch(rng.choice, own + some[:1], state.facts)
         observation = {"patch": random_patch(rng.choice, some, state.facts)}
         others = [{"claim": key}, {"expire": key}, {"release": key}]
+        if node.policy.not_by:
+            step["by"] = others[0]["by"] = f"person {rng.random()}"
+        if node.policy.deadline:
+            others.append({"timeout": key})
         move = rng.choice([step] * 5 + [observation] * 3 + others * 1 + others[:2] + [None])
         with suppress(AgentGraphError):
             after, move = playing.after_saying_what_about(

@@ -33,10 +33,17 @@ class Host:
         self.run, claim = self.run.claim(self.provider, key, by=by, lease=LEASE, now=self.now)
         return claim
 
-    def let_leases_end(self):
-        self.now += timedelta(seconds=LEASE)
-        self.run = self.run.tick(now=self.now)
+    def cancel(self, **more):
+        self.run = self.run.cancel(self.provider, now=self.now, **more)
         return self
+
+    def wait(self, seconds, ticks=True):
+        self.now += timedelta(seconds=seconds)
+        self.run = self.run.tick(now=self.now) if ticks else self.run
+        return self
+
+    def let_leases_end(self):
+        return self.wait(LEASE)
 
     @property
     def offered(self):

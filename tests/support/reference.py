@@ -9,6 +9,7 @@ from enum import Enum
 from pathlib import Path
 
 import agent_graph
+from agent_graph.api.changes import Changes
 
 PAGE = Path(__file__).parents[2] / "docs/reference.md"
 _INTRODUCTION = """# Reference
@@ -50,13 +51,17 @@ def _class(name, kind):
     yield shown and f"Fields: {', '.join(f'`{each}`' for each in shown)}."
     members = {
         member: getattr(value, "fget", None) or getattr(value, "__func__", value)
-        for member, value in vars(kind).items()
+        for owner in (kind, *(each for each in kind.__bases__ if each is Changes))
+        for member, value in vars(owner).items()
         if member[0] != "_" and (member != "to_dict" or name in ("Record", "AgentGraphError"))
     }
-    yield "\n".join(_member(*each) for each in members.items() if inspect.isfunction(each[1]))
+    result = "RunSnapshot" if name == "StoredRun" else "Run"
+    yield "\n".join(
+        _member(*each, result) for each in members.items() if inspect.isfunction(each[1])
+    )
 
 
-def _member(name, function):
+def _member(name, function, result=None):
     """From the source, since a signature's text differs between versions of Python."""
     (definition,) = ast.parse(textwrap.dedent(inspect.getsource(function))).body
     given = definition.args
@@ -66,6 +71,7 @@ def _member(name, function):
     is_property = any(ast.unparse(each) == "property" for each in definition.decorator_list)
     call = name if is_property else f"{name}({ast.unparse(given)})"
     returned = ast.unparse(definition.returns).strip("'").replace("agent_graph.", "")
+    returned = result if returned == "Result" else returned
     return f"- `{call} -> {returned}`: {' '.join(_docstring(function).split())}"
 
 

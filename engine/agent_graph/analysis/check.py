@@ -9,7 +9,12 @@ from typing import get_args
 
 from agent_graph.analysis.absences import Absences, Expectation, expectations
 from agent_graph.analysis.lints import Lint, finding_at, lints, ruled_out_checks, shared_facts
-from agent_graph.analysis.run_lints import outliving_evidence, repeated_effects, unbounded_loops
+from agent_graph.analysis.run_lints import (
+    attempts_in_queues,
+    outliving_evidence,
+    repeated_effects,
+    unbounded_loops,
+)
 from agent_graph.core.errors import Severity
 from agent_graph.core.limits import Budget
 from agent_graph.providers.definitions.model import Definitions
@@ -105,6 +110,7 @@ class _Checker:
         yield from confirmed.values()
         if uncalled := next((start for start in starts if not start.call), None):
             yield from shared_facts(uncalled)
+            yield from attempts_in_queues(uncalled)
             yield from outliving_evidence(uncalled, self._budget)
 
     def _finding_of(self, start: Start, lint: Lint, search: Search) -> Finding | None:

@@ -1,11 +1,12 @@
 """What `check` finds of Runs: endless loops, repeated effects, and evidence that outlives laps."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 
 from agent_graph.analysis.lints import Lint, finding_at
 from agent_graph.core.limits import Budget
 from agent_graph.core.text import listed
+from agent_graph.core.walks import reachable
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet
 from agent_graph.providers.definitions.model import Edge
@@ -66,6 +67,40 @@ def _goes_round(
         if node.evidence:
             states &= ~goals.settled_by(node.key, PROVEN_BY_FACTS.name)(top)
     return states
+
+
+def attempts_in_queues(start: Start) -> Iterator[Finding]:
+    """Limited nodes in a loop that goes round on success, so that good items use up attempts."""
+    graph = RunGraph.of(start.program)
+    found: dict[RunNode, RunNode] = {}
+    for source in graph.nodes.values() if graph.limited else ():
+        for edge, target in source.edges:
+            if edge.repeats and Outcome.COMPLETED in edge.outcomes:
+                found |= dict.fromkeys(_on_the_way(target, source), source)
+    for node in filter(found.__contains__, graph.limited):
+        message = (
+            f"{found[node].name} goes round again when it is completed, and every step of"
+            f" {node.name} is an attempt, so the Run gives up after {node.policy.attempts} even if"
+            " none failed; to limit the failures of each item, give it retries in place of attempts"
+        )
+        yield finding_at(start, node.key, "attempts-count-successes", "info", message)
+
+
+def _after_success(first: RunNode) -> Collection[RunNode]:
+    def onward(node: RunNode) -> Iterator[RunNode]:
+        for edge, target in node.edges:
+            if not edge.repeats and {Outcome.COMPLETED, Outcome.PARTIAL} & {*edge.outcomes}:
+                yield target
+
+    return reachable([first], onward)
+
+
+def _on_the_way(first: RunNode, last: RunNode) -> Iterator[RunNode]:
+    """The limited nodes from the first to the last, on a way with no setback."""
+    for node in _after_success(first):
+        limited = [each for each in node.within() if each.policy.attempts]
+        if limited and last in _after_success(node):
+            yield from limited
 
 
 def repeated_effects(start: Start) -> Iterator[Lint]:

@@ -30,7 +30,7 @@ def story_of(program: AgentGraphProgram, moves: Sequence[Move]) -> str:
         known = len(playing.run.events)
         playing = playing.after(move)
         for event in events_of(playing.run)[known:] or events_of(playing.run)[:1]:
-            is_step = isinstance(event.what, events.Stepped)
+            is_step = events.is_step(event.what)
             number += is_step
             text = _happening(graph, event, move, playing) + _aftermath(graph, event)
             lines.append(f"{f'{number}.' if is_step else '':>{width}} {text}")
@@ -42,6 +42,10 @@ def _happening(graph: RunGraph, event: Event, move: Move, after: Playing) -> str
     match event.what:
         case events.Stepped(key, outcome):
             return f"{name} {outcome}{_oddities(graph, key, outcome, move, after)}"
+        case events.Retried(_, outcome):
+            return f"{name} failed, and is tried again" if outcome else f"{name} is tried again"
+        case events.GaveUp(_, outcome, timed_out=True):
+            return f"the deadline of {name} passes, so it is {outcome}"
         case events.GaveUp(_, outcome):
             return f"the Run gives up on {name}, which is {outcome}"
         case events.Claimed():
@@ -175,8 +179,8 @@ class _ConditionTeller:
 
     def _when(self, sequence: int) -> str:
         log = events_of(self._playing.run)[:sequence]
-        steps = sum(isinstance(event.what, events.Stepped) for event in log)
-        if isinstance(log[-1].what, events.Stepped):
+        steps = sum(events.is_step(event.what) for event in log)
+        if events.is_step(log[-1].what):
             return f"at step {steps}"
         return f"after step {steps}" if steps else "before any step"
 

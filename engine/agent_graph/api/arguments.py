@@ -2,19 +2,23 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from typing import TypedDict
+from typing import Any, TypedDict, cast
 
+from agent_graph.api.graph import Graph
+from agent_graph.core import durations
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.json_text import described, parse_integer, require_object
 from agent_graph.formats.identity.canonical import canonical_json
-from agent_graph.runs.commands import Facts, Sender
+from agent_graph.records.state import State, outcome_word
+from agent_graph.runs.commands import Claim, Facts, Reset, Sender, Step
+from agent_graph.runs.deciding.decide import request_for
+from agent_graph.runs.events import Request
 from agent_graph_rulesets.checks import ABSENT
 
 LEASE_SECONDS = 600
-_LONGEST_LEASE = 10**9  # seconds; much more would pass the last date that can be written
 _LONGEST_REQUEST_ID = 500
 
 
@@ -44,7 +48,67 @@ def sender_and_time(sending: Sending) -> tuple[Sender, datetime]:
         raise AgentGraphError(
             "option-invalid", f"{now} cannot be written as a time in UTC"
         ) from None
-    return Sender(*own_copy("a name", [by, request_id])), time
+    return Sender(*own_copy("a name", [by, request_id])) if sending else Sender(), time
+
+
+class StepOptions(Sending, total=False):
+    """What a step takes besides: a merge `patch` for the facts, and any JSON `detail`.
+
+    It is refused if the Run has moved on from `revision` or from the facts in `about` or, unless
+    the caller speaks `for_user`, if the node is a Gate that needs one. `claim` is the number of a
+    claim on the node, which takes the place of a revision.
+    """
+
+    patch: Facts | None
+    about: Facts | None
+    revision: str | None
+    claim: int | None
+    detail: Json
+    for_user: bool
+
+
+def step(key: str, outcome: str, options: StepOptions) -> tuple[Step, Sending]:
+    """The command, and the options that are left."""
+    left = dict[str, Any](options)
+    revision = left.pop("revision", None)
+    claim = left.pop("claim", None)
+    require_type(str, "text", key=key)
+    require_type(str | None, "text", revision=revision)
+    command = Step(
+        key,
+        outcome_word(key, outcome),
+        facts("a patch", left.pop("patch", None)),
+        facts("about", left.pop("about", None)),
+        revision,
+        None if claim is None else claim_number(claim),
+        detail(left.pop("detail", ABSENT)),
+        bool(left.pop("for_user", True)),
+    )
+    return command, cast(Sending, left)
+
+
+def claim(key: str | None, seconds: float, sending: Sending) -> Claim:
+    require_type(str | None, "text", key=key)
+    return Claim(key, holder(sending), lease(seconds))
+
+
+def reset(key: str, downstream: bool) -> Reset:
+    require_type(str, "text", key=key)
+    return Reset(key, bool(downstream))
+
+
+def start(
+    graph: Graph,
+    given: Facts | None,
+    authorities: Iterable[str],
+    history: bool,
+    request_id: str | None,
+) -> tuple[State, Request | None]:
+    """The state that a Run starts in, and the request for that."""
+    require_type(Graph, "a Graph", graph=graph)
+    state = State(facts("facts", given), None, authorities)
+    asked = graph.provider_id, graph.id, graph.entry, state.facts, state.authorities, history
+    return state, None if request_id is None else request_for(asked, request_id)
 
 
 def holder(sending: Sending) -> str:
@@ -56,8 +120,9 @@ def holder(sending: Sending) -> str:
 
 def lease(seconds: float) -> float:
     require_type(int | float, "a number of seconds", lease=seconds)
-    if not 0 < seconds <= _LONGEST_LEASE:
-        message = f"a lease is more than 0 and at most {_LONGEST_LEASE:,} seconds, not {seconds}"
+    if not 0 < seconds <= durations.LONGEST:
+        most = f"at most {durations.LONGEST:,} seconds"
+        message = f"a lease is more than 0 and {most}, not {seconds}"
         raise AgentGraphError("option-invalid", message)
     return seconds
 

@@ -1,17 +1,17 @@
 """A Run's file. Every change is locked, validated, atomic and flushed to disk."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from agent_graph.api.arguments import Sending
+from agent_graph.api.arguments import Sending, StepOptions
+from agent_graph.api.changes import Changes
 from agent_graph.api.graph import Graph
 from agent_graph.api.provider import Provider
 from agent_graph.api.run import LateReportError, Run
 from agent_graph.core.errors import AgentGraphError, require_type
-from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.document import Document, read_json_or_yaml
 from agent_graph.formats.files.json_text import readable_json_file
 from agent_graph.formats.files.paths import PathLike, absolute
@@ -19,12 +19,12 @@ from agent_graph.formats.files.writing import locked, write_locked
 from agent_graph.formats.identity.canonical import canonical_json, kernel_input
 from agent_graph.records.run import Claim
 from agent_graph.records.state import State, checked_run
+from agent_graph.runs.commands import Command
 from agent_graph.runs.deciding.decide import earlier_event
 from agent_graph.runs.log import events_of, receipts_of
-from agent_graph_rulesets.checks import ABSENT
 
 
-class RunFile:
+class RunFile(Changes[Run]):
     """A Run in a file. It has `Run`'s changes: each locks, writes, and returns the new Run."""
 
     def __init__(self, path: PathLike) -> None:
@@ -46,25 +46,9 @@ class RunFile:
         source = RunFile(checkpoint)
         return self._create(source.read().resume(source.path.name, **sending), source.path)
 
-    def record(
-        self, key: str, outcome: str, detail: Json = ABSENT, **sending: Unpack[Sending]
+    def step(
+        self, provider: Provider, key: str, outcome: str, **options: Unpack[StepOptions]
     ) -> Run:
-        """Record a node's outcome under its state key, with any JSON `detail`."""
-        return self.change(lambda run: run.record(key, outcome, detail, **sending))
-
-    def update_facts(self, facts: Mapping[str, Json], **options: Any) -> Run:
-        """Merge facts by their top-level keys, with the options of `Run.update_facts`."""
-        return self.change(lambda run: run.update_facts(facts, **options))
-
-    def patch_facts(self, patch: Mapping[str, Json], **options: Any) -> Run:
-        """Apply a JSON Merge Patch to the facts, with the options of `Run.patch_facts`."""
-        return self.change(lambda run: run.patch_facts(patch, **options))
-
-    def set_authorities(self, authorities: Iterable[str], **sending: Unpack[Sending]) -> Run:
-        """Replace all the authorities."""
-        return self.change(lambda run: run.set_authorities(authorities, **sending))
-
-    def step(self, provider: Provider, key: str, outcome: str, **options: Any) -> Run:
         """Take a step, with the options of `Run.step`."""
         return self.change(lambda run: run.step(provider, key, outcome, **options))
 
@@ -81,18 +65,6 @@ class RunFile:
 
         return self.change(change), claims[0]
 
-    def renew(self, claim: int, **options: Any) -> Run:
-        """Extend a claim, as `Run.renew` does."""
-        return self.change(lambda run: run.renew(claim, **options))
-
-    def release(self, claim: int, **sending: Unpack[Sending]) -> Run:
-        """Give back claimed work, as `Run.release` does."""
-        return self.change(lambda run: run.release(claim, **sending))
-
-    def tick(self, **sending: Unpack[Sending]) -> Run:
-        """End the leases whose time is up."""
-        return self.change(lambda run: run.tick(**sending))
-
     def migrate(self, provider: Provider, **options: Any) -> Run:
         """Accept a changed Graph, as `Run.migrate` does."""
         return self.change(lambda run: run.migrate(provider, **options))
@@ -100,6 +72,10 @@ class RunFile:
     def reset(self, provider: Provider, key: str, **options: Any) -> Run:
         """Make a node stale, as `Run.reset` does."""
         return self.change(lambda run: run.reset(provider, key, **options))
+
+    def cancel(self, provider: Provider, **options: Any) -> Run:
+        """End the Run where it stands, as `Run.cancel` does."""
+        return self.change(lambda run: run.cancel(provider, **options))
 
     def checkpoint(self, to: PathLike, **sending: Unpack[Sending]) -> Path:
         """Write a copy with no authorities, and return its absolute path."""
@@ -128,6 +104,9 @@ class RunFile:
                 raise
             require_type(Run, "a Run", result=changed)
             return run if changed is run else self._write(changed)
+
+    def _after(self, command: Command, sending: Sending) -> Run:
+        return self.change(lambda run: run._after(command, sending))
 
     def _create(self, run: Run, like: Path | None = None) -> Run:
         if existing := self._made_by_the_same_request(run):

@@ -90,6 +90,7 @@ _RULES = {
         "A lap can repeat a one-off Action",
         "Move it, or keep it in the policy.",
     ),
+    "attempts-count-successes": ("Good items use up attempts", "Give the node retries instead."),
     "loop-unbounded": ("A loop has no limit", "Give its node attempts in the policy."),
     "route-tie": ("Only the Route id picks the primary Route", "Give one node a priority."),
     "outcome-unhandled": ("An outcome leads nowhere", "Add an edge for that outcome."),

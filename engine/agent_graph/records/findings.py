@@ -13,7 +13,8 @@ FindingCode = Literal[
     "node-unreachable", "terminal-ambiguous", "external-effect-ungated", "repeat-never-exits",
     "terminal-requires-facts", "route-tie", "outcome-unhandled", "subgraph-facts-shared",
     "entry-never-ends", "node-never-offered", "fact-undeclared", "fact-check-impossible",
-    "evidence-outlives-rework", "external-repeated", "loop-unbounded", "analysis-incomplete",
+    "evidence-outlives-rework", "external-repeated", "loop-unbounded",
+    "attempts-count-successes", "analysis-incomplete",
     # of the release checklist
     "credential-found", "machine-path", "skill-binding-broken", "stray-file-shipped",
     # of execution graphs

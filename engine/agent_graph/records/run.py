@@ -2,12 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from agent_graph.core.errors import Diagnostic
 from agent_graph.core.serialisation import INTERNAL, Record
 from agent_graph.records.evaluation import Evaluation
 from agent_graph.records.route import Route
 from agent_graph_rulesets.language import Status
+
+RunStage = Literal["actionable", "waiting-user", "blocked", "complete", "error", "cancelled"]
+
+
+def stage_of(status: Status, *, is_cancelled: bool) -> RunStage:
+    return "cancelled" if is_cancelled else status.value
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,8 @@ class RunStatus(Record):
     """Where a Run stands: its primary `route`, and the `attempts` of each stepped node, by key.
 
     `claims` are those whose end has not been logged. For `mcp`, `unapplied` says which of the
-    host's observations the Run has not taken, and why.
+    host's observations the Run has not taken, and why. `status` is the Evaluation's, unless the Run
+    is `cancelled`: then it has no `route`.
     """
 
     evaluation: Evaluation
@@ -41,6 +49,7 @@ class RunStatus(Record):
     attempts: Mapping[str, int]
     claims: tuple[Claim, ...] = ()
     unapplied: tuple[Diagnostic, ...] | None = None
+    status: RunStage = field(kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -12,16 +12,23 @@ from agent_graph.evaluator.projection import revision_of
 from agent_graph.records.route import Route
 from agent_graph.records.run import Claim, Timeline, TimelineStep
 from agent_graph.records.state import State
-from agent_graph.runs.codec import type_of
+from agent_graph.runs.codec import timestamp, type_of
 from agent_graph.runs.deciding.claims import idempotency_key
 from agent_graph.runs.deciding.draft import OneHead
-from agent_graph.runs.events import Event, Expired, GaveUp, SteppedLate
+from agent_graph.runs.deciding.timers import deadlines_of
+from agent_graph.runs.events import Event, Expired, GaveUp, Retried, SteppedLate
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.head import Head, Lease
 from agent_graph.runs.history import History
 from agent_graph.runs.rules.heads import satisfied
 from agent_graph_rulesets.language import STUCK, Outcome
 from agent_graph_rulesets.ranking import rank
+
+_AFTER_EXPIRY = {
+    None: "",
+    Outcome.UNVERIFIED: ", and nobody knows whether it happened: it is unverified",
+    Outcome.FAILED: ", and it has no retries left: it is failed",
+}
 
 
 def claim_of(head: Head, lease: Lease, route: Route | None = None) -> Claim:
@@ -35,13 +42,13 @@ def consequences_of(events: Iterable[Event], graph: str) -> Iterator[str]:
     for event in events:
         name = short_name(getattr(event.what, "node", None) or "", graph)
         match event.what:
-            case GaveUp(_, outcome):
-                yield f"gave up on {name}, which has no attempts left: it is {outcome}"
+            case GaveUp(_, outcome, timed_out):
+                cause = "whose deadline has passed" if timed_out else "which has no attempts left"
+                yield f"gave up on {name}, {cause}: it is {outcome}"
             case Expired(_, claim, outcome):
-                doubt = (
-                    f", and nobody knows whether it happened: it is {outcome}" if outcome else ""
-                )
-                yield f"the lease of claim {claim} on {name} has ended{doubt}"
+                yield f"the lease of claim {claim} on {name} has ended{_AFTER_EXPIRY[outcome]}"
+            case Retried(not_before=time):
+                yield f"{name} is to be tried again" + (f", from {time}" if time else "")
             case SteppedLate():
                 yield f"the step of {name} came late, so it is logged and changes nothing"
         stale = event.aftermath.stale
@@ -61,12 +68,15 @@ def past_of(
     """What only the events tell: what the Run gave up on or doubts, and the past of one node."""
     graph = RunGraph.of(program)
     run = OneHead(graph, head)
+    if head.is_cancelled:
+        yield "The Run was cancelled, so no work is handed out. Only run reset reopens it."
     for each, standing in head.standing.items():
         name = short_name(each, graph.id)
         when = event_name(standing.sequence)
         if standing.gave_up and each in head.state.outcomes:
             tries = counted(head.attempts.get(each, 0), "attempt")
-            yield f"The Run gave up on {name} at {when}, after {tries}."
+            cause = "when its deadline passed" if standing.timed_out else f"after {tries}"
+            yield f"The Run gave up on {name} at {when}, {cause}."
         elif _is_in_doubt(run, each):
             yield (
                 f"The lease of {head.leases[each].holder} on {name} ended at {when}, and nobody"
@@ -94,6 +104,13 @@ def past_of(
         yield f"It has no attempts left: only a step as {node.policy.then} is taken."
     elif limit or made:
         yield f"This is attempt {made + 1}{f' of {limit}' if limit else ''}."
+    if count := head.retries.get(key):
+        wait = f", from {head.not_before[key]}" if key in head.not_before else ""
+        yield f"This is retry {count} of {node.policy.retries}{wait}."
+    if deadline := deadlines_of(head, graph).get(key):
+        yield f"With no step or claim by {timestamp(deadline)}, it is {node.policy.then}."
+    if others := [short_name(each, graph.id) for each in node.policy.not_by]:
+        yield f"Whoever has stepped {listed(others)} may not complete it."
     if lease := head.open_leases.get(key):
         yield f"{lease.holder} claimed it at {event_name(lease.number)}."
 

@@ -14,6 +14,7 @@ from agent_graph.core.serialisation import Json, camel_case, without_none
 from agent_graph.runs.events import (
     Aftermath,
     Authorized,
+    Cancelled,
     Checkpointed,
     Claimed,
     Event,
@@ -28,6 +29,7 @@ from agent_graph.runs.events import (
     Renewed,
     Request,
     Resumed,
+    Retried,
     Started,
     Stepped,
     SteppedLate,
@@ -45,6 +47,7 @@ _TYPES: dict[Any, str] = {
     Authorized: "authorities.updated",
     Stepped: "run.stepped",
     SteppedLate: "step.late",
+    Retried: "step.retried",
     GaveUp: "run.gave-up",
     Claimed: "node.claimed",
     Released: "claim.released",
@@ -54,6 +57,7 @@ _TYPES: dict[Any, str] = {
     Recorded: "node.outcome-recorded",
     WasReset: "node.outcome-cleared",
     Migrated: "run.migrated",
+    Cancelled: "run.cancelled",
 }
 _FACTS_REPLACED = "facts.replaced"
 _KINDS = {name: kind for kind, name in _TYPES.items()} | {_FACTS_REPLACED: Observed}
@@ -79,7 +83,7 @@ def encoded(event: Event) -> WrittenEvent:
     detail = _fields_of(what) | _sender_of(event) | _fields_of(event.aftermath)
     if event.history:
         detail["history"] = event.history
-    if isinstance(what, Recorded) and not _sender_of(event):
+    if isinstance(what, Recorded) and detail.keys() <= {"detail"}:
         return written | detail  # the host's own `detail` is the event's, as the format has it
     return written | {"detail": detail} if detail else written
 
@@ -181,7 +185,7 @@ def _of_type(kind: type) -> Callable[[Json], Json]:
     return read
 
 
-_text, _list, _map = _of_type(str), _of_type(list), _of_type(dict)
+_text, _list, _map, _flag = _of_type(str), _of_type(list), _of_type(dict), _of_type(bool)
 
 
 def _count(value: Json) -> int:
@@ -211,21 +215,23 @@ def _history(value: Json) -> Json:
 _READERS: dict[str, Callable[[Json], Json]] = {
     **dict.fromkeys(["attempt", "claim", "lap"], _count),
     **dict.fromkeys(["authority", "by", "checkpoint", "idempotency_key"], _text),
-    **dict.fromkeys(["patch_digest", "refusal"], _text),
+    **dict.fromkeys(["nonce", "patch_digest", "refusal"], _text),
     **dict.fromkeys(["askers", "authorities", "cleared", "interrupted", "keys", "laps"], _texts),
     **dict.fromkeys(["outdated", "returned", "seen_first"], _texts),
     **dict.fromkeys(["observed", "patch", "set_aside"], _map),
     **dict.fromkeys(["left", "renamed", "stale"], _map_of(_text)),
-    "attempts": _map_of(_count),
+    **dict.fromkeys(["forced", "timed_out"], _flag),
+    **dict.fromkeys(["attempts", "retries"], _map_of(_count)),
+    **dict.fromkeys(["expires_at", "not_before"], _time),
+    "deadlines_from": _map_of(lambda value: value if value is None else _time(value)),
     "detail": lambda value: value,
-    "expires_at": _time,
     "graph": lambda value: StoredGraph(**_map_of(_text)(value)),
     "history": _history,
     "request": lambda value: Request(**_map_of(_text)(value)),
     "watched": _map_of(lambda value: value if value is None else _text(value)),
 }
 # Another program may use these names in its own way. No decision is worse for ignoring them.
-_IGNORED_IF_ODD = "keys", "by", "request", "authorities", "checkpoint", "history"
+_IGNORED_IF_ODD = "keys", "by", "request", "authorities", "checkpoint", "history", "nonce"
 _WITHOUT_AFTERMATH = None, Checkpointed, Resumed
 
 
@@ -233,7 +239,7 @@ _WITHOUT_AFTERMATH = None, Checkpointed, Resumed
 def _fields_by_key(kind: Any) -> dict[str, tuple[int, str, Callable[[Json], Json], bool]]:
     """For each key of a detail: its part of the event, its field, its reader, and its need."""
     if kind is Recorded:  # the rest of its detail is the host's own
-        parts = [(), (), ("by", "request")]
+        parts = [(), ("deadlines_from",), ("by", "request")]
     else:
         aftermath = () if kind in _WITHOUT_AFTERMATH else Aftermath._fields
         parts = [kind._fields if kind else (), aftermath, ("by", "request", "history")]

@@ -1,6 +1,6 @@
 """Every change that can be asked of a Run."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal, NamedTuple
 
 from agent_graph.core.serialisation import Json
@@ -54,11 +54,12 @@ class Authorize(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """With no `node`, it takes the best immediate one that nobody holds."""
+    """With no `node`, it takes the best immediate one that is free, `among` these keys or all."""
 
     node: str | None
     holder: str
     seconds: float
+    among: Collection[str] | None = None
 
 
 class Renew(NamedTuple):
@@ -71,9 +72,15 @@ class Release(NamedTuple):
 
 
 class Expire(NamedTuple):
-    """End the leases whose time is up. A scenario has no clock, so it names a `claim` to end."""
+    """End the leases and deadlines that are due. A scenario has no clock, so it names a `claim`."""
 
     claim: int | None = None
+
+
+class TimeOut(NamedTuple):
+    """Have a node's deadline pass, in a scenario."""
+
+    node: str
 
 
 class Checkpoint(NamedTuple):
@@ -100,10 +107,17 @@ class Migrate(NamedTuple):
     renames: Mapping[str, str] = {}
 
 
-HostCommand = Step | Observe | Authorize | Claim | Renew | Release | Expire | Checkpoint | Resume
+class Cancel(NamedTuple):
+    detail: Json = ABSENT
+    force: bool = False
+
+
+HostCommand = (
+    Step | Observe | Authorize | Claim | Renew | Release | Expire | TimeOut | Checkpoint | Resume
+)
 """What a host may send at any time. Proofs over Runs explore every one."""
 
-OperatorCommand = Record | Reset | Migrate
+OperatorCommand = Record | Reset | Migrate | Cancel
 """What an operator sends on purpose. Proofs assume that none is sent."""
 
 Command = HostCommand | OperatorCommand

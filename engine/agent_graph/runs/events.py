@@ -1,7 +1,7 @@
 """What can happen to a Run. `codec` has the form in which a file holds these events."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeGuard, TypeVar
 
 from agent_graph.core.keys import is_within
 from agent_graph.core.serialisation import Json
@@ -12,7 +12,9 @@ Value = TypeVar("Value")
 
 
 class Started(NamedTuple):
-    """The first event."""
+    """The first event. A Run whose id somebody chose has a `nonce`, since ids can come again."""
+
+    nonce: str | None = None
 
 
 class Observed(NamedTuple):
@@ -49,9 +51,24 @@ class SteppedLate(NamedTuple):
     refusal: str | None = None
 
 
+class Retried(NamedTuple):
+    """A node is tried again, after a `failed` step or, with no `outcome`, the end of a lease.
+
+    The step's patch is kept here and is not applied, so that the next try starts as this one did.
+    """
+
+    node: str
+    outcome: Outcome | None = None
+    patch: Mapping[str, Json] = {}
+    detail: Json = ABSENT
+    claim: int | None = None
+    not_before: str | None = None  # the end of its backoff
+
+
 class GaveUp(NamedTuple):
     node: str
     outcome: Outcome
+    timed_out: bool = False  # if not, its attempts were spent
 
 
 class Claimed(NamedTuple):
@@ -78,7 +95,7 @@ class Released(NamedTuple):
 
 
 class Expired(NamedTuple):
-    """A lease ended. It has an `outcome` if nobody knows whether the work was done."""
+    """A lease ended. It has an `outcome` if the node is not handed out again."""
 
     node: str
     claim: int
@@ -107,6 +124,11 @@ class Migrated(NamedTuple):
     renamed: Mapping[str, str] = {}
 
 
+class Cancelled(NamedTuple):
+    detail: Json = ABSENT
+    forced: bool = False
+
+
 class Foreign(NamedTuple):
     """An event of another program's, which a Run keeps and does not act on."""
 
@@ -121,6 +143,7 @@ Occurrence = (
     | Authorized
     | Stepped
     | SteppedLate
+    | Retried
     | GaveUp
     | Claimed
     | Renewed
@@ -131,8 +154,14 @@ Occurrence = (
     | Recorded
     | WasReset
     | Migrated
+    | Cancelled
     | Foreign
 )
+
+
+def is_step(what: Occurrence) -> TypeGuard[Stepped | Retried]:
+    """Whether it is a report that the Run took in time, recorded or retried."""
+    return isinstance(what, Stepped | Retried) and what.outcome is not None
 
 
 class Request(NamedTuple):
@@ -155,6 +184,7 @@ class Aftermath(NamedTuple):
     set_aside: Mapping[str, Json] = {}  # by path
     returned: Sequence[str] = ()  # the paths that have a value again after being set aside
     attempts: Mapping[str, int] | None = None  # the counts that went up
+    retries: Mapping[str, int] = {}  # the counts in a row that went up, or back to 0
     laps: Sequence[str] = ()  # the nodes whose laps began
     lap: int | None = None  # the count of laps and resets, if it went up
     outdated: Sequence[str] = ()  # the nodes that a lap made stale for the first time
@@ -162,6 +192,7 @@ class Aftermath(NamedTuple):
     watched: Mapping[str, str | None] = {}  # by path: the new last value's fingerprint
     left: Mapping[str, str] = {}  # by path: the fingerprint of a digest's value that was replaced
     graph: StoredGraph | None = None
+    deadlines_from: Mapping[str, str | None] = {}  # a time, or None if its time stops running
 
 
 class Event(NamedTuple):

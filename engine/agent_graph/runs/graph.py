@@ -42,6 +42,8 @@ class RunGraph:
         self.nodes: dict[str, RunNode] = {}  # by state key, in the order written
         self._add_frame(graphs[0], None)
         self.limited = [node for node in self.nodes.values() if node.policy.attempts]
+        self.timed = [node for node in self.nodes.values() if node.policy.deadline]
+        self.signed = [node for node in self.nodes.values() if node.policy.not_by]
         self.nodes_by_named_path = self._by_path(lambda node: node.named_paths)
         self.nodes_by_evidence_path = self._by_path(lambda node: node.evidence)
         self.nodes_by_watched_path = self._by_path(lambda node: node.watched_paths)
@@ -140,7 +142,11 @@ class RunGraph:
 
     def is_observed(self, path: str) -> bool:
         """Whether the policy lets this evidence come from outside."""
-        return self.policy.observed is None or path in self._observed_evidence
+        return self.policy.observed is None or self.is_listed(path)
+
+    def is_listed(self, path: str) -> bool:
+        """Whether the policy's `observed` covers this evidence. With no such list, it does not."""
+        return path in self._observed_evidence
 
     @cached_property
     def _observed_evidence(self) -> set[str]:
@@ -204,7 +210,9 @@ def _stored(policy: NodePolicy) -> dict[str, Json]:
         stored["then"] = policy.then.value
     if policy.repeatable:
         stored["repeatable"] = True
-    return stored
+    waits = {"retries": policy.retries, "backoff": policy.backoff, "deadline": policy.deadline}
+    more = waits | {"notBy": sorted(policy.not_by)}
+    return stored | {field: value for field, value in more.items() if value}
 
 
 def _version_of(text: str) -> str:

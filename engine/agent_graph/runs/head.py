@@ -15,6 +15,7 @@ from agent_graph.records.state import State
 from agent_graph.runs.deltas import merge_patched
 from agent_graph.runs.events import (
     Aftermath,
+    Cancelled,
     Claimed,
     Event,
     Expired,
@@ -24,9 +25,12 @@ from agent_graph.runs.events import (
     Recorded,
     Released,
     Renewed,
+    Retried,
+    Started,
     Stepped,
     SteppedLate,
     WasReset,
+    is_step,
     renamed_key,
     with_keys_renamed,
 )
@@ -53,13 +57,14 @@ class Standing(NamedTuple):
     sequence: int
     gave_up: bool = False
     authority: str | None = None  # the one that passed a Gate
+    timed_out: bool = False
 
 
 @dataclass(eq=False, repr=False)
 class Head:
     """Maps and sets are by state key, unless noted. Only `after` changes it, in a copy."""
 
-    run: str  # its id
+    run: str  # what tells it from every other Run: its nonce, or else its id
     entry: str
     state: State
     sequence: int = 0  # of the last event
@@ -78,6 +83,12 @@ class Head:
     watched: dict[str, str] = field(default_factory=dict)  # by path: its last value's fingerprint
     set_aside: dict[str, Json] = field(default_factory=dict)  # by path, while that is empty
     observed: Json = field(default_factory=dict)  # fingerprints of the host's file, as last taken
+    retries: dict[str, int] = field(default_factory=dict)  # in a row
+    not_before: dict[str, str] = field(default_factory=dict)  # when its latest backoff ends
+    deadlines_from: dict[str, str] = field(default_factory=dict)  # while its time is running
+    # The keys under which a node's steps were logged, which a migration may have renamed since.
+    stepped_as: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    is_cancelled: bool = False
 
     @property
     def is_guarded(self) -> bool:
@@ -108,7 +119,13 @@ class Head:
         # A lease outlives the lap that its own end starts, so that its late step can settle it.
         expiring = self.leases.get(what.node) if isinstance(what, Expired) else None
         self._note_aftermath(event.aftermath, number)
+        if is_step(what) and what.node not in (keys := self.stepped_as.get(what.node, ())):
+            self.stepped_as[what.node] = (*keys, what.node)
         match what:
+            case Started():
+                self.run = what.nonce or self.run
+            case Retried():
+                self._note_retry(what)
             case Stepped():
                 self._note_outcome(what.node, Standing(number, authority=what.authority))
                 self.interrupted.discard(what.node)
@@ -135,14 +152,20 @@ class Head:
                 if what.claim and not what.refusal:
                     self.leases.pop(what.node, None)
             case GaveUp():
-                self._note_outcome(what.node, Standing(number, gave_up=True))
+                self._note_outcome(what.node, Standing(number, True, timed_out=what.timed_out))
             case Recorded():
                 self.standing.pop(what.node, None)
+                self._note_retry_counts({what.node: 0})
+            case Cancelled():
+                self.is_cancelled = True
             case WasReset():
+                self.is_cancelled = False
                 self.attempts = _outside(self.attempts, what.node)
                 self.leases = _outside(self.leases, what.node)
             case Migrated():
                 self._rename(what.renamed)
+        if clocks := event.aftermath.deadlines_from:  # after any renames, whose new keys it has
+            self.deadlines_from = merge_patched(self.deadlines_from, clocks)
 
     def _note_aftermath(self, aftermath: Aftermath, number: int) -> None:
         if graph := aftermath.graph:
@@ -151,6 +174,7 @@ class Head:
                 self.graphs[graph.version] = graph.text
         if aftermath.attempts:
             self.attempts.update(aftermath.attempts)
+        self._note_retry_counts(aftermath.retries)
         if aftermath.watched:
             self.watched = merge_patched(self.watched, aftermath.watched)
         self.set_aside.update(aftermath.set_aside)
@@ -177,6 +201,21 @@ class Head:
         if aftermath.laps:
             self.outdated.update(aftermath.outdated, aftermath.stale)
         self.interrupted.update(aftermath.interrupted)
+
+    def _note_retry_counts(self, counts: Mapping[str, int]) -> None:
+        for key, count in counts.items():
+            self.not_before.pop(key, None)
+            if count:
+                self.retries[key] = count
+            else:
+                self.retries.pop(key, None)
+
+    def _note_retry(self, retry: Retried) -> None:
+        if retry.not_before:
+            self.not_before[retry.node] = retry.not_before
+        if retry.outcome:
+            self.leases.pop(retry.node, None)
+            self.interrupted.discard(retry.node)
 
     def _note_outcome(self, key: str, standing: Standing) -> None:
         self.standing[key] = standing
@@ -212,6 +251,12 @@ class Head:
         self.standing = with_keys_renamed(self.standing, renames)
         self.stale = with_keys_renamed(self.stale, renames)
         self.pieces = with_keys_renamed(self.pieces, renames)
+        self.retries = with_keys_renamed(self.retries, renames)
+        self.not_before = with_keys_renamed(self.not_before, renames)
+        self.deadlines_from = with_keys_renamed(self.deadlines_from, renames)
+        stepped_as, self.stepped_as = self.stepped_as, {}
+        for new, keys in zip(renamed(stepped_as), stepped_as.values(), strict=True):
+            self.stepped_as[new] = (*self.stepped_as.get(new, ()), *keys)
         self.outdated = set(renamed(self.outdated))
         self.interrupted = set(renamed(self.interrupted))
         self.seen_first = set(renamed(self.seen_first))

@@ -9,25 +9,21 @@ from uuid import uuid4
 from agent_graph.core.lazy import cached_property
 from agent_graph.core.serialisation import INTERNAL, Json, Record
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
-from agent_graph.evaluator.program import require_entry
 from agent_graph.records.state import RUN_SCHEMA, State
 from agent_graph.runs import codec
 from agent_graph.runs.commands import Command, Sender
 from agent_graph.runs.deciding.decide import decide
-from agent_graph.runs.deciding.draft import Ruling
-from agent_graph.runs.deltas import fingerprints_at
+from agent_graph.runs.deciding.draft import Draft, Ruling
+from agent_graph.runs.deciding.start import first_event
 from agent_graph.runs.events import (
-    Aftermath,
     Event,
     Migrated,
     Recorded,
     Renewed,
     Request,
     Started,
-    StoredGraph,
     with_keys_renamed,
 )
-from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.head import Head
 from agent_graph.runs.history import History, history_detail
 from agent_graph.runs.receipts import Receipts, receipts_in
@@ -64,7 +60,7 @@ class RunLog(Record):
         return head
 
     @cached_property
-    def _receipts(self) -> Receipts:
+    def _receipts(self) -> Mapping[str, Event]:
         return {name: event for event in self._events for name in receipts_in(event)}
 
     @cached_property
@@ -111,20 +107,19 @@ def new_run(
     by: str | None = None,
     request: Request | None = None,
     now: datetime | None = None,
+    id: str | None = None,
 ) -> AnyRun:
-    require_entry(program)
-    if schema := program.definitions.policy.facts:
-        schema.require_fit(state.facts)
-    time = codec.timestamp(now or datetime.now(UTC))
-    history = history_detail(state, state) if with_history else None
-    aftermath = Aftermath()
-    if is_guarded:
-        graph = RunGraph.of(program)
-        watched = fingerprints_at(graph.nodes_by_watched_path, state.facts)
-        aftermath = Aftermath(watched=watched, graph=StoredGraph(graph.version, graph.text))
-    events = (codec.encoded(Event(1, time, Started(), aftermath, by, request, history)),)
-    identity = str(uuid4()), program.provider, program.graph, program.entry
-    return kind(*identity, workspace, time, time, state.facts, {}, state.authorities, events)
+    now = now or datetime.now(UTC)
+    nonce = str(uuid4())
+    started = Started(nonce if id else None)
+    head = Head(nonce, program.entry, state)
+    event = first_event(Draft(head, {}, now, by, request), program, started, is_guarded=is_guarded)
+    event = event._replace(history=history_detail(state, state) if with_history else None)
+    identity = id or nonce, program.provider, program.graph, program.entry
+    events = (codec.encoded(event),)
+    return kind(
+        *identity, workspace, event.at, event.at, state.facts, {}, state.authorities, events
+    )
 
 
 def ruling_on(
@@ -133,8 +128,11 @@ def ruling_on(
     command: Command,
     sender: Sender = Sender(),
     now: datetime | None = None,
+    *,
+    has_clock: bool = True,
 ) -> Ruling:
-    return decide(run._head, run._receipts, program, command, sender, now or datetime.now(UTC))
+    now = now or datetime.now(UTC)
+    return decide(run._head, run._receipts, program, command, sender, now, has_clock=has_clock)
 
 
 def with_ruling(run: AnyRun, ruling: Ruling) -> AnyRun:
@@ -158,7 +156,7 @@ def with_ruling(run: AnyRun, ruling: Ruling) -> AnyRun:
         written.append(codec.encoded(event))
         events.append(event)
         receipts |= dict.fromkeys(receipts_in(event), event)
-        records = _records_after(records, event, state)
+        records = records_after(records, event, state)
         before = state
     changed = replace(
         run,
@@ -173,7 +171,7 @@ def with_ruling(run: AnyRun, ruling: Ruling) -> AnyRun:
     return changed
 
 
-def _records_after(records: Mapping[str, Json], event: Event, state: State) -> dict[str, Json]:
+def records_after(records: Mapping[str, Json], event: Event, state: State) -> dict[str, Json]:
     """A file keeps each outcome with its time, and with the detail that the host gave."""
     if isinstance(event.what, Migrated):
         records = with_keys_renamed(records, event.what.renamed)

@@ -22,7 +22,7 @@ from agent_graph.runs.deltas import (
     value_at,
     with_value,
 )
-from agent_graph.runs.events import Stepped
+from agent_graph.runs.events import is_step
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.head import Head
 from agent_graph.runs.log import RunLog, head_of, history_of, new_run, ruling_on, with_ruling
@@ -33,7 +33,7 @@ from agent_graph_rulesets.language import Outcome
 Move = Mapping[str, Json]
 
 _WORKER = "a worker"
-_LEASE_SECONDS = 86_400  # a lease ends only by a move
+_LEASE_SECONDS = 600
 
 
 class Playing(NamedTuple):
@@ -67,8 +67,8 @@ class Playing(NamedTuple):
             if LAPS not in facts and not _has_evidence(self.program, facts):
                 start = Playing.start(self.program, State(facts, None, state.authorities))
                 return start._replace(is_new=False)
-        sender = Sender(_WORKER if isinstance(command, commands.Claim) else None)
-        ruling = ruling_on(self.run, self.program, command, sender)
+        sender = Sender(command.holder if isinstance(command, commands.Claim) else move.get("by"))
+        ruling = ruling_on(self.run, self.program, command, sender, has_clock=False)
         if ruling.refusal:
             raise ruling.refusal
         return self._noting(ruling, command)
@@ -107,11 +107,13 @@ class Playing(NamedTuple):
                 claim = lease.number if lease else 0 if move.get("late") else None
                 return commands.Step(key, outcome, move.get("patch", {}), about, claim=claim)
             case {"claim": key}:
-                return commands.Claim(key, _WORKER, _LEASE_SECONDS)
+                return commands.Claim(key, move.get("by", _WORKER), _LEASE_SECONDS)
             case {"release": key}:
                 return commands.Release(self._open_claim(key))
             case {"expire": key}:
                 return commands.Expire(self._open_claim(key))
+            case {"timeout": key}:
+                return commands.TimeOut(key)
             case {"record": key}:
                 return commands.Record(graph.node(key).key, outcome)
             case {"reset": key}:
@@ -134,7 +136,7 @@ class Playing(NamedTuple):
         for event, _, progress in ruling.changes:
             done_at |= dict.fromkeys(progress.done, event.sequence)
             worked_at |= dict.fromkeys(progress.working, event.sequence)
-            tried |= {event.what.node} if isinstance(event.what, Stepped) else set()
+            tried |= {event.what.node} if is_step(event.what) else set()
         if not isinstance(command, commands.Release):
             tried |= self.head.open_leases.keys() - ruling.head.open_leases.keys()
         run = with_ruling(self.run, ruling)

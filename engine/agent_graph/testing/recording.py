@@ -12,12 +12,14 @@ from agent_graph.records.state import LAPS, State
 from agent_graph.runs import events
 from agent_graph.runs.deltas import fingerprint, with_value, without
 from agent_graph.runs.events import Event
+from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.log import RunLog, events_of, history_of
 from agent_graph.runs.moves import Move, Playing, facts_move
 from agent_graph.testing.generation import expected_of, write_new
+from agent_graph_rulesets.language import Outcome
 
 _COMMENT = "Generated: it records what this Run does today. Review it before you rely on it."
-_LEADING_TO_GIVING_UP = events.Stepped, events.Expired, events.GaveUp
+_LEADING_TO_GIVING_UP = events.Stepped, events.Retried, events.Expired, events.GaveUp
 
 
 class _Moment(NamedTuple):
@@ -51,15 +53,16 @@ def scenario_of(name: str, graph: str, entry: str | None, **fields: Json) -> dic
 
 
 def _moments(past: list[tuple[Event, State | None]]) -> list[_Moment]:
-    """Giving up is part of the move that made it due."""
+    """Giving up for want of attempts is part of the move that made it due, and so is a retry."""
     moments: list[_Moment] = []
     for event, state in past:
         assert state, "every state is known"
         follows = moments and isinstance(moments[-1].event.what, _LEADING_TO_GIVING_UP)
-        if follows and isinstance(event.what, events.GaveUp):
-            moments[-1] = moments[-1]._replace(settled=state)
-        else:
-            moments.append(_Moment(event, state, state))
+        match event.what:
+            case events.GaveUp(timed_out=False) | events.Retried(outcome=None) if follows:
+                moments[-1] = moments[-1]._replace(settled=state)
+            case _:
+                moments.append(_Moment(event, state, state))
     return moments
 
 
@@ -106,6 +109,8 @@ def _possible_moves(playing: Playing, event: Event, after: State) -> Iterator[Mo
     """The moves that may have caused an event."""
     before = _as_read(playing.program, playing.head.state)
     set_aside = event.aftermath.set_aside
+    # Names are no business of a test, unless the policy goes by them.
+    sender = {"by": event.by} if event.by and RunGraph.of(playing.program).signed else {}
     match event.what:
         case events.Stepped(key, outcome) | events.Recorded(key, outcome) if _is_recording(event):
             yield {"record": key, "outcome": outcome.value}
@@ -113,12 +118,15 @@ def _possible_moves(playing: Playing, event: Event, after: State) -> Iterator[Mo
             old = without(before.facts, set_aside)
             new = after.facts
             patch = _full_patch(*({k: f[k] for k in keys or () if k in f} for f in (old, new)))
-            is_late = bool(claim) and key not in playing.head.open_leases
-            extras = {name: value for name, value in [("patch", patch), ("late", is_late)] if value}
-            yield {"step": key, "outcome": outcome.value, **extras}
-            yield {"step": key, "outcome": outcome.value, **extras, "patch": _with(patch, event)}
+            step = _step(playing, key, outcome, claim) | sender
+            yield step | {"patch": patch} if patch else step
+            yield step | {"patch": _with(patch, event)}
+        case events.Retried(key, claim=claim):
+            yield _step(playing, key, Outcome.FAILED, claim) | sender
+        case events.GaveUp(key, timed_out=True):
+            yield {"timeout": key}
         case events.Claimed(key) | events.GaveUp(key):
-            yield {"claim": key}
+            yield {"claim": key} | sender
         case events.Released(key):
             yield {"release": key}
         case events.Expired(key):
@@ -130,6 +138,11 @@ def _possible_moves(playing: Playing, event: Event, after: State) -> Iterator[Mo
         case _:  # a scenario leaves it to the lap to set evidence aside
             yield facts_move(without(before.facts, set_aside), after.facts)
             yield facts_move(before.facts, _with(after.facts, event))
+
+
+def _step(playing: Playing, key: str, outcome: Outcome, claim: int | None) -> dict[str, Json]:
+    is_late = bool(claim) and key not in playing.head.open_leases
+    return {"step": key, "outcome": outcome.value, **({"late": True} if is_late else {})}
 
 
 def _is_recording(event: Event) -> bool:

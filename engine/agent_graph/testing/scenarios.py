@@ -21,7 +21,7 @@ from agent_graph.testing.cases import Case, Evaluator, mismatches_in
 # These refusals mean that the Graph or its policy has since barred the way.
 _NOT_OFFERED = (
     "route-stale", "attempts-exhausted", "outcome-unhandled", "claim-stale",
-    "evidence-foreign", "evidence-missing",
+    "evidence-foreign", "evidence-missing", "same-person",
     "run-finished", "run-busy", "run-recovering", "run-committed",
 )  # fmt: skip
 

@@ -17,6 +17,8 @@ _TITLES: dict[type, str] = {
     events.Started: "started",
     events.Stepped: "{node} {outcome}",
     events.SteppedLate: "{node} reported late as {outcome}",
+    events.Retried: "{node} to be tried again",
+    events.Cancelled: "cancelled",
     events.GaveUp: "gave up on {node}, as {outcome}",
     events.Migrated: "moved to a changed Graph",
     events.Checkpointed: "checkpoint",
@@ -41,7 +43,7 @@ class EventNames:
         self._steps_so_far: dict[int, int] = {}
         self._steps: set[int] = set()
         for event in log if counts_steps else ():
-            if isinstance(event.what, events.Stepped):
+            if events.is_step(event.what):
                 self._steps.add(event.sequence)
             self._steps_so_far[event.sequence] = len(self._steps)
 
@@ -161,6 +163,9 @@ class EventStory:
             + ("" if key == getattr(what, "node", "") else f" of {self._name(key)}")
             for key, count in (event.aftermath.attempts or {}).items()
         ]
+        notes += (f"retry {count}" for count in event.aftermath.retries.values() if count)
+        if isinstance(what, events.GaveUp) and what.timed_out:
+            notes.append("since its deadline had passed")
         if isinstance(what, events.Claimed):
             notes += [f"attempt {what.attempt}", f"held until {what.expires_at}"]
         if (detail := getattr(what, "detail", ABSENT)) is not ABSENT:

@@ -1,5 +1,6 @@
 """The schemas of what authors write: a Provider's definitions, its policy and its test cases."""
 
+from agent_graph.core import durations
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.schemas.vocabulary import (
     ANYTHING,
@@ -29,6 +30,7 @@ from agent_graph.formats.schemas.vocabulary import (
     fields_of,
     list_of,
     map_of,
+    matching,
     one_of,
     record,
 )
@@ -257,6 +259,11 @@ TEST_CASE = record(
 )
 
 
+_DURATION = either(
+    lambda value: isinstance(value, str),
+    matching(durations.PATTERN, "a duration such as 30s, 5m, 4h or 3d"),
+    {"type": "number", "min": 0, "max": durations.LONGEST},
+)
 _NODE_POLICY = record(
     "a node's policy",
     {},
@@ -266,6 +273,10 @@ _NODE_POLICY = record(
         "keep": BOOLEAN,
         "evidenceMayChange": BOOLEAN,
         "repeatable": BOOLEAN,
+        "retries": {"type": "integer", "min": 0, "max": 1_000},
+        "backoff": _DURATION,
+        "deadline": _DURATION,
+        "notBy": list_of(FILLED_TEXT),
     },
 )
 POLICY = record(

@@ -136,6 +136,10 @@ a node's policy:
   keep: Whether its work stays good when an earlier node is done again.
   evidenceMayChange: Whether its evidence may take a new value without starting a lap.
   repeatable: Whether its external Action may be done twice.
+  retries: How many times in a row a failed step or an ended lease is tried again.
+  backoff: The wait before the first retry, doubled for each one after it. Seconds, or text such as 30s.
+  deadline: How long it may be offered with no step or claim before the Run gives up on it. Seconds, or text such as 3d.
+  notBy: State keys. Whoever has stepped one of them may not complete this node.
 
 a test case:
   name: What the case shows.
@@ -209,6 +213,8 @@ a move:
   claim: The state key of a node to claim.
   release: The state key of a node whose claim is given back.
   expire: The state key of a node whose lease ends.
+  timeout: The state key of a node whose deadline passes.
+  by: Who takes the step or the claim.
   record: The state key of a node whose outcome is recorded, with no step.
   reset: The state key of a node to be done again.
   downstream: Whether the nodes after it are reset too.

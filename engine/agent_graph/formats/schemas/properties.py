@@ -109,11 +109,20 @@ def _move(kind: str, subject: Rules, **optional: Rules) -> Rules:
 
 
 _MOVES = {
-    "step": _move("step", FILLED_TEXT, outcome=OUTCOME, patch=OBJECT, about=OBJECT, late=BOOLEAN),
+    "step": _move(
+        "step",
+        FILLED_TEXT,
+        outcome=OUTCOME,
+        patch=OBJECT,
+        about=OBJECT,
+        late=BOOLEAN,
+        by=FILLED_TEXT,
+    ),
     "authorities": _move("authorities", AUTHORITIES),
-    "claim": _move("claim", FILLED_TEXT),
+    "claim": _move("claim", FILLED_TEXT, by=FILLED_TEXT),
     "release": _move("release", FILLED_TEXT),
     "expire": _move("expire", FILLED_TEXT),
+    "timeout": _move("timeout", FILLED_TEXT),
     "record": _move("record", FILLED_TEXT, outcome=OUTCOME),
     "reset": _move("reset", FILLED_TEXT, downstream=BOOLEAN),
     "facts": _move("facts", OBJECT, about=OBJECT),

@@ -49,7 +49,9 @@ class _Loader:
         ):
             stage()
             self._faults.raise_any()
-        policy = read_policy(self._root, self._graphs, self._faults) if with_policy else Policy()
+        policy = Policy()
+        if with_policy:
+            policy = read_policy(self._root, self._graphs, self._actions.loaded, self._faults)
         self._faults.raise_any()
         return Definitions(
             id=self._manifest.value["id"],

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from agent_graph.core.durations import seconds_in
 from agent_graph.core.errors import require_type, unknown_name
 from agent_graph.core.lazy import cached_property
 from agent_graph.core.serialisation import Json
@@ -170,6 +171,10 @@ class NodePolicy(NamedTuple):
     keep: bool = False
     evidence_may_change: bool = False
     repeatable: bool = False
+    retries: int = 0
+    backoff: float = 0  # in seconds, as the deadline is
+    deadline: float | None = None
+    not_by: tuple[str, ...] = ()
 
     @classmethod
     def from_dict(cls, written: Mapping[str, Json]) -> "NodePolicy":
@@ -179,6 +184,10 @@ class NodePolicy(NamedTuple):
             keep=written.get("keep", False),
             evidence_may_change=written.get("evidenceMayChange", False),
             repeatable=written.get("repeatable", False),
+            retries=int(written.get("retries", 0)),
+            backoff=seconds_in(written.get("backoff", 0)),
+            deadline=seconds_in(written["deadline"]) if "deadline" in written else None,
+            not_by=tuple(written.get("notBy", ())),
         )
 
 

@@ -11,6 +11,7 @@ from agent_graph.evaluator.projection import revision_of
 from agent_graph.records.state import State
 from agent_graph.runs.commands import (
     Authorize,
+    Cancel,
     Checkpoint,
     Claim,
     Command,
@@ -24,8 +25,9 @@ from agent_graph.runs.commands import (
     Resume,
     Sender,
     Step,
+    TimeOut,
 )
-from agent_graph.runs.deciding import claims, migration, observations, operator, steps
+from agent_graph.runs.deciding import claims, migration, observations, operator, steps, timers
 from agent_graph.runs.deciding.draft import Draft, Ruling
 from agent_graph.runs.deltas import fingerprint
 from agent_graph.runs.events import Checkpointed, Claimed, Event, Request, Resumed
@@ -42,11 +44,13 @@ def decide(
     command: Command,
     sender: Sender,
     now: datetime,
+    *,
+    has_clock: bool = True,
 ) -> Ruling:
     """The events that a command comes to, or else its refusal, which is raised.
 
-    `program` is today's Graph. A step, a claim, a reset and a migration need it. With none, the
-    other commands go by the Graph that the Run has stored.
+    `program` is today's Graph. A step, a claim, a reset, a migration and a cancellation need it.
+    With none, the other commands go by the Graph that the Run has stored.
     """
     request = None if sender.request_id is None else request_for(command, sender.request_id)
     if earlier := earlier_event(request, receipts):
@@ -56,10 +60,10 @@ def decide(
     if isinstance(command, Step) and steps.was_taken(command, receipts):
         return Ruling([], head)
 
-    draft = Draft(head, receipts, now, sender.by, request)
     graph = _graph_to_go_by(head, program, command)
-    if graph and (due := claims.leases_due(draft)):
-        claims.end_leases(draft, graph, due, is_own=isinstance(command, Expire))
+    draft = Draft(head, receipts, now, sender.by, request, graph, has_clock=has_clock)
+    if graph and (head.leases or head.deadlines_from):
+        timers.end_what_is_due(draft, graph, is_own=isinstance(command, Expire))
     return _carried_out(draft, graph, program, command)
 
 
@@ -67,6 +71,8 @@ def request_for(content: tuple[object, ...], request_id: str) -> Request:
     fields = [[] if field is ABSENT else [field] for field in content]
     if isinstance(content, Checkpoint):  # the Run and its copy have the same event
         fields = [[content.name]]
+    if isinstance(content, Claim):  # it is the same request, whichever nodes were free for it
+        fields = [[content.node], [content.holder], [content.seconds]]
     return Request(request_id, fingerprint([type(content).__name__, *fields]))
 
 
@@ -86,7 +92,7 @@ def _graph_to_go_by(
     head: Head, program: AgentGraphProgram | None, command: Command
 ) -> RunGraph | None:
     """An operator mends a Run whose Graph has changed, so until then the stored Graph counts."""
-    if isinstance(command, Reset | Migrate | Checkpoint | Resume):
+    if isinstance(command, Reset | Migrate | Cancel | Checkpoint | Resume):
         return migration.intact_graph(head)
     if not program:
         return head.stored_graph()
@@ -117,7 +123,10 @@ def _carried_out(
             claims.release(draft, command)
         case Expire():
             if graph and (lease := claims.lease_numbered(draft.head, command.claim or 0)):
-                claims.end_leases(draft, graph, [lease], is_own=True)
+                timers.end_lease(draft, graph, lease, is_own=True)
+        case TimeOut():
+            assert graph
+            timers.time_out(draft, graph, graph.node(command.node))
         case Checkpoint():
             copy = State(state.facts) if command.is_copy else None
             draft.log(Checkpointed(command.name), state=copy)
@@ -132,6 +141,9 @@ def _carried_out(
             assert program
             require_entry(program)
             migration.migrate(draft, RunGraph.of(program), command)
+        case Cancel():
+            assert program
+            operator.cancel(draft, graph or RunGraph.of(program), command)
         case _:
             assert_never(command)
     return draft.ruling()

@@ -1,6 +1,6 @@
 """A decision in the making: the events so far, and the head that they lead to."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from agent_graph.core.errors import AgentGraphError
@@ -8,24 +8,33 @@ from agent_graph.core.lazy import cached_property
 from agent_graph.evaluator.agent_graphs.flow import Flow
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.session.sets import NONE, StateSet, every_if
+from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, every_if
 from agent_graph.records.state import LAPS, State
 from agent_graph.runs.codec import timestamp
-from agent_graph.runs.deltas import has_value, is_same
+from agent_graph.runs.deltas import has_value, is_same, patch_between
 from agent_graph.runs.events import (
     Aftermath,
+    Checkpointed,
     Event,
+    GaveUp,
     Occurrence,
+    Recorded,
     Renewed,
     Request,
+    Resumed,
+    Retried,
+    Stepped,
     StoredGraph,
+    WasReset,
 )
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.head import Head, Lease
 from agent_graph.runs.nodes import RunNode
 from agent_graph.runs.receipts import Receipts
-from agent_graph.runs.rules.heads import Prospects
+from agent_graph.runs.rules.admission import is_left_waiting
+from agent_graph.runs.rules.heads import Prospects, retries_at
 from agent_graph_rulesets.language import Outcome
+from agent_graph_rulesets.retries import Retries
 
 
 class Progress(NamedTuple):
@@ -59,6 +68,8 @@ class Ruling(NamedTuple):
 class OneState(SingleState):
     """One state of a Run, as a `Result` for the rules."""
 
+    is_cancelled = False
+
     def __init__(self, graph: RunGraph, entry: str, state: State) -> None:
         super().__init__(state)
         self.graph = graph
@@ -66,7 +77,8 @@ class OneState(SingleState):
 
     @cached_property
     def prospects(self) -> Prospects:
-        return Prospects(self.graph, Scope.of(Flow(self.graph.compiled, self), self._entry))
+        top = Scope.of(Flow(self.graph.compiled, self), self._entry)
+        return Prospects(self.graph, top, self.is_cancelled)
 
     @property
     def ending(self) -> Outcome | None:
@@ -85,6 +97,7 @@ class OneHead(OneState):
     def __init__(self, graph: RunGraph, head: Head) -> None:
         super().__init__(graph, head.entry, head.state)
         self.head = head
+        self.is_cancelled = head.is_cancelled
 
     def spent(self, node: RunNode) -> StateSet:
         limit = node.policy.attempts
@@ -94,12 +107,18 @@ class OneHead(OneState):
         lease = self.head.leases.get(node.key)
         return every_if(lease and not lease.is_expired)
 
+    def retries(self, node: RunNode) -> Partition[Retries]:
+        return {retries_at(node, self.head.retries.get(node.key, 0)): EVERY}
+
     def remembers(self, path: str) -> StateSet:
         return every_if(path in self.head.watched or has_value(self.state.facts, path))
 
 
 class Draft:
-    """`by` and `request` go into the event that is the command's own."""
+    """`by` and `request` go into the event that is the command's own.
+
+    Deadlines run by the `graph`. Without a clock, as in a scenario, nothing comes due by itself.
+    """
 
     def __init__(
         self,
@@ -108,7 +127,12 @@ class Draft:
         now: datetime,
         by: str | None = None,
         request: Request | None = None,
+        graph: RunGraph | None = None,
+        *,
+        has_clock: bool = True,
     ) -> None:
+        self.graph = graph
+        self.has_clock = has_clock
         self.head = head
         self.receipts = receipts
         self.now = now
@@ -152,8 +176,42 @@ class Draft:
         sender = (self.by, self.request) if is_own else ()
         event = Event(number, timestamp(self.now), what, aftermath, *sender)
         state = State(facts, event.outcomes_after(head.state.outcomes), state.authorities)
-        self.changes.append(Change(event, state, progress))
         self.head = head.after([event], state)
+        if clocks := self._deadlines_patch(event):
+            event = event._replace(aftermath=aftermath._replace(deadlines_from=clocks))
+            self.head = head.after([event], state)
+        self.changes.append(Change(event, state, progress))
+
+    def has_come(self, time: datetime) -> bool:
+        return self.has_clock and time <= self.now
+
+    def after(self, seconds: float) -> str:
+        """The time that is so long from now."""
+        try:
+            return timestamp(self.now + timedelta(seconds=seconds))
+        except OverflowError:
+            message = "this wait would end after the last date that can be written"
+            raise AgentGraphError("option-invalid", message) from None
 
     def ruling(self, refusal: AgentGraphError | None = None, lease: Lease | None = None) -> Ruling:
         return Ruling(self.changes, self.head, refusal, lease)
+
+    def _deadlines_patch(self, event: Event) -> dict[str, str | None]:
+        """The deadlines that this last event starts, starts anew or stops."""
+        head = self.head
+        graph = self.graph
+        if not (graph and head.is_guarded and (graph.timed or head.deadlines_from)):
+            return {}
+        if isinstance(event.what, Renewed | Checkpointed | Resumed):  # they alter no offer
+            return {}
+        run = self.under(graph)
+        running = dict(head.deadlines_from)
+        if isinstance(event.what, Stepped | Retried | GaveUp | Recorded | WasReset):
+            running.pop(event.what.node, None)
+        # Nobody can claim a node during its backoff, so that time does not count.
+        since = {
+            node.key: running.get(node.key) or max(event.at, head.not_before.get(node.key, ""))
+            for node in graph.timed
+            if is_left_waiting(run, node)
+        }
+        return dict(patch_between(head.deadlines_from, since))

@@ -64,6 +64,7 @@ def migrate(draft: Draft, graph: RunGraph, command: Migrate) -> None:
     watched = {path: last for path, last in head.watched.items() if path in paths}
     watched |= fingerprints_at(paths, facts)
     aftermath = aftermath._replace(watched=watch_patch(head, watched), graph=draft.adopting(graph))
+    draft.graph = graph
     draft.log(Migrated(renames), aftermath, State(facts, None, head.state.authorities))
     _require_accepted(_harm(head, earlier, draft.head, graph), migrating=True)
 

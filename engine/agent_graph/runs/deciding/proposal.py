@@ -19,6 +19,7 @@ from agent_graph.runs.rules.effects import Act, Edit, Effects
 from agent_graph.runs.rules.tables import fired
 from agent_graph_rulesets.answers import InterruptionTable
 from agent_graph_rulesets.checks import ABSENT
+from agent_graph_rulesets.retries import Count
 
 
 class Proposal:
@@ -101,6 +102,7 @@ class Proposal:
         return lost._replace(
             set_aside={**gaps, **lost.set_aside},
             attempts=attempts if attempts or (self.act and self.act.is_report) else None,
+            retries=self._retry_counts(),
             laps=[node.key for node in effects.lapping],
             lap=self.after.state.facts[LAPS] if effects.lapping else None,
             outdated=[node.key for node in effects.stale if node.key not in head.outdated],
@@ -109,6 +111,16 @@ class Proposal:
             left={path: self._last[path] for path in effects.unlike_last if path in digests},
             graph=self._draft.adopting(self.graph),
         )
+
+    def _retry_counts(self) -> dict[str, int]:
+        counts = {}
+        for node, (change,) in self.effects.retry_counts.items():
+            count = self.head.retries.get(node.key, 0)
+            if change is Count.GOES_UP:
+                counts[node.key] = count + 1
+            elif change is Count.CLEARED and count:
+                counts[node.key] = 0
+        return counts
 
     def _is_interrupted(self, node: RunNode) -> bool:
         if self.act and self.act.node is node:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from agent_graph.core.errors import AgentGraphError, Diagnostic
+from agent_graph.core.keys import is_within
 from agent_graph.core.text import listed, shortened
 from agent_graph.formats.files.json_text import compact_json
 from agent_graph.runs.commands import Facts
@@ -10,14 +11,15 @@ from agent_graph.runs.deciding.draft import Draft, OneHead, OneState
 from agent_graph.runs.deciding.proposal import Proposal
 from agent_graph.runs.deltas import fingerprint, is_same, leaves, value_at
 from agent_graph.runs.nodes import RunNode
-from agent_graph.runs.receipts import of_value
-from agent_graph.runs.rules import admission
-from agent_graph.runs.rules.hazards import Hazards, reopens
+from agent_graph.runs.receipts import of_person, of_value
+from agent_graph.runs.rules import admission, signatures
+from agent_graph.runs.rules.hazards import Hazards, Rollback, reopens
 from agent_graph.runs.rules.tables import Verdicts, fired, refusal_of
 from agent_graph_rulesets.answers import AnswerTable
 from agent_graph_rulesets.checks import ABSENT, find
 from agent_graph_rulesets.guarantees import GuaranteeTable
 from agent_graph_rulesets.language import Outcome, Rule
+from agent_graph_rulesets.people import PersonTable
 from agent_graph_rulesets.steps import Admission
 
 _LONGEST_VALUE = 80
@@ -35,7 +37,10 @@ def require_acceptable(
     draft: Draft, proposal: Proposal, *, says_what_about: bool, by_agent: bool = False
 ) -> None:
     """Raise the first refusal of a step that is admitted, or of an observation."""
+    if proposal.before.is_cancelled:
+        require_same_ending(proposal.before, proposal.after)
     _require_own_evidence(proposal, by_agent)
+    require_signed(signatures.of_change(proposal.effects, proposal.after))
     if schema := proposal.graph.policy.facts:
         schema.require_fit(proposal.patched)
     _require_guarantees(proposal)
@@ -45,10 +50,44 @@ def require_acceptable(
 
 
 def require_same_ending(before: OneHead, after: OneState) -> None:
-    """For a change that alters no evidence, and so can break no other guarantee."""
-    rule = fired(GuaranteeTable(), bool(reopens(before, after)), *[False] * 5)
+    """The first of the guarantees alone. A cancelled Run's ending is all that it had to offer."""
+    ending: str | None = before.ending
+    is_altered = bool(reopens(before, after))
+    if before.is_cancelled:
+        ending = "cancelled"
+        is_altered = _answer(OneState(before.graph, before.head.entry, before.state)) != _answer(
+            after
+        )
+    rule = fired(GuaranteeTable(), is_altered, *[False] * 5)
     if rule.then.refusal:
-        raise refusal_of(rule, ending=before.ending)
+        raise refusal_of(rule, ending=ending)
+
+
+def require_signed(verdicts: Iterable[tuple[RunNode, Verdicts]]) -> None:
+    for node, (rule,) in verdicts:
+        if rule.then.refusal:
+            raise refusal_of(rule, node=node.key)
+
+
+def person_refusal(draft: Draft, node: RunNode, name: str | None) -> AgentGraphError | None:
+    """Why this person may not complete the node, if its `notBy` forbids that."""
+    if not node.policy.not_by:
+        return None
+    name = (name or "").strip()
+    own = [
+        key
+        for key, logged_as in draft.head.stepped_as.items()
+        if any(is_within(key, other) for other in node.policy.not_by)
+        if any(draft.receipts.get(of_person(each, name)) for each in logged_as)
+    ]
+    rule = fired(PersonTable(), not name, bool(own))
+    if not rule.then.refusal:
+        return None
+    return refusal_of(rule, node=node.key, person=name, others=listed(own or node.policy.not_by))
+
+
+def failures_in_words(rollbacks: Iterable[Rollback]) -> str:
+    return listed(f"{node.key} failed and {rollback.key} is due" for node, rollback in rollbacks)
 
 
 def admission_refusal(
@@ -71,12 +110,19 @@ def admission_refusal(
         instead=f"offered now: {offered}" if offered else f"the status is {status}",
         holder=lease and f"{lease.holder} until {lease.claim.expires_at}",
         then=node.policy.then,
+        not_before=run.head.not_before.get(node.key),
     )
 
 
 def only_rule(verdicts: Verdicts) -> Rule[Admission]:
     (rule,) = verdicts
     return rule
+
+
+def _answer(run: OneState) -> object:
+    """What an Evaluation says, whatever its revision."""
+    prospects = run.prospects
+    return {*prospects.top.frame.result.status}, run.ending, {each for each, _ in prospects.offers}
 
 
 def _require_own_evidence(proposal: Proposal, by_agent: bool) -> None:
@@ -114,7 +160,7 @@ def _require_guarantees(proposal: Proposal) -> None:
         claimed=_keys(hazards.claimed),
         done=_keys(hazards.done),
         unproved=_keys(hazards.unproved),
-        failures=listed(f"{a.key} failed and {b.key} is due" for a, b in hazards.cancelled),
+        failures=failures_in_words(hazards.cancelled),
         undone=listed(f"{b.key} has been taken up to undo {a.key}" for a, b in hazards.undone),
     )
     detail = {"paths": list(altered)}
@@ -135,7 +181,7 @@ def _require_unambiguous(draft: Draft, proposal: Proposal, says_what_about: bool
         path
         for path in from_outside
         if path in graph.nodes_by_digest_path and path in proposal.edit.unlike_last
-        if of_value(path, fingerprint(value_at(proposal.patched, path))) in draft.receipts
+        if draft.receipts.get(of_value(path, fingerprint(value_at(proposal.patched, path))))
     ]
     is_interrupted = bool(act and act.node.key in head.interrupted)
     rule = fired(AnswerTable(), False, says_what_about, bool(late), bool(returning), is_interrupted)

@@ -1,5 +1,6 @@
 """Taking a step, and giving up where attempts are spent."""
 
+from agent_graph.core import durations
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.evaluator.projection import require_revision
 from agent_graph.evaluator.session.sets import EVERY, every_if
@@ -10,11 +11,12 @@ from agent_graph.runs.deciding.proposal import Proposal
 from agent_graph.runs.deciding.refusals import (
     admission_refusal,
     only_rule,
+    person_refusal,
     require_acceptable,
     require_up_to_date,
 )
 from agent_graph.runs.deltas import fingerprint, merge_patched
-from agent_graph.runs.events import GaveUp, Stepped, SteppedLate
+from agent_graph.runs.events import GaveUp, Retried, Stepped, SteppedLate
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.head import Head, Lease
 from agent_graph.runs.nodes import RunNode
@@ -32,7 +34,7 @@ def was_taken(step: Step, receipts: Receipts) -> bool:
     match earlier and earlier.what:
         case Stepped(step.node, step.outcome, patch_digest=digest):
             return digest in (None, fingerprint(step.patch))
-        case SteppedLate(step.node, step.outcome, patch):
+        case SteppedLate(step.node, step.outcome, patch) | Retried(step.node, step.outcome, patch):
             return fingerprint(patch) == fingerprint(step.patch)
     return False
 
@@ -53,15 +55,22 @@ def take_step(draft: Draft, graph: RunGraph, step: Step, revision: str) -> Agent
     if rule.then.refusal:
         raise admission_refusal(rule, run, node, step.outcome, step.claim)
 
+    if lease and draft.by is None:
+        draft.by = lease.holder
+    if step.outcome is Outcome.COMPLETED and (refusal := person_refusal(draft, node, draft.by)):
+        raise refusal
+
     cause = Cause.LATE_STEP if lease and lease.is_expired else Cause.STEP
     act = Act(node, step.outcome, cause, _askers(run, node, lease))
     proposal = Proposal(draft, graph, merge_patched(run.state.facts, step.patch), act, step.patch)
     says_what_about = bool(step.about or step.revision or lease)
     require_acceptable(draft, proposal, says_what_about=says_what_about, by_agent=step.by_agent)
-    if lease and draft.by is None:
-        draft.by = lease.holder
-    proposal.log(
-        Stepped(
+    if admission.is_retried(run, node, step.outcome, cause):
+        not_before = backoff_end(draft, node) if cause is Cause.STEP else None
+        retried = Retried(node.key, step.outcome, step.patch, step.detail, step.claim, not_before)
+        Proposal(draft, graph, act=admission.retrying(node, cause)).log(retried)
+    else:
+        stepped = Stepped(
             node.key,
             step.outcome,
             keys=in_code_unit_order(step.patch) or None,
@@ -70,7 +79,7 @@ def take_step(draft: Draft, graph: RunGraph, step: Step, revision: str) -> Agent
             patch_digest=fingerprint(step.patch) if lease else None,
             authority=_authority_passing(run, node, step),
         )
-    )
+        proposal.log(stepped)
     give_up(draft, graph)
     return None
 
@@ -83,6 +92,14 @@ def give_up(draft: Draft, graph: RunGraph) -> set[RunNode]:
         proposal = Proposal(draft, graph, act=admission.giving_up(draft.under(graph), node))
         proposal.log(GaveUp(node.key, node.policy.then), is_own=False)
     return given_up
+
+
+def backoff_end(draft: Draft, node: RunNode) -> str | None:
+    """When the retry that is about to be counted may be claimed."""
+    if not node.policy.backoff:
+        return None
+    doubled = node.policy.backoff * 2.0 ** draft.head.retries.get(node.key, 0)
+    return draft.after(min(doubled, durations.LONGEST))
 
 
 def claim_state(lease: Lease | None) -> ClaimState:

@@ -17,10 +17,12 @@ from agent_graph.runs.rules.tables import Verdicts, split, where_true
 from agent_graph_rulesets.claims import ClaimTable, Expiry, ExpiryTable
 from agent_graph_rulesets.evidence import SourceTable
 from agent_graph_rulesets.language import Outcome, Resolution
+from agent_graph_rulesets.retries import RetryTable
 from agent_graph_rulesets.steps import (
     Cause,
     ClaimedStepTable,
     ClaimState,
+    DeadlineTable,
     GivingUpTable,
     OutcomeTable,
     UnclaimedStepTable,
@@ -32,7 +34,7 @@ def of_unclaimed_step(
 ) -> Verdicts:
     concedes = every_if(outcome is node.policy.then)
     terms = offered(heads, node), heads.held(node), seen_first, heads.spent(node), concedes
-    return split(UnclaimedStepTable(), *terms)
+    return split(UnclaimedStepTable(), heads.prospects.cancelled, *terms)
 
 
 def of_claimed_step(heads: Heads, node: RunNode, claim: ClaimState) -> Verdicts:
@@ -50,8 +52,11 @@ def of_outcome(heads: Heads, node: RunNode, outcome: Outcome, for_user: bool = T
     return split(OutcomeTable(), needs_user, handled, heads.spent(node), concedes)
 
 
-def of_claim(heads: Heads, node: RunNode, own_lease: StateSet = NONE) -> Verdicts:
-    return split(ClaimTable(), offered(heads, node), heads.held(node), own_lease)
+def of_claim(
+    heads: Heads, node: RunNode, own_lease: StateSet = NONE, backing_off: StateSet = NONE
+) -> Verdicts:
+    terms = offered(heads, node), heads.held(node), own_lease, backing_off
+    return split(ClaimTable(), heads.prospects.cancelled, *terms)
 
 
 def of_sources(heads: Heads, edit: Edit, act: Act | None, by_agent: bool = False) -> Verdicts:
@@ -84,16 +89,34 @@ def own_paths(node: RunNode) -> set[str]:
     return {above for path in node.named_paths for above in prefixes(path)}
 
 
+def is_retried(heads: Heads, node: RunNode, outcome: Outcome, cause: Cause) -> StateSet:
+    """Where a step is tried again, and not recorded."""
+    if outcome is not Outcome.FAILED:
+        return NONE
+    return where_true(RetryTable(), heads.retries(node), every_if(cause is Cause.LATE_STEP))
+
+
+def retrying(node: RunNode, cause: Cause) -> Act:
+    """It records nothing and starts no lap, so whatever had the node offered still does."""
+    return Act(node, None, cause, is_retried=True)
+
+
 def expiry_of(heads: Heads, node: RunNode) -> Partition[Expiry]:
-    rules = split(ExpiryTable(), heads.prospects.finished, every_if(node.leaves_doubt))
+    terms = heads.prospects.finished, every_if(node.leaves_doubt)
+    rules = split(ExpiryTable(), *terms, heads.retries(node))
     return grouped((rule.then, states) for rule, states in rules.items())
 
 
 def expiring(heads: Heads, node: RunNode, expiry: Expiry) -> Act:
     """The end of a lease. To record an outcome starts a lap if one is due, as a step would."""
-    if expiry is Expiry.UNVERIFIED:
-        return Act(node, Outcome.UNVERIFIED, Cause.EXPIRY, heads.prospects.askers(node))
-    return Act(node, None, Cause.EXPIRY)
+    if expiry in (Expiry.UNVERIFIED, Expiry.FAILED):
+        return Act(node, Outcome(expiry), Cause.EXPIRY, heads.prospects.askers(node))
+    return Act(node, None, Cause.EXPIRY, is_retried=expiry is Expiry.RETRIED)
+
+
+def is_left_waiting(heads: Heads, node: RunNode) -> StateSet:
+    """Where the time of a node that has a deadline is running."""
+    return where_true(DeadlineTable(), offered(heads, node), heads.held(node))
 
 
 def gives_up(heads: Heads, node: RunNode, given_up: StateSet) -> StateSet:

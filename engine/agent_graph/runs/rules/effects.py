@@ -30,6 +30,7 @@ from agent_graph_rulesets.evidence import ContraryEvidenceTable, EarlyEvidenceTa
 from agent_graph_rulesets.language import Outcome, Rule
 from agent_graph_rulesets.laps import EvidenceTable, Lap, LapTable, StalenessTable
 from agent_graph_rulesets.progress import DoneTable, WorkTable
+from agent_graph_rulesets.retries import Count, RetryCountTable
 from agent_graph_rulesets.steps import REPORTS, AttemptTable, Cause
 
 
@@ -53,6 +54,7 @@ class Act(NamedTuple):
     outcome: Outcome | None
     cause: Cause
     askers: Mapping[RunNode, StateSet] = {}
+    is_retried: bool = False
 
     @property
     def is_report(self) -> bool:
@@ -85,11 +87,22 @@ class Effects:
     @cached_property
     def attempts(self) -> ByNode:
         def is_attempt(node: RunNode) -> StateSet:
-            cause = act.cause if (act := self._act_of(node)) else None
             on_evidence = self.lapping_on_evidence.get(node, NONE)
-            return where_true(AttemptTable(), {cause: EVERY}, on_evidence)
+            return where_true(AttemptTable(), *self._cause_and_retry(node), on_evidence)
 
         return grouped((node, is_attempt(node)) for node in self.laps)
+
+    @cached_property
+    def retry_counts(self) -> Mapping[RunNode, Partition[Count]]:
+        """For the nodes that have retries, and that the change touches."""
+
+        def count(node: RunNode) -> Partition[Count]:
+            recorded = every_if((act := self._act_of(node)) and act.outcome)
+            in_lap = self.lapping.get(node, NONE) | self.stale.get(node, NONE)
+            rules = split(RetryCountTable(), *self._cause_and_retry(node), recorded, in_lap)
+            return grouped((rule.then, states) for rule, states in rules.items())
+
+        return {node: count(node) for node in (*self.laps, *self.stale) if node.policy.retries}
 
     def made_stale_by(self, lapping: Collection[RunNode]) -> ByNode:
         """The nodes that the laps of these nodes make stale, with the states in which they do."""
@@ -114,7 +127,7 @@ class Effects:
         """Where the change counts as the node's being done."""
         act = self._act_of(node)
         completed = every_if(act and act.is_report and act.outcome is Outcome.COMPLETED)
-        return where_true(DoneTable(), completed, self._proved(node, after))
+        return where_true(DoneTable(), completed, self.proved(node, after))
 
     def works(self, node: RunNode, after: FactReader) -> StateSet:
         """Where the change counts as work of the node."""
@@ -123,10 +136,10 @@ class Effects:
         redone = self.lapping_on_evidence.get(node, NONE) | stepped & self.lapping.get(node, NONE)
         had_value = union(map(self.before.remembers, node.digests))
         first_value = self.first_values.get(node, NONE)
-        proved = self._proved(node, after)
+        proved = self.proved(node, after)
         return where_true(WorkTable(), redone, first_value, had_value, stepped, proved)
 
-    def _proved(self, node: RunNode, after: FactReader) -> StateSet:
+    def proved(self, node: RunNode, after: FactReader) -> StateSet:
         """Where its `satisfiedBy` comes to hold, or holds by new evidence in place of old."""
         discounted = self.stale.get(node, NONE) | self.early.get(node, NONE)
         replaced = discounted & union(self.given.get(path, NONE) for path in node.evidence)
@@ -135,9 +148,13 @@ class Effects:
     def _act_of(self, node: RunNode) -> Act | None:
         return self.act if self.act and self.act.node is node else None
 
+    def _cause_and_retry(self, node: RunNode) -> tuple[Partition[Cause | None], StateSet]:
+        act = self._act_of(node)
+        return {act.cause if act else None: EVERY}, every_if(act and act.is_retried)
+
     def _contrary_evidence(self) -> ByPath:
         act = self.act
-        if not (act and act.is_report) or act.outcome is Outcome.COMPLETED:
+        if not (act and act.is_report and act.outcome) or act.outcome is Outcome.COMPLETED:
             return {}
         overruled = satisfied(self.edit.facts, act.node)
         given = {path: self.edit.given.get(path, NONE) for path in act.node.evidence}

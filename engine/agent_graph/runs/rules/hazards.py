@@ -1,6 +1,6 @@
 """Where a change would break a Run's guarantees."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from agent_graph.evaluator.session.sets import NONE, StateSet, every_if, grouped, union
 from agent_graph.runs.nodes import RunNode
@@ -98,14 +98,12 @@ class Hazards:
         if not (by_evidence := union(self._altered.values())):
             return
         laps_above = below(before.graph, self._effects.lapping_on_evidence)
-        for source, rollback in before.graph.rollbacks:
-            failed = self._stands_as(source, Outcome.FAILED)
-            if due := failed & ~has_outcome(before, rollback) & ~satisfied(before, rollback):
-                settled = every_if(self._stepped in (source, rollback)) | satisfied(after, rollback)
-                hidden = offered(before, rollback) & ~after.offered(rollback)
-                displaced = hidden | satisfied(after, source)
-                terms = laps_above.get(source, NONE), settled, by_evidence, displaced
-                yield (source, rollback), where_true(RollbackTable(), *terms, within=due)
+        for (source, rollback), due in due_rollbacks(before).items():
+            settled = every_if(self._stepped in (source, rollback)) | satisfied(after, rollback)
+            hidden = offered(before, rollback) & ~after.offered(rollback)
+            displaced = hidden | satisfied(after, source)
+            terms = laps_above.get(source, NONE), settled, by_evidence, displaced
+            yield (source, rollback), where_true(RollbackTable(), *terms, within=due)
 
     def _completed_though_undone(self) -> Iterator[tuple[Rollback, StateSet]]:
         act = self._effects.act
@@ -118,17 +116,26 @@ class Hazards:
                 completes = altered and altered & satisfied(self._after, source)
             if not completes:
                 continue
-            undone = self._stands_as(source, Outcome.FAILED)
+            undone = _stands_as(before, source, Outcome.FAILED)
             if rollback in source.rollbacks(Outcome.UNVERIFIED):  # a doubt is rolled back as well
-                undone |= self._stands_as(source, Outcome.UNVERIFIED)
+                undone |= _stands_as(before, source, Outcome.UNVERIFIED)
             begun = has_outcome(before, rollback) | before.held(rollback)
             begun |= satisfied(before, rollback) if rollback.evidence else NONE
             yield (source, rollback), completes & undone & begun & ~self._asked_for(source)
 
-    def _stands_as(self, node: RunNode, outcome: Outcome) -> StateSet:
-        """Where this outcome is recorded for the node, and facts do not overrule it."""
-        recorded = self._before.recorded(node.key).get(outcome, NONE)
-        return recorded and recorded & ~satisfied(self._before, node)
+
+def due_rollbacks(heads: Heads) -> Mapping[Rollback, StateSet]:
+    return grouped(
+        ((source, rollback), failed & ~has_outcome(heads, rollback) & ~satisfied(heads, rollback))
+        for source, rollback in heads.graph.rollbacks
+        if (failed := _stands_as(heads, source, Outcome.FAILED))
+    )
+
+
+def _stands_as(heads: Heads, node: RunNode, outcome: Outcome) -> StateSet:
+    """Where this outcome is recorded for the node, and facts do not overrule it."""
+    recorded = heads.recorded(node.key).get(outcome, NONE)
+    return recorded and recorded & ~satisfied(heads, node)
 
 
 def reopens(before: Heads, after: Result) -> StateSet:

@@ -9,7 +9,9 @@ from agent_graph.evaluator.agent_graphs.reader import StateReader
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.session.sets import (
     NONE,
+    Partition,
     StateSet,
+    every_if,
     grouped,
     intersection,
     union,
@@ -18,20 +20,22 @@ from agent_graph.evaluator.session.sets import (
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.nodes import RunNode, downstream_of
 from agent_graph_rulesets.language import Outcome
+from agent_graph_rulesets.retries import Retries
 
 ByNode = Mapping[RunNode, StateSet]
 ByPath = Mapping[str, StateSet]
 
 
 class Prospects:
-    """What is offered in some states, and how they have ended."""
+    """What is offered in some states, and how they have ended. A cancelled Run offers nothing."""
 
-    def __init__(self, graph: RunGraph, top: Scope) -> None:
+    def __init__(self, graph: RunGraph, top: Scope, is_cancelled: bool = False) -> None:
         self.top = top
-        self.offers = graph.decisions.offers(top)
+        self.cancelled = every_if(is_cancelled)
+        self.offers = [] if is_cancelled else graph.decisions.offers(top)
         self.offered = grouped((candidate.key, states) for candidate, states in self.offers)
         self.endings = {end: states for end, states in top.frame.result.outcome.items() if end}
-        self.finished = union(self.endings.values())
+        self.finished = union(self.endings.values()) | self.cancelled
 
     @cached_property
     def reached(self) -> Mapping[str, StateSet]:
@@ -76,6 +80,8 @@ class Heads(StateReader, Protocol):
     def held(self, node: RunNode) -> StateSet:
         """Where a lease on the node stands."""
 
+    def retries(self, node: RunNode) -> Partition[Retries]: ...
+
     def remembers(self, path: str) -> StateSet:
         """Where the Run knows a last value of this watched path."""
 
@@ -87,6 +93,15 @@ def offered(heads: Heads, node: RunNode) -> StateSet:
 def satisfied(facts: FactReader, node: RunNode) -> StateSet:
     """Where the node has a `satisfiedBy`, and it holds."""
     return intersection(map(facts.passing, node.checks)) if node.checks else NONE
+
+
+def retries_at(node: RunNode, count: int) -> Retries:
+    """How a node stands that has been retried so many times in a row."""
+    if not node.policy.retries:
+        return Retries.NOT_ALLOWED
+    if count >= node.policy.retries:
+        return Retries.USED_UP
+    return Retries.SOME_LEFT if count else Retries.UNUSED
 
 
 def has_outcome(heads: Heads, node: RunNode) -> StateSet:

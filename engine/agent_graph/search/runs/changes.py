@@ -23,6 +23,7 @@ from agent_graph.search.runs.facts import MISSING, Fact
 from agent_graph.search.runs.patches import Patch
 from agent_graph.search.runs.space import NO_LEASE, RunSpace
 from agent_graph_rulesets.language import Outcome
+from agent_graph_rulesets.retries import Count
 from agent_graph_rulesets.steps import Cause, ClaimState
 
 Updates = Mapping[Variable, StateSet]
@@ -116,6 +117,11 @@ class Change:
             if count := space.attempts.get(node):  # the count stops at the limit
                 goes_up = counted & ~space.spent(node)
                 yield count, if_then_else(goes_up, count.counts_up(), count.stays())
+        for node, changes in self.effects.retry_counts.items():
+            if count := space.retry_counts.get(node):
+                otherwise = count.by_cases((changes.get(Count.CLEARED, NONE), 0))
+                goes_up = changes.get(Count.GOES_UP, NONE)
+                yield count, if_then_else(goes_up, count.counts_up(), otherwise)
 
     def _of_leases(self) -> Iterator[tuple[Variable, StateSet]]:
         space = self._space
@@ -128,7 +134,7 @@ class Change:
             if act and act.node is node:
                 expires = act.cause is Cause.EXPIRY
                 yield lease, lease.becomes(ClaimState.EXPIRED if expires else NO_LEASE)
-                forgets = every_if(act.outcome)
+                forgets = every_if(act.outcome or not expires)
             elif ends:
                 yield lease, lease.by_cases((ends, NO_LEASE))
             for judge in node.judges if forgets else ():

@@ -4,12 +4,20 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
-from agent_graph.evaluator.session.sets import EVERY, NONE, StateSet, every_if, grouped, union
+from agent_graph.evaluator.session.sets import (
+    EVERY,
+    NONE,
+    StateSet,
+    every_if,
+    grouped,
+    intersection,
+    union,
+)
 from agent_graph.formats.schemas.properties import MoveKind
 from agent_graph.runs import commands
 from agent_graph.runs.milestones import Milestone
 from agent_graph.runs.nodes import RunNode
-from agent_graph.runs.rules import admission
+from agent_graph.runs.rules import admission, signatures
 from agent_graph.runs.rules.effects import Act
 from agent_graph.runs.rules.hazards import Hazards, reopens
 from agent_graph.runs.rules.tables import taken
@@ -97,9 +105,10 @@ def _move(
 
 
 def _acceptable(space: RunSpace, change: Change) -> StateSet:
-    """A sender can always say what it is about, so only these rules can stop it for good."""
+    """A sender can say what it is about, or be somebody else. Only these rules stop it for good."""
     sources = admission.of_sources(space, change.patch.edit, change.act)
-    return taken(sources) & taken(Hazards(change.effects, change).verdicts)
+    signed = intersection(taken(each) for _, each in signatures.of_change(change.effects, change))
+    return taken(sources) & signed & taken(Hazards(change.effects, change).verdicts)
 
 
 def _facts_of_no_node(space: RunSpace) -> list[Fact]:
@@ -136,6 +145,11 @@ def _steps_as(
     )
     for cause, admitted, brings_claim in ways:
         if admitted := admitted & taken(admission.of_outcome(space, node, outcome)):
+            needs = {MoveKind.FAILURES: unhandled}
+            if retried := admitted & admission.is_retried(space, node, outcome, cause):
+                change = Change(space, Patch(space, ()), admission.retrying(node, cause))
+                yield _move(space, commands.Step, node, change, retried, then_gives_up=True)
+                admitted &= ~retried
             judges = node.judges if node in space.leases else ()
             remembered = ((j, brings_claim & space.askers[node, j].is_(True)) for j in judges)
             askers = grouped([*remembered, *space.prospects.askers(node).items()])
@@ -144,7 +158,6 @@ def _steps_as(
             admitted &= _acceptable(space, change)
             if space.host.takes_steps_alone:
                 admitted &= ~_sways_giving_up(space, change)
-            needs = {MoveKind.FAILURES: unhandled}
             yield _move(space, commands.Step, node, change, admitted, needs, then_gives_up=True)
 
 
@@ -220,6 +233,13 @@ def _expiries(space: RunSpace) -> Iterator[Move]:
                 )
 
 
+def _timeouts(space: RunSpace) -> Iterator[Move]:
+    for node in space.graph.timed:
+        change = Change(space, Patch(space, ()), admission.giving_up(space, node))
+        waiting = admission.is_left_waiting(space, node)
+        yield _move(space, commands.TimeOut, node, change, waiting, then_gives_up=True)
+
+
 def _updating(space: RunSpace, updates: Updates) -> Change:
     return Change(space, Patch(space, ()), more=updates)
 
@@ -231,6 +251,7 @@ def _no_more_moves(space: RunSpace) -> Iterable[Move]:
 _MOVES: dict[type[commands.HostCommand], Callable[[RunSpace], Iterable[Move]]] = {
     commands.Claim: _claims,
     commands.Expire: _expiries,
+    commands.TimeOut: _timeouts,
     commands.Release: _releases,
     commands.Step: _steps,
     commands.Observe: _observations,

@@ -18,12 +18,14 @@ from agent_graph.search.runs.explorer import Explorer
 from agent_graph.search.runs.facts import OTHER, Fact
 from agent_graph.search.runs.paths import RunPath, Stride
 from agent_graph_rulesets.checks import ABSENT
+from agent_graph_rulesets.language import Outcome
 from agent_graph_rulesets.steps import Cause
 
-_ABOUT_A_LEASE: Mapping[object, str] = {
+_ABOUT_ONE_NODE: Mapping[object, str] = {
     commands.Claim: "claim",
     commands.Release: "release",
     commands.Expire: "expire",
+    commands.TimeOut: "timeout",
 }
 
 
@@ -83,6 +85,9 @@ class _Replayer:
         self.require(point)
 
     def make(self, move: Move) -> None:
+        node = self._space.graph.nodes.get(move.get("step") or move.get("claim", ""))
+        if node and node.policy.not_by:  # somebody who has taken no step
+            move = {**move, "by": f"person {1 + sum('by' in each for each in self.moves)}"}
         self.playing, move = self.playing.after_saying_what_about(move)
         self.moves.append(move)
 
@@ -95,9 +100,9 @@ class _Replayer:
         chosen = stride.chosen
         if move.command is commands.Authorize:
             return {"authorities": self._authorities(chosen)}
-        if move.command in _ABOUT_A_LEASE:
+        if move.command in _ABOUT_ONE_NODE:
             node = move.node or self._spent_node()
-            return {_ABOUT_A_LEASE[move.command]: node.key}
+            return {_ABOUT_ONE_NODE[move.command]: node.key}
         written = move.change.patch.facts
         kinds = {f: chosen[f.variable if f.is_hosts else f.patched] for f in written}
         renewed = [fact for fact in written if not fact.is_hosts and chosen[fact.another]]
@@ -111,9 +116,8 @@ class _Replayer:
             is_repeated = fact.path in own and not fact.is_hosts and chosen[fact.repeated]
             if is_repeated and has_value(new, fact.path) and not has_value(patch, fact.path):
                 patch = with_value(patch, fact.path.split("."), value_at(new, fact.path))
-        assert act.outcome
         extras = {"patch": patch, "late": act.cause is Cause.LATE_STEP}
-        step = {"step": act.node.key, "outcome": act.outcome.value}
+        step = {"step": act.node.key, "outcome": (act.outcome or Outcome.FAILED).value}
         return step | {name: value for name, value in extras.items() if value}
 
     def _spent_node(self) -> RunNode:

@@ -7,7 +7,14 @@ from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.evaluator.agent_graphs.flow import Flow
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.scope import Scope
-from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, intersection
+from agent_graph.evaluator.session.sets import (
+    EVERY,
+    NONE,
+    Partition,
+    StateSet,
+    grouped,
+    intersection,
+)
 from agent_graph.formats.schemas.properties import MoveKind
 from agent_graph.runs.deciding.steps import claim_state
 from agent_graph.runs.deltas import value_at
@@ -15,7 +22,7 @@ from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.milestones import Milestone, Tried
 from agent_graph.runs.moves import Playing
 from agent_graph.runs.nodes import RunNode
-from agent_graph.runs.rules.heads import Prospects
+from agent_graph.runs.rules.heads import Prospects, retries_at
 from agent_graph.search.conditions import Conditions
 from agent_graph.search.runs.diagrams import Diagrams, Values, Variable
 from agent_graph.search.runs.facts import Fact, facts_of
@@ -23,6 +30,7 @@ from agent_graph.search.runs.host import Host
 from agent_graph.search.unknowns import schedule_of
 from agent_graph_rulesets.checks import ABSENT
 from agent_graph_rulesets.language import UNDECIDED, Outcome
+from agent_graph_rulesets.retries import Retries
 from agent_graph_rulesets.steps import ClaimState
 
 NO_LEASE = ClaimState.SUPERSEDED
@@ -58,6 +66,11 @@ class RunSpace:
             n.key: Variable(self._recordable(n, recorded.get(n.key))) for n in self.work
         }
         self.attempts = {n: Variable(range((n.policy.attempts or 0) + 1)) for n in graph.limited}
+        self.retry_counts = {
+            node: Variable(range(node.policy.retries + 1))
+            for node in self.work
+            if node.policy.retries
+        }
         self.given_up = {node: Variable.flag() for node in graph.limited}
         names = sorted(program.definitions.authorities)
         self.authorities = {name: Variable.flag() for name in names}
@@ -95,13 +108,20 @@ class RunSpace:
         lease = self.leases.get(node)
         return lease.is_(state) if lease and state in lease.values else NONE
 
+    def retries(self, node: RunNode) -> Partition[Retries]:
+        if not (count := self.retry_counts.get(node)):
+            return {Retries.NOT_ALLOWED: EVERY}
+        return grouped((retries_at(node, each), count.is_(each)) for each in count.values)
+
     def remembers(self, path: str) -> StateSet:
         return (fact := self.facts[path]).exists(fact.last.is_)
 
     def outcomes_of(self, node: RunNode) -> list[Outcome]:
         """The outcomes that a step of this node may report."""
         careless = MoveKind.FAILURES not in self.host.without
-        outcomes = node.reportable_outcomes if careless else handled_outcomes(node)
+        outcomes = (
+            node.reportable_outcomes if careless or node.policy.retries else handled_outcomes(node)
+        )
         return list(
             dict.fromkeys([*outcomes, *([node.policy.then] if node.policy.attempts else [])])
         )
@@ -126,8 +146,9 @@ class RunSpace:
                 )
         for key, variable in self.outcomes.items():
             point[variable] = head.state.outcomes.get(key)
-        for node, variable in self.attempts.items():
-            point[variable] = min(head.attempts.get(node.key, 0), variable.values[-1])
+        for variables, counts in (self.attempts, head.attempts), (self.retry_counts, head.retries):
+            for node, variable in variables.items():
+                point[variable] = min(counts.get(node.key, 0), variable.values[-1])
         for node, variable in self.leases.items():
             state = claim_state(head.leases.get(node.key))
             point[variable] = state if state in variable.values else ClaimState.OPEN
@@ -154,18 +175,22 @@ class RunSpace:
 
         Another worker may then take the node too, but so it may after a release.
         """
-        matters = node.is_external or node.policy.attempts or Tried(node.key) in self.milestones
+        is_counted = node.policy.attempts or node.policy.retries
+        matters = node.is_external or is_counted or Tried(node.key) in self.milestones
         return [NO_LEASE, ClaimState.OPEN, *([ClaimState.EXPIRED] if matters else [])]
 
     def _recordable(self, node: RunNode, recorded: Outcome | None) -> list[Outcome | None]:
         in_doubt = Outcome.UNVERIFIED if node.leaves_doubt and node in self.leases else None
-        return list(dict.fromkeys([None, *self.outcomes_of(node), in_doubt, recorded]))
+        crashed = Outcome.FAILED if node.policy.retries and node in self.leases else None
+        timed_out = node.policy.then if node.policy.deadline else None
+        unreported = in_doubt, crashed, timed_out, recorded
+        return list(dict.fromkeys([None, *self.outcomes_of(node), *unreported]))
 
     def _variables(self) -> Iterator[Variable]:
         """Every variable, beside the node that first needs it, since that keeps diagrams small."""
         beside: dict[str, list[Variable]] = {key: [] for key in self.graph.nodes}
         outcomes = {node: self.outcomes[node.key] for node in self.work}
-        for by_node in outcomes, self.leases, self.attempts, self.given_up:
+        for by_node in outcomes, self.leases, self.attempts, self.retry_counts, self.given_up:
             for node, variable in by_node.items():
                 # All of a loop depends on the node that it goes back to, so that goes above it all.
                 last = max([node, *node.judges], key=self.graph.work_order.__getitem__)
