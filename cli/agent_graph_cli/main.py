@@ -8,6 +8,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from agent_graph import AgentGraphError
 
@@ -39,7 +40,11 @@ def run(arguments: Sequence[str]) -> int:
     try:
         options = parser.parse(arguments)
         as_json = options.format == "json"
-        with stderr.showing_logs(options.log_level, as_json=as_json), guarding_inputs():
+        with (
+            stderr.showing_logs(options.log_level, as_json=as_json),
+            guarding_inputs(),
+            ExitStack() as options.closing,
+        ):
             return int(options.run(options) or 0)
     except BrokenPipeError:
         output.abandon(sys.stdout)

@@ -13,7 +13,16 @@ from mcp.server import MCPServer
 from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import Field
 
-from agent_graph import AgentGraphError, Json, Outcome, Provider, RunFile, __version__, schema_path
+from agent_graph import (
+    AgentGraphError,
+    Json,
+    Outcome,
+    Provider,
+    RunFile,
+    StoredRun,
+    __version__,
+    schema_path,
+)
 from agent_graph.api.agent import AgentSession, FileKeeper
 
 _INSTRUCTIONS = (
@@ -85,7 +94,9 @@ class _Server(MCPServer[None]):
         return [tool.model_copy(update={"output_schema": _output_schema(tool)}) for tool in tools]
 
 
-def serve(run: RunFile, load: Callable[[], Provider], observe: Callable[[], Json]) -> None:
+def serve(
+    run: RunFile | StoredRun, load: Callable[[], Provider], observe: Callable[[], Json]
+) -> None:
     # The thread that reads stdin cannot be stopped, so an orderly exit would wait for the client.
     # A Run is replaced in one step, so it is safe to stop at any moment.
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -93,7 +104,7 @@ def serve(run: RunFile, load: Callable[[], Provider], observe: Callable[[], Json
     logger = logging.getLogger("agent_graph")
     logger.propagate = False  # the server gives the root logger a handler of its own
     logger.addFilter(_first_warnings_only())
-    session = AgentSession(FileKeeper(run, load), observe)
+    session = AgentSession(FileKeeper(run, load) if isinstance(run, RunFile) else run, observe)
     session.require_run()  # a wrong Run fails now, and not in every call
     server = _Server(
         "agent-graph", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"

@@ -6,6 +6,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import agent_graph
@@ -38,7 +39,62 @@ def add_state(parser: ArgumentParser) -> None:
     add_facts_and_authorities(parser)
     parser.add_argument("--outcomes", metavar="JSON", help="state key to outcome, or @FILE")
     parser.add_argument("--state", metavar="FILE", help="a Run or a state, which the others add to")
+    add_store(parser, with_id=True)
     add_at(parser)
+
+
+def add_store(parser: ArgumentParser, *, with_id: bool = False) -> None:
+    parser.add_argument(
+        "--store",
+        metavar="STORE",
+        help="a SQLite file or a postgresql:// URL (default: $AGENT_GRAPH_STORE)",
+    )
+    if with_id:
+        parser.add_argument("--id", metavar="ID", help="a Run of the store, in place of --state")
+
+
+def store_of(options: Namespace) -> agent_graph.Store:
+    """It is closed when the command ends."""
+    closing: ExitStack = options.closing
+    return closing.enter_context(agent_graph.Store(options.store))
+
+
+def names_a_stored_run(options: Namespace) -> bool:
+    is_stored = options.store is not None or options.id is not None
+    if is_stored and options.state is not None:
+        raise AgentGraphError("usage-invalid", "give either --state, or --store and --id, not both")
+    return is_stored
+
+
+def states_of(options: Namespace, graph: Graph) -> str | BinaryIO:
+    """Those of `--input` or stdin, or the live Runs of `--store`."""
+    if options.store is None:
+        return source_of(options.input)
+    if options.input is not None or any(reading_of(options).values()):
+        message = "--store goes with neither --input nor the options for exports"
+        raise AgentGraphError("usage-invalid", message)
+    return store_of(options).states(graph)
+
+
+def add_allow(parser: ArgumentParser) -> None:
+    allowing = "ship a file in spite of this finding of check --release"
+    parser.add_argument(
+        "--allow", nargs="+", action="extend", default=[], metavar="CODE@PATH", help=allowing
+    )
+
+
+def add_renames(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--rename", nargs="+", action="extend", metavar="OLD=NEW", help="move a state key's work"
+    )
+
+
+def renames_of(options: Namespace) -> dict[str, str]:
+    pairs = [each.partition("=") for each in options.rename or ()]
+    renames = {old: new for old, _, new in pairs if old and new}
+    if len(renames) < len(pairs):
+        raise AgentGraphError("usage-invalid", "--rename takes OLD=NEW, once for each old key")
+    return renames
 
 
 def add_at(parser: ArgumentParser) -> None:
@@ -114,25 +170,38 @@ def _selected(options: Namespace, run: Run | None, *, cache: bool = True) -> tup
     if options.skill:
         binding = agent_graph.load_skill(options.skill, options.registry)
         return binding.loaded, binding.select(options.graph, options.entry, cache=cache)
-    provider, graph, entry = agent_graph.load(options.manifest), options.graph, "default"
+    provider = agent_graph.load(options.manifest)
+    return provider, _graph_in(provider, options, run, cache=cache)
+
+
+def _graph_in(
+    provider: Provider, options: Namespace, run: Run | None, *, cache: bool = True
+) -> Graph:
+    graph, entry = options.graph, "default"
     if run and graph is None:
         run.require_provider(provider.id)
         graph, entry = run.graph, run.entry
     entry = entry if options.entry is None else options.entry
-    return provider, provider.graph(graph, entry, cache=cache)
+    return provider.graph(graph, entry, cache=cache)
 
 
 def situation_of(options: Namespace, *, is_acted_on: bool = False) -> Situation:
     """If a Run's Graph has changed, that is an error when it `is_acted_on`, and else a warning."""
-    stored = _stored(options.state)
-    run = None if isinstance(stored, State) else stored
-    provider, graph = _selected(options, run)
+    stored: Run | State
+    if names_a_stored_run(options):
+        if options.id is None:
+            raise AgentGraphError("usage-invalid", "say which Run of the store, by --id")
+        stored, provider = store_of(options).run(options.id).read_with_provider()
+        graph = _graph_in(provider, options, stored)
+    else:
+        stored = _stored(options.state)
+        provider, graph = _selected(options, None if isinstance(stored, State) else stored)
     facts = json_object(options.facts, "--facts")
     outcomes = json_object(options.outcomes, "--outcomes")
     given = facts, outcomes, options.authority or ()
     if isinstance(stored, State):
         if options.at is not None:
-            raise AgentGraphError("usage-invalid", "--at needs --state, with a Run")
+            raise AgentGraphError("usage-invalid", "--at needs a Run, by --state or --id")
         return Situation(provider, graph, stored.extended(*given))
     stored.require_provider(graph.provider_id)
     if is_its_own := (stored.graph, stored.entry) == (graph.id, graph.entry):

@@ -20,7 +20,9 @@ Line = str | Sequence[Span]
 
 _STYLES = {
     **dict.fromkeys(("actionable", "complete", "completed"), "green"),
-    **dict.fromkeys(("waiting-user", "pending", "partial", "warning", "waiting"), "yellow"),
+    **dict.fromkeys(
+        ("waiting-user", "pending", "partial", "warning", "waiting", "cancelled"), "yellow"
+    ),
     **dict.fromkeys(("blocked", "error", "failed", "unverified"), "red"),
 }
 

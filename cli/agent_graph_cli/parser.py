@@ -45,6 +45,7 @@ class Parser(ArgumentParser):
         if wrong := re.search(r"COMMAND: invalid choice: '(.*)' \(choose from (.*)\)", message):
             message = f'there is no command "{wrong[1]}"'
             meant = nearest(wrong[1], re.findall(r"[\w-]+", wrong[2]))
+        message = re.sub(r"(?i)(postgres(?:ql)?://).*", r"\1...", message)  # it may hold a password
         advice = did_you_mean(meant) or f"; see {self.prog} --help"
         raise AgentGraphError("usage-invalid", message + advice)
 
@@ -72,7 +73,7 @@ class Commands:
 _MODULES = (  # in the order of the help
     *("evaluate", "route", "batch", "explain", "draw", "rules"),
     *("inspect", "test", "verify", "check", "diff", "build"),
-    *("resource", "code", "schema", "run", "mcp", "authoring"),
+    *("resource", "code", "schema", "run", "runs", "mcp", "authoring"),
 )
 _DECLARED_ELSEWHERE = {"validate": "inspect", "init": "authoring", "import": "authoring"}
 _DEFAULTS = {

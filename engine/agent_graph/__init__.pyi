@@ -109,6 +109,19 @@ from .records.run import RunStatus as RunStatus
 from .records.run import Timeline as Timeline
 from .records.run import TimelineStep as TimelineStep
 from .records.state import State as State
+from .records.store import GraphCounts as GraphCounts
+from .records.store import HeldRun as HeldRun
+from .records.store import ListedRun as ListedRun
+from .records.store import MigrationReport as MigrationReport
+from .records.store import NodeStats as NodeStats
+from .records.store import Offer as Offer
+from .records.store import Percentiles as Percentiles
+from .records.store import Role as Role
+from .records.store import RunList as RunList
+from .records.store import Stats as Stats
+from .records.store import TickReport as TickReport
+from .records.store import TokenHolder as TokenHolder
+from .records.store import Work as Work
 from .records.testing import CaseResult as CaseResult
 from .records.testing import Coverage as Coverage
 from .records.testing import CoverageGoal as CoverageGoal
@@ -118,5 +131,9 @@ from .records.testing import TestReport as TestReport
 from .records.verification import ProofResult as ProofResult
 from .records.verification import PropertyResult as PropertyResult
 from .records.verification import VerifyReport as VerifyReport
+from .store.snapshot import RunSnapshot as RunSnapshot
+from .store.store import Store as Store
+from .store.stored_run import StoredRun as StoredRun
+from .store.tokens import Tokens as Tokens
 
 __version__: str

@@ -103,9 +103,9 @@ def test_a_lap_or_a_reset_ends_a_row_of_retries_and_other_changes_do_not(provide
     assert host.step("write", "failed").last_event == "run.stepped"
 
 
-def test_a_first_digest_leaves_the_count_of_retries_as_it_is(provider):
-    host = Host(load(provider, RELEASE, write={"retries": 1})).step("write", "failed")
-    host.observe(A).observe({"sha": None})
+def test_evidence_that_starts_no_lap_leaves_the_count_of_retries_as_it_is(provider):
+    host = Host(load(provider, RELEASE, write={"retries": 1, "evidenceMayChange": True}))
+    host.step("write", "failed").observe(A).observe(B).observe({"sha": None})
     assert host.step("write", "failed").last_event == "run.stepped"
 
 

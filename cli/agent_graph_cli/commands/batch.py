@@ -19,7 +19,7 @@ from agent_graph_cli.options import (
     graph_of,
     positive_integer,
     reading_of,
-    source_of,
+    states_of,
     where_of,
 )
 from agent_graph_cli.output import Line, Span, abandon, columns, emit, left_out, nearby, show
@@ -36,6 +36,7 @@ def declare(commands: Commands) -> None:
     add_selection(parser)
     add = parser.add_argument
     add("--input", metavar="PATH", help="JSON, CSV, Parquet or a folder (default: stdin)")
+    add("--store", metavar="STORE", help="read the live Runs of this store instead")
     add("--output", metavar="FILE", help="it appears only when whole (default: stdout)")
     default = "default: by the extension of --output, or jsonl"
     add("--as", dest="answers", choices=get_args(AnswerFormat), help=default)
@@ -59,7 +60,7 @@ def _batch(options: Namespace) -> int:
     html = sys.stdout.buffer if options.html == "-" else options.html
     is_quiet = options.summary or options.html == "-"
     output = options.output or (None if is_quiet else sys.stdout.buffer)
-    source = source_of(options.input)
+    source = states_of(options, graph)
     try:
         with _progress_bar(options, to_stdout=output is sys.stdout.buffer) as progress:
             summary = graph.batch(
@@ -93,7 +94,7 @@ def _batch(options: Namespace) -> int:
 def _progress_bar(
     options: Namespace, *, to_stdout: bool
 ) -> Iterator[Callable[[int, int], None] | None]:
-    is_typed = options.input is None and sys.stdin.isatty()
+    is_typed = options.input is None and options.store is None and sys.stdin.isatty()
     if not sys.stderr.isatty() or is_typed or (to_stdout and sys.stdout.isatty()):
         yield None
         return

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from agent_graph.core.text import counted
-from agent_graph_cli.options import provider_of
+from agent_graph_cli.options import add_allow, provider_of
 from agent_graph_cli.output import emit
 from agent_graph_cli.parser import Commands
 
@@ -12,8 +12,7 @@ def declare(commands: Commands) -> None:
     parser = commands.add("build", "copy the reachable files into a verifiable bundle", _build)
     add, folder = parser.add_argument, "dist/provider"
     add("output", nargs="?", default=folder, metavar="OUTPUT", help=f"default: {folder}")
-    allowing = "ship a file in spite of this finding of check --release"
-    add("--allow", nargs="+", action="extend", default=[], metavar="CODE@PATH", help=allowing)
+    add_allow(parser)
     add("--without-policy", action="store_true", help="for the JavaScript implementation")
 
 

@@ -15,7 +15,7 @@ from agent_graph_cli.options import (
     graph_of,
     provider_of,
     reading_of,
-    source_of,
+    states_of,
 )
 from agent_graph_cli.output import Line, emit, left_out
 from agent_graph_cli.parser import Commands
@@ -32,6 +32,7 @@ def declare(commands: Commands) -> None:
     add("graph", nargs="?", metavar="GRAPH", help="default: every Graph")
     add("--entry", metavar="NAME", help="default: every entry; with --input, the one named default")
     add("--input", metavar="PATH", help="states to replay, or - (default: all)")
+    add("--store", metavar="STORE", help="replay the live Runs of this store instead")
     add("--output", metavar="FILE", help="a JSON line for each state that changes")
     add_budget(parser)
     add_reading(parser)
@@ -39,7 +40,7 @@ def declare(commands: Commands) -> None:
 
 def _diff(options: Namespace) -> int:
     common = {"output": options.output, **budget_of(options)}
-    if options.input is None:
+    if options.input is None and options.store is None:
         # A Skill is bound to one Graph and entry, so only they are compared.
         bound = graph_of(options) if options.skill else None
         selected = (bound.id, bound.entry) if bound else (options.graph, options.entry)
@@ -47,7 +48,7 @@ def _diff(options: Namespace) -> int:
     else:
         before = graph_of(options)
         after = agent_graph.load(options.other).graph(before.id, before.entry)
-        report = before.diff(after, source_of(options.input), **common, **reading_of(options))
+        report = before.diff(after, states_of(options, before), **common, **reading_of(options))
     emit(options, report, lambda: _lines(report))
     return int(not report.passed)
 

@@ -5,14 +5,15 @@ from argparse import Namespace
 from pathlib import Path
 from typing import get_args
 
-from agent_graph import AgentGraphError, PictureFormat
+from agent_graph import AgentGraphError, BatchSummary, PictureFormat, State
 from agent_graph_cli.options import (
     add_reading,
     add_state,
     add_where,
+    graph_of,
     reading_of,
     situation_of,
-    source_of,
+    states_of,
     where_of,
 )
 from agent_graph_cli.output import emit, show, write_to, wrote
@@ -36,19 +37,21 @@ def declare(commands: Commands) -> None:
 
 def _draw(options: Namespace) -> int:
     language = options.language or _language_of(options.output)
-    _, graph, state, *_ = situation_of(options)
-    has_state = any((options.facts, options.outcomes, options.authority, options.state))
+    marked: State | BatchSummary | None
     summary = None
-    if options.input is not None:
-        if has_state:
-            raise AgentGraphError("usage-invalid", "give either one state or --input, not both")
-        summary = graph.batch(
-            source_of(options.input), where=where_of(options), **reading_of(options)
-        )
+    has_state = any((options.facts, options.outcomes, options.authority, options.state, options.id))
+    if options.input is not None or (options.store is not None and options.id is None):
+        if has_state or options.at is not None:
+            raise AgentGraphError("usage-invalid", "give either one state or many, not both")
+        graph = graph_of(options)
+        states = states_of(options, graph)
+        marked = summary = graph.batch(states, where=where_of(options), **reading_of(options))
         show(bad_lines(summary), sys.stderr)
     elif options.where is not None or any(reading_of(options).values()):
         raise AgentGraphError("usage-invalid", "--where and the options for exports need --input")
-    marked = state if has_state else summary
+    else:
+        _, graph, state, *_ = situation_of(options)
+        marked = state if has_state else None
     picture = graph.draw(marked, format=language, whole=marked is None and options.entry is None)
     if options.output in ("-", ""):
         emit(options, {"as": language, "picture": picture}, lambda: [picture])

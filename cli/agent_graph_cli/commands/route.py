@@ -25,7 +25,9 @@ def _route(options: Namespace) -> None:
     if len(ids) > 1:
         takes = "only a ROUTE_ID, beside --skill" if options.skill else "a GRAPH and a ROUTE_ID"
         raise AgentGraphError("route-arguments-invalid", f"route takes {takes}")
-    _, graph, state, workspace, _ = situation_of(options, is_acted_on=True)
+    _, graph, state, workspace, run = situation_of(options, is_acted_on=True)
+    if run and run.is_cancelled and options.at is None:
+        raise AgentGraphError("run-finished", "this Run was cancelled, so it has no Route")
     given = options.resource_receipts
     receipts = () if given is None else json_argument(given, "--resource-receipts").as_argument()
     route_id = ids[0] if ids else None

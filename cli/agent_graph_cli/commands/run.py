@@ -1,38 +1,43 @@
 """`run ...`"""
 
-import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from agent_graph import AgentGraphError, Claim, Json, Run, RunFile, RunStatus
+from agent_graph import AgentGraphError, Json, Run, RunStatus
 from agent_graph.core.text import counted
 from agent_graph.formats.files.json_text import compact_json
 from agent_graph_cli.options import (
+    add_allow,
     add_at,
     add_facts_and_authorities,
+    add_renames,
     add_selection,
+    add_store,
     graph_of,
     json_argument,
     json_object,
     positive_integer,
     provider_of,
+    renames_of,
     seconds,
 )
-from agent_graph_cli.output import Line, Span, columns, emit, wrote
+from agent_graph_cli.output import Line, Span, coloured, columns, emit, wrote
 from agent_graph_cli.parser import Commands, Handler
+from agent_graph_cli.run_places import Change, Changed, InFile, InStore, place_of
+from agent_graph_cli.run_results import run_result, status_result
 from agent_graph_cli.run_views import claim_line, timeline_lines
 from agent_graph_cli.views import abridged, evaluation_lines
 
 
 def declare(commands: Commands) -> None:
-    group = commands.group("run", "keep a state and its history in a file")
+    group = commands.group("run", "keep a state and its history, in a file or a store")
 
     def add_look(name: str, summary: str, run: Handler) -> ArgumentParser:
         parser = group.add(name, summary, run)
-        parser.add_argument("--state", required=True, metavar="FILE", help="the Run's file")
+        parser.add_argument("--state", metavar="FILE", help="the Run's file")
+        add_store(parser, with_id=True)
         return parser
 
     def add(name: str, summary: str, run: Handler) -> ArgumentParser:
@@ -63,17 +68,18 @@ def declare(commands: Commands) -> None:
         parser.add_argument("--claim", required=True, metavar="N", help="the claim's number")
     for parser in (claim, renew):
         parser.add_argument("--lease", default="600", metavar="SECONDS", help="default: 600")
-    add("tick", "end the leases whose time is up", _tick)
+    add("tick", "end the leases and deadlines that are due", _tick)
     migrate = add("migrate", "accept a changed Graph", _migrate)
-    migrate.add_argument(
-        "--rename", nargs="+", action="extend", metavar="OLD=NEW", help="move a state key's work"
-    )
+    add_renames(migrate)
+    cancel = add("cancel", "end a Run where it stands", _cancel)
+    cancel.add_argument("--force", action="store_true", help="even during an effect or a rollback")
     record = add("record", "record a node's outcome", _record)
     reset = add("reset", "make a node stale, so that it is done again", _reset)
     for parser in (step, record, reset):
         parser.add_argument("key", metavar="KEY", help="the node's state key")
     for parser in (step, record):
         parser.add_argument("outcome", metavar="OUTCOME")
+    for parser in (step, record, cancel):
         parser.add_argument("--detail", metavar="JSON", help="anything to keep with it")
     reset.add_argument("--downstream", action="store_true", help="and those that its edges lead to")
     facts = add("facts", "change the facts", _facts)
@@ -91,6 +97,8 @@ def declare(commands: Commands) -> None:
     checkpoint.add_argument("--to", required=True, metavar="FILE")
     resume = add("resume", "create a Run from a checkpoint", _resume)
     resume.add_argument("checkpoint", metavar="CHECKPOINT")
+    for parser in (start, migrate, resume):
+        add_allow(parser)
     add_look("events", "list what has happened", _events)
     timeline = add_look("timeline", "show the Route after each event", _timeline)
     timeline.add_argument("--as-test", metavar="FILE", help="write the Run as a scenario")
@@ -100,45 +108,72 @@ def _sending(options: Namespace) -> dict[str, Any]:
     return {"by": options.by, "request_id": options.request_id}
 
 
-def _changed(options: Namespace, change: Callable[[Run], Run]) -> tuple[Run, list[Line]]:
-    """The Run after a change, and what its new events did."""
-    notes: list[Line] = []
-
-    def noted(run: Run) -> Run:
-        after = change(run)
-        notes.extend(map(abridged, after.consequences(since=len(run.events))))
-        if after is run and options.request_id:
-            notes.append("this request was taken before, or had nothing to do")
-        return after
-
-    return RunFile(options.state).change(noted), notes
+def _detail(options: Namespace) -> dict[str, Json]:
+    given = options.detail is not None
+    return {"detail": json_argument(options.detail, "--detail").value} if given else {}
 
 
-def _emit_run(options: Namespace, run: Run, notes: Sequence[Line] = ()) -> None:
-    latest = f"{run.events[-1]['type']} ({counted(len(run.events), 'event')})"
-    emit(options, run, lambda: [f"{options.state}: {latest}", *notes])
+def _notes(options: Namespace, changed: Changed) -> list[Line]:
+    if not changed.new_events and options.request_id and options.run is not _renew:
+        return ["this request was taken before, or had nothing to do"]
+    return list(map(abridged, changed.consequences))
 
 
-def _emit_change(options: Namespace, change: Callable[..., Run]) -> None:
-    """For the commands that give the Run. `change` takes it, and the options of every change."""
-    _emit_run(options, *_changed(options, lambda run: change(run, **_sending(options))))
+def _emit_run(options: Namespace, place: InFile | InStore, changed: Changed) -> None:
+    name = place.name if isinstance(place, InFile) else f"Run {changed.run.id}"
+    latest = changed.new_events[-1]["type"] if changed.new_events else "unchanged"
+    title = f"{name}: {latest} ({counted(changed.sequence, 'event')})"
+    result = run_result(changed.run) if options.format == "json" else None
+    emit(options, result, lambda: [title, *_notes(options, changed)])
+
+
+def _emit_status(
+    options: Namespace,
+    place: InFile | InStore,
+    changed: Changed,
+    notes: Sequence[Line],
+    status: RunStatus | None = None,
+) -> None:
+    run, claim = changed.run, changed.claim
+    status = status or changed.status()
+    result = status_result(run, status, place.address, claim)
+    if options.run is _status and isinstance(run, Run) and not (run.is_guarded or status.attempts):
+        # Until its first step, a Run's status has only the fields of the JavaScript implementation.
+        about = {"id": run.id, **place.address, "updatedAt": run.updated_at}
+        result = {"run": about, "evaluation": result["evaluation"]}
+    lines: list[Line] = [f"Run {run.id}, last changed {run.updated_at}", *notes]
+    lines += map(claim_line, [claim] if claim else status.claims)
+    if status.status == "cancelled":
+        lines.append([coloured("cancelled"), ": none of this is handed out"])
+    emit(options, result, lambda: [*lines, *evaluation_lines(status.evaluation)])
+
+
+def _change(options: Namespace, change: Change) -> None:
+    """For the commands that give the Run."""
+    place = place_of(options)
+    _emit_run(options, place, place.change(change))
 
 
 def _start(options: Namespace) -> None:
-    run = RunFile(options.state).start(
+    place = place_of(options)
+    changed = place.start(
         graph_of(options),
         workspace=options.workspace,
         facts=json_object(options.facts, "--facts"),
         authorities=options.authority or (),
-        history=options.history,
         **_sending(options),
     )
-    _emit_run(options, run)
+    _emit_run(options, place, changed)
 
 
 def _status(options: Namespace) -> None:
-    provider, run = provider_of(options), RunFile(options.state).read()
-    _emit_status(options, run, run.status(provider, at=options.at), [])
+    place = place_of(options)
+    if options.at is None:
+        _emit_status(options, place, place.look(), [])
+        return
+    run, provider = place.read_with_provider()
+    earlier = Changed(run, len(run.events), partial(run.status, provider, at=options.at))
+    _emit_status(options, place, earlier, [])
 
 
 def _step(options: Namespace) -> None:
@@ -147,38 +182,25 @@ def _step(options: Namespace) -> None:
         "about": json_object(options.about, "--about"),
         "revision": options.revision,
         "claim": None if options.claim is None else positive_integer(options.claim, "--claim"),
+        **_detail(options),
         **_sending(options),
     }
-    if options.detail is not None:
-        given["detail"] = json_argument(options.detail, "--detail").value
-    provider = provider_of(options)
-    before: list[Run] = []
-
-    def step(run: Run) -> Run:
-        before.append(run)
-        return run.step(provider, options.key, options.outcome, **given)
-
-    run, notes = _changed(options, step)
-    if run is before[0]:
-        notes = ["this step was recorded before, so nothing changed"]
-    _emit_status(options, run, run.status(provider), notes)
+    place = place_of(options)
+    arguments = *place.provider_if_needed, options.key, options.outcome
+    changed = place.change(lambda run: run.step(*arguments, **given))
+    repeated: list[Line] = ["this step was recorded before, so nothing changed"]
+    _emit_status(
+        options, place, changed, _notes(options, changed) if changed.new_events else repeated
+    )
 
 
 def _claim(options: Namespace) -> None:
-    provider, lease = provider_of(options), seconds(options.lease, "--lease")
-    claims: list[Claim | None] = []
-
-    def take(run: Run) -> Run:
-        run, claim = run.claim(provider, options.key, lease=lease, **_sending(options))
-        claims.append(claim)
-        return run
-
-    run, notes = _changed(options, take)
-    status = run.status(provider)
-    if claim := claims[0]:
-        _emit_status(options, run, replace(status, route=claim.route), notes, claim)
-    else:
-        _emit_status(options, run, status, [*notes, "there is nothing to claim"])
+    place = place_of(options)
+    arguments = *place.provider_if_needed, options.key
+    lease = seconds(options.lease, "--lease")
+    changed = place.change(lambda run: run.claim(*arguments, lease=lease, **_sending(options)))
+    nothing = [] if changed.claim else ["there is nothing to claim"]
+    _emit_status(options, place, changed, [*_notes(options, changed), *nothing])
 
 
 def _renew(options: Namespace) -> None:
@@ -195,40 +217,47 @@ def _tick(options: Namespace) -> None:
     _change_leases(options, lambda run: run.tick(**_sending(options)))
 
 
-def _change_leases(options: Namespace, change: Callable[[Run], Run], claim: int = 0) -> None:
-    provider = provider_of(options)
-
-    def checked(run: Run) -> Run:
-        run.check_graph(provider)  # now, since to give the status would fail after the change
-        return change(run)
-
-    run, notes = _changed(options, checked)
-    status = run.status(provider)
+def _change_leases(options: Namespace, change: Change, claim: int = 0) -> None:
+    place = place_of(options)
+    changed = place.change(change, gives_status=True)
+    status = changed.status()
     renewed = next((each for each in status.claims if each.number == claim), None)
-    _emit_status(options, run, status, notes, renewed)
+    _emit_status(options, place, changed._replace(claim=renewed), _notes(options, changed), status)
 
 
 def _reset(options: Namespace) -> None:
-    provider, downstream = provider_of(options), options.downstream
-    _emit_change(
-        options, partial(Run.reset, provider=provider, key=options.key, downstream=downstream)
-    )
+    place = place_of(options)
+    arguments = *place.provider_if_needed, options.key
+    given = {"downstream": options.downstream, **_sending(options)}
+    _emit_run(options, place, place.change(lambda run: run.reset(*arguments, **given)))
+
+
+def _cancel(options: Namespace) -> None:
+    place = place_of(options)
+    arguments = place.provider_if_needed
+    given = {"force": options.force, **_detail(options), **_sending(options)}
+    changed = place.change(lambda run: run.cancel(*arguments, **given))
+    try:
+        _emit_status(options, place, changed, _notes(options, changed))
+    except (
+        AgentGraphError
+    ) as error:  # it has been cancelled, though today's Graph cannot evaluate it
+        if error.code != "run-graph-changed":
+            raise
+        _emit_run(options, place, changed)
 
 
 def _migrate(options: Namespace) -> None:
-    pairs = [each.partition("=") for each in options.rename or ()]
-    renames = {old: new for old, _, new in pairs if old and new}
-    if len(renames) < len(pairs):
-        raise AgentGraphError("usage-invalid", "--rename takes OLD=NEW, once for each old key")
-    provider = provider_of(options)
-    run, notes = _changed(
-        options, lambda run: run.migrate(provider, rename=renames, **_sending(options))
-    )
-    _emit_status(options, run, run.status(provider), ["today's Graph is accepted", *notes])
+    place = place_of(options)
+    given = {"rename": renames_of(options), **_sending(options)}
+    given |= {"allow": options.allow} if isinstance(place, InStore) else {}
+    (provider,) = place.provider_if_needed or [provider_of(options)]
+    changed = place.change(lambda run: run.migrate(provider, **given))
+    _emit_status(options, place, changed, ["today's Graph is accepted", *_notes(options, changed)])
 
 
 def _timeline(options: Namespace) -> None:
-    provider, run = provider_of(options), RunFile(options.state).read()
+    run, provider = place_of(options).read_with_provider()
     timeline = run.timeline(provider)
     notes = []
     if options.as_test:
@@ -236,61 +265,39 @@ def _timeline(options: Namespace) -> None:
     emit(options, timeline, lambda: [*timeline_lines(timeline, run.graph), *notes])
 
 
-def _emit_status(
-    options: Namespace,
-    run: Run,
-    status: RunStatus,
-    notes: Sequence[Line],
-    claim: Claim | None = None,
-) -> None:
-    about = {"id": run.id, "state": os.path.abspath(options.state), "updatedAt": run.updated_at}
-    if options.run is _status and not (run.is_guarded or status.attempts):
-        # Until its first step, a Run's status has only the fields of the JavaScript implementation.
-        result = {"run": about, "evaluation": status.evaluation.to_dict()}
-    else:
-        result = {"run": about | {"outcomes": run.outcomes}, **status.to_dict()}
-    if claim:
-        result["claim"] = claim.to_dict()
-    title = f"Run {run.id}, last changed {run.updated_at}"
-    claims = map(claim_line, [claim] if claim else status.claims)
-    emit(options, result, lambda: [title, *notes, *claims, *evaluation_lines(status.evaluation)])
-
-
 def _record(options: Namespace) -> None:
-    given = {"key": options.key, "outcome": options.outcome}
-    if options.detail is not None:
-        given["detail"] = json_argument(options.detail, "--detail").value
-    _emit_change(options, partial(Run.record, **given))
+    given = _detail(options) | _sending(options)
+    _change(options, lambda run: run.record(options.key, options.outcome, **given))
 
 
 def _facts(options: Namespace) -> None:
-    about = json_object(options.about, "--about")
+    given = {"about": json_object(options.about, "--about"), **_sending(options)}
     if options.patch is None:
         facts = json_object(options.set, "--set")
-        change = partial(Run.update_facts, facts=facts, replace_all=options.replace, about=about)
+        _change(options, lambda run: run.update_facts(facts, replace_all=options.replace, **given))
     elif options.replace:
         raise AgentGraphError("usage-invalid", "--replace goes with --set, not with --patch")
     else:
-        change = partial(Run.patch_facts, patch=json_object(options.patch, "--patch"), about=about)
-    _emit_change(options, change)
+        patch = json_object(options.patch, "--patch")
+        _change(options, lambda run: run.patch_facts(patch, **given))
 
 
 def _authority(options: Namespace) -> None:
-    _emit_change(options, partial(Run.set_authorities, authorities=options.set or ()))
+    _change(options, lambda run: run.set_authorities(options.set or (), **_sending(options)))
 
 
 def _checkpoint(options: Namespace) -> None:
-    file = RunFile(options.state)
-    copy = file.checkpoint(options.to, **_sending(options))
-    emit(options, {"run": str(file.path), "checkpoint": str(copy)}, lambda: [wrote(copy)])
+    run, copy = place_of(options).checkpoint(options.to, **_sending(options))
+    emit(options, {"run": run, "checkpoint": copy}, lambda: [wrote(copy)])
 
 
 def _resume(options: Namespace) -> None:
-    _emit_run(options, RunFile(options.state).resume(options.checkpoint, **_sending(options)))
+    place = place_of(options)
+    _emit_run(options, place, place.resume(options.checkpoint, **_sending(options)))
 
 
 def _events(options: Namespace) -> None:
-    run = RunFile(options.state).read()
+    run = place_of(options).read()
     rows: Iterable[list[Span]] = (
         [
             str(event["sequence"]),

@@ -10,13 +10,12 @@ from agent_graph.api.graph import Graph
 from agent_graph.api.provider import Provider
 from agent_graph.api.run import Run, program_of
 from agent_graph.api.run_file import RunFile
-from agent_graph.api.status import route_to, status_of
+from agent_graph.api.status import explanation_of, route_to, status_of
 from agent_graph.core.errors import Diagnostic
 from agent_graph.evaluator.projection import revision_of
 from agent_graph.records.explanation import Explanation
 from agent_graph.records.run import RunStatus
 from agent_graph.records.state import outcome_word
-from agent_graph.runs.account import past_of
 from agent_graph.runs.commands import Command, Expire, Facts, Sender, Step
 from agent_graph.runs.deciding.draft import Ruling
 from agent_graph.runs.graph import RunGraph
@@ -117,9 +116,7 @@ class AgentSession:
 
     def why(self, key: str | None) -> Explanation:
         run, _ = self._observed(self._seen())
-        explanation = run.graph.explain(run.head.state, key or None)
-        past = past_of(explanation.node, program_of(run.graph), run.head)
-        return replace(explanation, history=tuple(past))
+        return explanation_of(run.graph, run.head, key or None)
 
     def _seen(self) -> Facts | None:
         seen = self._observe()

@@ -37,8 +37,7 @@ from agent_graph_rulesets.language import Outcome, Status
 def answers_to(
     output: PathOrStream | None, table: TableLayout | None
 ) -> Iterator[Callable[[ChunkResult], object]]:
-    if table and table.is_parquet and is_text_stream(output):
-        raise AgentGraphError("option-invalid", "Parquet cannot be written to a text stream")
+    require_writable(output, table)
     with writing_to(output) as write:
         if table and table.is_parquet:
             with parquet_writer(table, write) as add:
@@ -47,6 +46,11 @@ def answers_to(
         if table:
             write(TableRows(table).header())
         yield lambda answers: write(answers.output)
+
+
+def require_writable(output: PathOrStream | None, table: TableLayout | None) -> None:
+    if table and table.is_parquet and is_text_stream(output):
+        raise AgentGraphError("option-invalid", "Parquet cannot be written to a text stream")
 
 
 def table_layout(
@@ -135,13 +139,18 @@ class TableRows:
             value = as_written(value).decode()
         elif type(value) is Digits:
             return value.encode()
-        elif value.startswith(_FORMULA_STARTS) and not self._table.is_parquet:
-            value = f"'{value}"
+        elif not self._table.is_parquet:
+            value = inert_cell(value)
         # For Parquet, quotes tell empty text from a null.
         if self._needs_quotes(value) or (not value and self._table.is_parquet):
             value = '"' + value.replace('"', '""') + '"'
         encoded: bytes = value.encode("utf-8", "backslashreplace")
         return encoded
+
+
+def inert_cell(text: str) -> str:
+    """Text that a spreadsheet will not take for a formula."""
+    return f"'{text}" if text.startswith(_FORMULA_STARTS) else text
 
 
 def column_names(table: TableLayout) -> list[str]:

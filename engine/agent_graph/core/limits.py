@@ -23,6 +23,7 @@ class Limit:
 
 
 DOCUMENT_BYTES = Limit("bytes (32 MiB)", 32 * MIB)
+EXPORTED_RUN = Limit("bytes (512 MiB)", 512 * MIB)
 NESTING = Limit("levels of nesting", 200)
 YAML_VALUES = Limit("values, once aliases are expanded", 5_000_000)
 YAML_CHARACTERS = Limit("characters, once aliases are expanded", 256 * MIB)

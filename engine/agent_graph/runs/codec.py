@@ -4,7 +4,7 @@ The format gives an event a `type`, a `node` and an `outcome`. All else goes in 
 a field that has its default is left out.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -94,6 +94,42 @@ def renewed(claim: WrittenEvent, renewal: Event) -> WrittenEvent:
     latest = {"at": renewal.at, **_sender_of(renewal)}
     detail = {**claim["detail"], "expiresAt": renewal.what.expires_at, "renewed": latest}
     return {**claim, "detail": detail}
+
+
+def graph_text_in(written: WrittenEvent) -> str | None:
+    """The copy of a Graph, if the event holds one."""
+    text = _stored_graph_in(written).get("text")
+    return text if isinstance(text, str) else None
+
+
+def with_graph_text(written: WrittenEvent, text: str) -> WrittenEvent:
+    detail = written["detail"]
+    return {**written, "detail": {**detail, "graph": {**detail["graph"], "text": text}}}
+
+
+def bundle_in(events: Sequence[WrittenEvent]) -> str | None:
+    """The version that a Run was on when it left a store, unless it has gone on to another."""
+    last = next(filter(_stored_graph_in, reversed(events)), None)
+    bundle = last and last["detail"].get("bundle")
+    return bundle if isinstance(bundle, str) else None
+
+
+def with_bundle(events: Sequence[WrittenEvent], bundle: str | None) -> list[WrittenEvent]:
+    """The same events, with this version or none in the last one that names a Graph."""
+    marked = list(events)
+    for at in reversed(range(len(marked))):
+        if _stored_graph_in(marked[at]):
+            detail = {key: value for key, value in marked[at]["detail"].items() if key != "bundle"}
+            marked[at] = {**marked[at], "detail": detail | without_none({"bundle": bundle})}
+            break
+    return marked
+
+
+def _stored_graph_in(written: WrittenEvent) -> Mapping[str, Json]:
+    detail = written.get("detail")
+    graph = detail.get("graph") if type(detail) is dict else None
+    is_ours = graph and _KINDS.get(written["type"]) not in (*_WITHOUT_AFTERMATH, Recorded)
+    return graph if is_ours and type(graph) is dict else {}
 
 
 def decoded(written: WrittenEvent) -> Event:

@@ -151,8 +151,8 @@ def with_ruling(run: AnyRun, ruling: Ruling) -> AnyRun:
             written[at] = codec.renewed(written[at], event)
             events[at] = codec.decoded(written[at])
             continue
-        if keeps_history and not isinstance(event.what, Recorded):
-            event = event._replace(history=history_detail(before, state))
+        if keeps_history:
+            event = with_undo(event, before, state)
         written.append(codec.encoded(event))
         events.append(event)
         receipts |= dict.fromkeys(receipts_in(event), event)
@@ -169,6 +169,22 @@ def with_ruling(run: AnyRun, ruling: Ruling) -> AnyRun:
     # A series of changes in memory does not read the events again.
     vars(changed).update(_events=tuple(events), _head=ruling.head, _receipts=receipts)
     return changed
+
+
+def with_undo(event: Event, before: State, after: State) -> Event:
+    """The event with its history. A record's detail is the host's own, and it alters no fact."""
+    if isinstance(event.what, Recorded):
+        return event
+    return event._replace(history=history_detail(before, after))
+
+
+def with_id(run: AnyRun, id: str) -> AnyRun:
+    """The same Run under another id. Its work keeps its idempotency keys."""
+    first = events_of(run)[0]
+    if id == run.id or not isinstance(first.what, Started):
+        return replace(run, id=id)
+    started = codec.encoded(first._replace(what=Started(first.what.nonce or run.id)))
+    return replace(run, id=id, events=(started, *run.events[1:]))
 
 
 def records_after(records: Mapping[str, Json], event: Event, state: State) -> dict[str, Json]:

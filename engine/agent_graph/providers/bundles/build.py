@@ -3,12 +3,14 @@
 import ctypes
 import os
 import shutil
+import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from agent_graph.core.errors import AgentGraphError
+from agent_graph.core.errors import AgentGraphError, os_errors
 from agent_graph.core.logs import inform
 from agent_graph.core.text import listed
 from agent_graph.formats.files.document import read_document
@@ -26,6 +28,12 @@ from agent_graph.records.inspection import Bundle
 _CACHES = {"__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".DS_Store", "Thumbs.db"}
 
 
+class BundleFile(NamedTuple):
+    path: str
+    content: bytes
+    mode: int | None = None  # with None, that of any new file
+
+
 def build(definitions: Definitions, output: Path) -> Bundle:
     with write_errors(output):
         target = Path(os.path.realpath(output))
@@ -34,11 +42,12 @@ def build(definitions: Definitions, output: Path) -> Bundle:
         draft = hidden_sibling(target, "build")
         draft.mkdir(parents=True)
         try:
-            bundle = _fill(definitions, draft)
+            write_files(draft, files_of(definitions))
             _check_replaceable(target)  # again: a host may have written in the earlier bundle
             put_in_place(draft, target)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+    bundle = described_bundle(definitions)
     inform("bundle built", output=str(output), files=len(bundle.files))
     return bundle
 
@@ -77,25 +86,45 @@ def _all_but_caches(top: Path, folder: Path) -> Iterator[str]:
             yield path.relative_to(top).as_posix()
 
 
-def _fill(definitions: Definitions, folder: Path) -> Bundle:
-    manifest = yaml_text(definitions.manifest.value).encode()
+def described_bundle(definitions: Definitions) -> Bundle:
+    """The manifest that its bundle has. No file is read."""
+    own = {PROVIDER_MANIFEST: digest_of_bytes(_provider_manifest(definitions))}
+    return describe(definitions, _copied(definitions) | own)
+
+
+def files_of(definitions: Definitions) -> Iterator[BundleFile]:
+    manifest = _provider_manifest(definitions)
     _check_no_leak(definitions, PROVIDER_MANIFEST, manifest)
-    digests = dict(definitions.digests)
-    del digests[Path(definitions.manifest.name).name]
-    for path, expected in digests.items():
+    for path, expected in _copied(definitions).items():
         if path in (MANIFEST, PROVIDER_MANIFEST):
             message = f"the Provider's own {path} would be overwritten by the bundle's; rename it"
             raise AgentGraphError("build-path-reserved", message)
-        content = (definitions.root / path).read_bytes()
+        with os_errors("file-read-failed", f"read {definitions.root / path}"):
+            content = (definitions.root / path).read_bytes()
+            mode = stat.S_IMODE((definitions.root / path).stat().st_mode)
         if digest_of_bytes(content) != expected:
             raise AgentGraphError("build-source-changed", f"{path} changed since it was loaded")
         _check_no_leak(definitions, path, content)
-        _write_flushed(folder / path, content, mode=0o600)  # until it has the mode of its source
-        shutil.copymode(definitions.root / path, folder / path)
-    _write_flushed(folder / PROVIDER_MANIFEST, manifest)
-    bundle = describe(definitions, {**digests, PROVIDER_MANIFEST: digest_of_bytes(manifest)})
-    _write_flushed(folder / MANIFEST, json_file(bundle.to_dict()))
-    return bundle
+        yield BundleFile(path, content, mode)
+    yield BundleFile(PROVIDER_MANIFEST, manifest)
+    yield BundleFile(MANIFEST, json_file(described_bundle(definitions).to_dict()))
+
+
+def write_files(folder: Path, files: Iterable[BundleFile]) -> None:
+    for path, content, mode in files:
+        _write_flushed(folder / path, content, 0o666 if mode is None else 0o600)
+        if mode is not None:  # until now it was private, as its source may be
+            (folder / path).chmod(mode)
+
+
+def _provider_manifest(definitions: Definitions) -> bytes:
+    return yaml_text(definitions.manifest.value).encode()
+
+
+def _copied(definitions: Definitions) -> dict[str, str]:
+    """The digests of the files that go in as they are."""
+    source = Path(definitions.manifest.name).name
+    return {path: digest for path, digest in definitions.digests.items() if path != source}
 
 
 def _check_no_leak(definitions: Definitions, path: str, content: bytes) -> None:
@@ -105,7 +134,7 @@ def _check_no_leak(definitions: Definitions, path: str, content: bytes) -> None:
         raise AgentGraphError("build-absolute-path-leak", message)
 
 
-def _write_flushed(path: Path, content: bytes, mode: int = 0o666) -> None:
+def _write_flushed(path: Path, content: bytes, mode: int) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(path, "xb", opener=partial(os.open, mode=mode)) as file:
         file.write(content)

@@ -15,17 +15,23 @@ from agent_graph.runs.deciding.operator import made_stale, stored_keys
 from agent_graph.runs.deciding.proposal import watch_patch
 from agent_graph.runs.deciding.refusals import only_rule
 from agent_graph.runs.deltas import fingerprints_at
-from agent_graph.runs.events import Aftermath, Migrated, renamed_key
+from agent_graph.runs.events import Aftermath, Event, Migrated, renamed_key
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.head import Head
 from agent_graph.runs.rules.tables import refusal_of
 from agent_graph.runs.rules.versions import Harm, Work
 
 
-def require_harmless(head: Head, graph: RunGraph) -> None:
-    """Raise `run-graph-changed` unless the Run may go on under this Graph."""
+def require_harmless(head: Head, graph: RunGraph, renames: Mapping[str, str] = {}) -> None:
+    """Raise `run-graph-changed` unless the Run may go on under this Graph, after any renames."""
     if head.version != graph.version and (head.is_guarded or head.standing):
-        _require_accepted(_harm(head, head.stored_graph(), head, graph), migrating=False)
+        moved = _renamed(head, renames) if renames else head
+        _require_accepted(_harm(head, head.stored_graph(), moved, graph), migrating=False)
+
+
+def renamable_keys(head: Head) -> list[str]:
+    """A node that was reset stores nothing, but `notBy` still goes by who stepped it."""
+    return [*stored_keys(head), *head.stepped_as]
 
 
 def intact_graph(head: Head) -> RunGraph | None:
@@ -40,9 +46,8 @@ def migrate(draft: Draft, graph: RunGraph, command: Migrate) -> None:
     earlier = intact_graph(draft.head)
     renames = command.renames
     _require_possible(head, graph, renames)
-    renaming = Draft(head, draft.receipts, draft.now)
-    renaming.log(Migrated(renames))
-    harm = _harm(head, earlier, renaming.head, graph)
+    moved = _renamed(head, renames)
+    harm = _harm(head, earlier, moved, graph)
     _require_accepted(harm, migrating=True)
     if harm.missing:
         message = (
@@ -56,7 +61,7 @@ def migrate(draft: Draft, graph: RunGraph, command: Migrate) -> None:
     if harm.gates:
         reason = "today's Gate would not accept the authority that passed it"
         stale = {graph.nodes[key]: reason for key in harm.gates}
-        facts, aftermath = made_stale(renaming.head, graph, stale, forgets=False)
+        facts, aftermath = made_stale(moved, graph, stale, forgets=False)
         # An event clears outcomes before it renames them.
         old_keys = {renamed_key(key, renames): key for key in head.state.outcomes}
         aftermath = aftermath._replace(cleared=[old_keys[key] for key in aftermath.cleared])
@@ -67,6 +72,14 @@ def migrate(draft: Draft, graph: RunGraph, command: Migrate) -> None:
     draft.graph = graph
     draft.log(Migrated(renames), aftermath, State(facts, None, head.state.authorities))
     _require_accepted(_harm(head, earlier, draft.head, graph), migrating=True)
+
+
+def _renamed(head: Head, renames: Mapping[str, str]) -> Head:
+    event = Event(head.sequence + 1, "", Migrated(renames))
+    state = head.state
+    return head.after(
+        [event], State(state.facts, event.outcomes_after(state.outcomes), state.authorities)
+    )
 
 
 def _harm(head: Head, earlier: RunGraph | None, moved: Head, graph: RunGraph) -> Harm:
@@ -106,7 +119,7 @@ def _require_accepted(harm: Harm, *, migrating: bool) -> None:
 def _require_possible(head: Head, graph: RunGraph, renames: Mapping[str, str]) -> None:
     stored = stored_keys(head)
     for old, new in renames.items():
-        if not any(is_within(key, old) for key in stored):
+        if not any(is_within(key, old) for key in renamable_keys(head)):
             message = f'this Run stores nothing under "{old}"'
             raise unknown_name("node-missing", message, old, stored)
         graph.node(new)

@@ -1,0 +1,202 @@
+"""What the store asks of a database, and the connections that its threads share.
+
+Statements take `?` for a value. `{now}` is the database's clock, and `{lock}` or `{lock_or_skip}`
+ends a query that takes a row of `runs` for the transaction.
+"""
+
+import os
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, TypeVar
+from weakref import WeakSet
+
+from agent_graph.core.errors import AgentGraphError
+
+FORMAT = 1
+LOCK_SECONDS = 30
+_MOST_CONNECTIONS = 10
+
+Values = tuple[Any, ...]
+Statement = tuple[str, Values]
+Answer = TypeVar("Answer")
+
+
+class Reader(Protocol):
+    def query(self, sql: str, /, *values: Any) -> list[Values]: ...
+
+
+class Connection(Reader, Protocol):
+    def insert_run(self, sql: str, values: Values) -> int | None:
+        """The new row's `number`, or None if the statement added no row."""
+
+    def write(self, statements: Sequence[Statement]) -> None:
+        """No two may touch the same row, since they may be carried out at once."""
+
+    def begin(self) -> None: ...
+    def commit(self) -> None: ...
+    def rollback(self) -> None: ...
+    def close(self) -> None: ...
+
+    @property
+    def is_broken(self) -> bool: ...
+
+
+class Database(ABC):
+    """`name` is fit to show: it has no password."""
+
+    DRIVER_ERROR: ClassVar[type[Exception]]
+    LOOKAHEAD: ClassVar[int]  # how many offers a claim looks at, since others may be locked
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._idle: list[Connection] = []
+        self.is_known_to_exist = False
+        self._renew_locks()
+        _OPEN.add(self)
+
+    def query(self, sql: str, /, *values: Any) -> list[Values]:
+        """Read, outside any transaction."""
+        with self._connection(lambda connection: connection.query(sql, *values)) as (_, rows):
+            return rows
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """When the block ends, its changes are on disk. If it raises, none is."""
+        with self._turn_to_write(), self._connection(lambda each: each.begin()) as (connection, _):
+            yield connection
+            connection.commit()
+
+    def create(self) -> None:
+        """Make the store, unless it is there. Several processes may do so at once."""
+        if not self.is_known_to_exist:
+            with self._translating_errors():
+                self._create()
+            self.is_known_to_exist = True
+
+    def require(self) -> None:
+        """Raise now if there is no store, and not once a stream is read."""
+        self.query("SELECT 1")
+
+    def close(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+    @contextmanager
+    def _connection(
+        self, first: Callable[[Connection], Answer]
+    ) -> Iterator[tuple[Connection, Answer]]:
+        with self._slots, self._translating_errors():
+            connection, answer = self._answering(first)
+            try:
+                yield connection, answer
+            except BaseException:
+                self._put_back(connection)
+                raise
+            self._idle.append(connection)
+
+    def _answering(self, first: Callable[[Connection], Answer]) -> tuple[Connection, Answer]:
+        """An idle connection may have been cut, by a restart say. Then the next is tried."""
+        while True:
+            try:
+                connection, was_idle = self._idle.pop(), True
+            except IndexError:
+                connection, was_idle = self._connect(), False
+            try:
+                return connection, first(connection)
+            except BaseException as error:
+                is_cut = isinstance(error, self.DRIVER_ERROR) and connection.is_broken
+                self._put_back(connection)
+                if not (was_idle and is_cut):
+                    raise
+
+    def _connect(self) -> Connection:
+        connection = self._opened()
+        try:
+            if not self._has_store(connection):
+                raise self._missing()
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _put_back(self, connection: Connection) -> None:
+        try:
+            connection.rollback()
+        except self.DRIVER_ERROR:
+            connection.close()
+        else:
+            self._idle.append(connection)
+
+    @contextmanager
+    def _translating_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except self.DRIVER_ERROR as error:
+            raise self._error_for(error) from None  # the driver's own text may hold a password
+
+    def _require_format(self, found: Sequence[Values]) -> None:
+        if list(found) != [(FORMAT,)]:
+            is_newer = found and isinstance(found[0][0], int) and found[0][0] > FORMAT
+            cause = (
+                "is a store of a newer release; upgrade agent-graph" if is_newer else "is damaged"
+            )
+            raise AgentGraphError("store-invalid", f"{self.name} {cause}")
+
+    def _missing(self) -> AgentGraphError:
+        message = f"there is no store at {self.name}; run start or runs import makes one"
+        return AgentGraphError("store-missing", message)
+
+    def _renew_locks(self) -> None:
+        self._slots = threading.Semaphore(_MOST_CONNECTIONS)
+
+    @abstractmethod
+    def _turn_to_write(self) -> AbstractContextManager[object]: ...
+
+    @abstractmethod
+    def _opened(self) -> Connection: ...
+
+    @abstractmethod
+    def _has_store(self, connection: Reader) -> bool:
+        """False if nothing is there yet. It refuses anything but a store of this format."""
+
+    @abstractmethod
+    def _create(self) -> None: ...
+
+    @abstractmethod
+    def _error_for(self, error: Any) -> AgentGraphError: ...
+
+
+def schema(**words: str) -> str:
+    return Path(__file__).with_name("schema.sql").read_text("utf-8").format(**words)
+
+
+def storable(text: str) -> str:
+    """Text for a column. No database takes both NUL and lone surrogates, so they are spelt out."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
+
+
+def marks(values: Sequence[object]) -> str:
+    """A `?` for each value."""
+    return ", ".join("?" * len(values))
+
+
+_OPEN = WeakSet[Database]()
+
+
+def _close_all() -> None:
+    for database in list(_OPEN):
+        database.close()
+
+
+def _renew_all() -> None:
+    for database in list(_OPEN):
+        database._renew_locks()
+
+
+# A connection that crosses a fork is shared with the parent, and can corrupt a SQLite file.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_close_all, after_in_child=_renew_all)

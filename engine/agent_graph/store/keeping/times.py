@@ -1,0 +1,21 @@
+"""Times as the tables hold them: milliseconds since 1970."""
+
+from datetime import UTC, datetime, timedelta
+
+from agent_graph.runs.codec import time_of, timestamp
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+def milliseconds(time: datetime | str) -> int:
+    """It rounds up, so that what is due by the tables is due by the rules."""
+    return -((_EPOCH - (time_of(time.upper()) if isinstance(time, str) else time)) // _MILLISECOND)
+
+
+def time_at(count: int) -> datetime:
+    return _EPOCH + count * _MILLISECOND
+
+
+def time_text(count: int) -> str:
+    return timestamp(time_at(count))

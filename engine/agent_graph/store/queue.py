@@ -1,0 +1,212 @@
+"""`runs claim` and `runs tick`. The tables say where to look, and the rules decide."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from agent_graph.api.status import claim_with_route
+from agent_graph.core.errors import AgentGraphError
+from agent_graph.records.store import TickReport, Work
+from agent_graph.runs.commands import Claim, Expire, Sender
+from agent_graph.runs.events import Expired, GaveUp
+from agent_graph.runs.head import Lease
+from agent_graph.store.databases.database import Connection, Statement, Values, marks
+from agent_graph.store.keeping.encoding import receipt_name
+from agent_graph.store.keeping.keeper import Keeper, StartAgainError, pass_over
+from agent_graph.store.keeping.locked import LockedRun
+from agent_graph.store.keeping.places import Place
+from agent_graph.store.keeping.rows import COLUMNS, places_in
+from agent_graph.store.lanes import FIRST, Position, merged
+
+POLL_SECONDS = 0.1
+
+
+class Wanted(NamedTuple):
+    """The work that a worker can do. An empty list rules out nothing."""
+
+    handlers: Sequence[str]
+    nodes: Sequence[str]
+
+    def offers(self, now: int, after: Position, most: int) -> Statement:
+        """The query for the `time` and the `run` of the oldest."""
+        return merged(list(self._lanes(now, after)), most)
+
+    def among(self, run: LockedRun) -> dict[str, Place]:
+        return {
+            key: place
+            for key, place in places_in(run.row.places).items()
+            if not self.nodes or key in self.nodes
+            if not self.handlers or place.handler in self.handlers
+        }
+
+    def _lanes(self, now: int, after: Position) -> Iterator[Statement]:
+        sql = (
+            "SELECT ready_at AS time, run FROM places"
+            " WHERE ready_at <= ? AND (ready_at, run) > (?, ?)"
+        )
+        values = now, *after
+        if self.nodes:
+            sql += f" AND (handler IN ({marks(self.handlers)})) IS TRUE" if self.handlers else ""
+            yield from (
+                (f"{sql} AND node = ?", (*values, *self.handlers, key)) for key in self.nodes
+            )
+        elif self.handlers:
+            yield from ((f"{sql} AND handler = ?", (*values, each)) for each in self.handlers)
+        else:
+            yield sql, values
+
+
+def tick(keeper: Keeper) -> TickReport:
+    def end_what_is_due(run: LockedRun) -> list[object]:
+        run.take(Expire())
+        return [event.what for event in run.new_events]
+
+    expired = timed_out = 0
+    ((now,),) = keeper.database.query("SELECT {now}")
+    sql = (
+        "SELECT wake_at, number, id FROM runs WHERE wake_at <= ? AND (wake_at, number) > (?, ?)"
+        " ORDER BY wake_at, number LIMIT 200"
+    )
+    after = FIRST
+    while page := keeper.database.query(sql, now, *after):
+        after = page[-1][:2]
+        for _, _, id in page:
+            try:
+                happened = keeper.change(id, end_what_is_due)
+            except AgentGraphError as error:
+                pass_over(id, error)
+                continue
+            expired += sum(isinstance(what, Expired) for what in happened)
+            timed_out += sum(isinstance(what, GaveUp) and what.timed_out for what in happened)
+    return TickReport(expired, timed_out)
+
+
+def claim(
+    keeper: Keeper, command: Claim, sender: Sender, wanted: Wanted, wait: float
+) -> Work | None:
+    end = time.monotonic() + wait
+    if sender.request_id:  # it must not meet the id of another worker, or of a change of the Run
+        sender = sender._replace(request_id=f"claim by {command.holder}: {sender.request_id}")
+    while not (work := _Search(keeper, command, sender, wanted).work()):
+        if (left := end - time.monotonic()) <= 0:
+            break
+        time.sleep(min(left, POLL_SECONDS))
+    return work
+
+
+class _Met(NamedTuple):
+    """The offer that is being tried: its time, and its Run."""
+
+    time: int
+    number: int
+    id: str
+
+
+class _Search:
+    """One walk down the queue. A Run may have nothing for this worker after all, as by `notBy`."""
+
+    def __init__(self, keeper: Keeper, command: Claim, sender: Sender, wanted: Wanted) -> None:
+        self._keeper = keeper
+        self._command = command
+        self._sender = sender
+        self._wanted = wanted
+        self._request = sender.request_id and receipt_name(sender.request_id)
+        self._after = FIRST
+        self._locks = ["{lock_or_skip}", "{lock}"]
+        self._met: _Met | None = None
+        self._now = self._time_after_tick()
+
+    def work(self) -> Work | None:
+        while self._request or self._may_find_work():
+            self._met = None
+            try:
+                run, lease = self._keeper.transact(self._take)
+            except AgentGraphError as error:
+                if not self._met:
+                    raise
+                pass_over(self._met.id, error)
+                self._pass(self._met)
+                continue
+            if run and lease:
+                return _work_of(run, lease)
+            if not (run and self._met):
+                break
+            if run.new_events:  # it has given up on a node, and may now offer the next
+                self._now = self._time_after_tick()
+            elif any(each.ready_at == self._met.time for each in self._wanted.among(run).values()):
+                self._pass(self._met)  # if not, another worker was quicker, and the offer is gone
+        return None
+
+    def _may_find_work(self) -> bool:
+        """To look takes no lock, so idle workers keep nobody waiting."""
+        sql, values = self._offers(1)
+        return bool(self._keeper.database.query(sql, *values))
+
+    def _pass(self, met: _Met) -> None:
+        """Older offers may have been skipped as locked, so at first it only stops skipping."""
+        if len(self._locks) > 1:
+            del self._locks[0]
+        else:
+            self._after = met.time, met.number
+
+    def _time_after_tick(self) -> int:
+        sql = "SELECT {now}, min(wake_at) FROM runs WHERE wake_at IS NOT NULL"
+        ((now, wake_at),) = self._keeper.database.query(sql)
+        if wake_at is not None and wake_at <= now:
+            tick(self._keeper)
+            ((now,),) = self._keeper.database.query("SELECT {now}")
+        return int(now)
+
+    def _offers(self, most: int) -> Statement:
+        return self._wanted.offers(self._now, self._after, most)
+
+    def _take(self, connection: Connection) -> tuple[LockedRun | None, Lease | None]:
+        if not (found := self._taken_before(connection) or self._next(connection)):
+            return None, None
+        run = self._keeper.locked(connection, found)
+        command = self._command._replace(among=self._wanted.among(run))
+        lease = run.take(command, self._sender).lease
+        run.write(connection)
+        if lease and self._request:
+            self._note_request(connection, run.row.number)
+        return run, lease
+
+    def _next(self, connection: Connection) -> Values | None:
+        """The Run with the oldest offer that is not locked or, if all are, with the oldest."""
+        offers, values = self._offers(self._keeper.database.LOOKAHEAD)
+        for lock in self._locks:
+            found = connection.query(
+                f"SELECT offers.time, {COLUMNS}, {{now}} FROM ({offers}) AS offers"
+                " JOIN runs ON number = offers.run"
+                f" ORDER BY offers.time, offers.run LIMIT 1 {lock}",
+                *values,
+            )
+            if found:
+                self._met = _Met(*found[0][:3])
+                return found[0][1:]
+        return None
+
+    def _taken_before(self, connection: Connection) -> Values | None:
+        if not self._request:
+            return None
+        sql = (
+            f"SELECT {COLUMNS}, {{now}} FROM claim_requests JOIN runs ON number = run"
+            " WHERE name = ? {lock}"
+        )
+        return next(iter(connection.query(sql, self._request)), None)
+
+    def _note_request(self, connection: Connection, number: int) -> None:
+        sql = "INSERT INTO claim_requests VALUES (?, ?) ON CONFLICT DO NOTHING"
+        connection.query(sql, self._request, number)
+        if connection.query("SELECT run FROM claim_requests WHERE name = ?", self._request) != [
+            (number,)
+        ]:
+            raise StartAgainError  # the same request, sent twice at once, has taken another Run
+
+
+def _work_of(run: LockedRun, lease: Lease) -> Work | None:
+    """None if a request that is sent again meets a node that is no longer offered."""
+    claimed = claim_with_route(run.graph, run.head, lease, run.workspace)
+    if not claimed.route:
+        return None
+    return Work(run.run.id, claimed, claimed.route, run.head.state.facts, run.run.bundle)

@@ -1,0 +1,69 @@
+"""The tokens by which people and programs are known to the service. Only a digest is stored."""
+
+import secrets
+from hashlib import sha256
+from typing import get_args
+
+from agent_graph.core.errors import AgentGraphError, require_type, unknown_name
+from agent_graph.records.store import Role, TokenHolder
+from agent_graph.store.databases.database import Database, storable
+from agent_graph.store.keeping.times import time_text
+
+_LONGEST_NAME = 200
+
+
+class Tokens:
+    """A store's tokens. Get it from `Store.tokens`."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def create(self, name: str, role: Role) -> str:
+        """A new token for this name. It cannot be shown again. The store is made if need be."""
+        require_type(str, "text", name=name, role=role)
+        if not (0 < len(name) <= _LONGEST_NAME and name.isprintable() and name == name.strip()):
+            message = (
+                f"a name has from 1 to {_LONGEST_NAME} printable characters,"
+                " with no space at either end"
+            )
+            raise AgentGraphError("option-invalid", message)
+        if role not in (roles := get_args(Role)):
+            raise unknown_name(
+                "option-invalid", f"a role is one of {', '.join(roles)}", role, roles
+            )
+        token = f"agt_{secrets.token_urlsafe(32)}"
+        self._database.create()
+        with self._database.transaction() as connection:
+            sql = "INSERT INTO tokens VALUES (?, ?, ?, {now}) ON CONFLICT DO NOTHING"
+            connection.query(sql, name, role, self.digest_of(token))
+            if not connection.query("SELECT 1 FROM tokens WHERE digest = ?", self.digest_of(token)):
+                message = f'"{name}" has a token already; revoke that one first'
+                raise AgentGraphError("token-exists", message)
+        return token
+
+    def holders(self) -> tuple[TokenHolder, ...]:
+        """Everybody who has a token, by name."""
+        return tuple(sorted(self._holders("1 = 1"), key=lambda each: each.name))
+
+    def holder(self, digest: str) -> TokenHolder | None:
+        """Whose token has this digest. None if it is nobody's, or has been revoked."""
+        return next(iter(self._holders("digest = ?", storable(digest))), None)
+
+    def revoke(self, name: str) -> None:
+        """The token of this name fails from now on."""
+        require_type(str, "text", name=name)
+        with self._database.transaction() as connection:
+            if not connection.query("SELECT 1 FROM tokens WHERE name = ?", storable(name)):
+                raise AgentGraphError("token-missing", f'"{name}" has no token')
+            connection.query("DELETE FROM tokens WHERE name = ?", storable(name))
+
+    @staticmethod
+    def digest_of(token: str) -> str:
+        """What the store keeps of a token. A token is 256 random bits, so a fast hash will do."""
+        return sha256(token.encode(errors="surrogatepass")).hexdigest()
+
+    def _holders(self, where: str, *values: str) -> list[TokenHolder]:
+        rows = self._database.query(
+            f"SELECT name, role, created_at FROM tokens WHERE {where}", *values
+        )
+        return [TokenHolder(name, role, time_text(at)) for name, role, at in rows]
