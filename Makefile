@@ -19,7 +19,7 @@ COMPILE_BYTECODE := $(BIN)/python -m compileall -q rulesets engine cli
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo test test-slow test-browser test-package fuzz bench wheel standalone schemas
+.PHONY: demo test test-slow test-postgres test-browser test-package fuzz bench wheel standalone schemas
 
 demo: .venv/installed
 	$(EXAMPLE) batch migrate --input $(MIGRATION)/fleet.jsonl --summary
@@ -37,7 +37,10 @@ test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 test-slow: .venv/installed-dev
-	$(BIN)/pytest -q -m slow
+	$(BIN)/pytest -q -m 'slow and not postgres'
+
+test-postgres: .venv/installed-dev
+	$(BIN)/pytest -q -m 'postgres and not browser'
 
 test-browser: .venv/installed-dev $(MERMAID)
 	MERMAID_JS=$(MERMAID) $(BIN)/pytest -q -m browser
@@ -61,7 +64,8 @@ bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(PARTS) \
 		$(if $(MANIFEST),--manifest "$(MANIFEST)") $(if $(STATES),--states "$(STATES)") \
 		$(if $(GRAPH),--graph "$(GRAPH)") $(if $(ENTRY),--entry "$(ENTRY)") \
-		$(if $(PEER),--peer "$(PEER)") $(if $(PLOT),--plot "$(PLOT)")
+		$(if $(PEER),--peer "$(PEER)") $(if $(PLOT),--plot "$(PLOT)") \
+		$(if $(DURABLE_PEERS),--durable-peers "$(DURABLE_PEERS)")
 
 wheel: .venv/installed-dev
 	$(BIN)/python -m build --wheel --outdir dist .

@@ -15,6 +15,7 @@ from benchmarks import (
     plot,
     proofs,
     runs,
+    store,
     variants,
     workloads,
 )
@@ -37,6 +38,10 @@ PARTS = {
     "run-proofs": runs.run_proofs,
     "largest-run-proofs": runs.largest_run_proofs,
     "history": history.history,
+    "durable-steps": store.durable_steps,
+    "long-runs": store.long_runs,
+    "many-runs": store.many_runs,
+    "store-workers": store.workers,
     "peer": peer.peer,
 }
 
@@ -47,6 +52,7 @@ parser.add_argument("--graph", help="default: its first Graph")
 parser.add_argument("--entry", help="default: that Graph's first entry")
 parser.add_argument("--states", type=Path, help="JSON Lines to draw states from")
 parser.add_argument("--peer", type=Path, help="the folder of an installed @c4a/agent-graph")
+parser.add_argument("--durable-peers", type=Path, help="a Python that has DBOS and LangGraph")
 parser.add_argument("--plot", type=Path, help="write the batch figures as an SVG bar chart")
 options = parser.parse_args()
 if unknown := set(options.parts) - set(PARTS):

@@ -12,19 +12,19 @@ STEPS = ("build", "test", "approve", "deploy")
 
 def write_chain(scratch, length):
     """A chain of actions, each proven by a fact of its own."""
-    nodes = [*(_action(f"n{i}", ".".join(_fact(i))) for i in range(length)), DONE]
+    nodes = [*(_action(f"n{i}", ".".join(chain_fact(i))) for i in range(length)), DONE]
     return _write(scratch / f"chain-{length}", main=(nodes, _edges(*(n["id"] for n in nodes))))
 
 
 def chain_state(length, stuck_at=None):
     facts = {}
     for i in range(length):
-        group, name = _fact(i)
+        group, name = chain_fact(i)
         facts.setdefault(group, {})[name] = i != stuck_at
     return {"facts": facts}
 
 
-def _fact(step):
+def chain_fact(step):
     return f"stage_{step // 3}", f"step_{step}_is_complete"
 
 

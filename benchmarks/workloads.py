@@ -40,6 +40,7 @@ class Bench:
     """The workloads of one run. `microseconds` gathers the plot's bars."""
 
     def __init__(self, scratch, options):
+        self.durable_peers = options.durable_peers
         self.scratch, self.peer, self.microseconds = scratch, options.peer, {}
         self.output = scratch / "out.jsonl"
         main = _given(scratch, options) if options.manifest else _chain(scratch)

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import shutil
 import signal
 import sys
@@ -14,6 +15,41 @@ from tests.support.providers import WEEKLY, write_provider
 
 # A shell starts a background job with SIGINT ignored, and the job's own children inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_surroundings(tmp_path_factory):
+    """No test may reach the store or the cache of the person who runs it."""
+    os.environ.pop("AGENT_GRAPH_STORE", None)
+    os.environ["AGENT_GRAPH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.support.postgres import running
+
+    with running() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)])
+def new_address(request, tmp_path):
+    """Gives the address of a store that is not there yet, on each database in turn."""
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres").new_store
+    numbers = count()
+    return lambda: str(tmp_path / f"runs-{next(numbers)}.db")
+
+
+@pytest.fixture
+def address(new_address):
+    return new_address()
+
+
+@pytest.fixture
+def store(address):
+    with agent_graph.Store(address) as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any, TypedDict, cast
 
+import orjson
+
 from agent_graph.api.graph import Graph
 from agent_graph.core import durations
 from agent_graph.core.errors import AgentGraphError, require_type
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.json_text import described, parse_integer, require_object
-from agent_graph.formats.identity.canonical import canonical_json
+from agent_graph.formats.identity.canonical import canonical_json, kernel_input
 from agent_graph.records.state import State, outcome_word
 from agent_graph.runs.commands import Claim, Facts, Reset, Sender, Step
 from agent_graph.runs.deciding.decide import request_for
@@ -161,6 +163,8 @@ def own_copy(part: str, value: Json) -> Json:
             raise ValueError
         return number
 
+    if plain := kernel_input(value):
+        return orjson.loads(plain)
     canonical_json(value)  # refuses other types, and what is nested too deeply to be read again
     try:
         text = json.dumps(value, allow_nan=False)

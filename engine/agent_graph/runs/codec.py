@@ -155,16 +155,22 @@ def _sender_of(event: Event) -> dict[str, Json]:
 
 
 def _fields_of(record: Any) -> dict[str, Json]:
-    defaults = record._field_defaults
     return {
-        camel_case(name): _plain(value)
-        for name, value in zip(record._fields, record, strict=True)
-        if name not in _OUTSIDE_THE_DETAIL and not _is_default(value, defaults.get(name, ABSENT))
+        key: _plain(record[at])
+        for at, key, default, may_be_empty in _written_fields(type(record))  # type: ignore[arg-type]
+        if (record[at] if may_be_empty else record[at] is not default)
     }
 
 
-def _is_default(value: Json, default: Json) -> bool:
-    return not value if default in ((), {}) else value is default
+@cache
+def _written_fields(kind: Any) -> list[tuple[int, str, Json, bool]]:
+    """Each field's position, key and default, and whether that is to be empty."""
+    defaults = [kind._field_defaults.get(name, ABSENT) for name in kind._fields]
+    return [
+        (at, camel_case(name), default, default in ((), {}))
+        for at, (name, default) in enumerate(zip(kind._fields, defaults, strict=True))
+        if name not in _OUTSIDE_THE_DETAIL
+    ]
 
 
 def _plain(value: Json) -> Json:

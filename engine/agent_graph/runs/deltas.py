@@ -1,7 +1,7 @@
 """Editing JSON values without changing them: merge patches, undo lists and edits at a path."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from difflib import SequenceMatcher
 from hashlib import sha256
 from itertools import takewhile
@@ -121,12 +121,14 @@ def leaves(value: Json, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str
             yield (*above, name), member
 
 
-def without(facts: Json, paths: Iterable[str]) -> Json:
+def without(facts: Json, paths: Collection[str]) -> Json:
     """A copy with nothing at these paths. The other items of an array keep their paths.
 
     So an array that loses an item from its middle becomes a map by index, which fact checks read in
     the same way. A null in the gap would not do, since it passes `exists: true`.
     """
+    if not paths:
+        return facts
     # Later items go first, so that an array that loses its end stays an array.
     for path in sorted(paths, key=lambda each: (len(each), each), reverse=True):
         if has_value(facts, path):

@@ -5,9 +5,10 @@ with no Provider at hand, and a later Graph can be compared with the one that it
 """
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from agent_graph.core.errors import AgentGraphError, Faults, did_you_mean, nearest
@@ -17,6 +18,7 @@ from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.compiler import Compiled
 from agent_graph.evaluator.agent_graphs.decisions import Decisions
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.evaluator.agent_graphs.reader import DecisionTrie
 from agent_graph.formats.files.document import Document
 from agent_graph.formats.files.json_text import compact_json
 from agent_graph.formats.identity.canonical import digest_of_bytes
@@ -37,14 +39,20 @@ class RunGraph:
         self.graphs = graphs
         self.policy = policy
         self.decisions = Decisions({})
+        # The prospects of single states, by entry and by whether the Run is cancelled.
+        self.known_prospects = defaultdict[tuple[str, bool], DecisionTrie[Any]](DecisionTrie)
         self._external = external
         self._by_id = {graph.id: graph for graph in graphs}
         self.nodes: dict[str, RunNode] = {}  # by state key, in the order written
         self._add_frame(graphs[0], None)
         self.limited = [node for node in self.nodes.values() if node.policy.attempts]
+        self.rearmable = [node for node in self.nodes.values() if node.repeats_in]
         self.timed = [node for node in self.nodes.values() if node.policy.deadline]
         self.signed = [node for node in self.nodes.values() if node.policy.not_by]
         self.nodes_by_named_path = self._by_path(lambda node: node.named_paths)
+        self.named_paths_by_fact: dict[str, list[str]] = {}  # by the first key of the path
+        for path in self.nodes_by_named_path:
+            self.named_paths_by_fact.setdefault(path.partition(".")[0], []).append(path)
         self.nodes_by_evidence_path = self._by_path(lambda node: node.evidence)
         self.nodes_by_watched_path = self._by_path(lambda node: node.watched_paths)
         self.nodes_by_digest_path = self._by_path(lambda node: node.digests)

@@ -5,9 +5,8 @@ for most of it but the events, so there it is folded from them.
 """
 
 from collections.abc import Iterable, Mapping
-from copy import copy
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agent_graph.core.keys import is_within
 from agent_graph.core.serialisation import Json
@@ -36,6 +35,8 @@ from agent_graph.runs.events import (
 )
 from agent_graph.runs.graph import RunGraph
 from agent_graph_rulesets.language import Outcome
+
+_CHANGING = dict, set
 
 
 class Lease(NamedTuple):
@@ -106,8 +107,8 @@ class Head:
 
     def after(self, events: Iterable[Event], state: State) -> "Head":
         """The head after these events, which have led to this state."""
-        head = Head(**{name: copy(value) for name, value in vars(self).items()})
-        head.state = state
+        fields: dict[str, Any] = vars(self) | {"state": state}
+        head = Head(*[each.copy() if type(each) in _CHANGING else each for each in fields.values()])
         for event in events:
             head._note(event)
         return head

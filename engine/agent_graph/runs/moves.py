@@ -134,8 +134,9 @@ class Playing(NamedTuple):
         worked_at = dict(self.worked_at)
         tried = set(self.tried)
         for event, _, progress in ruling.changes:
-            done_at |= dict.fromkeys(progress.done, event.sequence)
-            worked_at |= dict.fromkeys(progress.working, event.sequence)
+            done, working = progress()
+            done_at |= dict.fromkeys(done, event.sequence)
+            worked_at |= dict.fromkeys(working, event.sequence)
             tried |= {event.what.node} if is_step(event.what) else set()
         if not isinstance(command, commands.Release):
             tried |= self.head.open_leases.keys() - ruling.head.open_leases.keys()

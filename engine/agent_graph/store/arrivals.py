@@ -12,7 +12,6 @@ from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.providers.bundles.build import BundleFile
 from agent_graph.providers.definitions.model import Definitions
 from agent_graph.runs.codec import with_bundle
-from agent_graph.runs.events import Cancelled, WasReset
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.log import events_of, head_of, history_of
 from agent_graph.store.databases.database import Connection
@@ -82,8 +81,7 @@ class Arrivals:
         try:
             for event, written in zip(events, with_bundle(run.events, None), strict=True):
                 writes.add(kept, event, written)
-                if isinstance(event.what, Cancelled | WasReset):
-                    is_cancelled = isinstance(event.what, Cancelled)
+                is_cancelled = rows.is_cancelled_after(event, is_cancelled)
                 if decision := decisions.pop():
                     rows.settle(kept, decision, event.at, is_cancelled=is_cancelled)
             return Arrival(rows.row_of(kept, program), writes)
@@ -97,14 +95,24 @@ class Arrivals:
 
     def add(self, arrival: Arrival) -> bool:
         """False if its id is taken."""
-        with self._keeper.database.transaction() as connection:
+
+        def insert(connection: Connection) -> bool:
             if is_added := rows.insert(connection, *arrival):
                 self.add_versions(connection)
-        return is_added
+            return is_added
+
+        return self._keeper.database.transact(insert)
 
     def add_all(self, arrivals: Iterable[Arrival]) -> int:
         """All or none. They wait in a temporary file, so that memory does not grow with them."""
         count = 0
+
+        def insert(connection: Connection) -> None:
+            self.add_versions(connection)
+            for row, writes in (pickle.load(spool) for _ in range(count)):
+                if not rows.insert(connection, row, writes):
+                    raise taken(row.id, "; nothing was imported")
+
         with (
             os_errors("file-write-failed", "write a temporary file"),
             tempfile.TemporaryFile() as spool,
@@ -114,11 +122,7 @@ class Arrivals:
                 count += 1
             spool.seek(0)
             self._keeper.database.create()
-            with self._keeper.database.transaction() as connection:
-                self.add_versions(connection)
-                for row, writes in (pickle.load(spool) for _ in range(count)):
-                    if not rows.insert(connection, row, writes):
-                        raise taken(row.id, "; nothing was imported")
+            self._keeper.database.transact(insert)
         return count
 
 

@@ -45,8 +45,7 @@ class Migration:
         arrivals = Arrivals(keeper, allow)
         self._version = arrivals.version_for(self._provider._definitions_for("a Run"))
         if not is_dry:
-            with keeper.database.transaction() as connection:
-                arrivals.add_versions(connection)
+            keeper.database.transact(arrivals.add_versions)
         others = "provider = ? AND bundle <> ?", self._provider.id, self._version
         ((finished,),) = keeper.database.query(
             f"SELECT count(*) FROM runs WHERE finished_at IS NOT NULL AND {others[0]}", *others[1:]

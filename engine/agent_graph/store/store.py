@@ -19,6 +19,7 @@ from agent_graph.core.errors import AgentGraphError, require_type, texts_in
 from agent_graph.core.inputs import guarding_inputs
 from agent_graph.core.serialisation import Json
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
+from agent_graph.formats.files.json_text import compact_json
 from agent_graph.formats.files.paths import PathLike, PathOrStream, absolute
 from agent_graph.formats.files.writing import writing_to
 from agent_graph.records.definitions import AnswerFormat
@@ -29,7 +30,6 @@ from agent_graph.store import listing, options, queue
 from agent_graph.store.arrivals import Arrivals, checked_id, on_provider, taken
 from agent_graph.store.databases.address import database_at
 from agent_graph.store.databases.database import storable
-from agent_graph.store.keeping.encoding import to_text
 from agent_graph.store.keeping.keeper import Keeper
 from agent_graph.store.keeping.times import time_at
 from agent_graph.store.snapshot import RunSnapshot, snapshot_of
@@ -214,7 +214,9 @@ class Store:
         rows = self._keeper.each(
             "number, id, state", where, graph.provider_id, graph.id, storable(graph.entry)
         )
-        return stream_of(f'{{"id":{to_text(id)},{state[1:]}\n'.encode() for _, id, state in rows)
+        return stream_of(
+            f'{{"id":{compact_json(id)},{state[1:]}\n'.encode() for _, id, state in rows
+        )
 
     def events(self, *, facts: Iterable[str] = ()) -> Iterator[dict[str, Json]]:
         """The audit trail: a row for each event, with these facts as they were just after it."""

@@ -110,8 +110,7 @@ class StoredRun(Changes[RunSnapshot]):
         graph = provider.graph(row.graph, row.entry)
         arrivals = Arrivals(self._keeper, allow)
         version = arrivals.version_for(provider._definitions_for("a Run"))
-        with self._keeper.database.transaction() as connection:
-            arrivals.add_versions(connection)
+        self._keeper.database.transact(arrivals.add_versions)
 
         def move(run: LockedRun) -> LockedRun:
             earlier = run.graph, run.run.bundle

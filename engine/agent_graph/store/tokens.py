@@ -6,7 +6,7 @@ from typing import get_args
 
 from agent_graph.core.errors import AgentGraphError, require_type, unknown_name
 from agent_graph.records.store import Role, TokenHolder
-from agent_graph.store.databases.database import Database, storable
+from agent_graph.store.databases.database import Connection, Database, storable
 from agent_graph.store.keeping.times import time_text
 
 _LONGEST_NAME = 200
@@ -32,13 +32,16 @@ class Tokens:
                 "option-invalid", f"a role is one of {', '.join(roles)}", role, roles
             )
         token = f"agt_{secrets.token_urlsafe(32)}"
-        self._database.create()
-        with self._database.transaction() as connection:
+
+        def insert(connection: Connection) -> None:
             sql = "INSERT INTO tokens VALUES (?, ?, ?, {now}) ON CONFLICT DO NOTHING"
             connection.query(sql, name, role, self.digest_of(token))
             if not connection.query("SELECT 1 FROM tokens WHERE digest = ?", self.digest_of(token)):
                 message = f'"{name}" has a token already; revoke that one first'
                 raise AgentGraphError("token-exists", message)
+
+        self._database.create()
+        self._database.transact(insert)
         return token
 
     def holders(self) -> tuple[TokenHolder, ...]:
@@ -52,10 +55,13 @@ class Tokens:
     def revoke(self, name: str) -> None:
         """The token of this name fails from now on."""
         require_type(str, "text", name=name)
-        with self._database.transaction() as connection:
+
+        def delete(connection: Connection) -> None:
             if not connection.query("SELECT 1 FROM tokens WHERE name = ?", storable(name)):
                 raise AgentGraphError("token-missing", f'"{name}" has no token')
             connection.query("DELETE FROM tokens WHERE name = ?", storable(name))
+
+        self._database.transact(delete)
 
     @staticmethod
     def digest_of(token: str) -> str:

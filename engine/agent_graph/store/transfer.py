@@ -19,7 +19,7 @@ from agent_graph.runs.codec import bundle_in
 from agent_graph.sources.chunks import utf8_blocks
 from agent_graph.sources.json_layouts import json_lines
 from agent_graph.store.arrivals import Arrival, Arrivals, on_provider
-from agent_graph.store.databases.database import marks, storable
+from agent_graph.store.databases.database import Connection, marks, storable
 from agent_graph.store.keeping.keeper import Keeper
 from agent_graph.store.keeping.versions import loaded_from
 from agent_graph.store.streams import stream_of
@@ -122,16 +122,16 @@ def _run_in(line: bytes) -> Run:
 
 def prune(keeper: Keeper, before: int) -> int:
     """A few Runs at a time, so that workers are not kept waiting."""
-    count = 0
-    while True:
-        with keeper.database.transaction() as connection:
-            sql = (
-                "SELECT number FROM runs WHERE finished_at < ? ORDER BY finished_at"
-                " LIMIT 200 {lock_or_skip}"
-            )
-            if not (numbers := tuple(number for (number,) in connection.query(sql, before))):
-                return count
+
+    def delete_some(connection: Connection) -> int:
+        sql = (
+            "SELECT number FROM runs WHERE finished_at < ? ORDER BY finished_at"
+            " LIMIT 200 {lock_or_skip}"
+        )
+        if numbers := tuple(number for (number,) in connection.query(sql, before)):
             owned = [f"DELETE FROM {table} WHERE run" for table in _OF_A_RUN]
             deletions = [*owned, "DELETE FROM runs WHERE number"]
             connection.write([(f"{each} IN ({marks(numbers)})", numbers) for each in deletions])
-        count += len(numbers)
+        return len(numbers)
+
+    return sum(iter(partial(keeper.database.transact, delete_some), 0))

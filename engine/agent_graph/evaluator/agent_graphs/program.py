@@ -39,7 +39,7 @@ class AgentGraphProgram:
         self.ruleset = self.compiled.session.ruleset
         self.cache = cache
         self.decisions = Decisions(definitions.codes)
-        self._trie = DecisionTrie() if cache else None
+        self._trie = DecisionTrie[Decision]() if cache else None
         inform("graph compiled", graph=graph, rules=len(self.ruleset.rules))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -73,7 +73,9 @@ class AgentGraphProgram:
             return known
         decision = self.decision_in(self.run(reader := SingleState(state)))
         if self._trie:
-            self._trie.add(reader, decision)
+            self._trie.add(
+                reader, decision, 1 + len(decision.candidates) + len(decision.diagnostics)
+            )
         return decision
 
     def decide_many(self, states: Sequence[State]) -> list[tuple[str | None, Decision]]:

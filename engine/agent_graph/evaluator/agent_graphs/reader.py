@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
-from agent_graph.evaluator.program import Decision
 from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet
 from agent_graph.records.state import State
 from agent_graph_rulesets.language import Outcome
@@ -19,6 +18,7 @@ class StateReader(Protocol):
     def holding(self, authority: str) -> StateSet: ...
 
 
+Leaf = TypeVar("Leaf")
 StateQuery = Callable[[State], Hashable]
 
 
@@ -63,10 +63,10 @@ class _AuthorityQuery:
 _CAPACITY = 30_000  # questions and candidates, about 15 MB
 
 
-class DecisionTrie:
-    """A cache of Decisions, under the answers that led to them.
+class DecisionTrie(Generic[Leaf]):
+    """A cache of what the flow concluded, such as a Decision, under the answers that led to it.
 
-    The flow is deterministic, so a state that answers as an earlier one did gets the same Decision.
+    The flow is deterministic, so a state that answers as an earlier one did gets the same leaf.
     A branch is a query, and a subtree for each answer. Racing threads can only cause a miss.
     """
 
@@ -75,15 +75,14 @@ class DecisionTrie:
         self._roots: dict[Hashable, Any] = {}
         self._size = 0
 
-    def find(self, state: State) -> Decision | None:
+    def find(self, state: State) -> Leaf | None:
         node = self._roots.get(not state.outcomes)
         while type(node) is tuple:
             query, subtrees = node
             node = subtrees.get(query(state))
         return node
 
-    def add(self, reader: SingleState, decision: Decision) -> None:
-        leaf_size = 1 + len(decision.candidates) + len(decision.diagnostics)
+    def add(self, reader: SingleState, leaf: Leaf, leaf_size: int) -> None:
         if len(reader.answers) + leaf_size > self._capacity:
             return
         if self._size >= self._capacity:
@@ -95,5 +94,5 @@ class DecisionTrie:
                 subtrees[branch] = query, {}
                 self._size += 1
             subtrees, branch = subtrees[branch][1], answer
-        subtrees[branch] = decision
+        subtrees[branch] = leaf
         self._size += leaf_size

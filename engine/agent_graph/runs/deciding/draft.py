@@ -1,5 +1,6 @@
 """A decision in the making: the events so far, and the head that they lead to."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ class Change(NamedTuple):
 
     event: Event
     state: State
-    progress: Progress = Progress()
+    progress: Callable[[], Progress] = Progress  # only scenarios and proofs ask
 
 
 class Ruling(NamedTuple):
@@ -77,8 +78,18 @@ class OneState(SingleState):
 
     @cached_property
     def prospects(self) -> Prospects:
-        top = Scope.of(Flow(self.graph.compiled, self), self._entry)
-        return Prospects(self.graph, top, self.is_cancelled)
+        """Most Runs of a Graph go the same few ways, so the flow seldom has to run."""
+        known = self.graph.known_prospects[self._entry, self.is_cancelled]
+        prospects: Prospects | None = known.find(self.state)
+        if not prospects:
+            reader = SingleState(self.state)
+            prospects = Prospects(self.graph, self.flow(reader), self.is_cancelled)
+            size = 1 + prospects.detach(self.graph)
+            known.add(reader, prospects, size)
+        return prospects
+
+    def flow(self, reader: SingleState | None = None) -> Scope:
+        return Scope.of(Flow(self.graph.compiled, reader or self), self._entry)
 
     @property
     def ending(self) -> Outcome | None:
@@ -158,7 +169,7 @@ class Draft:
         what: Occurrence,
         aftermath: Aftermath = Aftermath(),
         state: State | None = None,
-        progress: Progress = Progress(),
+        progress: Callable[[], Progress] = Progress,
         *,
         is_own: bool = True,
     ) -> None:

@@ -99,8 +99,8 @@ def _harm(head: Head, earlier: RunGraph | None, moved: Head, graph: RunGraph) ->
         },
         has_left_today=every_if(graph.version in head.graphs),
     )
-    before = OneState(earlier, head.entry, head.state).prospects.top if earlier else None
-    return Harm(graph, work, before, OneState(graph, head.entry, moved.state).prospects.top)
+    before = OneState(earlier, head.entry, head.state).flow() if earlier else None
+    return Harm(graph, work, before, OneState(graph, head.entry, moved.state).flow())
 
 
 def _require_accepted(harm: Harm, *, migrating: bool) -> None:

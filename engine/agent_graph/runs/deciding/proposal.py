@@ -49,7 +49,7 @@ class Proposal:
         self.after = OneState(graph, self.head.entry, self._state_after())
 
     def log(self, what: Occurrence, *, is_own: bool = True) -> None:
-        self._draft.log(what, self._aftermath(), self.after.state, self._progress(), is_own=is_own)
+        self._draft.log(what, self._aftermath(), self.after.state, self._progress, is_own=is_own)
 
     def _lap_reason(self, node: RunNode) -> str:
         (rule,) = self.effects.laps[node]
@@ -59,7 +59,13 @@ class Proposal:
 
     def _edit(self, old: Facts, patch: Facts) -> Edit:
         new = self.patched
-        paths = () if new is old else self.graph.nodes_by_named_path
+        by_fact = self.graph.named_paths_by_fact.items()
+        paths = [
+            p
+            for fact, inside in by_fact
+            if old.get(fact, ABSENT) is not new.get(fact, ABSENT)
+            for p in inside
+        ]
         altered = [path for path in paths if not is_same(value_at(old, path), value_at(new, path))]
         given = {path: EVERY for path in altered if has_value(new, path)}
         watched = fingerprints_at(given.keys() & self._last.keys(), new)
@@ -145,6 +151,8 @@ def losses(
     head: Head, facts: Facts, stale: Mapping[RunNode, str], paths: Collection[str]
 ) -> Aftermath:
     """What these stale nodes lose, and the values that are set aside at these paths."""
+    if not (stale or paths):
+        return Aftermath()
     set_aside = {path: value for path in paths if (value := value_at(facts, path)) is not ABSENT}
     outcomes = head.state.outcomes
     keys = {node.key for node in stale}

@@ -100,7 +100,7 @@ def admission_refusal(
     """The error for a step or a claim that is not admitted."""
     lease = run.head.leases.get(node.key)
     offered = listed(run.prospects.offered)
-    (status,) = run.prospects.top.frame.result.status
+    (status,) = run.prospects.status
     return refusal_of(
         rule,
         node=node.key,
@@ -122,7 +122,7 @@ def only_rule(verdicts: Verdicts) -> Rule[Admission]:
 def _answer(run: OneState) -> object:
     """What an Evaluation says, whatever its revision."""
     prospects = run.prospects
-    return {*prospects.top.frame.result.status}, run.ending, {each for each, _ in prospects.offers}
+    return {*prospects.status}, run.ending, {each for each, _ in prospects.offers}
 
 
 def _require_own_evidence(proposal: Proposal, by_agent: bool) -> None:

@@ -75,13 +75,15 @@ class Effects:
         self.unlike_last = _less(edit.unlike_last, self.contrary)
         self.laps = dict(self._laps())
         self.lapping = self._where_laps(Lap.REDONE, Lap.NEW_EVIDENCE)
-        self.lapping_on_evidence = self._where_laps(Lap.NEW_EVIDENCE)
-        self.stale = self.made_stale_by(self.lapping)
+        self.lapping_on_evidence = self.lapping and self._where_laps(Lap.NEW_EVIDENCE)
+        self.stale = self.lapping and self.made_stale_by(self.lapping)
         self.first_values = grouped(self._first_values())
-        self.early = grouped(self._with_early_evidence())
-        renewed = grouped([*self.given.items(), *edit.repeated.items()])
-        discounted = grouped([*self.stale.items(), *self.early.items()])
-        self.forgotten = evidence_to_set_aside(self.graph, discounted, renewed)
+        self.early = self.first_values and grouped(self._with_early_evidence())
+        self.forgotten: ByPath = {}
+        if self.stale or self.early:
+            renewed = grouped([*self.given.items(), *edit.repeated.items()])
+            discounted = grouped([*self.stale.items(), *self.early.items()])
+            self.forgotten = evidence_to_set_aside(self.graph, discounted, renewed)
         self.set_aside = grouped([*self.forgotten.items(), *self.contrary.items()])
 
     @cached_property
@@ -201,6 +203,8 @@ def evidence_to_set_aside(graph: RunGraph, stale: ByNode, renewed: ByPath) -> By
 
 
 def _less(paths: ByPath, others: ByPath) -> ByPath:
+    if not others:
+        return paths
     return grouped((path, states & ~others.get(path, NONE)) for path, states in paths.items())
 
 

@@ -38,9 +38,9 @@ class Hazards:
         # A step is taken only while the Run is under way, so it cannot reopen an ending.
         self.reopens = NONE if effects.act else reopens(before, after)
         self.undermining = grouped(self._undermining())
-        undermined = self._undermined()
-        self.claimed = grouped((node, s & before.held(node)) for node, s in undermined.items())
-        self.done = grouped((node, s & self._is_committed(node)) for node, s in undermined.items())
+        undermined = self._undermined().items()
+        self.claimed = grouped((node, s & before.held(node)) for node, s in undermined)
+        self.done = grouped((node, s & self._is_committed(node)) for node, s in undermined)
         self.unproved = grouped(self._unproved())
         self.cancelled = grouped(self._cancelled_rollbacks())
         self.undone = grouped(self._completed_though_undone())
@@ -68,6 +68,8 @@ class Hazards:
 
     def _undermined(self) -> ByNode:
         """The external Actions downstream, and any others that an unasked lap makes stale."""
+        if not self.undermining:
+            return {}
         stale = self._effects.stale
         judges = (
             (inner, states & stale.get(inner, NONE))
@@ -95,7 +97,7 @@ class Hazards:
     def _cancelled_rollbacks(self) -> Iterator[tuple[Rollback, StateSet]]:
         before = self._before
         after = self._after
-        if not (by_evidence := union(self._altered.values())):
+        if not (before.graph.rollbacks and (by_evidence := union(self._altered.values()))):
             return
         laps_above = below(before.graph, self._effects.lapping_on_evidence)
         for (source, rollback), due in due_rollbacks(before).items():

@@ -30,16 +30,18 @@ class Prospects:
     """What is offered in some states, and how they have ended. A cancelled Run offers nothing."""
 
     def __init__(self, graph: RunGraph, top: Scope, is_cancelled: bool = False) -> None:
-        self.top = top
+        self._top = top
+        self.status = top.frame.result.status
         self.cancelled = every_if(is_cancelled)
         self.offers = [] if is_cancelled else graph.decisions.offers(top)
         self.offered = grouped((candidate.key, states) for candidate, states in self.offers)
         self.endings = {end: states for end, states in top.frame.result.outcome.items() if end}
         self.finished = union(self.endings.values()) | self.cancelled
+        self._rearming: dict[RunNode, ByNode] = {}
 
     @cached_property
     def reached(self) -> Mapping[str, StateSet]:
-        return self.top.reached_by_key()
+        return self._top.reached_by_key()
 
     def askers(self, node: RunNode) -> ByNode:
         """The other nodes whose repeat edges re-armed this one."""
@@ -47,7 +49,18 @@ class Prospects:
 
     def rearming(self, node: RunNode) -> ByNode:
         """The nodes whose repeat edges re-armed this one, which may itself be among them."""
-        if not (node.repeats_in and (found := self.top.locate(node.key))):
+        if node.repeats_in and node not in self._rearming:
+            self._rearming[node] = self._rearming_in_flow(node)
+        return self._rearming.get(node, {})
+
+    def detach(self, graph: RunGraph) -> int:
+        """Work out every answer now, and let go of the flow. It gives the count of answers."""
+        count = len(self.reached) + sum(len(self.rearming(node)) for node in graph.rearmable)
+        del self._top
+        return count + len(self.offers) + len(self._rearming)
+
+    def _rearming_in_flow(self, node: RunNode) -> ByNode:
+        if not (found := self._top.locate(node.key)):
             return {}
         frame = found[0].frame
         entered = found[0].entered
@@ -92,6 +105,8 @@ def offered(heads: Heads, node: RunNode) -> StateSet:
 
 def satisfied(facts: FactReader, node: RunNode) -> StateSet:
     """Where the node has a `satisfiedBy`, and it holds."""
+    if len(node.checks) == 1:
+        return facts.passing(node.checks[0])
     return intersection(map(facts.passing, node.checks)) if node.checks else NONE
 
 
@@ -113,6 +128,8 @@ def below(graph: RunGraph, sources: ByNode) -> ByNode:
 
     The sets are passed along the edges once, however many sources there are.
     """
+    if not sources:
+        return {}
     leaving = grouped((each, s) for node, s in sources.items() for each in node.with_callers())
     arriving = grouped((after, s) for node, s in leaving.items() for after in node.successors)
     for node in sorted(downstream_of(sources), key=graph.work_order.__getitem__):

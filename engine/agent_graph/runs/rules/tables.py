@@ -8,7 +8,7 @@ from agent_graph.core.errors import AgentGraphError
 from agent_graph.evaluator.session.decider import Conclusion, Decider
 from agent_graph.evaluator.session.durable import Session
 from agent_graph.evaluator.session.ruleset import Ruleset
-from agent_graph.evaluator.session.sets import EVERY, Partition, StateSet, flag, where
+from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, flag, where
 from agent_graph_rulesets.language import DecisionTable, Rule
 from agent_graph_rulesets.steps import Admission
 
@@ -29,8 +29,23 @@ def split(
     table: DecisionTable[Conclusion], *terms: StateSet | Partition[Any], within: StateSet = EVERY
 ) -> Partition[Rule[Conclusion]]:
     """The states by the rule that fires. A term is a partition, or the set in which it is true."""
+    if (reading := _only_reading(terms)) is not None:
+        return {decider(table).decide(*reading): within}
     partitions = (term if isinstance(term, dict) else flag(term) for term in terms)  # type: ignore[arg-type]
     return decider(table).split(within, *partitions)
+
+
+def _only_reading(terms: tuple[Any, ...]) -> list[Hashable] | None:
+    """The terms' values if each is the same in every state, as it is for one Run."""
+    reading: list[Hashable] = []
+    for term in terms:
+        if type(term) is int and term in (NONE, EVERY):
+            reading.append(term == EVERY)
+        elif type(term) is dict and len(term) == 1:
+            reading += term
+        else:
+            return None
+    return reading
 
 
 def where_true(

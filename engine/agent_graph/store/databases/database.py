@@ -5,11 +5,11 @@ ends a query that takes a row of `runs` for the transaction.
 """
 
 import os
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, ClassVar, Protocol, TypeVar
 from weakref import WeakSet
 
@@ -21,6 +21,7 @@ _MOST_CONNECTIONS = 10
 
 Values = tuple[Any, ...]
 Statement = tuple[str, Values]
+First = TypeVar("First")
 Answer = TypeVar("Answer")
 
 
@@ -59,21 +60,26 @@ class Database(ABC):
 
     def query(self, sql: str, /, *values: Any) -> list[Values]:
         """Read, outside any transaction."""
-        with self._connection(lambda connection: connection.query(sql, *values)) as (_, rows):
-            return rows
+        return self._using(lambda each: each.query(sql, *values), lambda _, rows: rows)
 
-    @contextmanager
-    def transaction(self) -> Iterator[Connection]:
-        """When the block ends, its changes are on disk. If it raises, none is."""
-        with self._turn_to_write(), self._connection(lambda each: each.begin()) as (connection, _):
-            yield connection
+    def transact(self, work: Callable[[Connection], Answer]) -> Answer:
+        """Once it returns, the work's changes are on disk. If the work raises, none is."""
+
+        def committed(connection: Connection, _: None) -> Answer:
+            answer = work(connection)
             connection.commit()
+            return answer
+
+        with self._turn_to_write():
+            return self._using(lambda each: each.begin(), committed)
 
     def create(self) -> None:
         """Make the store, unless it is there. Several processes may do so at once."""
         if not self.is_known_to_exist:
-            with self._translating_errors():
+            try:
                 self._create()
+            except self.DRIVER_ERROR as error:
+                raise self._error_for(error) from None
             self.is_known_to_exist = True
 
     def require(self) -> None:
@@ -85,18 +91,23 @@ class Database(ABC):
             while True:
                 self._idle.pop().close()
 
-    @contextmanager
-    def _connection(
-        self, first: Callable[[Connection], Answer]
-    ) -> Iterator[tuple[Connection, Answer]]:
-        with self._slots, self._translating_errors():
-            connection, answer = self._answering(first)
+    def _using(
+        self, first: Callable[[Connection], First], then: Callable[[Connection, First], Answer]
+    ) -> Answer:
+        self._slots.get()
+        try:
+            connection, found = self._answering(first)
             try:
-                yield connection, answer
+                answer = then(connection, found)
             except BaseException:
                 self._put_back(connection)
                 raise
             self._idle.append(connection)
+            return answer
+        except self.DRIVER_ERROR as error:
+            raise self._error_for(error) from None  # the driver's own text may hold a password
+        finally:
+            self._slots.put(None)
 
     def _answering(self, first: Callable[[Connection], Answer]) -> tuple[Connection, Answer]:
         """An idle connection may have been cut, by a restart say. Then the next is tried."""
@@ -131,13 +142,6 @@ class Database(ABC):
         else:
             self._idle.append(connection)
 
-    @contextmanager
-    def _translating_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except self.DRIVER_ERROR as error:
-            raise self._error_for(error) from None  # the driver's own text may hold a password
-
     def _require_format(self, found: Sequence[Values]) -> None:
         if list(found) != [(FORMAT,)]:
             is_newer = found and isinstance(found[0][0], int) and found[0][0] > FORMAT
@@ -151,7 +155,9 @@ class Database(ABC):
         return AgentGraphError("store-missing", message)
 
     def _renew_locks(self) -> None:
-        self._slots = threading.Semaphore(_MOST_CONNECTIONS)
+        self._slots = SimpleQueue[None]()  # a semaphore, and quicker than the standard one
+        for _ in range(_MOST_CONNECTIONS):
+            self._slots.put(None)
 
     @abstractmethod
     def _turn_to_write(self) -> AbstractContextManager[object]: ...

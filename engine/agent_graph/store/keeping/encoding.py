@@ -9,7 +9,7 @@ from typing import Any
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json
-from agent_graph.formats.files.json_text import check_nesting
+from agent_graph.formats.files.json_text import check_nesting, compact_json
 from agent_graph.records.state import State
 from agent_graph.runs.codec import WrittenEvent, graph_text_in, with_graph_text
 from agent_graph.runs.events import Claimed
@@ -18,13 +18,10 @@ from agent_graph.store.databases.database import Reader
 
 _SETS = "outdated", "interrupted", "seen_first"
 
-# Only ASCII is written, so any text survives any database's encoding.
-to_text = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
-
 
 def exportable_text(value: Json, depth: int) -> str:
     """Refuses what a Run's file could not hold, at this depth in it."""
-    text = to_text(value)
+    text = compact_json(value)
     subject = "with this change, the Run"
     if len(text) > limits.DOCUMENT_BYTES.most:
         raise limits.DOCUMENT_BYTES.exceeded(subject)

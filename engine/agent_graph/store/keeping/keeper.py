@@ -50,8 +50,7 @@ class Keeper:
     def transact(self, work: Callable[[Connection], Answer]) -> Answer:
         while True:
             try:
-                with self.database.transaction() as connection:
-                    return work(connection)
+                return self.database.transact(work)
             except StartAgainError as again:
                 again.first()
 

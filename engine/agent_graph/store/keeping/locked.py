@@ -6,6 +6,7 @@ from datetime import datetime
 
 from agent_graph.api.graph import Graph
 from agent_graph.api.run import program_of
+from agent_graph.formats.files.json_text import compact_json
 from agent_graph.runs import codec
 from agent_graph.runs.commands import Command, Sender
 from agent_graph.runs.deciding.decide import decide
@@ -15,7 +16,7 @@ from agent_graph.runs.head import Head
 from agent_graph.runs.log import records_after, with_undo
 from agent_graph.store.databases.database import Connection, Reader
 from agent_graph.store.keeping import rows
-from agent_graph.store.keeping.encoding import GraphTexts, receipt_name, to_text
+from agent_graph.store.keeping.encoding import GraphTexts, receipt_name
 from agent_graph.store.keeping.rows import KeptRun, Row, Writes
 
 
@@ -62,7 +63,9 @@ class LockedRun:
         ruling = self.ruling_on(command, sender)
         run = self.run
         before = run.head.state
-        for event, state, _ in ruling.changes:
+        is_cancelled = run.head.is_cancelled
+        for change in ruling.changes:
+            event, state, _ = change
             run.updated_at = event.at
             if isinstance(event.what, Renewed):
                 self._renewals[event.what.claim] = event
@@ -72,6 +75,10 @@ class LockedRun:
             self.new_events.append(event)
             run.outcomes = records_after(run.outcomes, event, state)
             before = state
+            if change is not ruling.changes[-1]:  # the last is settled when the Run is written
+                is_cancelled = rows.is_cancelled_after(event, is_cancelled)
+                decision = program_of(self.graph).decide(state)
+                rows.settle(run, decision, event.at, is_cancelled=is_cancelled)
         run.head = ruling.head
         return ruling
 
@@ -89,5 +96,5 @@ class LockedRun:
         for claim, renewal in self._renewals.items():
             where = "WHERE run = ? AND sequence = ?"
             ((body,),) = connection.query(f"SELECT body FROM events {where}", number, claim)
-            body = to_text(codec.renewed(json.loads(body), renewal))
+            body = compact_json(codec.renewed(json.loads(body), renewal))
             connection.query(f"UPDATE events SET body = ? {where}", body, number, claim)

@@ -10,11 +10,12 @@ from agent_graph.core.errors import AgentGraphError
 from agent_graph.core.serialisation import Json, without_empty
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.program import Decision
+from agent_graph.formats.files.json_text import compact_json
 from agent_graph.records.run import RunStage, stage_of
 from agent_graph.records.state import State
 from agent_graph.runs.codec import WrittenEvent, graph_text_in
 from agent_graph.runs.deciding.timers import timers_of
-from agent_graph.runs.events import Event
+from agent_graph.runs.events import Cancelled, Event, WasReset
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.head import Head
 from agent_graph.runs.receipts import receipts_in
@@ -27,7 +28,7 @@ from agent_graph.store.databases.database import (
     storable,
 )
 from agent_graph.store.keeping import encoding
-from agent_graph.store.keeping.encoding import GraphTexts, to_text
+from agent_graph.store.keeping.encoding import GraphTexts
 from agent_graph.store.keeping.places import Place, places_of
 from agent_graph.store.keeping.times import milliseconds
 from agent_graph.store.keeping.waits import Waits
@@ -132,6 +133,11 @@ _ADD_RUN = (
 )
 
 
+def is_cancelled_after(event: Event, was_cancelled: bool) -> bool:
+    what = event.what
+    return isinstance(what, Cancelled) or (was_cancelled and not isinstance(what, WasReset))
+
+
 def settle(run: KeptRun, decision: Decision, at: str, *, is_cancelled: bool) -> RunStage:
     """Note what the Run offers after a change."""
     stage = stage_of(decision.status, is_cancelled=is_cancelled)
@@ -167,9 +173,9 @@ def row_of(run: KeptRun, program: AgentGraphProgram, number: int = 0) -> Row:
         finished_at=run.waits.finished_at,
         waiting_since=min(filter(None, waiting), default=None),
         wake_at=milliseconds(min(timers)) if timers else None,
-        places=to_text(places),
+        places=compact_json({key: list(each) for key, each in places.items()}),
         state=encoding.exportable_text(state, 0),
-        head=to_text(more),
+        head=compact_json(more),
     )
 
 
@@ -220,4 +226,4 @@ def _add_graph_texts(connection: Connection, texts: Sequence[str]) -> None:
         digest = encoding.text_digest(text)
         if not connection.query("SELECT 1 FROM graph_texts WHERE digest = ?", digest):
             sql = "INSERT INTO graph_texts VALUES (?, ?) ON CONFLICT DO NOTHING"
-            connection.query(sql, digest, to_text(text))
+            connection.query(sql, digest, compact_json(text))
