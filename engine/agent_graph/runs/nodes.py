@@ -8,6 +8,7 @@ from agent_graph.core.walks import reachable
 from agent_graph.evaluator.agent_graphs.compiler import CompiledCheck
 from agent_graph.providers.definitions.model import Edge, Node, NodePolicy
 from agent_graph.records.state import LAPS
+from agent_graph.runs.deltas import prefixes
 from agent_graph_rulesets.checks import ABSENT, Operator
 from agent_graph_rulesets.language import Outcome
 
@@ -37,6 +38,11 @@ class RunNode:
         """The paths of its `satisfiedBy`. The Run's own count of laps belongs to no node."""
         paths = dict.fromkeys(check.path for check in self.definition.satisfied_by)
         return [path for path in paths if path.partition(".")[0] != LAPS]
+
+    @cached_property
+    def own_paths(self) -> frozenset[str]:
+        """The paths that it names, and those around them, which change when they do."""
+        return frozenset(above for path in self.named_paths for above in prefixes(path))
 
     @cached_property
     def evidence(self) -> list[str]:

@@ -109,6 +109,7 @@ class Arrivals:
 
         def insert(connection: Connection) -> None:
             self.add_versions(connection)
+            spool.seek(0)
             for row, writes in (pickle.load(spool) for _ in range(count)):
                 if not rows.insert(connection, row, writes):
                     raise taken(row.id, "; nothing was imported")
@@ -120,7 +121,6 @@ class Arrivals:
             for arrival in arrivals:
                 pickle.dump(arrival, spool)
                 count += 1
-            spool.seek(0)
             self._keeper.database.create()
             self._keeper.database.transact(insert)
         return count

@@ -70,7 +70,8 @@ def _inbox(statuses: Sequence[str], at: Sequence[str], after: Position) -> Itera
         sql += f" AND (status IN ({marks(statuses)})) IS TRUE"
     if at:
         sql += (
-            f" AND (SELECT count(*) FROM places WHERE run = number AND node IN ({marks(at)})) > 0"
+            f" AND (SELECT count(*) FROM places WHERE node IN ({marks(at)})"
+            " AND places.created_at = runs.created_at AND run = number) > 0"
         )
     yield sql, (*after, *statuses, *at)
 

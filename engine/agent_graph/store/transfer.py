@@ -25,7 +25,7 @@ from agent_graph.store.keeping.versions import loaded_from
 from agent_graph.store.streams import stream_of
 
 _YAML = ".yaml", ".yml"
-_OF_A_RUN = "events", "receipts", "claim_requests", "places", "tallies"
+_OF_A_RUN = "events", "receipts", "claim_requests", "tallies"  # a finished Run has no places
 
 
 def export(keeper: Keeper, write: Callable[[bytes], object], bundles: Path | None) -> int:

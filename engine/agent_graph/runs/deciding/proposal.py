@@ -14,7 +14,6 @@ from agent_graph.runs.events import Aftermath, Occurrence
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.head import Head
 from agent_graph.runs.nodes import RunNode
-from agent_graph.runs.rules.admission import own_paths
 from agent_graph.runs.rules.effects import Act, Edit, Effects
 from agent_graph.runs.rules.tables import fired
 from agent_graph_rulesets.answers import InterruptionTable
@@ -69,7 +68,7 @@ class Proposal:
         altered = [path for path in paths if not is_same(value_at(old, path), value_at(new, path))]
         given = {path: EVERY for path in altered if has_value(new, path)}
         watched = fingerprints_at(given.keys() & self._last.keys(), new)
-        own = own_paths(self.act.node) if self.act else ()
+        own = self.act.node.own_paths if self.act else ()
         return Edit(
             SingleState(State(new)),
             given,

@@ -9,7 +9,6 @@ from agent_graph.evaluator.session.sets import (
     grouped,
     union,
 )
-from agent_graph.runs.deltas import prefixes
 from agent_graph.runs.nodes import RunNode
 from agent_graph.runs.rules.effects import Act, Edit
 from agent_graph.runs.rules.heads import ByPath, Heads, offered, satisfied
@@ -78,15 +77,10 @@ def of_sources(heads: Heads, edit: Edit, act: Act | None, by_agent: bool = False
 def foreign_evidence(heads: Heads, edit: Edit, act: Act | None) -> ByPath:
     """The evidence that the edit alters, and that its sender may not."""
     graph = heads.graph
-    may_alter = own_paths(act.node).__contains__ if act else graph.is_observed
+    may_alter = act.node.own_paths.__contains__ if act else graph.is_observed
     altered = [*edit.given.items(), *edit.withdrawn.items()]
     evidence = (each for each in altered if each[0] in graph.nodes_by_evidence_path)
     return grouped(each for each in evidence if not may_alter(each[0]))
-
-
-def own_paths(node: RunNode) -> set[str]:
-    """The paths that the node names, and those around them, which change when they do."""
-    return {above for path in node.named_paths for above in prefixes(path)}
 
 
 def is_retried(heads: Heads, node: RunNode, outcome: Outcome, cause: Cause) -> StateSet:

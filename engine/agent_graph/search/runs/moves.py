@@ -122,7 +122,7 @@ def _facts_of_no_node(space: RunSpace) -> list[Fact]:
 def _steps(space: RunSpace) -> Iterator[Move]:
     anyones = _facts_of_no_node(space)
     for node in space.work:
-        own = (space.facts[path] for path in admission.own_paths(node) if path in space.facts)
+        own = (space.facts[path] for path in node.own_paths if path in space.facts)
         writable = [*anyones, *(each for f in own if not f.is_hosts for each in f.and_below())]
         # A node's failed tries come before its success, as in a Run, so few sweeps reach it all.
         for outcome in reversed(space.outcomes_of(node)):

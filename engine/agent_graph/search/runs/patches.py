@@ -13,7 +13,6 @@ from agent_graph.evaluator.session.sets import (
     union,
 )
 from agent_graph.formats.schemas.properties import MoveKind
-from agent_graph.runs.rules.admission import own_paths
 from agent_graph.runs.rules.effects import Act, Edit
 from agent_graph.runs.rules.heads import ByPath
 from agent_graph.search.runs.facts import Fact, Reading
@@ -35,7 +34,7 @@ class Patch:
         self.facts = dict.fromkeys(fact for fact in space.facts.values() if fact in chosen)
         self._named = [fact for fact in self.facts if not fact.is_hosts]
         self.choices = [each for fact in self._named for each in fact.choices]
-        self._own = own_paths(act.node) if act else set()
+        self._own = act.node.own_paths if act else frozenset()
         self._altered: dict[Fact, StateSet] = {}
         for fact in reversed(self._named):  # children first, since a map changes with its members
             inside = union(self._altered.get(child, NONE) for child in fact.children)

@@ -12,7 +12,7 @@ from agent_graph.runs.deltas import has_value, is_same, patch_between, value_at,
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.moves import Move, Playing, facts_move
 from agent_graph.runs.nodes import RunNode
-from agent_graph.runs.rules.admission import gives_up, own_paths
+from agent_graph.runs.rules.admission import gives_up
 from agent_graph.search.runs.diagrams import Values
 from agent_graph.search.runs.explorer import Explorer
 from agent_graph.search.runs.facts import OTHER, Fact
@@ -111,7 +111,7 @@ class _Replayer:
         if not (act := move.change.act):
             return facts_move(old, new)
         patch = patch_between(old, new)
-        own = own_paths(act.node)
+        own = act.node.own_paths
         for fact in written:
             is_repeated = fact.path in own and not fact.is_hosts and chosen[fact.repeated]
             if is_repeated and has_value(new, fact.path) and not has_value(patch, fact.path):

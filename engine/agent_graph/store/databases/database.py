@@ -21,7 +21,6 @@ _MOST_CONNECTIONS = 10
 
 Values = tuple[Any, ...]
 Statement = tuple[str, Values]
-First = TypeVar("First")
 Answer = TypeVar("Answer")
 
 
@@ -60,18 +59,20 @@ class Database(ABC):
 
     def query(self, sql: str, /, *values: Any) -> list[Values]:
         """Read, outside any transaction."""
-        return self._using(lambda each: each.query(sql, *values), lambda _, rows: rows)
+        return self._using(lambda each: each.query(sql, *values), commits=False)
 
     def transact(self, work: Callable[[Connection], Answer]) -> Answer:
-        """Once it returns, the work's changes are on disk. If the work raises, none is."""
+        """Once it returns, the work's changes are on disk. If the work raises, none is.
 
-        def committed(connection: Connection, _: None) -> Answer:
-            answer = work(connection)
-            connection.commit()
-            return answer
+        The work may be begun more than once.
+        """
+
+        def begun(connection: Connection) -> Answer:
+            connection.begin()
+            return work(connection)
 
         with self._turn_to_write():
-            return self._using(lambda each: each.begin(), committed)
+            return self._using(begun, commits=True)
 
     def create(self) -> None:
         """Make the store, unless it is there. Several processes may do so at once."""
@@ -91,14 +92,13 @@ class Database(ABC):
             while True:
                 self._idle.pop().close()
 
-    def _using(
-        self, first: Callable[[Connection], First], then: Callable[[Connection, First], Answer]
-    ) -> Answer:
+    def _using(self, work: Callable[[Connection], Answer], *, commits: bool) -> Answer:
         self._slots.get()
         try:
-            connection, found = self._answering(first)
+            connection, answer = self._answering(work)
             try:
-                answer = then(connection, found)
+                if commits:
+                    connection.commit()
             except BaseException:
                 self._put_back(connection)
                 raise
@@ -109,7 +109,7 @@ class Database(ABC):
         finally:
             self._slots.put(None)
 
-    def _answering(self, first: Callable[[Connection], Answer]) -> tuple[Connection, Answer]:
+    def _answering(self, work: Callable[[Connection], Answer]) -> tuple[Connection, Answer]:
         """An idle connection may have been cut, by a restart say. Then the next is tried."""
         while True:
             try:
@@ -117,7 +117,7 @@ class Database(ABC):
             except IndexError:
                 connection, was_idle = self._connect(), False
             try:
-                return connection, first(connection)
+                return connection, work(connection)
             except BaseException as error:
                 is_cut = isinstance(error, self.DRIVER_ERROR) and connection.is_broken
                 self._put_back(connection)

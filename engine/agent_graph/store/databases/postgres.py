@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from functools import lru_cache
 from itertools import count
 from typing import Any
@@ -64,11 +64,9 @@ class Postgres(Database):
             if self._has_store(connection):
                 return
             connection.query("SELECT pg_advisory_lock(?)", _CREATING)  # until the connection closes
-            connection.begin()
             if not self._has_store(connection):
                 serial = "BIGINT GENERATED ALWAYS AS IDENTITY"
                 connection.run_script(schema(serial=serial, bytes="BYTEA", clustered=""))
-            connection.commit()
 
     def _opened(self) -> "_Connection":
         defaults = {} if "PGCONNECT_TIMEOUT" in os.environ else {"connect_timeout": 10}
@@ -91,11 +89,15 @@ class Postgres(Database):
 
 
 class _Connection:
+    """A transaction is pipelined: BEGIN goes with its first query, and its writes with COMMIT."""
+
     def __init__(self, parameters: dict[str, Any]) -> None:
         self._postgres = psycopg.connect(
             autocommit=True, fallback_application_name="agent-graph", **parameters
         )
         self._cursor = psycopg.RawCursor(self._postgres)
+        self._pipeline: psycopg.Pipeline | None = None
+        self._pipelining = ExitStack()
         self.run_script(_SETTINGS)
 
     @property
@@ -103,10 +105,13 @@ class _Connection:
         return self._postgres.broken
 
     def run_script(self, sql: str) -> None:
+        """Its statements are one transaction."""
         self._cursor.execute(sql.encode())
 
     def query(self, sql: str, /, *values: Any) -> list[Values]:
         cursor = self._cursor.execute(_in_dialect(sql), values)
+        if self._pipeline:  # a mere flush would not start the timeout of an idle transaction
+            self._pipeline.sync()
         return cursor.fetchall() if cursor.rownumber is not None else []
 
     def insert_run(self, sql: str, values: Values) -> int | None:
@@ -120,16 +125,23 @@ class _Connection:
             self._cursor.execute(_as_one(texts), [each for some in values for each in some])
 
     def begin(self) -> None:
-        self.run_script("BEGIN")
+        self._pipeline = self._pipelining.enter_context(self._postgres.pipeline())
+        self._cursor.execute(b"BEGIN")
 
     def commit(self) -> None:
-        self._postgres.commit()
+        self._cursor.execute(b"COMMIT")
+        self._end_pipeline()
 
     def rollback(self) -> None:
+        self._end_pipeline()
         self._postgres.rollback()
 
     def close(self) -> None:
         self._postgres.close()
+
+    def _end_pipeline(self) -> None:
+        self._pipeline = None
+        self._pipelining.close()
 
 
 @lru_cache(maxsize=256)

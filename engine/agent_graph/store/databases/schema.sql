@@ -65,15 +65,14 @@ CREATE INDEX claim_requests_by_run ON claim_requests (run);
 
 -- Where each live Run stands: the nodes that it offers, or those at which it is stuck.
 CREATE TABLE places (
-    run BIGINT NOT NULL,
     node TEXT NOT NULL,
+    created_at BIGINT NOT NULL, -- the Run's
+    run BIGINT NOT NULL,
     kind TEXT NOT NULL, -- immediate, requires-user or stuck
     handler TEXT,
     ready_at BIGINT, -- from then a worker may claim it
-    created_at BIGINT NOT NULL, -- the Run's
-    PRIMARY KEY (run, node)
+    PRIMARY KEY (node, created_at, run)
 ) {clustered};
-CREATE INDEX places_by_node ON places (node, created_at, run, kind);
 CREATE INDEX queue ON places (ready_at, run) WHERE ready_at IS NOT NULL;
 CREATE INDEX queue_by_node ON places (node, ready_at, run) WHERE ready_at IS NOT NULL;
 CREATE INDEX queue_by_handler ON places (handler, ready_at, run)

@@ -53,6 +53,8 @@ class Sqlite(Database):
         with closing(self._opened()) as connection:
             if self._has_store(connection):
                 return
+            # A step writes a few small rows, and the log takes the whole page of each.
+            connection.query("PRAGMA page_size = 2048")
             _use_write_ahead_log(connection)
             connection.begin()
             if not self._has_store(connection):
@@ -106,9 +108,8 @@ class _Connection:
         try:
             self._sqlite.create_function("now_ms", 0, lambda: time.time_ns() // 1_000_000)
             self._sqlite.execute("PRAGMA synchronous = FULL")
-            self._sqlite.execute(
-                "PRAGMA fullfsync = ON"
-            )  # on macOS, fsync stops at the drive's cache
+            # On macOS, a plain fsync stops at the drive's cache.
+            self._sqlite.execute("PRAGMA fullfsync = ON")
         except BaseException:
             self.close()
             raise

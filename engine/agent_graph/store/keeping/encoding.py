@@ -66,7 +66,7 @@ def head_to_json(head: Head) -> dict[str, Json]:
     """Without its state, and without what is empty."""
     written = {name: value for name, value in vars(head).items() if value and name != "state"}
     written["graphs"] = {version: text_digest(text) for version, text in head.graphs.items()}
-    written["standing"] = {key: _given(each) for key, each in head.standing.items()}
+    written["standing"] = {key: [*each] for key, each in head.standing.items()}
     if head.leases:
         leases = head.leases.items()
         written["leases"] = {
@@ -79,7 +79,7 @@ def head_from_json(written: Mapping[str, Json], state: State, texts: Mapping[str
     """`texts` are the Graphs' own, by version."""
     head = Head(state=state, **written)
     head.graphs = dict(texts)
-    head.standing = {key: Standing(**each) for key, each in written["standing"].items()}
+    head.standing = {key: Standing._make(each) for key, each in written["standing"].items()}
     head.leases = {key: _lease(**each) for key, each in written.get("leases", {}).items()}
     head.stale = {key: tuple(each) for key, each in written.get("stale", {}).items()}
     head.stepped_as = {key: tuple(each) for key, each in head.stepped_as.items()}

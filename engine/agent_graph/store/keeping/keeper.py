@@ -57,9 +57,8 @@ class Keeper:
     def locked(self, connection: Connection, found: Values) -> LockedRun:
         """The Run that `COLUMNS` and then the time were selected of, with its lock."""
         row = Row(*found[:-1])
-        if (
-            row.bundle not in self.versions.loaded
-        ):  # loading is slow, so others are not kept waiting
+        # Loading is slow, so the lock is given up for it.
+        if row.bundle not in self.versions.loaded:
             raise StartAgainError(lambda: self.graph_of(row))
         return LockedRun(connection, row, self.graph_of(row), time_at(found[-1]), self.texts)
 

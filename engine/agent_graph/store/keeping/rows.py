@@ -126,7 +126,9 @@ _ADD_EVENT = "INSERT INTO events VALUES (?, ?, ?)"
 _ADD_RECEIPT = "INSERT INTO receipts VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
 _ADD_TALLY = "INSERT INTO tallies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _ADD_PLACE = "INSERT INTO places VALUES (?, ?, ?, ?, ?, ?)"
-_SET_PLACE = "UPDATE places SET kind = ?, handler = ?, ready_at = ? WHERE run = ? AND node = ?"
+_AT_PLACE = "WHERE node = ? AND created_at = ? AND run = ?"
+_SET_PLACE = f"UPDATE places SET kind = ?, handler = ?, ready_at = ? {_AT_PLACE}"
+_DROP_PLACE = f"DELETE FROM places {_AT_PLACE}"
 _ADD_RUN = (
     f"INSERT INTO runs ({', '.join(Row._fields[1:])}) VALUES ({marks(Row._fields[1:])})"
     " ON CONFLICT (id) DO NOTHING"
@@ -189,7 +191,7 @@ def insert(connection: Connection, row: Row, writes: Writes) -> bool:
         return False
     row = row._replace(number=number)
     _add_graph_texts(connection, writes.graph_texts)
-    connection.write([*writes.statements(number), *_of_places(row, {})])
+    connection.write([*writes.statements(number), *_of_places(row)])
     return True
 
 
@@ -200,7 +202,7 @@ def update(connection: Connection, old: Row, new: Row, writes: Writes) -> None:
     if changed:
         statements.append((_setting(tuple(changed)), (*changed.values(), new.number)))
     if "places" in changed:
-        statements += _of_places(new, places_in(old.places))
+        statements += _of_places(new, old.places)
     _add_graph_texts(connection, writes.graph_texts)
     connection.write(statements)
 
@@ -210,15 +212,16 @@ def _setting(columns: tuple[str, ...]) -> str:
     return f"UPDATE runs SET {', '.join(f'{name} = ?' for name in columns)} WHERE number = ?"
 
 
-def _of_places(row: Row, old: Mapping[str, Place]) -> Iterator[Statement]:
-    new = places_in(row.places)
+def _of_places(row: Row, old_places: str = "{}") -> Iterator[Statement]:
+    old, new = json.loads(old_places), json.loads(row.places)
+    run = row.created_at, row.number
     for key in old.keys() - new.keys():
-        yield "DELETE FROM places WHERE run = ? AND node = ?", (row.number, key)
+        yield _DROP_PLACE, (key, *run)
     for key, place in new.items():
         if key not in old:
-            yield _ADD_PLACE, (row.number, key, *place[:3], row.created_at)
+            yield _ADD_PLACE, (key, *run, *place[:3])
         elif place[:3] != old[key][:3]:
-            yield _SET_PLACE, (*place[:3], row.number, key)
+            yield _SET_PLACE, (*place[:3], key, *run)
 
 
 def _add_graph_texts(connection: Connection, texts: Sequence[str]) -> None:

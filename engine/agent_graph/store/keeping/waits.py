@@ -59,12 +59,10 @@ class Waits:
         if is_step(what) or (isinstance(what, SteppedLate) and what.claim and not what.refusal):
             waiting = self._wait_ends(what.node, at)
             working = _between(self.claimed.pop(what.node, None), at)
-            tally = Tally(steps=1, failed=int(what.outcome is Outcome.FAILED))
-            return {
-                what.node: tally._replace(working=working)
-                if what.claim
-                else tally._replace(waiting=waiting)
-            }
+            failed = int(what.outcome is Outcome.FAILED)
+            if what.claim:  # the claim ended its wait
+                return {what.node: Tally(steps=1, failed=failed, working=working)}
+            return {what.node: Tally(steps=1, failed=failed, waiting=waiting)}
         match what:
             case Claimed(key):
                 self.claimed[key] = at
@@ -99,4 +97,7 @@ class Waits:
 
 def _between(start: int | None, end: int) -> int | None:
     """To three digits, so that a percentile has few distinct values to count."""
-    return None if start is None else int(float(f"{max(end - start, 0):.3g}"))
+    if start is None:
+        return None
+    duration = max(end - start, 0)
+    return round(duration, 3 - len(str(duration)))
