@@ -1,6 +1,6 @@
-"""A chain of ten durable steps in DBOS or LangGraph: durable_peers.py PEER ADDRESS RUNS
+"""A chain of ten durable steps in DBOS or LangGraph: durable_peers.py PEER ADDRESS
 
-It prints the seconds that a step took, after some Runs to warm up. It needs only that peer.
+For each number that it reads, it prints the seconds of so many Runs. It needs only that peer.
 """
 
 import sys
@@ -55,11 +55,10 @@ def langgraph(address):
 
 
 if __name__ == "__main__":
-    peer, address, count = sys.argv[1:]
+    peer, address = sys.argv[1:]
     with {"DBOS": dbos, "LangGraph": langgraph}[peer](address) as run:
-        for _ in range(5):
-            run()
-        started = time.perf_counter()
-        for _ in range(int(count)):
-            run()
-        print((time.perf_counter() - started) / int(count) / LENGTH)
+        for count in sys.stdin:
+            started = time.perf_counter()
+            for _ in range(int(count)):
+                run()
+            print(time.perf_counter() - started, flush=True)

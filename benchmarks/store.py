@@ -7,8 +7,10 @@ import os
 import statistics
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import count
+from operator import truediv
 from pathlib import Path
 
 import psycopg
@@ -21,7 +23,7 @@ from tests.support import postgres
 
 MIGRATION = Path(__file__).parents[1] / "examples/db-migration/provider.yaml"
 _PEERS = Path(__file__).with_name("durable_peers.py")
-_RUNS, _ROUNDS = 50, 5
+_RUNS, _ROUNDS = 20, 16
 _NUMBERS = count()
 
 
@@ -59,33 +61,45 @@ def durable_steps(bench):
         store.start(graph)
         work_through(store, "worker")
 
+    @contextmanager
     def ours(chain, address):
         with agent_graph.Store(address) as store:
-            all_times(lambda: chain(store), rounds=5)
-            return sum(all_times(lambda: chain(store), rounds=_RUNS)[0]) / _RUNS / LENGTH
+            yield lambda runs: sum(all_times(lambda: chain(store), rounds=runs)[0])
 
+    @contextmanager
     def peer(name, address):
-        words = [bench.durable_peers, _PEERS, name, address, str(_RUNS)]
-        return float(subprocess.run(words, check=True, capture_output=True).stdout)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen([bench.durable_peers, _PEERS, name, address], **pipes) as process:
 
-    rivals = {
-        "a step": lambda at: ours(stepping, at),
-        "a claim and its step": lambda at: ours(claiming, at),
-    }
+            def seconds_for(runs):
+                print(runs, file=process.stdin, flush=True)
+                return float(process.stdout.readline())
+
+            yield seconds_for
+
+    rivals = {"a step": partial(ours, stepping), "a claim and its step": partial(ours, claiming)}
     peers = ["DBOS", "LangGraph"] if bench.durable_peers else []
-    rivals |= {name: lambda at, name=name: peer(name, at) for name in peers}
+    rivals |= {name: partial(peer, name) for name in peers}
     with databases(bench) as both:
         for (database, new_store), aim in zip(both, ("2 (goal 4)", "1 (goal 2)"), strict=True):
-            rounds = [[rival(new_store()) for rival in rivals.values()] for _ in range(_ROUNDS)]
-            times = dict(zip(rivals, zip(*rounds, strict=True), strict=True))
-            fastest = min((min(times[name]) for name in peers), default=None)
+            with ExitStack() as stack:
+                timers = [stack.enter_context(rival(new_store())) for rival in rivals.values()]
+                rounds = [
+                    [timer(_RUNS) / _RUNS / LENGTH for timer in timers] for _ in range(_ROUNDS)
+                ]
+            # By the end of the first round, a new write-ahead log no longer grows.
+            times = dict(zip(rivals, zip(*rounds[1:], strict=True), strict=True))
+            fastest = min((times[name] for name in peers), key=statistics.median, default=None)
             for name, taken in times.items():
-                spread = f"{1000 * min(taken):.2f} to {1000 * max(taken):.2f} ms"
-                if name in peers or not fastest:
-                    yield Row(f"{database}: {name}", spread)
-                else:
-                    ratio = f"{fastest / min(taken):.1f} times as fast"
-                    yield Row(f"{database}: {name}", spread, ratio, aim if name == "a step" else "")
+                row = Row(f"{database}: {name}", f"{_spread([1000 * each for each in taken])} ms")
+                if fastest and name not in peers:
+                    ratio = f"{_spread(list(map(truediv, fastest, taken)))} times as fast"
+                    row = row._replace(ratio=ratio, aim=aim if name == "a step" else "")
+                yield row
+
+
+def _spread(figures):
+    return f"{statistics.median(figures):.2f} ({min(figures):.2f} to {max(figures):.2f})"
 
 
 def work_through(store, name):
@@ -145,6 +159,10 @@ def many_runs(bench):
         "a claim for a node that no Run offers": lambda store: store.claim(
             by="w", nodes=["migrate/write"]
         ),
+        "a claim for a handler that no Run needs": lambda store: store.claim(
+            by="w", handlers=["migration.write"]
+        ),
+        "a list of a status that no Run has": lambda store: store.list(status=["error"]),
         "a page of the inbox": lambda store: store.list(waiting=True),
         "a page of the Runs at a node": lambda store: store.list(at=["migrate/review"]),
     }

@@ -2,16 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.records.run import RunStage
 from agent_graph.records.store import GraphCounts, ListedRun, Offer, RunList
-from agent_graph.store.databases.database import Database, Statement, marks
+from agent_graph.store.databases.database import Database
 from agent_graph.store.keeping.places import STUCK
 from agent_graph.store.keeping.rows import places_in
 from agent_graph.store.keeping.times import time_text
-from agent_graph.store.lanes import FIRST, Position, merged
+from agent_graph.store.lanes import FIRST, Lane, Position, merged, one_of
 from agent_graph_rulesets.language import Availability, Outcome
 
 _CURSOR = re.compile(r"(-?[0-9]{1,18})\.([0-9]{1,18})")
@@ -27,7 +27,7 @@ def list_runs(
     waiting: bool,
 ) -> RunList:
     lanes = _inbox if waiting else _lanes
-    page, values = merged(list(lanes(statuses, at, _position_of(after))), limit + 1)
+    page, values = merged(lanes(statuses, at), _position_of(after), limit + 1)
     found = database.query(
         "SELECT page.time, number, id, graph, status, outcome, bundle, created_at, places"
         f" FROM ({page}) AS page JOIN runs ON number = page.run"
@@ -46,34 +46,20 @@ def _position_of(cursor: str | None) -> Position:
     return int(parts[1]), int(parts[2])
 
 
-def _lanes(statuses: Sequence[str], at: Sequence[str], after: Position) -> Iterator[Statement]:
+def _lanes(statuses: Sequence[str], at: Sequence[str]) -> list[Lane]:
     if at:
-        sql = (
-            "SELECT created_at AS time, run FROM places"
-            " WHERE (created_at, run) > (?, ?) AND node = ?"
-        )
-        if statuses:
-            sql += f" AND (SELECT status FROM runs WHERE number = run) IN ({marks(statuses)})"
-        return ((sql, (*after, key, *statuses)) for key in at)
-    sql = "SELECT created_at AS time, number AS run FROM runs WHERE (created_at, number) > (?, ?)"
-    if statuses:
-        return ((f"{sql} AND status = ?", (*after, status)) for status in statuses)
-    return iter([(sql, after)])
+        filters = one_of("(SELECT status FROM runs WHERE number = run)", statuses)
+        return [Lane("places", "created_at", "run", {"node": key}, filters) for key in at]
+    by_age = Lane("runs", "created_at", "number")
+    return [by_age._replace(key={"status": status}) for status in statuses] or [by_age]
 
 
-def _inbox(statuses: Sequence[str], at: Sequence[str], after: Position) -> Iterator[Statement]:
-    sql = (
-        "SELECT waiting_since AS time, number AS run FROM runs"
-        " WHERE waiting_since IS NOT NULL AND (waiting_since, number) > (?, ?)"
+def _inbox(statuses: Sequence[str], at: Sequence[str]) -> list[Lane]:
+    places = (
+        "SELECT count(*) FROM places WHERE places.created_at = runs.created_at AND run = number"
     )
-    if statuses:
-        sql += f" AND (status IN ({marks(statuses)})) IS TRUE"
-    if at:
-        sql += (
-            f" AND (SELECT count(*) FROM places WHERE node IN ({marks(at)})"
-            " AND places.created_at = runs.created_at AND run = number) > 0"
-        )
-    yield sql, (*after, *statuses, *at)
+    is_at = [(f"({places} AND {test}) > 0", keys) for test, keys in one_of("node", at)]
+    return [Lane("runs", "waiting_since", "number", {}, [*one_of("status", statuses), *is_at])]
 
 
 def _listed(

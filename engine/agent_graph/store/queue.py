@@ -1,7 +1,7 @@
 """`runs claim` and `runs tick`. The tables say where to look, and the rules decide."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from agent_graph.api.status import claim_with_route
@@ -10,15 +10,16 @@ from agent_graph.records.store import TickReport, Work
 from agent_graph.runs.commands import Claim, Expire, Sender
 from agent_graph.runs.events import Expired, GaveUp
 from agent_graph.runs.head import Lease
-from agent_graph.store.databases.database import Connection, Statement, Values, marks
+from agent_graph.store.databases.database import Connection, Statement, Values
 from agent_graph.store.keeping.encoding import receipt_name
 from agent_graph.store.keeping.keeper import Keeper, StartAgainError, pass_over
 from agent_graph.store.keeping.locked import LockedRun
 from agent_graph.store.keeping.places import Place
 from agent_graph.store.keeping.rows import COLUMNS, places_in
-from agent_graph.store.lanes import FIRST, Position, merged
+from agent_graph.store.lanes import FIRST, Lane, Position, merged, one_of
 
 POLL_SECONDS = 0.1
+_QUEUE = Lane("places", "ready_at", "run")
 
 
 class Wanted(NamedTuple):
@@ -29,7 +30,12 @@ class Wanted(NamedTuple):
 
     def offers(self, now: int, after: Position, most: int) -> Statement:
         """The query for the `time` and the `run` of the oldest."""
-        return merged(list(self._lanes(now, after)), most)
+        if self.nodes:
+            handled = one_of("handler", self.handlers)
+            lanes = [_QUEUE._replace(key={"node": key}, filters=handled) for key in self.nodes]
+        else:
+            lanes = [_QUEUE._replace(key={"handler": each}) for each in self.handlers]
+        return merged(lanes or [_QUEUE], after, most, until=now)
 
     def among(self, run: LockedRun) -> dict[str, Place]:
         return {
@@ -38,22 +44,6 @@ class Wanted(NamedTuple):
             if not self.nodes or key in self.nodes
             if not self.handlers or place.handler in self.handlers
         }
-
-    def _lanes(self, now: int, after: Position) -> Iterator[Statement]:
-        sql = (
-            "SELECT ready_at AS time, run FROM places"
-            " WHERE ready_at <= ? AND (ready_at, run) > (?, ?)"
-        )
-        values = now, *after
-        if self.nodes:
-            sql += f" AND (handler IN ({marks(self.handlers)})) IS TRUE" if self.handlers else ""
-            yield from (
-                (f"{sql} AND node = ?", (*values, *self.handlers, key)) for key in self.nodes
-            )
-        elif self.handlers:
-            yield from ((f"{sql} AND handler = ?", (*values, each)) for each in self.handlers)
-        else:
-            yield sql, values
 
 
 def tick(keeper: Keeper) -> TickReport:
