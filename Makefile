@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PORT ?= 8780
 BIN := .venv/bin
 MIGRATION := examples/db-migration
 EXAMPLE := $(BIN)/agent-graph -m $(MIGRATION)/provider.yaml
@@ -19,12 +20,19 @@ COMPILE_BYTECODE := $(BIN)/python -m compileall -q rulesets engine cli
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo test test-slow test-postgres test-browser test-package fuzz bench wheel standalone schemas
+.PHONY: demo serve test test-slow test-postgres test-browser test-package fuzz bench wheel standalone schemas
 
 demo: .venv/installed
 	$(EXAMPLE) batch migrate --input $(MIGRATION)/fleet.jsonl --summary
 	$(EXAMPLE) explain migrate --facts '{"migration": {"digest": "5d1e"}, "lint": {"problems": 0}}'
 	$(EXAMPLE) verify $(MIGRATION)/properties
+
+# The store is new each time, so that serve makes a token and shows it.
+serve: export AGENT_GRAPH_STORE := build/serve/runs.db
+serve: .venv/installed-serve
+	rm -rf build/serve
+	$(BIN)/python $(MIGRATION)/fill.py
+	$(EXAMPLE) serve --port $(PORT)
 
 # Many tests start the command, which would compile its source anew each time if Python may not cache it.
 test: .venv/installed-dev
@@ -85,10 +93,15 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+.venv/installed-serve: pyproject.toml $(COMPILED) | $(BIN)/python
+	$(FORGET_COMPILED)
+	$(BIN)/pip install --quiet --editable '.[serve]'
+	touch $@ .venv/installed
+
 .venv/installed-dev: pyproject.toml $(COMPILED) | $(BIN)/python
 	$(FORGET_COMPILED)
 	$(BIN)/pip install --quiet --editable '.[dev]'
-	touch $@ .venv/installed
+	touch $@ .venv/installed .venv/installed-serve
 
 $(FUZZED)/installed: pyproject.toml $(COMPILED) | $(BIN)/python
 	rm -rf $(FUZZED)/site

@@ -15,6 +15,7 @@ from benchmarks import (
     plot,
     proofs,
     runs,
+    service,
     store,
     variants,
     workloads,
@@ -42,6 +43,9 @@ PARTS = {
     "long-runs": store.long_runs,
     "many-runs": store.many_runs,
     "store-workers": store.workers,
+    "service": service.steps,
+    "waiting-workers": service.waiting_workers,
+    "console": service.console,
     "peer": peer.peer,
 }
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import sys
+from contextlib import ExitStack
 from itertools import count
 from typing import NamedTuple
 
@@ -50,6 +51,18 @@ def address(new_address):
 def store(address):
     with agent_graph.Store(address) as opened:
         yield opened
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts servers, each a process of its own, which must end cleanly."""
+    from tests.support.serving import Server
+
+    numbers = count()
+    with ExitStack() as servers:
+        yield lambda *arguments, **options: servers.enter_context(
+            Server(tmp_path / f"server-{next(numbers)}.log", *arguments, **options)
+        )
 
 
 @pytest.fixture

@@ -28,7 +28,11 @@ class Parser(ArgumentParser):
         add("--skill", metavar="PATH", help="take Provider, Graph and entry from a SKILL.md")
         add("--registry", metavar="PATH", help="where provider: locators are looked up")
         add("--format", metavar="human|json", help="how results and errors are written")
-        add("--log-level", choices=LEVELS, help="which events go to stderr (default: warning)")
+        add(
+            "--log-level",
+            choices=LEVELS,
+            help="which events go to stderr (default: warning; for serve, info)",
+        )
         add("-V", "--version", action="version", version=__version__)
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
@@ -73,15 +77,16 @@ class Commands:
 _MODULES = (  # in the order of the help
     *("evaluate", "route", "batch", "explain", "draw", "rules"),
     *("inspect", "test", "verify", "check", "diff", "build"),
-    *("resource", "code", "schema", "run", "runs", "mcp", "authoring"),
+    *("resource", "code", "schema", "run", "runs", "serve", "token", "mcp", "authoring"),
 )
 _DECLARED_ELSEWHERE = {"validate": "inspect", "init": "authoring", "import": "authoring"}
+DEFAULT_MANIFEST = "provider.yaml"
 _DEFAULTS = {
-    "manifest": "provider.yaml",
+    "manifest": DEFAULT_MANIFEST,
     "skill": None,
     "registry": None,
     "format": "human",
-    "log_level": "warning",
+    "log_level": None,
 }
 _WITH_A_VALUE = ("-m", *(f"--{name.replace('_', '-')}" for name in _DEFAULTS))
 
@@ -92,10 +97,12 @@ def parse(arguments: Sequence[str]) -> Namespace:
         description="Evaluate, explain and test Agent Graph workflows.",
         epilog="Run agent-graph COMMAND --help for the options of a command.",
     )
+    parser.set_defaults(usual_log_level="warning")
     declared = Commands(parser)
     for module in _modules_for(_command_in(arguments)):
         module.declare(declared)
     options = parser.parse_args(arguments, Namespace(**_DEFAULTS))
+    options.log_level = options.log_level or options.usual_log_level
     if options.format not in ("human", "json"):
         message = f'--format is human or json, not "{options.format}"'
         raise AgentGraphError("format-invalid", message)

@@ -18,7 +18,7 @@ def run_result(run: Run | agent_graph.RunSnapshot) -> dict[str, Json]:
 def status_result(
     run: Run | agent_graph.RunSnapshot,
     status: RunStatus,
-    address: Mapping[str, str],
+    address: Mapping[str, str] = {},
     claim: Claim | None = None,
 ) -> dict[str, Json]:
     """A new `claim` has its own Route in place of the primary one."""

@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 from agent_graph import AgentGraphError, Diagnostic
 from agent_graph.core.errors import faults_of
@@ -77,13 +78,16 @@ class _LogHandler(logging.Handler):
         self._as_json = as_json
 
     def emit(self, record: logging.LogRecord) -> None:
+        print(printable(self._renderer.format(record)), file=sys.stderr)
+
+    @cached_property
+    def _renderer(self) -> logging.Formatter:
         import structlog  # only when there is something to say
 
         renderer: structlog.typing.Processor = structlog.processors.JSONRenderer()
         if not self._as_json:
             renderer = structlog.dev.ConsoleRenderer(colors=False, pad_level=False)
-        formatter = structlog.stdlib.ProcessorFormatter(
+        return structlog.stdlib.ProcessorFormatter(
             foreign_pre_chain=[structlog.stdlib.add_log_level, structlog.stdlib.ExtraAdder()],
             processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, renderer],
         )
-        print(printable(formatter.format(record)), file=sys.stderr)

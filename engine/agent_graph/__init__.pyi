@@ -109,6 +109,7 @@ from .records.run import RunStatus as RunStatus
 from .records.run import Timeline as Timeline
 from .records.run import TimelineStep as TimelineStep
 from .records.state import State as State
+from .records.store import Backlog as Backlog
 from .records.store import GraphCounts as GraphCounts
 from .records.store import HeldRun as HeldRun
 from .records.store import ListedRun as ListedRun
@@ -131,6 +132,7 @@ from .records.testing import TestReport as TestReport
 from .records.verification import ProofResult as ProofResult
 from .records.verification import PropertyResult as PropertyResult
 from .records.verification import VerifyReport as VerifyReport
+from .store.gates import WaitingGate as WaitingGate
 from .store.snapshot import RunSnapshot as RunSnapshot
 from .store.store import Store as Store
 from .store.stored_run import StoredRun as StoredRun

@@ -90,3 +90,23 @@ def test_it_warns_once_and_ends_on_a_signal_while_its_client_is_still_there(repo
         server.send_signal(number)
         assert server.wait(30) == 128 + number
         assert len(server.stderr.read().splitlines()) == 1
+
+
+@pytest.mark.slow
+def test_an_agent_drives_a_stored_run_with_no_provider_at_hand(store, address, report, tmp_path):
+    store.start(report, id="week 1")
+    words = [*COMMAND[1:], "mcp", "--store", address, "--id", "week 1"]
+    cache = {"AGENT_GRAPH_CACHE": str(tmp_path / "cache")}
+
+    async def drive():
+        server = StdioServerParameters(command=COMMAND[0], args=words, cwd=tmp_path, env=cache)
+        async with Client(server) as client:
+            revision = (await client.call_tool("next", {})).structured_content["evaluation"][
+                "revision"
+            ]
+            step = {"node": "report/draft", "outcome": "partial", "revision": revision}
+            assert not (await client.call_tool("report", step)).is_error
+            assert (await client.call_tool("why", {})).structured_content["node"] == "report/draft"
+
+    asyncio.run(drive())
+    assert store.run("week 1").event(2)["detail"]["by"] == "agent"

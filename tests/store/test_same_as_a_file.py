@@ -77,7 +77,7 @@ def test_every_change_has_the_same_result(provider, store, new_address, tmp_path
             run, code = in_memory(run, loaded, *call)
             assert in_store(stored, *call) == code, (seed, call)
             assert stored.read().to_dict() == run.to_dict(), (seed, call)
-            assert vars(stored.snapshot()._head) == vars(head_of(run)), (seed, call)
+            assert vars(stored.snapshot()._kept.head) == vars(head_of(run)), (seed, call)
             accepted += code is None
     assert accepted > 10 * len(seeds)
 

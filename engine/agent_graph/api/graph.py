@@ -142,26 +142,34 @@ class Graph:
 
     def draw(
         self,
-        state: StateLike | agent_graph.BatchSummary | None = None,
+        state: StateLike | agent_graph.BatchSummary | agent_graph.GraphCounts | None = None,
         *,
         format: PictureFormat = "mermaid",
         whole: bool = False,
+        link: Callable[[str], str] | None = None,
     ) -> str:
-        """A picture, marked with where a state stands or with the counts of a batch.
+        """A picture, marked with where a state stands or with the counts of a batch or a store.
 
-        It has the nodes that the entry can reach or, with `whole`, all of them.
+        It has the nodes that the entry can reach or, with `whole`, all of them. In SVG, each node
+        links to the address that `link` gives for its state key.
         """
         from agent_graph.explanation.drawing.languages import draw
-        from agent_graph.explanation.drawing.picture import Markings, batch_marks
+        from agent_graph.explanation.drawing.picture import Markings, batch_marks, store_marks
 
         marks = Markings()
         if state is not None:
             require_entry(self._program)
             if isinstance(state, agent_graph.BatchSummary):
                 marks = batch_marks(self._program.outline, state)
+            elif isinstance(state, agent_graph.GraphCounts):
+                marks = store_marks(self._program.outline, state)
             else:
                 marks = self._explainer(state).marks
-        return draw(self._program, marks, format, whole=whole)
+        return draw(self._program, marks, format, whole=whole, link=link)
+
+    def node_kinds(self) -> Mapping[str, str]:
+        """The kind of each node by state key, with Subgraph calls expanded."""
+        return {key: node.kind for key, node in self._program.outline.nodes.items()}
 
     def rules(self) -> RuleListing:
         """The ruleset that it compiles to."""

@@ -25,6 +25,14 @@ class Work(Record):
 
 
 @dataclass(frozen=True)
+class Backlog(Record):
+    """The state keys and the handlers for which some work is ready to be claimed."""
+
+    nodes: tuple[str, ...] = ()
+    handlers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Offer(Record):
     """A node that has been offered `since` a time. `by` is the worker who holds it."""
 

@@ -120,6 +120,14 @@ class RunGraph:
         return Compiled(self.graphs)
 
     @cached_property
+    def predecessors(self) -> dict[RunNode, list[RunNode]]:
+        sources: dict[RunNode, list[RunNode]] = {}
+        for node in self.nodes.values():
+            for target in node.successors:
+                sources.setdefault(target, []).append(node)
+        return sources
+
+    @cached_property
     def work_order(self) -> dict[RunNode, int]:
         """Each node's place in a topological order that follows a branch as far as it can."""
         nodes = self.nodes.values()

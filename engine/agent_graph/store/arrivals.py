@@ -28,6 +28,8 @@ def checked_id(id: str) -> str:
     if not (0 < len(id) <= _LONGEST_ID and id.isprintable() and id.strip()):
         message = f"a Run's id has from 1 to {_LONGEST_ID} characters, all of which can be printed"
         raise AgentGraphError("option-invalid", message)
+    if id in (".", ".."):
+        raise AgentGraphError("option-invalid", f'no URL could name a Run with the id "{id}"')
     return id
 
 

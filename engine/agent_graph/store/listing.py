@@ -93,9 +93,11 @@ def _listed(
 def graph_counts(database: Database) -> tuple[GraphCounts, ...]:
     """The Graphs that have Runs, those with the most first."""
     statuses: dict[tuple[str, str], Counter[str]] = {}
-    sql = "SELECT provider, graph, status, count(*) FROM runs GROUP BY provider, graph, status"
-    for provider, graph, status, count in database.query(sql):
+    newest: dict[tuple[str, str], int] = {}
+    sql = "SELECT provider, graph, status, count(*), max(number) FROM runs GROUP BY 1, 2, 3"
+    for provider, graph, status, count, number in database.query(sql):
         statuses.setdefault((provider, graph), Counter())[status] = count
+        newest[provider, graph] = max(number, newest.get((provider, graph), 0))
     places = database.query("SELECT node, kind, count(*) FROM places GROUP BY node, kind")
 
     def counts_of(provider: str, graph: str) -> GraphCounts:
@@ -108,11 +110,10 @@ def graph_counts(database: Database) -> tuple[GraphCounts, ...]:
             return dict(Counter(own).most_common())
 
         by_status = statuses[provider, graph]
-        sql = (
-            "SELECT bundle, entry FROM runs WHERE (provider = ? AND graph = ?) IS TRUE"
-            " ORDER BY number DESC LIMIT 1"
+        found = database.query(
+            "SELECT bundle, entry FROM runs WHERE number = ?", newest[provider, graph]
         )
-        version, entry = next(iter(database.query(sql, provider, graph)), ("", ""))
+        version, entry = found[0] if found else ("", "")  # it has just been pruned
         return GraphCounts(
             provider,
             graph,

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from agent_graph.api.status import claim_with_route
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.records.store import TickReport, Work
+from agent_graph.records.store import Backlog, TickReport, Work
 from agent_graph.runs.commands import Claim, Expire, Sender
 from agent_graph.runs.events import Expired, GaveUp
 from agent_graph.runs.head import Lease
-from agent_graph.store.databases.database import Connection, Statement, Values
+from agent_graph.store.databases.database import Connection, Database, Statement, Values
 from agent_graph.store.keeping.encoding import receipt_name
 from agent_graph.store.keeping.keeper import Keeper, StartAgainError, pass_over
 from agent_graph.store.keeping.locked import LockedRun
@@ -69,6 +69,25 @@ def tick(keeper: Keeper) -> TickReport:
             expired += sum(isinstance(what, Expired) for what in happened)
             timed_out += sum(isinstance(what, GaveUp) and what.timed_out for what in happened)
     return TickReport(expired, timed_out)
+
+
+def backlog(database: Database) -> Backlog:
+    def ready(column: str) -> tuple[str, ...]:
+        """It skips through the index from each name to the next, and reads one offer of each."""
+        first = (
+            f"FROM places WHERE ready_at IS NOT NULL AND {column} %s name"
+            f" ORDER BY {column}, ready_at LIMIT 1"
+        )
+        sql = (
+            "WITH RECURSIVE names(name) AS (SELECT CAST('' AS TEXT) UNION ALL"
+            f" SELECT (SELECT {column} {first % '>'}) FROM names WHERE name IS NOT NULL)"
+            " SELECT name FROM names"
+            f" WHERE name > '' AND (SELECT ready_at {first % '>='}) <= {{now}}"
+        )
+        return tuple(name for (name,) in database.query(sql))
+
+    nodes = ready("node")
+    return Backlog(nodes, nodes and ready("handler"))
 
 
 def claim(

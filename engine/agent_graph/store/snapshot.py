@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from agent_graph.api.graph import Graph
 from agent_graph.api.provider import Provider
+from agent_graph.api.run import program_of
 from agent_graph.api.status import explanation_of, status_of
 from agent_graph.core.serialisation import INTERNAL, Json, Record
 from agent_graph.records.explanation import Explanation
@@ -13,7 +14,7 @@ from agent_graph.records.state import State
 from agent_graph.runs import codec
 from agent_graph.runs.account import consequences_of
 from agent_graph.runs.events import Event
-from agent_graph.runs.head import Head
+from agent_graph.store.gates import WaitingGate, waiting_gates
 from agent_graph.store.keeping.rows import KeptRun
 
 
@@ -36,13 +37,13 @@ class RunSnapshot(Record):
     authorities: tuple[str, ...]
     version: str
     sequence: int
-    _head: Head = field(metadata=INTERNAL, compare=False, repr=False)
+    _kept: KeptRun = field(metadata=INTERNAL, compare=False, repr=False)
     _events: Sequence[Event] = field(metadata=INTERNAL, compare=False, repr=False)
     _load: Callable[[str], Provider] = field(metadata=INTERNAL, compare=False, repr=False)
 
     def state(self) -> State:
         """Its facts, outcomes and authorities."""
-        return self._head.state
+        return self._kept.head.state
 
     def select(self) -> Graph:
         """Its own Graph, of its own version."""
@@ -50,11 +51,15 @@ class RunSnapshot(Record):
 
     def status(self) -> RunStatus:
         """Its Evaluation, primary Route, attempts and claims."""
-        return status_of(self.select(), self._head, self.workspace)
+        return status_of(self.select(), self._kept.head, self.workspace)
 
     def explain(self, node: str | None = None) -> Explanation:
         """As `Run.explain`."""
-        return explanation_of(self.select(), self._head, node)
+        return explanation_of(self.select(), self._kept.head, node)
+
+    def gates(self) -> tuple[WaitingGate, ...]:
+        """The Gates that wait for a user."""
+        return tuple(waiting_gates(program_of(self.select()), self._kept))
 
     def new_events(self) -> tuple[Mapping[str, Json], ...]:
         """The events that the change added. There are none if it had nothing to do."""
@@ -80,5 +85,5 @@ def snapshot_of(
             run.updated_at,
         ),
         *(head.state.facts, run.outcomes, head.state.authorities, run.bundle, head.sequence),
-        *(head, events, load),
+        *(run, events, load),
     )

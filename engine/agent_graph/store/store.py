@@ -23,7 +23,15 @@ from agent_graph.formats.files.json_text import compact_json
 from agent_graph.formats.files.paths import PathLike, PathOrStream, absolute
 from agent_graph.formats.files.writing import writing_to
 from agent_graph.records.definitions import AnswerFormat
-from agent_graph.records.store import GraphCounts, MigrationReport, RunList, Stats, TickReport, Work
+from agent_graph.records.store import (
+    Backlog,
+    GraphCounts,
+    MigrationReport,
+    RunList,
+    Stats,
+    TickReport,
+    Work,
+)
 from agent_graph.runs.deciding.decide import earlier_event
 from agent_graph.runs.log import events_of, new_run, with_id
 from agent_graph.store import listing, options, queue
@@ -155,6 +163,10 @@ class Store:
             self._keeper, command, arguments.sender_and_time(sending)[0], wanted, wait
         )
 
+    def backlog(self) -> Backlog:
+        """What `claim` could now find. It takes no lock, and is as quick for any number of Runs."""
+        return queue.backlog(self._database)
+
     def tick(self) -> TickReport:
         """End the leases and deadlines that are due, in every Run."""
         return queue.tick(self._keeper)
@@ -275,6 +287,14 @@ class Store:
         from agent_graph.store.transfer import prune
 
         return prune(self._keeper, options.moment(self._database, before=before))
+
+    def add_version(self, provider: Provider, *, allow: Iterable[str] = ()) -> str:
+        """Store a Provider's bundle now, as its first Run would, and give its version."""
+        require_type(Provider, "a Provider", provider=provider)
+        arrivals = Arrivals(self._keeper, allow)
+        version = arrivals.version_for(provider._definitions_for("a Run"))
+        self._database.transact(arrivals.add_versions)
+        return version
 
     def provider(self, version: str) -> Provider:
         """The Provider of a version that the store has."""

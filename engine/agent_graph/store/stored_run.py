@@ -22,6 +22,7 @@ from agent_graph.runs.commands import Command
 from agent_graph.runs.deciding.draft import Ruling
 from agent_graph.runs.log import with_ruling
 from agent_graph.store.arrivals import Arrivals
+from agent_graph.store.databases.database import storable
 from agent_graph.store.keeping.keeper import Keeper
 from agent_graph.store.keeping.locked import LockedRun
 from agent_graph.store.snapshot import RunSnapshot, snapshot_of
@@ -64,6 +65,19 @@ class StoredRun(Changes[RunSnapshot]):
         keeper = self._keeper
         row = keeper.row(self.id)
         return keeper.events(keeper.database, row, max(after, 0), keeper.kept(row).head.sequence)
+
+    def event(self, sequence: int) -> Mapping[str, Json] | None:
+        """The event with this number, if there is one. A claim's number is that of its event."""
+        require_type(int, "a number", sequence=sequence)
+        keeper = self._keeper
+        found = keeper.database.query(
+            "SELECT body FROM runs LEFT JOIN events ON run = number AND sequence = ? WHERE id = ?",
+            sequence if 0 < sequence < 2**62 else 0,
+            storable(self.id),
+        )
+        if not found:
+            raise keeper.missing(self.id)
+        return found[0][0] and keeper.texts.event_from(keeper.database, found[0][0])
 
     def step(self, key: str, outcome: str, **options: Unpack[StepOptions]) -> RunSnapshot:
         """Take a step, as `Run.step` does."""

@@ -32,11 +32,12 @@ class Tokens:
                 "option-invalid", f"a role is one of {', '.join(roles)}", role, roles
             )
         token = f"agt_{secrets.token_urlsafe(32)}"
+        digest = _digest(self.session_key(token))
 
         def insert(connection: Connection) -> None:
             sql = "INSERT INTO tokens VALUES (?, ?, ?, {now}) ON CONFLICT DO NOTHING"
-            connection.query(sql, name, role, self.digest_of(token))
-            if not connection.query("SELECT 1 FROM tokens WHERE digest = ?", self.digest_of(token)):
+            connection.query(sql, name, role, digest)
+            if not connection.query("SELECT 1 FROM tokens WHERE digest = ?", digest):
                 message = f'"{name}" has a token already; revoke that one first'
                 raise AgentGraphError("token-exists", message)
 
@@ -48,9 +49,22 @@ class Tokens:
         """Everybody who has a token, by name."""
         return tuple(sorted(self._holders("1 = 1"), key=lambda each: each.name))
 
-    def holder(self, digest: str) -> TokenHolder | None:
-        """Whose token has this digest. None if it is nobody's, or has been revoked."""
-        return next(iter(self._holders("digest = ?", storable(digest))), None)
+    def holder(self, token: str) -> TokenHolder | None:
+        """Whose token this is. None if it is nobody's, or has been revoked."""
+        return self.holder_of_session(self.session_key(token))
+
+    def holder_of_session(self, key: str) -> TokenHolder | None:
+        """Whose token has this `session_key`."""
+        return next(iter(self._holders("digest = ?", _digest(key))), None)
+
+    @staticmethod
+    def session_key(token: str) -> str:
+        """What a cookie may hold. It does not give the token, and the store does not give it."""
+        return _digest(token)
+
+    def signing_key(self) -> str:
+        """A secret that all who serve this store share."""
+        return str(self._database.query("SELECT signing_key FROM agent_graph_store")[0][0])
 
     def revoke(self, name: str) -> None:
         """The token of this name fails from now on."""
@@ -63,13 +77,14 @@ class Tokens:
 
         self._database.transact(delete)
 
-    @staticmethod
-    def digest_of(token: str) -> str:
-        """What the store keeps of a token. A token is 256 random bits, so a fast hash will do."""
-        return sha256(token.encode(errors="surrogatepass")).hexdigest()
-
     def _holders(self, where: str, *values: str) -> list[TokenHolder]:
         rows = self._database.query(
             f"SELECT name, role, created_at FROM tokens WHERE {where}", *values
         )
         return [TokenHolder(name, role, time_text(at)) for name, role, at in rows]
+
+
+def _digest(secret: str) -> str:
+    """A token is 256 random bits, so a fast hash will do."""
+    require_type(str, "text", token=secret)
+    return sha256(secret.encode(errors="surrogatepass")).hexdigest()

@@ -1,7 +1,7 @@
 """Writing a picture in the language that was asked for: Mermaid, DOT or, through `svg`, SVG."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
@@ -11,7 +11,14 @@ from agent_graph.explanation.drawing.picture import TONES, Markings, Picture
 from agent_graph.explanation.drawing.svg import Svg, require_drawable
 
 
-def draw(program: Program, marks: Markings, format: str, *, whole: bool = False) -> str:
+def draw(
+    program: Program,
+    marks: Markings,
+    format: str,
+    *,
+    whole: bool = False,
+    link: Callable[[str], str] | None = None,
+) -> str:
     outline = program.outline if whole else program.outline.from_entry()
     match format:
         case "mermaid":
@@ -20,7 +27,9 @@ def draw(program: Program, marks: Markings, format: str, *, whole: bool = False)
             return dot(Picture(program.graph, outline, marks))
         case "svg":
             require_drawable(outline, program.graph)
-            return str(Svg(Picture(program.graph, outline, marks)))
+            picture = Picture(program.graph, outline, marks)
+            links = {node.id: link(key) for key, node in picture.nodes.items()} if link else None
+            return str(Svg(picture, links))
     raise AgentGraphError("option-invalid", f'a picture is mermaid, dot or svg, not "{format}"')
 
 

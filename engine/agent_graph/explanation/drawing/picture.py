@@ -5,7 +5,7 @@ Its ids are ours, so no name of a user's can break one.
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from agent_graph.core.errors import AgentGraphError
 from agent_graph.evaluator.agent_graphs.dead_ends import dead_ends
@@ -18,6 +18,9 @@ from agent_graph.records.batch import BatchSummary, Pile
 from agent_graph.records.explanation import DeadEnd
 from agent_graph.records.state import State
 from agent_graph_rulesets.language import SETBACKS, UNDECIDED, Availability, Outcome
+
+if TYPE_CHECKING:
+    from agent_graph.records.store import GraphCounts
 
 TONES = {
     "plain": ("#f3f5f9", "#566173"),
@@ -169,11 +172,26 @@ def batch_marks(outline: Outline, summary: BatchSummary) -> Markings:
         words = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
         tone = "waiting" if waiting[key] else "route" if node.offered else "plain"
         if node.stuck:
-            tone = _SHADES[(len(_SHADES) * node.stuck - 1) // most_stuck]
+            tone = _shade(node.stuck, most_stuck)
         nodes[key] = (tone, words) if words else ("unreached", "0 reached")
     edges = zip(outline.edges, summary.edges, strict=False)
     taken = {edge.key: count.taken for edge, count in edges if count.taken}
     return Markings(nodes, taken, taken)
+
+
+def store_marks(outline: Outline, counts: "GraphCounts") -> Markings:
+    most_stuck = max(counts.stuck.values(), default=0)
+    nodes = {}
+    for key in outline.nodes:
+        by_word = {"offered": counts.offered, "waiting": counts.waiting, "stuck": counts.stuck}
+        words = ", ".join(f"{each[key]:,} {word}" for word, each in by_word.items() if key in each)
+        tone = "waiting" if key in counts.waiting else "route" if words else "plain"
+        nodes[key] = _shade(counts.stuck[key], most_stuck) if key in counts.stuck else tone, words
+    return Markings(nodes)
+
+
+def _shade(stuck: int, most_stuck: int) -> str:
+    return _SHADES[(len(_SHADES) * stuck - 1) // most_stuck]
 
 
 def _by_node(piles: Iterable[Pile] | None) -> Counter[str]:

@@ -77,6 +77,7 @@ class Svg:
         other_texts: Mapping[str | int, set[str]] | None = None,
     ) -> None:
         self._picture, self._links = picture, links
+        self._has_badges = other_texts is not None  # only a page of several scenes marks changes
         texts: dict[str | int, str] = {node.id: node.caption for node in picture.nodes.values()}
         texts |= {edge.id: edge.label for edge in picture.edges}
         self._texts = {id: {text, *(other_texts or {}).get(id, ())} for id, text in texts.items()}
@@ -88,7 +89,7 @@ class Svg:
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"'
             f' viewBox="0 0 {width} {height}" aria-label="{xml_text(self._picture.title)}"'
             f' font-family="monospace" font-size="11" text-anchor="middle" fill="{_FAINT}">\n'
-            f"<defs>{_ARROWS}{_BADGE if self._links else ''}</defs>\n"
+            f"<defs>{_ARROWS}{_BADGE if self._has_badges else ''}</defs>\n"
             f'<rect class="paper" width="100%" height="100%" fill="#fff"/>\n'
             f'<g transform="translate({_MARGIN} {_MARGIN})">\n{body.markup}\n</g>\n</svg>\n'
         )
@@ -161,8 +162,9 @@ class Svg:
         place = _placed(box)
         if self._links is None:
             return f'<g class="node {node.tone}" {place}>{"".join(parts)}</g>'
-        ring = _rect('class="ring"', half + 5, -5, box.h + 10, 8)
-        parts.append(f'<use class="badge" href="#changed" x="{half:.1f}"/>')
+        ring = _rect('class="ring" fill="none"', half + 5, -5, box.h + 10, 8)
+        if self._has_badges:
+            parts.append(f'<use class="badge" href="#changed" x="{half:.1f}"/>')
         link = f'id="{node.id}" href="{xml_text(self._links[node.id])}"'
         return f'<a class="node {node.tone}" {link} {place}>{ring}{"".join(parts)}</a>'
 

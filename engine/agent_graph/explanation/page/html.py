@@ -31,8 +31,9 @@ def page_html(
     }
     picture = Picture(program.graph, outline, shown.marks)
     links = {node.id: address(key) for key, node in picture.nodes.items()}
-    template, style, script = (
-        files(__package__).joinpath(f"page.{kind}").read_text() for kind in ("html", "css", "js")
+    template, theme, style, script = (
+        files(__package__).joinpath(name).read_text()
+        for name in ("page.html", "theme.css", "page.css", "page.js")
     )
     return template.format(
         graph=xml_text(program.graph),
@@ -45,7 +46,7 @@ def page_html(
         picture=Svg(picture, links, packer.texts),
         index=index,
         data=compact_json(data).replace("<", "\\u003c"),
-        style=style,
+        style=theme + style,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -106,7 +106,8 @@ function show() {
   scrollTo(0, 0); // on a narrow screen, the link that was followed may be far below the headline
   if (wasExample && scene === place?.scene && asked === place.asked) returnToPlace();
   if (!current) return;
-  if (!document.activeElement.closest("#scenes, #index")) current.focus({ preventScroll: true });
+  const mayTakeFocus = window === top || document.hasFocus(); // in a frame, it must not take it from a form
+  if (mayTakeFocus && !document.activeElement.closest("#scenes, #index")) current.focus({ preventScroll: true });
   bringIntoView(current, view);
 }
 

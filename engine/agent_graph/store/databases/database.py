@@ -5,6 +5,7 @@ ends a query that takes a row of `runs` for the transaction.
 """
 
 import os
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -177,7 +178,8 @@ class Database(ABC):
 
 
 def schema(**words: str) -> str:
-    return Path(__file__).with_name("schema.sql").read_text("utf-8").format(**words)
+    text = Path(__file__).with_name("schema.sql").read_text("utf-8")
+    return text.format(signing_key=secrets.token_hex(32), **words)
 
 
 def storable(text: str) -> str:

@@ -33,6 +33,7 @@ _SETTINGS = f"""
     -- A plan that is made while a table is small is kept, and would scan it once it is large.
     SET enable_seqscan = off;
     SET enable_bitmapscan = off;
+    SET enable_incremental_sort = off;
     SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false)
         WHERE current_setting('synchronous_commit') = 'off';

@@ -1,11 +1,12 @@
--- A store of Runs. The words in braces are what SQLite and PostgreSQL spell differently.
+-- A store of Runs. The words in braces are filled in, since SQLite and PostgreSQL spell them differently.
 --
 -- A time is milliseconds since 1970. JSON is text, since facts may hold NUL and lone surrogates.
 -- Only runs.state, runs.head and the events say what has happened. The other columns, and the
 -- tables after events, are indexes of what the rules concluded, written in the same transaction.
 
-CREATE TABLE agent_graph_store (format INTEGER NOT NULL);
-INSERT INTO agent_graph_store VALUES (1);
+-- All who serve the store sign their cookies with its key.
+CREATE TABLE agent_graph_store (format INTEGER NOT NULL, signing_key TEXT NOT NULL);
+INSERT INTO agent_graph_store VALUES (1, '{signing_key}');
 
 -- The bundles that Runs are pinned to.
 CREATE TABLE bundle_files (
@@ -38,7 +39,7 @@ CREATE TABLE runs (
 );
 CREATE INDEX runs_by_age ON runs (created_at, number);
 CREATE INDEX runs_by_status ON runs (status, created_at, number);
-CREATE INDEX runs_by_graph ON runs (provider, graph, status);
+CREATE INDEX runs_by_graph ON runs (provider, graph, status, number);
 CREATE INDEX runs_finished ON runs (finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX runs_waiting ON runs (waiting_since, number) WHERE waiting_since IS NOT NULL;
 CREATE INDEX runs_waking ON runs (wake_at, number) WHERE wake_at IS NOT NULL;

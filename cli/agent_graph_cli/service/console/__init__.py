@@ -1,0 +1,1 @@
+"""The pages for people. They are plain forms, and have no script."""
