@@ -88,9 +88,10 @@ def steps(bench):
                 for clients in (1, 32):
                     rate, times = _work_off(store, provider.graph("main"), connect, clients)
                     median, p99 = statistics.median(times), statistics.quantiles(times, n=100)[-1]
+                    spread = f"median {1000 * median:.1f} ms, p99 {1000 * p99:.1f} ms"
                     row = Row(
                         f"{database}: claims with their steps over HTTP, by {clients} clients",
-                        f"{rate:,.0f} a second; median {1000 * median:.1f} ms, p99 {1000 * p99:.1f} ms",
+                        f"{rate:,.0f} a second; {spread}",
                     )
                     if clients == 1:
                         (whole,) = best_times(validate, rounds=5)

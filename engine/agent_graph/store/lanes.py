@@ -13,7 +13,7 @@ Position = tuple[int, ...]
 """A time and a Run's number."""
 
 FIRST: Position = -(2**62), 0
-_NEVER = 2**62
+NEVER = 2**62
 
 
 class Lane(NamedTuple):
@@ -48,7 +48,7 @@ def one_of(column: str, values: Sequence[str]) -> list[Statement]:
     return [(f"{column} IN ({marks(values)})", tuple(values))] if values else []
 
 
-def merged(lanes: Sequence[Lane], after: Position, most: int, until: int = _NEVER) -> Statement:
+def merged(lanes: Sequence[Lane], after: Position, most: int, until: int = NEVER) -> Statement:
     """The query for the `time` and the `run` of the first `most` in each lane."""
     queries = [lane.query(after, until, most) for lane in lanes]
     parts = (f"SELECT * FROM ({sql}) AS lane{at}" for at, (sql, _) in enumerate(queries))

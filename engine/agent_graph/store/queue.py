@@ -16,7 +16,7 @@ from agent_graph.store.keeping.keeper import Keeper, StartAgainError, pass_over
 from agent_graph.store.keeping.locked import LockedRun
 from agent_graph.store.keeping.places import Place
 from agent_graph.store.keeping.rows import COLUMNS, places_in
-from agent_graph.store.lanes import FIRST, Lane, Position, merged, one_of
+from agent_graph.store.lanes import FIRST, NEVER, Lane, Position, merged, one_of
 
 POLL_SECONDS = 0.1
 _QUEUE = Lane("places", "ready_at", "run")
@@ -28,14 +28,14 @@ class Wanted(NamedTuple):
     handlers: Sequence[str]
     nodes: Sequence[str]
 
-    def offers(self, now: int, after: Position, most: int) -> Statement:
+    def offers(self, after: Position, most: int, until: int = NEVER) -> Statement:
         """The query for the `time` and the `run` of the oldest."""
         if self.nodes:
             handled = one_of("handler", self.handlers)
             lanes = [_QUEUE._replace(key={"node": key}, filters=handled) for key in self.nodes]
         else:
             lanes = [_QUEUE._replace(key={"handler": each}) for each in self.handlers]
-        return merged(lanes or [_QUEUE], after, most, until=now)
+        return merged(lanes or [_QUEUE], after, most, until)
 
     def among(self, run: LockedRun) -> dict[str, Place]:
         return {
@@ -123,10 +123,10 @@ class _Search:
         self._after = FIRST
         self._locks = ["{lock_or_skip}", "{lock}"]
         self._met: _Met | None = None
-        self._now = self._time_after_tick()
+        self._now = 0
 
     def work(self) -> Work | None:
-        while self._request or self._may_find_work():
+        while self._may_find_work() or self._request:
             self._met = None
             try:
                 run, lease = self._keeper.transact(self._take)
@@ -141,15 +141,24 @@ class _Search:
             if not (run and self._met):
                 break
             if run.new_events:  # it has given up on a node, and may now offer the next
-                self._now = self._time_after_tick()
-            elif any(each.ready_at == self._met.time for each in self._wanted.among(run).values()):
+                continue
+            if any(each.ready_at == self._met.time for each in self._wanted.among(run).values()):
                 self._pass(self._met)  # if not, another worker was quicker, and the offer is gone
         return None
 
     def _may_find_work(self) -> bool:
-        """To look takes no lock, so idle workers keep nobody waiting."""
-        sql, values = self._offers(1)
-        return bool(self._keeper.database.query(sql, *values))
+        """It ends what is due first. To look takes no lock, so idle workers keep nobody waiting."""
+        offers, values = self._wanted.offers(self._after, 1)
+        sql = (
+            "SELECT {now}, (SELECT min(wake_at) FROM runs WHERE wake_at IS NOT NULL),"
+            f" (SELECT min(time) FROM ({offers}) AS offers)"
+        )
+        ((now, wake_at, ready_at),) = self._keeper.database.query(sql, *values)
+        if wake_at is not None and wake_at <= now:
+            tick(self._keeper)
+            ((now, _, ready_at),) = self._keeper.database.query(sql, *values)
+        self._now = now
+        return ready_at is not None and ready_at <= now
 
     def _pass(self, met: _Met) -> None:
         """Older offers may have been skipped as locked, so at first it only stops skipping."""
@@ -157,17 +166,6 @@ class _Search:
             del self._locks[0]
         else:
             self._after = met.time, met.number
-
-    def _time_after_tick(self) -> int:
-        sql = "SELECT {now}, min(wake_at) FROM runs WHERE wake_at IS NOT NULL"
-        ((now, wake_at),) = self._keeper.database.query(sql)
-        if wake_at is not None and wake_at <= now:
-            tick(self._keeper)
-            ((now,),) = self._keeper.database.query("SELECT {now}")
-        return int(now)
-
-    def _offers(self, most: int) -> Statement:
-        return self._wanted.offers(self._now, self._after, most)
 
     def _take(self, connection: Connection) -> tuple[LockedRun | None, Lease | None]:
         if not (found := self._taken_before(connection) or self._next(connection)):
@@ -182,7 +180,9 @@ class _Search:
 
     def _next(self, connection: Connection) -> Values | None:
         """The Run with the oldest offer that is not locked or, if all are, with the oldest."""
-        offers, values = self._offers(self._keeper.database.LOOKAHEAD)
+        offers, values = self._wanted.offers(
+            self._after, self._keeper.database.LOOKAHEAD, self._now
+        )
         for lock in self._locks:
             found = connection.query(
                 f"SELECT offers.time, {COLUMNS}, {{now}} FROM ({offers}) AS offers"
