@@ -18,6 +18,8 @@ from cli.standalone.pack import notices
 pytestmark = pytest.mark.package
 OLDEST, NEWEST = "3.11", "3.14"
 OURS = "{}.{}".format(*sys.version_info)
+from tests.support.serving import Server
+
 CHECKOUT = Path(__file__).parents[2]
 SINGLE_FILE = CHECKOUT / "dist/agent-graph.pyz"
 UV = Path(sys.executable).with_name("uv")
@@ -47,6 +49,9 @@ def assert_works(words, report):
     assert evaluation["revision"] == report.evaluate({"facts": facts}).revision
     assert result(words, "test")["state"] == "passed"
     assert len(result(words, "schema", "list")["schemas"]) == 16
+    stored = "--store", "runs.db"
+    id = result(words, "run", "start", "report", *stored)["id"]
+    assert result(words, "runs", "claim", "--by", "worker", *stored)["id"] == id
 
 
 def new_environment(python, folder):
@@ -130,6 +135,19 @@ def test_parquet_needs_no_pandas(tmp_path, report):
     assert result(words)["evaluation"] == report.evaluate({"facts": facts}).to_dict()
     subprocess.run([*words, "--output", "answers.parquet"], check=True)
     assert list(pandas.read_parquet("answers.parquet")["status"]) == ["actionable"]
+
+
+def test_the_extra_serve_is_all_that_the_service_needs(tmp_path, report):
+    inside = new_environment(sys.executable, tmp_path / "bare")
+    install("uv", inside, built_wheel())
+    words = [inside.with_name("agent-graph")]
+    result(words, "run", "start", "report", "--store", "runs.db")
+    assert result(words, "serve", "--store", "runs.db")["error"]["code"] == "serve-missing"
+    install("uv", inside, f"{built_wheel()}[serve]")
+    with Server(tmp_path / "log", Path("runs.db").absolute(), program=words) as server:
+        operator = server.client(server.announced["token"])
+        assert "1 offered" in operator.get("/").text
+        assert operator.get("/openapi.json").json()["openapi"].startswith("3.1")
 
 
 def test_the_single_file_works_and_searches(tmp_path, report):

@@ -1,24 +1,26 @@
 """`agent-graph serve` as a process of its own, on a free port of loopback."""
 
 import json
+import subprocess
 from typing import get_args
 
 import httpx
 
 from agent_graph import Role
-from tests.support import command
+from tests.support.command import COMMAND
 
 ROLES = get_args(Role)
 
 
 class Server:
-    def __init__(self, log, address, provider=None, port=0):
+    def __init__(self, log, address, provider=None, port=0, program=COMMAND):
         self._log = log
         self._clients = []
         manifest = ["-m", provider.manifest] if provider else []
         words = "--format", "json", *manifest, "serve", "--store", address, "--port", port
         with log.open("ab") as stderr:
-            self.process = command.start(*words, stderr=stderr, cwd=log.parent)
+            streams = {"stdout": subprocess.PIPE, "stderr": stderr}
+            self.process = subprocess.Popen([*program, *map(str, words)], cwd=log.parent, **streams)
         line = self.process.stdout.readline()
         assert line, log.read_text()
         self.announced = json.loads(line)

@@ -299,9 +299,7 @@ class Store:
     def provider(self, version: str) -> Provider:
         """The Provider of a version that the store has."""
         require_type(str, "text", version=version)
-        if version not in self._keeper.versions.loaded and not self._keeper.versions.has(
-            storable(version)
-        ):
+        if not self._keeper.versions.has(storable(version)):
             raise AgentGraphError("version-missing", f"{self.name} has no version {version}")
         return self._keeper.versions.provider(version)
 

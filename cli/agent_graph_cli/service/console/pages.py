@@ -15,7 +15,10 @@ from agent_graph_cli.service.context import Served
 
 router = APIRouter()
 
-_RUNS_A_PAGE, _DECISIONS_A_PAGE, _EVENTS_A_PAGE = 50, 20, 100
+_RUNS_A_PAGE = 50
+_EVENTS_A_PAGE = 100
+_INBOX_RUNS_A_PAGE = 20
+_GATES_A_RUN = 5  # in the inbox; the Run's own page has them all
 _LATEST_RUNS = 5_000
 Several = Annotated[list[str], Query(default_factory=list)]
 
@@ -30,7 +33,9 @@ class Question(NamedTuple):
 
 def questions_of(run: RunSnapshot) -> Iterator[Question]:
     revision = run.select().evaluate(run.state()).revision
-    return (Question(run, gate, revision) for gate in run.gates())
+    return (
+        Question(run, gate, revision) for gate in sorted(run.gates(), key=lambda each: each.since)
+    )
 
 
 @router.get("/")
@@ -68,23 +73,26 @@ def runs(
 def inbox(
     request: Request, service: Served, at: Several, after: str | None = None, decided: str = ""
 ) -> Response:
-    store = service.store
-    found = store.list(waiting=True, at=at, limit=_DECISIONS_A_PAGE, after=after)
+    found = service.store.list(waiting=True, at=at, limit=_INBOX_RUNS_A_PAGE, after=after)
     questions: list[Question] = []
+    left_out: dict[str, int] = {}
     unreadable = []
     for listed in found.runs:
         try:
-            questions += questions_of(store.run(listed.id).snapshot())
+            run = service.store.run(listed.id).snapshot()
         except AgentGraphError as error:
             if error.code not in ("run-damaged", "run-missing"):
                 raise
             unreadable.append(error)
-    questions = [each for each in questions if not at or each.gate.node in at]
-    questions.sort(key=lambda each: each.gate.since)
+            continue
+        own = [each for each in questions_of(run) if not at or each.gate.node in at]
+        questions += own[:_GATES_A_RUN]
+        left_out[run.id] = len(own[_GATES_A_RUN:])
     return page(
         request,
         "inbox",
-        questions=questions,
+        questions=sorted(questions, key=lambda each: each.gate.since),
+        left_out=left_out,
         unreadable=unreadable,
         at=at,
         after=after,

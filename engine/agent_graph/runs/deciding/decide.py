@@ -57,7 +57,7 @@ def decide(
         lease = claims.lease_numbered(head, earlier.sequence)
         is_claim = isinstance(earlier.what, Claimed) and lease and not lease.is_expired
         return Ruling([], head, lease=lease if is_claim else None)
-    if isinstance(command, Step) and steps.was_taken(command, receipts):
+    if isinstance(command, Step) and steps.was_taken(command, head, receipts):
         return Ruling([], head)
 
     graph = _graph_to_go_by(head, program, command)

@@ -28,9 +28,12 @@ from agent_graph_rulesets.language import Outcome, Rule
 from agent_graph_rulesets.steps import Admission, Cause, ClaimState
 
 
-def was_taken(step: Step, receipts: Receipts) -> bool:
+def was_taken(step: Step, head: Head, receipts: Receipts) -> bool:
     """Whether the Run has taken this very step under this claim."""
-    earlier = receipts.get(of_claim(step.claim)) if step.claim else None
+    # A step ends its claim, so one that is still open spares a store the lookup.
+    if not step.claim or claim_state(_lease_brought(head, step)) is ClaimState.OPEN:
+        return False
+    earlier = receipts.get(of_claim(step.claim))
     match earlier and earlier.what:
         case Stepped(step.node, step.outcome, patch_digest=digest):
             return digest in (None, fingerprint(step.patch))

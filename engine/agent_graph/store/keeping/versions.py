@@ -77,7 +77,7 @@ class Versions:
     def has(self, version: str) -> bool:
         """False also if there is no store yet."""
         try:
-            return has_version(self._database, version)
+            return version in self.loaded or has_version(self._database, version)
         except AgentGraphError as error:
             if error.code != "store-missing":
                 raise
