@@ -14,12 +14,11 @@ import pytest
 
 import agent_graph
 from cli.standalone.pack import notices
+from tests.support.serving import Server
 
 pytestmark = pytest.mark.package
 OLDEST, NEWEST = "3.11", "3.14"
 OURS = "{}.{}".format(*sys.version_info)
-from tests.support.serving import Server
-
 CHECKOUT = Path(__file__).parents[2]
 SINGLE_FILE = CHECKOUT / "dist/agent-graph.pyz"
 UV = Path(sys.executable).with_name("uv")

@@ -42,7 +42,7 @@ def answer(
     result: Record | Json, status: int = 200, headers: Mapping[str, str] | None = None
 ) -> Response:
     written = result.to_dict() if isinstance(result, Record) else result
-    return Response(json_bytes(written), status, headers, "application/json")
+    return Response(json_bytes(written) + b"\n", status, headers, "application/json")
 
 
 def escaped(text: str) -> str:
