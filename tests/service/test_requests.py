@@ -2,6 +2,7 @@
 
 import json
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pytest
@@ -100,6 +101,14 @@ def test_each_error_has_its_status_and_names_its_cause(by, store, main):
         assert named in response.json()["error"]["message"]
         assert ("retry-after" in response.headers) == (code == "run-busy")
         agent_graph.validate_schema("error", response.json())
+
+
+def test_many_explanations_at_once(by, store, main):
+    store.run(store.start(main, id="stuck").id).step("main/write", "failed")
+    paths = ["/v1/runs/stuck/explanation", "/timeline?id=stuck"] * 20
+    with ThreadPoolExecutor(8) as pool:
+        answers = [(each.status_code, each.text) for each in pool.map(by.viewer.get, paths)]
+    assert answers == [(200, text) for _, text in answers[:2]] * 20
 
 
 def test_facts_come_back_as_they_were_sent(by):

@@ -110,6 +110,21 @@ def test_a_full_disk_is_an_error_and_loses_nothing(tmp_path, main):
     assert command.start(*words).wait() == 0
 
 
+@pytest.mark.postgres
+def test_a_write_that_postgres_fails_is_an_error_and_leaves_nothing(postgres, main):
+    with Store(address := postgres.new_store()) as store:
+        store.start(main, id="one")
+        failing = "BEGIN RAISE disk_full USING MESSAGE = 'no space left'; END"
+        sql(address, f"CREATE FUNCTION fail() RETURNS trigger AS $${failing}$$ LANGUAGE plpgsql")
+        sql(address, "CREATE TRIGGER fail AFTER INSERT ON tallies EXECUTE FUNCTION fail()")
+        with refused("store-unavailable") as caught:
+            store.run("one").step("main/write", "completed", patch={"sha": "a"})
+        assert "no space left" in caught.value.message
+        assert store.run("one").read().facts == {}
+        sql(address, "DROP TRIGGER fail ON tallies")
+        assert store.claim(by="worker").claim.number == 2
+
+
 def test_processes_create_one_store_at_once(new_address, weekly):
     for address in (new_address() for _ in range(2)):
         words = "run", "start", "report", "--store", address, "--id"

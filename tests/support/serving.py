@@ -36,7 +36,12 @@ class Server:
         self.process.terminate()
         assert self.process.communicate(timeout=30)[0] == b""
         assert self.process.returncode in (0, -9)
-        assert "a defect" not in self.log, self.log
+        events = [
+            json.loads(line)["event"]
+            for line in self.log.splitlines(keepends=True)
+            if line[-1] == "\n"
+        ]
+        assert "a defect" not in events, self.log
 
     @property
     def log(self):

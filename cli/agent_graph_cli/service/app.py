@@ -37,6 +37,7 @@ def create_app(store: Store, provider: Provider | None) -> FastAPI:
         for chore in chores:
             chore.cancel()
         await asyncio.wait(chores)
+        service.slow_lane.shutdown(cancel_futures=True)
 
     app = FastAPI(
         title="Agent Graph",

@@ -1,7 +1,10 @@
 """What every request can reach."""
 
-from dataclasses import dataclass
-from typing import Annotated
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 
@@ -11,6 +14,8 @@ from agent_graph_cli.service.metrics import Metrics
 from agent_graph_cli.service.sessions import Sessions
 from agent_graph_cli.service.waiting import WaitingRoom
 
+Answer = TypeVar("Answer")
+
 
 @dataclass(frozen=True)
 class Service:
@@ -19,6 +24,12 @@ class Service:
     sessions: Sessions
     waiting_room: WaitingRoom
     metrics: Metrics
+    # Explanations and batches may be slow, so they cannot take the threads that steps need. These
+    # threads also end in order, and only the thread that made a solver may free it.
+    slow_lane: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(4))
+
+    async def slowly(self, work: Callable[[], Answer]) -> Answer:
+        return await asyncio.wrap_future(self.slow_lane.submit(work))
 
     @property
     def provider(self) -> Provider:

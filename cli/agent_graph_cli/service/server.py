@@ -1,5 +1,6 @@
 """Listening, and ending cleanly on a signal."""
 
+import contextvars
 import ipaddress
 import socket
 from collections.abc import Callable
@@ -60,4 +61,6 @@ def run(app: FastAPI, listener: socket.socket, announce: Callable[[], None]) -> 
         timeout_graceful_shutdown=10,
     )
     with suppress(KeyboardInterrupt):  # uvicorn raises the signal again once it has ended
-        Server(config).run([listener])
+        # In the command's own context, a new temporary file that took the inode of a deleted
+        # input would be refused as that input.
+        contextvars.Context().run(Server(config).run, [listener])

@@ -38,10 +38,10 @@ def undo_list(old: Json, new: Json, path: _Path) -> Iterator[dict[str, Json]]:
     if isinstance(old, dict) and isinstance(new, dict):
         yield from ({"path": [*path, key]} for key in new if key not in old)
         for key, value in old.items():
-            if key in new:
-                yield from undo_list(value, new[key], [*path, key])
-            else:
+            if key not in new:
                 yield {"path": [*path, key], "value": value}
+            elif value is not new[key]:
+                yield from undo_list(value, new[key], [*path, key])
     elif isinstance(old, list) and isinstance(new, list):
         for start, end, items in reversed(_unlike_spans(old, new)):
             if len(items) == end - start:

@@ -59,7 +59,7 @@ class RunGraph:
 
     @classmethod
     def of(cls, program: AgentGraphProgram) -> "RunGraph":
-        if program not in _BY_PROGRAM:
+        if not (graph := _BY_PROGRAM.get(program)):
             definitions = program.definitions
             graphs = definitions.called_from(definitions.graph(program.graph))
             used = {node.work.action for graph in graphs for node in graph.nodes.values()}
@@ -67,7 +67,7 @@ class RunGraph:
             external = {action.path for action in actions if action.effect == "external"}
             graph = _BY_PROGRAM[program] = cls(graphs, definitions.policy, external)
             graph.compiled = program.compiled
-        return _BY_PROGRAM[program]
+        return graph
 
     @classmethod
     @lru_cache(maxsize=4)  # a host that keeps a Run in memory changes its facts many times

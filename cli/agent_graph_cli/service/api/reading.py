@@ -8,7 +8,6 @@ from tempfile import TemporaryFile
 from typing import Annotated, BinaryIO
 
 from fastapi import Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from agent_graph import Explanation, RunList, Stats
@@ -55,9 +54,9 @@ def events(
 
 
 @router.get(f"{RUN}/explanation", response_model=written(Explanation))
-def explanation(id: str, service: Served, node: str | None = None) -> Response:
+async def explanation(id: str, service: Served, node: str | None = None) -> Response:
     """Why the Run is where it is, or why the `node` is or is not offered."""
-    return answer(service.store.run(id).snapshot().explain(node))
+    return await service.slowly(lambda: answer(service.store.run(id).snapshot().explain(node)))
 
 
 class _Lines(StreamingResponse):
@@ -78,14 +77,15 @@ async def evaluate(
         if answered > _STATES.most:
             raise _STATES.exceeded("the body")
 
-    def answers_to(states: bytes) -> BinaryIO:
+    def answers() -> BinaryIO:
         spool = TemporaryFile()  # noqa: SIM115 - the response closes it
         batch = partial(service.graph(graph, entry).batch, workers=1, counts=False)
         summary = batch(io.BytesIO(states), spool, routes=routes, progress=require_few)
         require_few(summary.states + summary.errors, 0)
         return spool
 
-    return _Lines(_blocks_of(await run_in_threadpool(answers_to, await request.body())))
+    states = await request.body()
+    return _Lines(_blocks_of(await service.slowly(answers)))
 
 
 def _blocks_of(file: BinaryIO) -> Iterator[bytes]:

@@ -88,8 +88,8 @@ def _proof(run: StoredRun, form: Fields) -> Json:
 
 def _was_taken(run: StoredRun, form: Fields) -> bool:
     """A second click finds the Gate passed, so it has no patch, and differs from the first."""
-    sent = (event.get("detail", {}) for event in run.events(_sequence(form)))
-    ids = (each.get("request", {}).get("id") for each in sent if isinstance(each, dict))
+    steps = (event for event in run.events(_sequence(form)) if event["type"] == "run.stepped")
+    ids = (event.get("detail", {}).get("request", {}).get("id") for event in steps)
     return bool(form["nonce"]) and _request_id(form) in ids
 
 

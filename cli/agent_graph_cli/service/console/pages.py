@@ -123,11 +123,15 @@ def one_run(
 
 
 @router.get("/timeline")
-def timeline(service: Served, id: str) -> Response:
+async def timeline(service: Served, id: str) -> Response:
     """The offline page, for a frame of the Run's page. In its sandbox it is as another site."""
-    run, provider = service.store.run(id).read_with_provider()
+
+    def html() -> str:
+        run, provider = service.store.run(id).read_with_provider()
+        return run.explain_html(provider)
+
     policy = "frame-ancestors 'self'; sandbox allow-scripts"
-    return HTMLResponse(run.explain_html(provider), headers={"Content-Security-Policy": policy})
+    return HTMLResponse(await service.slowly(html), headers={"Content-Security-Policy": policy})
 
 
 @router.get("/time")

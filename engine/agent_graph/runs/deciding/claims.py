@@ -77,7 +77,7 @@ def lease_numbered(head: Head, number: int) -> Lease | None:
 
 def _open_lease(head: Head, number: int) -> Lease:
     lease = lease_numbered(head, number)
-    rule = fired(LeaseTable(), claim_state(lease))
+    rule = fired(LeaseTable, claim_state(lease))
     if rule.then.refusal:
         raise refusal_of(rule, claim=number)
     assert lease

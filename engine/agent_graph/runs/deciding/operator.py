@@ -53,7 +53,7 @@ def cancel(draft: Draft, graph: RunGraph, command: Cancel) -> None:
     run = draft.under(graph)
     claimed = [key for key, node in graph.nodes.items() if node.is_external and run.held(node)]
     due = due_rollbacks(run)
-    rule = fired(CancelTable(), bool(run.ending), command.force, bool(claimed), bool(due))
+    rule = fired(CancelTable, bool(run.ending), command.force, bool(claimed), bool(due))
     if rule.then.refusal:
         failures = failures_in_words(due)
         raise refusal_of(rule, ending=run.ending, claimed=listed(claimed), failures=failures)

@@ -132,7 +132,7 @@ class Proposal:
             return False
         is_offered = bool(self.before.offered(node))
         is_gate = bool(node.definition.gate)
-        return fired(InterruptionTable(), is_offered, is_gate, not self.act).then
+        return fired(InterruptionTable, is_offered, is_gate, not self.act).then
 
     def _progress(self) -> Progress:
         edit = self.edit

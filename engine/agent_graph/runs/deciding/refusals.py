@@ -28,7 +28,7 @@ _LONGEST_VALUE = 80
 def require_up_to_date(facts: Facts, about: Facts) -> None:
     """Raise `about-stale` if the Run's facts are no longer those that the sender saw."""
     differences = list(_differences(facts, about))
-    rule = fired(AnswerTable(), bool(differences), True, False, False, False)
+    rule = fired(AnswerTable, bool(differences), True, False, False, False)
     if rule.then.refusal:
         raise refusal_of(rule, differences=listed(differences))
 
@@ -58,7 +58,7 @@ def require_same_ending(before: OneHead, after: OneState) -> None:
         is_altered = _answer(OneState(before.graph, before.head.entry, before.state)) != _answer(
             after
         )
-    rule = fired(GuaranteeTable(), is_altered, *[False] * 5)
+    rule = fired(GuaranteeTable, is_altered, *[False] * 5)
     if rule.then.refusal:
         raise refusal_of(rule, ending=ending)
 
@@ -80,7 +80,7 @@ def person_refusal(draft: Draft, node: RunNode, name: str | None) -> AgentGraphE
         if any(is_within(key, other) for other in node.policy.not_by)
         if any(draft.receipts.get(of_person(each, name)) for each in logged_as)
     ]
-    rule = fired(PersonTable(), not name, bool(own))
+    rule = fired(PersonTable, not name, bool(own))
     if not rule.then.refusal:
         return None
     return refusal_of(rule, node=node.key, person=name, others=listed(own or node.policy.not_by))
@@ -184,7 +184,7 @@ def _require_unambiguous(draft: Draft, proposal: Proposal, says_what_about: bool
         if draft.receipts.get(of_value(path, fingerprint(value_at(proposal.patched, path))))
     ]
     is_interrupted = bool(act and act.node.key in head.interrupted)
-    rule = fired(AnswerTable(), False, says_what_about, bool(late), bool(returning), is_interrupted)
+    rule = fired(AnswerTable, False, says_what_about, bool(late), bool(returning), is_interrupted)
     if rule.then.refusal:
         node = act and act.node.key
         raise refusal_of(rule, late=listed(late), returning=listed(returning), node=node)

@@ -33,12 +33,12 @@ def of_unclaimed_step(
 ) -> Verdicts:
     concedes = every_if(outcome is node.policy.then)
     terms = offered(heads, node), heads.held(node), seen_first, heads.spent(node), concedes
-    return split(UnclaimedStepTable(), heads.prospects.cancelled, *terms)
+    return split(UnclaimedStepTable, heads.prospects.cancelled, *terms)
 
 
 def of_claimed_step(heads: Heads, node: RunNode, claim: ClaimState) -> Verdicts:
     effect = every_if(node.is_external), every_if(node.leaves_doubt)
-    return split(ClaimedStepTable(), {claim: EVERY}, heads.prospects.finished, *effect)
+    return split(ClaimedStepTable, {claim: EVERY}, heads.prospects.finished, *effect)
 
 
 def of_outcome(heads: Heads, node: RunNode, outcome: Outcome, for_user: bool = True) -> Verdicts:
@@ -48,21 +48,21 @@ def of_outcome(heads: Heads, node: RunNode, outcome: Outcome, for_user: bool = T
     )
     handled = every_if(outcome in node.reportable_outcomes)
     concedes = every_if(outcome is node.policy.then)
-    return split(OutcomeTable(), needs_user, handled, heads.spent(node), concedes)
+    return split(OutcomeTable, needs_user, handled, heads.spent(node), concedes)
 
 
 def of_claim(
     heads: Heads, node: RunNode, own_lease: StateSet = NONE, backing_off: StateSet = NONE
 ) -> Verdicts:
     terms = offered(heads, node), heads.held(node), own_lease, backing_off
-    return split(ClaimTable(), heads.prospects.cancelled, *terms)
+    return split(ClaimTable, heads.prospects.cancelled, *terms)
 
 
 def of_sources(heads: Heads, edit: Edit, act: Act | None, by_agent: bool = False) -> Verdicts:
     """Whether the evidence of a step or, with no `act`, of an observation is in order."""
     foreign = union(foreign_evidence(heads, edit, act).values())
     if not act:
-        return split(SourceTable(), NONE, foreign, NONE, NONE, NONE)
+        return split(SourceTable, NONE, foreign, NONE, NONE, NONE)
     never_observed = agent_lacks_proof = NONE
     if act.outcome is Outcome.COMPLETED and act.node.checks:
         unlisted = {path for path in act.node.evidence if not heads.graph.is_observed(path)}
@@ -71,7 +71,7 @@ def of_sources(heads: Heads, edit: Edit, act: Act | None, by_agent: bool = False
         agent_lacks_proof = ~satisfied(edit.facts, act.node) if by_agent else NONE
     handles_unverified = every_if(Outcome.UNVERIFIED in act.node.listed_outcomes)
     terms = foreign, NONE, never_observed, agent_lacks_proof, handles_unverified
-    return split(SourceTable(), *terms)
+    return split(SourceTable, *terms)
 
 
 def foreign_evidence(heads: Heads, edit: Edit, act: Act | None) -> ByPath:
@@ -87,7 +87,7 @@ def is_retried(heads: Heads, node: RunNode, outcome: Outcome, cause: Cause) -> S
     """Where a step is tried again, and not recorded."""
     if outcome is not Outcome.FAILED:
         return NONE
-    return where_true(RetryTable(), heads.retries(node), every_if(cause is Cause.LATE_STEP))
+    return where_true(RetryTable, heads.retries(node), every_if(cause is Cause.LATE_STEP))
 
 
 def retrying(node: RunNode, cause: Cause) -> Act:
@@ -97,7 +97,7 @@ def retrying(node: RunNode, cause: Cause) -> Act:
 
 def expiry_of(heads: Heads, node: RunNode) -> Partition[Expiry]:
     terms = heads.prospects.finished, every_if(node.leaves_doubt)
-    rules = split(ExpiryTable(), *terms, heads.retries(node))
+    rules = split(ExpiryTable, *terms, heads.retries(node))
     return grouped((rule.then, states) for rule, states in rules.items())
 
 
@@ -110,12 +110,12 @@ def expiring(heads: Heads, node: RunNode, expiry: Expiry) -> Act:
 
 def is_left_waiting(heads: Heads, node: RunNode) -> StateSet:
     """Where the time of a node that has a deadline is running."""
-    return where_true(DeadlineTable(), offered(heads, node), heads.held(node))
+    return where_true(DeadlineTable, offered(heads, node), heads.held(node))
 
 
 def gives_up(heads: Heads, node: RunNode, given_up: StateSet) -> StateSet:
     terms = offered(heads, node), heads.spent(node), heads.held(node), given_up
-    return where_true(GivingUpTable(), *terms)
+    return where_true(GivingUpTable, *terms)
 
 
 def giving_up(heads: Heads, node: RunNode) -> Act:

@@ -90,7 +90,7 @@ class Effects:
     def attempts(self) -> ByNode:
         def is_attempt(node: RunNode) -> StateSet:
             on_evidence = self.lapping_on_evidence.get(node, NONE)
-            return where_true(AttemptTable(), *self._cause_and_retry(node), on_evidence)
+            return where_true(AttemptTable, *self._cause_and_retry(node), on_evidence)
 
         return grouped((node, is_attempt(node)) for node in self.laps)
 
@@ -101,7 +101,7 @@ class Effects:
         def count(node: RunNode) -> Partition[Count]:
             recorded = every_if((act := self._act_of(node)) and act.outcome)
             in_lap = self.lapping.get(node, NONE) | self.stale.get(node, NONE)
-            rules = split(RetryCountTable(), *self._cause_and_retry(node), recorded, in_lap)
+            rules = split(RetryCountTable, *self._cause_and_retry(node), recorded, in_lap)
             return grouped((rule.then, states) for rule, states in rules.items())
 
         return {node: count(node) for node in (*self.laps, *self.stale) if node.policy.retries}
@@ -120,7 +120,7 @@ class Effects:
 
         def is_stale(node: RunNode) -> StateSet:
             terms = (each.get(node, NONE) for each in (asked, judged, unfinished, downstream))
-            return where_true(StalenessTable(), *terms, every_if(node.policy.keep))
+            return where_true(StalenessTable, *terms, every_if(node.policy.keep))
 
         candidates = {**unfinished, **downstream, **judged, **asked}
         return grouped((node, is_stale(node)) for node in candidates)
@@ -129,7 +129,7 @@ class Effects:
         """Where the change counts as the node's being done."""
         act = self._act_of(node)
         completed = every_if(act and act.is_report and act.outcome is Outcome.COMPLETED)
-        return where_true(DoneTable(), completed, self.proved(node, after))
+        return where_true(DoneTable, completed, self.proved(node, after))
 
     def works(self, node: RunNode, after: FactReader) -> StateSet:
         """Where the change counts as work of the node."""
@@ -139,7 +139,7 @@ class Effects:
         had_value = union(map(self.before.remembers, node.digests))
         first_value = self.first_values.get(node, NONE)
         proved = self.proved(node, after)
-        return where_true(WorkTable(), redone, first_value, had_value, stepped, proved)
+        return where_true(WorkTable, redone, first_value, had_value, stepped, proved)
 
     def proved(self, node: RunNode, after: FactReader) -> StateSet:
         """Where its `satisfiedBy` comes to hold, or holds by new evidence in place of old."""
@@ -164,7 +164,7 @@ class Effects:
         def is_contrary(path: str) -> StateSet:
             shared = every_if(len(self.graph.nodes_by_named_path[path]) > 1)
             terms = given[path], union(given.values()), shared
-            return where_true(ContraryEvidenceTable(), *terms, within=overruled)
+            return where_true(ContraryEvidenceTable, *terms, within=overruled)
 
         return grouped((path, is_contrary(path)) for path in given)
 
@@ -174,7 +174,7 @@ class Effects:
         for node in dict.fromkeys([*changed, *([self.act.node] if self.act else [])]):
             redone = union(act.askers.values()) if (act := self._act_of(node)) else NONE
             may_change = every_if(node.policy.evidence_may_change)
-            yield node, split(LapTable(), redone, changed.get(node, NONE), may_change)
+            yield node, split(LapTable, redone, changed.get(node, NONE), may_change)
 
     def _where_laps(self, *kinds: Lap) -> ByNode:
         laps = self.laps.items()
@@ -190,13 +190,13 @@ class Effects:
             if node.evidence:
                 reached = self.before.prospects.reached.get(node.key, NONE)
                 terms = reached, has_outcome(self.before, node), every_if(node.is_external)
-                yield node, where_true(EarlyEvidenceTable(), *terms, within=states)
+                yield node, where_true(EarlyEvidenceTable, *terms, within=states)
 
 
 def evidence_to_set_aside(graph: RunGraph, stale: ByNode, renewed: ByPath) -> ByPath:
     def is_set_aside(path: str, of_stale: StateSet) -> StateSet:
         of_fresh = union(~stale.get(node, NONE) for node in graph.nodes_by_named_path[path])
-        return where_true(EvidenceTable(), of_fresh, renewed.get(path, NONE), within=of_stale)
+        return where_true(EvidenceTable, of_fresh, renewed.get(path, NONE), within=of_stale)
 
     paths = grouped((path, states) for node, states in stale.items() for path in node.evidence)
     return grouped((path, is_set_aside(path, states)) for path, states in paths.items())

@@ -48,7 +48,7 @@ class Hazards:
     @property
     def verdicts(self) -> Verdicts:
         harms = self.claimed, self.cancelled, self.done, self.unproved, self.undone
-        return split(GuaranteeTable(), self.reopens, *(union(each.values()) for each in harms))
+        return split(GuaranteeTable, self.reopens, *(union(each.values()) for each in harms))
 
     def _asked_for(self, node: RunNode) -> StateSet:
         return union(self._before.prospects.rearming(node).values())
@@ -64,7 +64,7 @@ class Hazards:
             laps = lapping.get(node, NONE)
             withdrawn = self._withdrawn(node)
             if laps or withdrawn:
-                yield node, where_true(UnderminingTable(), self._asked_for(node), laps, withdrawn)
+                yield node, where_true(UnderminingTable, self._asked_for(node), laps, withdrawn)
 
     def _undermined(self) -> ByNode:
         """The external Actions downstream, and any others that an unasked lap makes stale."""
@@ -105,7 +105,7 @@ class Hazards:
             hidden = offered(before, rollback) & ~after.offered(rollback)
             displaced = hidden | satisfied(after, source)
             terms = laps_above.get(source, NONE), settled, by_evidence, displaced
-            yield (source, rollback), where_true(RollbackTable(), *terms, within=due)
+            yield (source, rollback), where_true(RollbackTable, *terms, within=due)
 
     def _completed_though_undone(self) -> Iterator[tuple[Rollback, StateSet]]:
         act = self._effects.act

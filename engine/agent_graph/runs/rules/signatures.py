@@ -21,14 +21,14 @@ def of_change(effects: Effects, after: FactReader) -> Iterator[tuple[RunNode, Ve
             vouched = recorded & ~effects.stale.get(node, NONE)
             unlisted = _rests_on_unlisted(effects.graph, node, effects.given)
             terms = effects.proved(node, after), unlisted, vouched
-            yield node, split(UnsignedEvidenceTable(), *terms)
+            yield node, split(UnsignedEvidenceTable, *terms)
 
 
 def of_start(graph: RunGraph, facts: FactReader) -> Iterator[tuple[RunNode, Verdicts]]:
     """The facts that a Run starts with come from outside too."""
     for node in graph.signed:
         unlisted = _rests_on_unlisted(graph, node, dict.fromkeys(node.evidence, EVERY))
-        yield node, split(UnsignedEvidenceTable(), satisfied(facts, node), unlisted, NONE)
+        yield node, split(UnsignedEvidenceTable, satisfied(facts, node), unlisted, NONE)
 
 
 def _rests_on_unlisted(graph: RunGraph, node: RunNode, given: ByPath) -> StateSet:

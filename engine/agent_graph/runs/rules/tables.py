@@ -16,17 +16,21 @@ Verdicts = Partition[Rule[Admission]]
 
 
 @cache
-def decider(table: DecisionTable[Any]) -> Decider[Any]:
-    return Decider(Session(Ruleset([table])), table)
+def decider(table: type[DecisionTable[Any]]) -> Decider[Any]:
+    """These tables have no fields, so they go by their classes."""
+    rules = table()
+    return Decider(Session(Ruleset([rules])), rules)
 
 
-def fired(table: DecisionTable[Conclusion], *reading: Hashable) -> Rule[Conclusion]:
+def fired(table: type[DecisionTable[Conclusion]], *reading: Hashable) -> Rule[Conclusion]:
     """The rule that fires for one reading."""
     return decider(table).decide(*reading)
 
 
 def split(
-    table: DecisionTable[Conclusion], *terms: StateSet | Partition[Any], within: StateSet = EVERY
+    table: type[DecisionTable[Conclusion]],
+    *terms: StateSet | Partition[Any],
+    within: StateSet = EVERY,
 ) -> Partition[Rule[Conclusion]]:
     """The states by the rule that fires. A term is a partition, or the set in which it is true."""
     if (reading := _only_reading(terms)) is not None:
@@ -49,7 +53,7 @@ def _only_reading(terms: tuple[Any, ...]) -> list[Hashable] | None:
 
 
 def where_true(
-    table: DecisionTable[bool], *terms: StateSet | Partition[Any], within: StateSet = EVERY
+    table: type[DecisionTable[bool]], *terms: StateSet | Partition[Any], within: StateSet = EVERY
 ) -> StateSet:
     """The states for which a table that concludes True or False concludes True."""
     return within and where(split(table, *terms, within=within), lambda rule: rule.then)

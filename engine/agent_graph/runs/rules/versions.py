@@ -52,7 +52,7 @@ class Harm:
         other_ending = union(self.lost_endings.values())
         stricter_gate = union(self.gates.values())
         terms = other_ending, self._has_left_today, loses_work, stricter_gate
-        return split(VersionTable(), every_if(migrating), *terms)
+        return split(VersionTable, every_if(migrating), *terms)
 
 
 def takes_steps(graph: RunGraph, key: str) -> bool:

@@ -1,6 +1,7 @@
 """Finding Runs in the tables, and changing one at a time."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from agent_graph.api.graph import Graph
@@ -129,4 +130,9 @@ def pass_over(id: str, error: AgentGraphError) -> None:
     if error.code not in ("run-damaged", "run-missing", "limit-exceeded"):
         raise error
     if error.code != "run-missing":
-        warn("a Run is passed over", run=id, cause=error.message)
+        _warn_once(id, error.message)
+
+
+@lru_cache(maxsize=1024)  # a worker or a server meets the same Run again and again
+def _warn_once(id: str, cause: str) -> None:
+    warn("a Run is passed over", run=id, cause=cause)

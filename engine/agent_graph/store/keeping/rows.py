@@ -80,7 +80,8 @@ class KeptRun:
         try:
             written = json.loads(row.state)
             more = json.loads(row.head)
-            state = State(written["facts"], written["outcomes"], written["authorities"])
+            outcomes = {key: record["outcome"] for key, record in written["outcomes"].items()}
+            state = State(written["facts"], outcomes, written["authorities"] or ())
             graphs = {
                 version: texts.get(reader, each) for version, each in more["head"]["graphs"].items()
             }
