@@ -144,6 +144,8 @@ def _with_waiters(store, connect, chain, migrate):
 
 def console(bench):
     pages = "/", "/runs?at=migrate/review", "/inbox", "/run?id=run-2", "/timeline?id=run-2", "/time"
+    # With these filters no Run is found, so every one that might be is looked at.
+    pages += "/inbox?at=migrate/approve", "/runs?at=migrate/review&status=blocked"
     with databases(bench) as both:
         for database, new_store in both:
             with serving(bench, new_store()) as (store, connect):
