@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.support.providers import action, equals, exists, gate, graph, terminal
+from tests.support.providers import action, call, equals, exists, gate, graph, terminal
 from tests.support.serving import ROLES
 from tests.support.stores import sql, to_review
 
@@ -132,10 +132,24 @@ def test_lists_come_in_pages_and_a_damaged_run_hides_no_other(signed_in, store, 
         assert set(re.findall(r"run-\d+", "".join(pages))) == set(ids)
 
 
-def test_an_address_that_makes_no_sense_gets_a_page_that_says_so(signed_in):
+def test_a_subgraph_call_leads_to_the_runs_inside_it(signed_in, store, provider):
+    inner = graph([action("work"), terminal()], id="inner")
+    store.start(
+        provider(graph([call("part", "inner"), terminal()]), inner).graph("main"), id="inside"
+    )
+    viewer = signed_in("viewer")
+    link_of_call = re.search('id="n0" href="(.*?)"', viewer.get("/").text)[1]
+    assert "id=inside" in viewer.get(html.unescape(link_of_call)).text
+
+
+def test_an_address_that_makes_no_sense_gets_a_page_that_says_so(server, signed_in):
     viewer = signed_in("viewer")
     for path in ("/", "/inbox", "/runs", "/time", "/?graph=gone"):
         assert viewer.get(path).status_code == 200
+    assert (
+        server.client().get("/", headers={"Host": "[oops", "Accept": "text/html"}).status_code
+        == 401
+    )
     for path in ("/run", "/run?id=x", "/timeline?id=x", "/runs?status=x", "/inbox?after=x", "/x"):
         page = viewer.get(path)
         assert (page.status_code in (400, 404), 'role="alert"' in page.text) == (True, True)

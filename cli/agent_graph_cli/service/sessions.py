@@ -24,7 +24,7 @@ class Sessions:
 
     def begin(self, request: Request, response: Response, token: str) -> None:
         value = self._signer.dumps([self._tokens.session_key(token), secrets.token_hex(8)])
-        is_secure = request.url.scheme == "https"
+        is_secure = request.scope["scheme"] == "https"
         response.set_cookie(
             self._cookie, value, _LIFETIME, secure=is_secure, httponly=True, samesite="lax"
         )

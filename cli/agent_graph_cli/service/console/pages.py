@@ -10,6 +10,7 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
 from agent_graph import AgentGraphError, GraphCounts, RunSnapshot, Store, WaitingGate
+from agent_graph.core.keys import is_within
 from agent_graph_cli.service.console.rendering import page, url
 from agent_graph_cli.service.context import Served
 
@@ -53,8 +54,14 @@ def overview(request: Request, service: Served, graph: str = "", provider: str =
 def _picture(store: Store, counts: GraphCounts) -> Markup | None:
     """None if the Graph is too large to draw. The tables have the same counts."""
     graph = store.provider(counts.version).graph(counts.graph, counts.entry)
+    occupied = sorted({*counts.offered, *counts.waiting, *counts.stuck})
+
+    def runs_at(key: str) -> str:
+        """A Run is never at a Subgraph call, but at nodes inside it."""
+        return url("/runs", at=[each for each in occupied if is_within(each, key)] or key)
+
     try:
-        return Markup(graph.draw(counts, format="svg", link=lambda key: url("/runs", at=key)))
+        return Markup(graph.draw(counts, format="svg", link=runs_at))
     except AgentGraphError as error:
         if error.code != "limit-exceeded":
             raise

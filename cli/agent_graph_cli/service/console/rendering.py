@@ -34,10 +34,12 @@ def url(path: str, **query: Any) -> str:
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
     caller = request.state.caller
+    # Not from `request.url`, which fails on a Host header that makes no sense.
+    path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
     html = _TEMPLATES.get_template(f"{template}.html").render(
         caller=caller,
-        path=request.scope["path"],
-        here=f"{request.scope['path']}?{request.url.query}".rstrip("?"),
+        path=path,
+        here=f"{path}?{query}" if query else path,
         form_key=request.app.state.service.sessions.form_key(request),
         may_act_as=lambda *roles: may_act_as(caller, *roles),
         **values,

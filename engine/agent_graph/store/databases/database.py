@@ -152,7 +152,9 @@ class Database(ABC):
             raise AgentGraphError("store-invalid", f"{self.name} {cause}")
 
     def _missing(self) -> AgentGraphError:
-        message = f"there is no store at {self.name}; run start or runs import makes one"
+        message = (
+            f"there is no store at {self.name}; run start, runs import or token create makes one"
+        )
         return AgentGraphError("store-missing", message)
 
     def _renew_locks(self) -> None:

@@ -27,7 +27,7 @@ from agent_graph.providers.bundles.build import (
 from agent_graph.providers.bundles.manifest import MANIFEST
 from agent_graph.providers.definitions.model import Definitions
 from agent_graph.providers.definitions.root import outside_root
-from agent_graph.store.databases.database import Connection, Database, Reader
+from agent_graph.store.databases.database import Connection, Database
 
 CACHE_VARIABLE = "AGENT_GRAPH_CACHE"
 
@@ -39,11 +39,6 @@ def version_of(definitions: Definitions) -> str:
     if definitions not in _DIGESTS:
         _DIGESTS[definitions] = described_bundle(definitions).digest
     return _DIGESTS[definitions]
-
-
-def has_version(reader: Reader, version: str) -> bool:
-    sql = "SELECT 1 FROM bundle_files WHERE bundle = ? AND path = ?"
-    return bool(reader.query(sql, version, MANIFEST))
 
 
 def shippable_files(definitions: Definitions, allow: Iterable[str]) -> list[BundleFile]:
@@ -76,8 +71,9 @@ class Versions:
 
     def has(self, version: str) -> bool:
         """False also if there is no store yet."""
+        sql = "SELECT 1 FROM bundle_files WHERE bundle = ? AND path = ?"
         try:
-            return version in self.loaded or has_version(self._database, version)
+            return version in self.loaded or bool(self._database.query(sql, version, MANIFEST))
         except AgentGraphError as error:
             if error.code != "store-missing":
                 raise
