@@ -1,7 +1,6 @@
 """The entry point: parse, run one command, and turn any failure into a message and a status."""
 
 import gc
-import logging
 import os
 import signal
 import sys
@@ -50,18 +49,14 @@ def run(arguments: Sequence[str]) -> int:
         output.abandon(sys.stdout)
         return _PIPE_CLOSED
     except AgentGraphError as error:
-        if error.__cause__ and _is_debugging():
+        if error.__cause__ and stderr.is_debugging():
             traceback.print_exception(error.__cause__)
         fault = error
     except KeyboardInterrupt as interrupt:
         fault, status = stderr.as_error(interrupt), _INTERRUPTED
     except Exception as error:
-        if _is_debugging():
+        if stderr.is_debugging():
             raise
         fault = stderr.as_error(error)
     stderr.report_failure(fault, as_json=parser.wants_json(arguments))
     return status
-
-
-def _is_debugging() -> bool:
-    return logging.getLogger("agent_graph").level == logging.DEBUG

@@ -59,6 +59,12 @@ def store_of(options: Namespace) -> agent_graph.Store:
     return closing.enter_context(agent_graph.Store(options.store))
 
 
+def run_id_of(options: Namespace) -> str:
+    if options.id is None:
+        raise AgentGraphError("usage-invalid", "say which Run of the store, by --id")
+    return str(options.id)
+
+
 def names_a_stored_run(options: Namespace) -> bool:
     is_stored = options.store is not None or options.id is not None
     if is_stored and options.state is not None:
@@ -189,9 +195,8 @@ def situation_of(options: Namespace, *, is_acted_on: bool = False) -> Situation:
     """If a Run's Graph has changed, that is an error when it `is_acted_on`, and else a warning."""
     stored: Run | State
     if names_a_stored_run(options):
-        if options.id is None:
-            raise AgentGraphError("usage-invalid", "say which Run of the store, by --id")
-        stored, provider = store_of(options).run(options.id).read_with_provider()
+        id = run_id_of(options)
+        stored, provider = store_of(options).run(id).read_with_provider()
         graph = _graph_in(provider, options, stored)
     else:
         stored = _stored(options.state)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import agent_graph
 from agent_graph import AgentGraphError, Claim, Graph, Json, Provider, Run, RunFile, RunStatus
-from agent_graph_cli.options import names_a_stored_run, provider_of, store_of
+from agent_graph_cli.options import names_a_stored_run, provider_of, run_id_of, store_of
 
 Change = Callable[[Any], Any]
 """It calls one change of a `Run` or a `StoredRun`. Those that give a claim too give a pair."""
@@ -86,14 +86,11 @@ class InStore:
     def __init__(self, options: Namespace) -> None:
         self._options = options
         self._store = store_of(options)
-        self.name: str = self._store.name
         self.address = {"store": self._store.name}
 
     @cached_property
     def run(self) -> "agent_graph.StoredRun":
-        if self._options.id is None:
-            raise AgentGraphError("usage-invalid", "say which Run of the store, by --id")
-        return self._store.run(self._options.id)
+        return self._store.run(run_id_of(self._options))
 
     def read(self) -> Run:
         return self.run.read()

@@ -72,6 +72,10 @@ def showing_logs(level: str, *, as_json: bool) -> Iterator[None]:
         logger.removeHandler(handler)
 
 
+def is_debugging() -> bool:
+    return logging.getLogger("agent_graph").level == logging.DEBUG
+
+
 class _LogHandler(logging.Handler):
     def __init__(self, as_json: bool) -> None:
         super().__init__()

@@ -239,11 +239,10 @@ def _cancel(options: Namespace) -> None:
     changed = place.change(lambda run: run.cancel(*arguments, **given))
     try:
         _emit_status(options, place, changed, _notes(options, changed))
-    except (
-        AgentGraphError
-    ) as error:  # it has been cancelled, though today's Graph cannot evaluate it
+    except AgentGraphError as error:
         if error.code != "run-graph-changed":
             raise
+        # It has been cancelled, though today's Graph cannot evaluate it.
         _emit_run(options, place, changed)
 
 

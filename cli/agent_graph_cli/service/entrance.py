@@ -1,6 +1,5 @@
 """What every request passes through: it is identified, limited, logged, and given any error."""
 
-import logging
 import time
 import traceback
 from datetime import UTC, datetime
@@ -19,6 +18,7 @@ from agent_graph_cli.service import errors
 from agent_graph_cli.service.api.exchange import answer
 from agent_graph_cli.service.console.rendering import error_page
 from agent_graph_cli.service.context import Service
+from agent_graph_cli.stderr import is_debugging
 
 _OPEN_TO_ALL = ("GET", "/healthz"), ("HEAD", "/healthz"), ("POST", "/sign-in")
 _FOR_PROGRAMS = "/v1/", "/openapi.json", "/metrics", "/healthz"
@@ -129,7 +129,7 @@ def _fit_to_show(cause: Exception) -> AgentGraphError:
     if not isinstance(cause, AgentGraphError):
         place = traceback.extract_tb(cause.__traceback__)[-1]
         warn("a defect", kind=type(cause).__name__, place=f"{place.filename}:{place.lineno}")
-        if logging.getLogger("agent_graph").isEnabledFor(logging.DEBUG):
+        if is_debugging():
             traceback.print_exception(cause)
         return AgentGraphError("internal-error", "this is a defect of ours; see the server's log")
     if cause.code.startswith("store-"):

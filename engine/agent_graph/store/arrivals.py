@@ -61,6 +61,13 @@ class Arrivals:
             self._lacking[version] = () if is_there else shippable_files(definitions, self._allow)
         return version
 
+    def stored_version(self, definitions: Definitions) -> str:
+        """Its version, which is in the store from now on."""
+        version = self.version_for(definitions)
+        if self._lacking[version]:
+            self._keeper.database.transact(self._add_versions)
+        return version
+
     def prepare(self, run: Run, program: AgentGraphProgram) -> Arrival:
         """Its history is followed once, for the times that the inbox and the statistics need."""
         events = events_of(run)
@@ -91,7 +98,7 @@ class Arrivals:
             message = f"this Run has a time or a number that cannot be stored: {error}"
             raise AgentGraphError("run-damaged", message) from error
 
-    def add_versions(self, connection: Connection) -> None:
+    def _add_versions(self, connection: Connection) -> None:
         for version, files in sorted(self._lacking.items()):
             add_version(connection, version, files)
 
@@ -100,7 +107,7 @@ class Arrivals:
 
         def insert(connection: Connection) -> bool:
             if is_added := rows.insert(connection, *arrival):
-                self.add_versions(connection)
+                self._add_versions(connection)
             return is_added
 
         return self._keeper.database.transact(insert)
@@ -110,7 +117,7 @@ class Arrivals:
         count = 0
 
         def insert(connection: Connection) -> None:
-            self.add_versions(connection)
+            self._add_versions(connection)
             spool.seek(0)
             for row, writes in (pickle.load(spool) for _ in range(count)):
                 if not rows.insert(connection, row, writes):

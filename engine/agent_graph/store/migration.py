@@ -43,9 +43,8 @@ class Migration:
     def carry_out(self, allow: Iterable[str], *, is_dry: bool) -> MigrationReport:
         keeper = self._keeper
         arrivals = Arrivals(keeper, allow)
-        self._version = arrivals.version_for(self._provider._definitions_for("a Run"))
-        if not is_dry:
-            keeper.database.transact(arrivals.add_versions)
+        version_of = arrivals.version_for if is_dry else arrivals.stored_version
+        self._version = version_of(self._provider._definitions_for("a Run"))
         others = "provider = ? AND bundle <> ?", self._provider.id, self._version
         ((finished,),) = keeper.database.query(
             f"SELECT count(*) FROM runs WHERE finished_at IS NOT NULL AND {others[0]}", *others[1:]

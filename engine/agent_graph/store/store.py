@@ -291,10 +291,7 @@ class Store:
     def add_version(self, provider: Provider, *, allow: Iterable[str] = ()) -> str:
         """Store a Provider's bundle now, as its first Run would, and give its version."""
         require_type(Provider, "a Provider", provider=provider)
-        arrivals = Arrivals(self._keeper, allow)
-        version = arrivals.version_for(provider._definitions_for("a Run"))
-        self._database.transact(arrivals.add_versions)
-        return version
+        return Arrivals(self._keeper, allow).stored_version(provider._definitions_for("a Run"))
 
     def provider(self, version: str) -> Provider:
         """The Provider of a version that the store has."""

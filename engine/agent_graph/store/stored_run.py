@@ -122,9 +122,7 @@ class StoredRun(Changes[RunSnapshot]):
         if row.provider != provider.id:
             raise run_mismatch("provider", row.provider, provider.id)
         graph = provider.graph(row.graph, row.entry)
-        arrivals = Arrivals(self._keeper, allow)
-        version = arrivals.version_for(provider._definitions_for("a Run"))
-        self._keeper.database.transact(arrivals.add_versions)
+        version = Arrivals(self._keeper, allow).stored_version(provider._definitions_for("a Run"))
 
         def move(run: LockedRun) -> LockedRun:
             earlier = run.graph, run.run.bundle

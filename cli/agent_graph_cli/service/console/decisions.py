@@ -122,8 +122,9 @@ def _changes(
 ) -> Iterator[FactChange]:
     for name in {**old, **new}:
         sides = [side.get(name, {}) for side in (old, new)]
-        before, after = (compact_json(side[name]) if name in side else None for side in (old, new))
         if all(isinstance(side, dict) for side in sides):
             yield from _changes(sides[0], sides[1], f"{above}{name}.")
-        elif before != after:
+            continue
+        before, after = (compact_json(side[name]) if name in side else None for side in (old, new))
+        if before != after:
             yield FactChange(above + name, before, after)
