@@ -5,6 +5,7 @@ import sqlite3
 import stat
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -122,3 +123,9 @@ def test_the_store_may_be_named_by_the_environment(address, weekly, command, mon
     assert command("run", "start", "report", "--id", "week 1").status == 0
     assert command("--format", "json", "route", "--id", "week 1").json["node"] == "draft"
     assert "week 1" in command("runs", "list").out
+
+
+def test_the_database_s_clock_is_the_real_one_to_the_millisecond(store, main):
+    before = datetime.now(UTC) - timedelta(milliseconds=1)
+    started = store.start(main)
+    assert before <= datetime.fromisoformat(started.created_at) <= datetime.now(UTC)

@@ -55,10 +55,18 @@ def in_store(stored, name, arguments, options):
     return None
 
 
+@pytest.fixture
+def second_store(address):
+    with Store(address) as store:
+        yield store
+
+
 @pytest.mark.parametrize(
     "seeds", [range(12), pytest.param(range(12, 120), marks=pytest.mark.slow)], ids=["few", "many"]
 )
-def test_every_change_has_the_same_result(provider, store, new_address, tmp_path, seeds):
+def test_every_change_has_the_same_result(
+    provider, store, second_store, new_address, tmp_path, seeds
+):
     accepted = 0
     for seed in seeds:
         loaded, _, work = awkward(provider, seed)
@@ -75,9 +83,11 @@ def test_every_change_has_the_same_result(provider, store, new_address, tmp_path
                 call = name, arguments, options | {"by": rng.choice("ab"), "request_id": request_id}
             call[2]["now"] = now
             run, code = in_memory(run, loaded, *call)
-            assert in_store(stored, *call) == code, (seed, call)
+            # A Store that wrote the Run last remembers it, and the other must read it.
+            sender = rng.choice([store, store, second_store]).run(stored.id)
+            assert in_store(sender, *call) == code, (seed, call)
             assert stored.read().to_dict() == run.to_dict(), (seed, call)
-            assert vars(stored.snapshot()._kept.head) == vars(head_of(run)), (seed, call)
+            assert vars(stored.snapshot()._run.head) == vars(head_of(run)), (seed, call)
             accepted += code is None
     assert accepted > 10 * len(seeds)
 

@@ -22,6 +22,7 @@ from agent_graph_rulesets.checks import ABSENT
 
 LEASE_SECONDS = 600
 _LONGEST_REQUEST_ID = 500
+_NOBODY = Sender()
 
 
 class Sending(TypedDict, total=False):
@@ -32,7 +33,10 @@ class Sending(TypedDict, total=False):
     now: datetime | None
 
 
-def sender_and_time(sending: Sending) -> tuple[Sender, datetime]:
+def sender_and_time(sending: Sending) -> tuple[Sender, datetime | None]:
+    """The time is in UTC. With none, whoever keeps the Run goes by its own clock."""
+    if not sending:
+        return _NOBODY, None
     if unknown := sending.keys() - Sending.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     by = sending.get("by")
@@ -45,12 +49,12 @@ def sender_and_time(sending: Sending) -> tuple[Sender, datetime]:
         message = f"a request id has from 1 to {_LONGEST_REQUEST_ID} characters"
         raise AgentGraphError("option-invalid", message)
     try:
-        time = datetime.now(UTC) if now is None else now.astimezone(UTC)
+        time = now and now.astimezone(UTC)
     except (OverflowError, ValueError):
         raise AgentGraphError(
             "option-invalid", f"{now} cannot be written as a time in UTC"
         ) from None
-    return Sender(*own_copy("a name", [by, request_id])) if sending else Sender(), time
+    return Sender(*own_copy("a name", [by, request_id])), time
 
 
 class StepOptions(Sending, total=False):
@@ -71,11 +75,12 @@ class StepOptions(Sending, total=False):
 
 def step(key: str, outcome: str, options: StepOptions) -> tuple[Step, Sending]:
     """The command, and the options that are left."""
-    left = dict[str, Any](options)
+    left: dict[str, Any] = {**options}
     revision = left.pop("revision", None)
     claim = left.pop("claim", None)
     require_type(str, "text", key=key)
-    require_type(str | None, "text", revision=revision)
+    if revision is not None:
+        require_type(str, "text", revision=revision)
     command = Step(
         key,
         outcome_word(key, outcome),
@@ -148,7 +153,8 @@ def facts(part: str, given: Facts | None) -> Facts:
 
 
 def required_facts(part: str, given: Facts) -> Facts:
-    return dict(own_copy(part, require_object(part, given)))
+    copied: Facts = own_copy(part, given if type(given) is dict else require_object(part, given))
+    return copied
 
 
 def detail(given: Json) -> Json:
@@ -157,21 +163,21 @@ def detail(given: Json) -> Json:
 
 def own_copy(part: str, value: Json) -> Json:
     """The value as it would read back from a file, and out of reach of the caller's later edits."""
-
-    def finite(number: float) -> float:
-        if isinstance(number, float) and not math.isfinite(number):
-            raise ValueError
-        return number
-
     if plain := kernel_input(value):
         return orjson.loads(plain)
     canonical_json(value)  # refuses other types, and what is nested too deeply to be read again
     try:
         text = json.dumps(value, allow_nan=False)
-        return json.loads(text, parse_int=lambda digits: finite(parse_integer(digits)))
+        return json.loads(text, parse_int=lambda digits: _finite(parse_integer(digits)))
     except ValueError:
         message = f"{part} has {_unwritable(value)}, which JSON cannot hold; give null, or text"
         raise AgentGraphError("state-invalid", message) from None
+
+
+def _finite(number: float) -> float:
+    if isinstance(number, float) and not math.isfinite(number):
+        raise ValueError
+    return number
 
 
 def _unwritable(value: Json) -> str:

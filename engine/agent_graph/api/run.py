@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Unpack
 
@@ -150,7 +151,7 @@ class Run(RunLog, Changes["Run"]):
     def checkpoint(self, name: str, **sending: Unpack[Sending]) -> "tuple[Run, Run]":
         """The Run with the event logged, and the copy to keep, which has no authorities."""
         require_type(str, "text", name=name)
-        sending = {**sending, "now": arguments.sender_and_time(sending)[1]}
+        sending = {**sending, "now": arguments.sender_and_time(sending)[1] or datetime.now(UTC)}
         run = self._after(commands.Checkpoint(name), sending)
         if run is self:
             return run, replace(run, authorities=(), _file_name=name)

@@ -78,6 +78,17 @@ class State(Record):
 StateLike = State | Mapping[str, Json]
 
 
+def state_of_parts(
+    facts: Mapping[str, Json], outcomes: Mapping[str, Outcome], authorities: tuple[str, ...]
+) -> State:
+    """A state of parts that come from other states, and so need no checking or copying."""
+    state = object.__new__(State)
+    _assign(state, "facts", facts)
+    _assign(state, "outcomes", outcomes)
+    _assign(state, "authorities", authorities)
+    return state
+
+
 def as_state(given: StateLike) -> State:
     return given if isinstance(given, State) else State.from_dict(given)
 

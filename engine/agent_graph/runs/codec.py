@@ -77,15 +77,18 @@ def type_of(what: Occurrence) -> str:
 def encoded(event: Event) -> WrittenEvent:
     what = event.what
     written: dict[str, Json] = {"sequence": event.sequence, "at": event.at, "type": type_of(what)}
-    written |= {
-        name: str(value) for name in ("node", "outcome") if (value := getattr(what, name, ""))
-    }
+    if node := getattr(what, "node", None):
+        written["node"] = node
+    if outcome := getattr(what, "outcome", None):
+        written["outcome"] = str(outcome)
     detail = _fields_of(what) | _sender_of(event) | _fields_of(event.aftermath)
     if event.history:
         detail["history"] = event.history
     if isinstance(what, Recorded) and detail.keys() <= {"detail"}:
-        return written | detail  # the host's own `detail` is the event's, as the format has it
-    return written | {"detail": detail} if detail else written
+        written |= detail  # the host's own `detail` is the event's, as the format has it
+    elif detail:
+        written["detail"] = detail
+    return written
 
 
 def renewed(claim: WrittenEvent, renewal: Event) -> WrittenEvent:
@@ -151,7 +154,10 @@ def time_of(written: str) -> datetime:
 
 
 def _sender_of(event: Event) -> dict[str, Json]:
-    return without_none({"by": event.by, "request": event.request and event.request._asdict()})
+    sender: dict[str, Json] = {} if event.by is None else {"by": event.by}
+    if event.request:
+        sender["request"] = event.request._asdict()
+    return sender
 
 
 def _fields_of(record: Any) -> dict[str, Json]:

@@ -4,13 +4,14 @@ import json
 from collections.abc import Collection, Iterable, Iterator
 from difflib import SequenceMatcher
 from hashlib import sha256
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.json_text import json_bytes
 from agent_graph_rulesets.checks import ABSENT, array_index, find
 
 _Path = list[str | int]
+_SORTED_JSON = json.JSONEncoder(sort_keys=True)
 _MOST_MATCHED = 4_000_000  # pairs of items, since matching is quadratic at worst
 
 
@@ -36,7 +37,8 @@ def undo_list(old: Json, new: Json, path: _Path) -> Iterator[dict[str, Json]]:
     if old is new:
         return
     if isinstance(old, dict) and isinstance(new, dict):
-        yield from ({"path": [*path, key]} for key in new if key not in old)
+        for key in filterfalse(old.__contains__, new):
+            yield {"path": [*path, key]}
         for key, value in old.items():
             if key not in new:
                 yield {"path": [*path, key], "value": value}
@@ -149,20 +151,21 @@ def _without(holder: Json, segments: list[str]) -> Json:
 
 def is_same(one: Json, other: Json) -> bool:
     """Whether two values are equal in JSON. Either may be `ABSENT`."""
-    if one is other or ABSENT in (one, other):
+    if one is other or one is ABSENT or other is ABSENT:
         return one is other
     return fingerprint(one) == fingerprint(other)
 
 
 def fingerprint(value: Json) -> str:
     """A short digest. Unlike a revision, it tells apart integers too long for a double."""
-    return sha256(json.dumps(_with_whole_numbers(value), sort_keys=True).encode()).hexdigest()[:16]
+    return sha256(_SORTED_JSON.encode(_with_whole_numbers(value)).encode()).hexdigest()[:16]
 
 
 def fingerprints_at(paths: Iterable[str], facts: Json) -> dict[str, str]:
     """The fingerprints of the values at those of the paths that have one."""
-    values = ((path, value_at(facts, path)) for path in paths)
-    return {path: fingerprint(value) for path, value in values if value is not ABSENT}
+    return {
+        path: fingerprint(value) for path in paths if (value := value_at(facts, path)) is not ABSENT
+    }
 
 
 def _with_whole_numbers(value: Json) -> Json:

@@ -161,7 +161,7 @@ Occurrence = (
 
 def is_step(what: Occurrence) -> TypeGuard[Stepped | Retried]:
     """Whether it is a report that the Run took in time, recorded or retried."""
-    return isinstance(what, Stepped | Retried) and what.outcome is not None
+    return isinstance(what, (Stepped, Retried)) and what.outcome is not None
 
 
 class Request(NamedTuple):
@@ -208,7 +208,7 @@ class Event(NamedTuple):
     def recorded(self) -> tuple[str, Outcome] | None:
         """The node that it gave an outcome, and that outcome."""
         what = self.what
-        if isinstance(what, Stepped | GaveUp | Expired | Recorded) and what.outcome:
+        if isinstance(what, (Stepped, GaveUp, Expired, Recorded)) and what.outcome:
             return what.node, what.outcome
         return None
 
@@ -217,7 +217,7 @@ class Event(NamedTuple):
         for key in self.aftermath.cleared:
             after.pop(key, None)
         if recorded := self.recorded:
-            after.update([recorded])
+            after[recorded[0]] = recorded[1]
         if isinstance(self.what, Migrated):
             return with_keys_renamed(after, self.what.renamed)
         return after

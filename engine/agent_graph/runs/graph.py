@@ -50,9 +50,11 @@ class RunGraph:
         self.timed = [node for node in self.nodes.values() if node.policy.deadline]
         self.signed = [node for node in self.nodes.values() if node.policy.not_by]
         self.nodes_by_named_path = self._by_path(lambda node: node.named_paths)
-        self.named_paths_by_fact: dict[str, list[str]] = {}  # by the first key of the path
+        # Each path with its keys, by the first of those.
+        self.named_paths_by_fact: dict[str, dict[str, list[str]]] = {}
         for path in self.nodes_by_named_path:
-            self.named_paths_by_fact.setdefault(path.partition(".")[0], []).append(path)
+            keys = path.split(".")
+            self.named_paths_by_fact.setdefault(keys[0], {})[path] = keys
         self.nodes_by_evidence_path = self._by_path(lambda node: node.evidence)
         self.nodes_by_watched_path = self._by_path(lambda node: node.watched_paths)
         self.nodes_by_digest_path = self._by_path(lambda node: node.digests)

@@ -5,8 +5,8 @@ for most of it but the events, so there it is folded from them.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, fields
+from typing import NamedTuple
 
 from agent_graph.core.keys import is_within
 from agent_graph.core.serialisation import Json
@@ -35,8 +35,6 @@ from agent_graph.runs.events import (
 )
 from agent_graph.runs.graph import RunGraph
 from agent_graph_rulesets.language import Outcome
-
-_CHANGING = dict, set
 
 
 class Lease(NamedTuple):
@@ -107,8 +105,10 @@ class Head:
 
     def after(self, events: Iterable[Event], state: State) -> "Head":
         """The head after these events, which have led to this state."""
-        fields: dict[str, Any] = vars(self) | {"state": state}
-        head = Head(*[each.copy() if type(each) in _CHANGING else each for each in fields.values()])
+        head = object.__new__(Head)
+        members = head.__dict__ = vars(self) | {"state": state}
+        for name in _CONTAINERS:
+            members[name] = members[name].copy()
         for event in events:
             head._note(event)
         return head
@@ -267,6 +267,9 @@ class Head:
             )
             for key, lease in with_keys_renamed(self.leases, renames).items()
         }
+
+
+_CONTAINERS = [each.name for each in fields(Head) if each.default_factory in (dict, set)]
 
 
 def _outside(by_key: Mapping[str, Json], outer: str) -> dict[str, Json]:

@@ -112,14 +112,15 @@ def new_run(
     now = now or datetime.now(UTC)
     nonce = str(uuid4())
     started = Started(nonce if id else None)
-    head = Head(nonce, program.entry, state)
-    event = first_event(Draft(head, {}, now, by, request), program, started, is_guarded=is_guarded)
+    state = State(state.facts, None, state.authorities)
+    draft = Draft(Head(nonce, program.entry, state), {}, now, by, request)
+    event = first_event(draft, program, started, is_guarded=is_guarded)
     event = event._replace(history=history_detail(state, state) if with_history else None)
     identity = id or nonce, program.provider, program.graph, program.entry
     events = (codec.encoded(event),)
-    return kind(
-        *identity, workspace, event.at, event.at, state.facts, {}, state.authorities, events
-    )
+    run = kind(*identity, workspace, event.at, event.at, state.facts, {}, state.authorities, events)
+    vars(run).update(_events=(event,), _head=draft.head)
+    return run
 
 
 def ruling_on(
@@ -191,7 +192,9 @@ def records_after(records: Mapping[str, Json], event: Event, state: State) -> di
     """A file keeps each outcome with its time, and with the detail that the host gave."""
     if isinstance(event.what, Migrated):
         records = with_keys_renamed(records, event.what.renamed)
-    after = {key: record for key, record in records.items() if key in state.outcomes}
+    after = dict(records)
+    for key in records.keys() - state.outcomes.keys():
+        del after[key]
     if recorded := event.recorded:
         key, outcome = recorded
         after[key] = {"outcome": outcome.value, "recordedAt": event.at}

@@ -91,7 +91,7 @@ class RunNode:
         listed = {outcome for edge, _ in self.edges for outcome in edge.outcomes}
         return [outcome for outcome in Outcome if outcome in listed]
 
-    @property
+    @cached_property
     def reportable_outcomes(self) -> list[Outcome]:
         return list(dict.fromkeys([Outcome.COMPLETED, Outcome.FAILED, *self.listed_outcomes]))
 
@@ -99,7 +99,7 @@ class RunNode:
     def successors(self) -> list["RunNode"]:
         return [target for edge, target in self.edges if not edge.repeats]
 
-    @property
+    @cached_property
     def judges(self) -> list["RunNode"]:
         """The other nodes whose repeat edges lead to it."""
         return list(dict.fromkeys(source for _, source in self.repeats_in if source is not self))

@@ -12,6 +12,7 @@ from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.providers.bundles.build import BundleFile
 from agent_graph.providers.definitions.model import Definitions
 from agent_graph.runs.codec import with_bundle
+from agent_graph.runs.deciding.draft import OneState
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.log import events_of, head_of, history_of
 from agent_graph.store.databases.database import Connection
@@ -44,6 +45,7 @@ def on_provider(run: Run, provider: Provider) -> tuple[Run, AgentGraphProgram]:
 
 class Arrival(NamedTuple):
     row: Row
+    run: KeptRun
     writes: Writes
 
 
@@ -84,16 +86,18 @@ class Arrivals:
         kept = KeptRun(
             *identity, run.workspace, run.created_at, run.updated_at, run.outcomes, head_of(run)
         )
-        decisions = [state and program.decide(state) for _, state in history_of(run).backwards()]
+        graph = RunGraph.of(program)
+        states = (state for _, state in history_of(run).backwards())
+        prospects = [state and OneState(graph, run.entry, state).prospects for state in states]
         writes = Writes()
         is_cancelled = False
         try:
             for event, written in zip(events, with_bundle(run.events, None), strict=True):
                 writes.add(kept, event, written)
                 is_cancelled = rows.is_cancelled_after(event, is_cancelled)
-                if decision := decisions.pop():
-                    rows.settle(kept, decision, event.at, is_cancelled=is_cancelled)
-            return Arrival(rows.row_of(kept, program), writes)
+                if after := prospects.pop():
+                    rows.settle(kept.waits, after, event.at, is_cancelled=is_cancelled)
+            return Arrival(rows.row_of(kept, program), kept, writes)
         except (ValueError, OverflowError) as error:
             message = f"this Run has a time or a number that cannot be stored: {error}"
             raise AgentGraphError("run-damaged", message) from error
@@ -106,9 +110,10 @@ class Arrivals:
         """False if its id is taken."""
 
         def insert(connection: Connection) -> bool:
-            if is_added := rows.insert(connection, *arrival):
+            if row := rows.insert(connection, arrival.row, arrival.run.places, arrival.writes):
                 self._add_versions(connection)
-            return is_added
+                self._keeper.recent.add(row, arrival.run)
+            return bool(row)
 
         return self._keeper.database.transact(insert)
 
@@ -119,16 +124,16 @@ class Arrivals:
         def insert(connection: Connection) -> None:
             self._add_versions(connection)
             spool.seek(0)
-            for row, writes in (pickle.load(spool) for _ in range(count)):
-                if not rows.insert(connection, row, writes):
+            for row, places, writes in (pickle.load(spool) for _ in range(count)):
+                if not rows.insert(connection, row, places, writes):
                     raise taken(row.id, "; nothing was imported")
 
         with (
             os_errors("file-write-failed", "write a temporary file"),
             tempfile.TemporaryFile() as spool,
         ):
-            for arrival in arrivals:
-                pickle.dump(arrival, spool)
+            for row, run, writes in arrivals:
+                pickle.dump((row, run.places, writes), spool)
                 count += 1
             self._keeper.database.create()
             self._keeper.database.transact(insert)

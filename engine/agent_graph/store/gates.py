@@ -8,6 +8,7 @@ from agent_graph.core.walks import reachable
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.records.definitions import FactCheck
 from agent_graph.records.state import State
+from agent_graph.runs.deciding.draft import OneHead
 from agent_graph.runs.deltas import has_value, patch_between, value_at, with_value, without
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.nodes import RunNode
@@ -58,7 +59,7 @@ class WaitingGate(Record):
 def waiting_gates(program: AgentGraphProgram, run: KeptRun) -> Iterator[WaitingGate]:
     graph = RunGraph.of(program)
     state = run.head.state
-    for key, place in places_of(program, run.head, program.decide(state), run.waits).items():
+    for key, place in places_of(program, OneHead(graph, run.head), run.waits).items():
         if place.kind == Availability.REQUIRES_USER:
             yield _waiting(graph, graph.nodes[key], place, state)
 

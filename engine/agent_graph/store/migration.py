@@ -78,9 +78,8 @@ class Migration:
     def _try(self, row: Row) -> tuple[_Kind, State] | None:
         keeper = self._keeper
         ((now,),) = keeper.database.query("SELECT {now}")
-        return self._move(
-            LockedRun(keeper.database, row, keeper.graph_of(row), time_at(now), keeper.texts)
-        )
+        run = LockedRun(keeper.database, row, keeper.kept(row), keeper.graph_of(row), time_at(now))
+        return self._move(run)
 
     def _move(self, run: LockedRun) -> tuple[_Kind, State] | None:
         """None if it has finished or been moved since it was listed."""

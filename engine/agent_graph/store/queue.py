@@ -1,5 +1,6 @@
 """`runs claim` and `runs tick`. The tables say where to look, and the rules decide."""
 
+import json
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from agent_graph.store.keeping.encoding import receipt_name
 from agent_graph.store.keeping.keeper import Keeper, StartAgainError, pass_over
 from agent_graph.store.keeping.locked import LockedRun
 from agent_graph.store.keeping.places import Place
-from agent_graph.store.keeping.rows import COLUMNS, places_in
+from agent_graph.store.keeping.rows import COLUMNS
 from agent_graph.store.lanes import FIRST, NEVER, Lane, Position, merged, one_of
 
 POLL_SECONDS = 0.1
@@ -40,7 +41,7 @@ class Wanted(NamedTuple):
     def among(self, run: LockedRun) -> dict[str, Place]:
         return {
             key: place
-            for key, place in places_in(run.row.places).items()
+            for key, place in run.run.places.items()
             if not self.nodes or key in self.nodes
             if not self.handlers or place.handler in self.handlers
         }
@@ -173,7 +174,7 @@ class _Search:
         run = self._keeper.locked(connection, found)
         command = self._command._replace(among=self._wanted.among(run))
         lease = run.take(command, self._sender).lease
-        run.write(connection)
+        self._keeper.write(connection, run)
         if lease and self._request:
             self._note_request(connection, run.row.number)
         return run, lease
@@ -218,4 +219,5 @@ def _work_of(run: LockedRun, lease: Lease) -> Work | None:
     claimed = claim_with_route(run.graph, run.head, lease, run.workspace)
     if not claimed.route:
         return None
-    return Work(run.run.id, claimed, claimed.route, run.head.state.facts, run.run.bundle)
+    facts = json.loads(run.row.state)["facts"]  # the worker's own, to change as it likes
+    return Work(run.run.id, claimed, claimed.route, facts, run.run.bundle)

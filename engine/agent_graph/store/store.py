@@ -40,7 +40,7 @@ from agent_graph.store.databases.address import database_at
 from agent_graph.store.databases.database import storable
 from agent_graph.store.keeping.keeper import Keeper
 from agent_graph.store.keeping.times import time_at
-from agent_graph.store.snapshot import RunSnapshot, snapshot_of
+from agent_graph.store.snapshot import RunSnapshot
 from agent_graph.store.stats import stats_of
 from agent_graph.store.stored_run import StoredRun
 from agent_graph.store.streams import stream_of
@@ -100,7 +100,7 @@ class Store:
         if id is None and request_id:  # so that the request, sent again, meets the Run that it made
             id = str(uuid5(NAMESPACE_URL, f"agent-graph:{storable(request_id)}"))
 
-        def new(now: datetime) -> Run:
+        def new(now: datetime | None) -> Run:
             folder = str(absolute(workspace))
             chosen = None if id is None else checked_id(id)
             return new_run(
@@ -119,8 +119,7 @@ class Store:
         if not self._database.is_known_to_exist:  # what is refused must make no store
             arrivals.prepare(new(now), program)
             self._database.create()
-        if not sending.get("now"):
-            now = time_at(self._database.query("SELECT {now}")[0][0])
+        now = now or time_at(self._database.query("SELECT {now}")[0][0])
         return self._add(arrivals, new(now), program)
 
     def resume(
@@ -312,7 +311,7 @@ class Store:
         arrival = arrivals.prepare(run, program)
         event = events_of(run)[-1]
         if arrivals.add(arrival):
-            return snapshot_of(keeper.kept(arrival.row), keeper.versions.provider, [event])
+            return RunSnapshot(arrival.row, arrival.run, keeper.versions.provider, [event])
         if keeper.change(run.id, lambda existing: earlier_event(event.request, existing)):
             return self.run(run.id).snapshot()
         raise taken(run.id)

@@ -25,7 +25,7 @@ from agent_graph.store.arrivals import Arrivals
 from agent_graph.store.databases.database import storable
 from agent_graph.store.keeping.keeper import Keeper
 from agent_graph.store.keeping.locked import LockedRun
-from agent_graph.store.snapshot import RunSnapshot, snapshot_of
+from agent_graph.store.snapshot import RunSnapshot
 from agent_graph_rulesets.checks import ABSENT
 
 Answer = TypeVar("Answer")
@@ -57,7 +57,8 @@ class StoredRun(Changes[RunSnapshot]):
     def snapshot(self) -> RunSnapshot:
         """The Run without its events, which is as quick however many it has."""
         keeper = self._keeper
-        return snapshot_of(keeper.kept(keeper.row(self.id)), keeper.versions.provider)
+        row = keeper.row(self.id)
+        return RunSnapshot(row, keeper.kept(row), keeper.versions.provider)
 
     def events(self, after: int = 0) -> Iterator[Mapping[str, Json]]:
         """Its events with a number above `after`, as a file holds them."""
@@ -161,10 +162,10 @@ class StoredRun(Changes[RunSnapshot]):
         return run, ruling
 
     def _snapshot(self, run: LockedRun) -> RunSnapshot:
-        return snapshot_of(run.run, self._keeper.versions.provider, run.new_events)
+        return RunSnapshot(run.row, run.run, self._keeper.versions.provider, run.new_events)
 
 
 def _take(run: LockedRun, command: Command, sending: Sending, *, is_tried: bool = False) -> Ruling:
     sender, now = arguments.sender_and_time(sending)
-    run.now = now if sending.get("now") else run.now
+    run.now = now or run.now
     return run.ruling_on(command, sender) if is_tried else run.take(command, sender)

@@ -69,6 +69,15 @@ def grouped(parts: Iterable[tuple[Key, StateSet]]) -> dict[Key, StateSet]:
     return groups
 
 
+def merged(
+    first: Mapping[Key, StateSet], *others: Mapping[Key, StateSet]
+) -> Mapping[Key, StateSet]:
+    """The union of each key's sets."""
+    if not any(others):
+        return first
+    return grouped(part for each in (first, *others) for part in each.items())
+
+
 def at_least(count: int, sets: Collection[StateSet]) -> StateSet:
     """The states that are in `count` or more of the sets."""
     if count > len(sets):

@@ -28,7 +28,7 @@ from agent_graph.runs.commands import (
     TimeOut,
 )
 from agent_graph.runs.deciding import claims, migration, observations, operator, steps, timers
-from agent_graph.runs.deciding.draft import Draft, Ruling
+from agent_graph.runs.deciding.draft import Draft, OneHead, Ruling
 from agent_graph.runs.deltas import fingerprint
 from agent_graph.runs.events import Checkpointed, Claimed, Event, Request, Resumed
 from agent_graph.runs.graph import RunGraph
@@ -46,11 +46,13 @@ def decide(
     now: datetime,
     *,
     has_clock: bool = True,
+    view: OneHead | None = None,
 ) -> Ruling:
     """The events that a command comes to, or else its refusal, which is raised.
 
     `program` is today's Graph. A step, a claim, a reset, a migration and a cancellation need it.
-    With none, the other commands go by the Graph that the Run has stored.
+    With none, the other commands go by the Graph that the Run has stored. A keeper that has
+    a `view` of the head already may pass it on.
     """
     request = None if sender.request_id is None else request_for(command, sender.request_id)
     if earlier := earlier_event(request, receipts):
@@ -61,7 +63,7 @@ def decide(
         return Ruling([], head)
 
     graph = _graph_to_go_by(head, program, command)
-    draft = Draft(head, receipts, now, sender.by, request, graph, has_clock=has_clock)
+    draft = Draft(head, receipts, now, sender.by, request, graph, has_clock=has_clock, view=view)
     if graph and (head.leases or head.deadlines_from):
         timers.end_what_is_due(draft, graph, is_own=isinstance(command, Expire))
     return _carried_out(draft, graph, program, command)
@@ -92,7 +94,7 @@ def _graph_to_go_by(
     head: Head, program: AgentGraphProgram | None, command: Command
 ) -> RunGraph | None:
     """An operator mends a Run whose Graph has changed, so until then the stored Graph counts."""
-    if isinstance(command, Reset | Migrate | Cancel | Checkpoint | Resume):
+    if isinstance(command, (Reset, Migrate, Cancel, Checkpoint, Resume)):
         return migration.intact_graph(head)
     if not program:
         return head.stored_graph()

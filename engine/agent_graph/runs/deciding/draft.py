@@ -10,7 +10,7 @@ from agent_graph.evaluator.agent_graphs.flow import Flow
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.agent_graphs.scope import Scope
 from agent_graph.evaluator.session.sets import EVERY, NONE, Partition, StateSet, every_if
-from agent_graph.records.state import LAPS, State
+from agent_graph.records.state import LAPS, State, state_of_parts
 from agent_graph.runs.codec import timestamp
 from agent_graph.runs.deltas import has_value, is_same, patch_between
 from agent_graph.runs.events import (
@@ -129,6 +129,7 @@ class Draft:
     """`by` and `request` go into the event that is the command's own.
 
     Deadlines run by the `graph`. Without a clock, as in a scenario, nothing comes due by itself.
+    A `view` of the same head spares working out again what it offers.
     """
 
     def __init__(
@@ -141,6 +142,7 @@ class Draft:
         graph: RunGraph | None = None,
         *,
         has_clock: bool = True,
+        view: OneHead | None = None,
     ) -> None:
         self.graph = graph
         self.has_clock = has_clock
@@ -150,7 +152,7 @@ class Draft:
         self.by = by
         self.request = request
         self.changes: list[Change] = []
-        self._view: OneHead | None = None
+        self._view = view
 
     def under(self, graph: RunGraph) -> OneHead:
         """The Run as it now stands. Its flow is run once, however often it is asked."""
@@ -179,14 +181,14 @@ class Draft:
         facts = state.facts
         if laps := aftermath.lap or head.laps:  # the count wins over any edit of that fact
             facts = facts if is_same(facts.get(LAPS), laps) else {**facts, LAPS: laps}
-        if facts is not head.state.facts:
+        if head.set_aside and facts is not head.state.facts:
             aftermath = aftermath._replace(
                 returned=[p for p in head.set_aside if has_value(facts, p)]
             )
         number = head.sequence + (not isinstance(what, Renewed))
         sender = (self.by, self.request) if is_own else ()
         event = Event(number, timestamp(self.now), what, aftermath, *sender)
-        state = State(facts, event.outcomes_after(head.state.outcomes), state.authorities)
+        state = state_of_parts(facts, event.outcomes_after(head.state.outcomes), state.authorities)
         self.head = head.after([event], state)
         if clocks := self._deadlines_patch(event):
             event = event._replace(aftermath=aftermath._replace(deadlines_from=clocks))

@@ -1,23 +1,32 @@
 """One change of one Run: what the rules make of it, whether they refuse it, and its event."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 
 from agent_graph.core.serialisation import Json
 from agent_graph.core.text import listed
 from agent_graph.evaluator.agent_graphs.reader import SingleState
 from agent_graph.evaluator.session.sets import EVERY
-from agent_graph.records.state import LAPS, State
+from agent_graph.records.state import LAPS, State, state_of_parts
 from agent_graph.runs.commands import Facts
 from agent_graph.runs.deciding.draft import Draft, OneState, Progress
-from agent_graph.runs.deltas import fingerprints_at, has_value, is_same, value_at, without
+from agent_graph.runs.deltas import (
+    fingerprint,
+    fingerprints_at,
+    has_value,
+    is_same,
+    value_at,
+    without,
+)
 from agent_graph.runs.events import Aftermath, Occurrence
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.head import Head
 from agent_graph.runs.nodes import RunNode
 from agent_graph.runs.rules.effects import Act, Edit, Effects
+from agent_graph.runs.rules.heads import ByPath
 from agent_graph.runs.rules.tables import fired
 from agent_graph_rulesets.answers import InterruptionTable
-from agent_graph_rulesets.checks import ABSENT
+from agent_graph_rulesets.checks import ABSENT, find
 from agent_graph_rulesets.retries import Count
 
 
@@ -35,20 +44,23 @@ class Proposal:
         self._draft = draft
         self.graph = graph
         self.act = act
-        self.head = draft.head
+        self.head = head = draft.head
         self.before = draft.under(graph)
-        self._gaps = _null_gaps(self.head, self.head.state.facts)
-        old = self.patched = without(self.head.state.facts, self._gaps)
+        self._gaps = _null_gaps(head, head.state.facts)
+        old = self.patched = without(head.state.facts, self._gaps)
         if facts is not None:
-            still_null = set(self._gaps).intersection(_null_gaps(self.head, facts))
+            still_null = self._gaps and [p for p in _null_gaps(head, facts) if p in self._gaps]
             self.patched = _with_count_kept(without(facts, still_null), old)
-        self._last = fingerprints_at(graph.nodes_by_watched_path, old) | self.head.watched
+        unremembered = graph.nodes_by_watched_path.keys() - head.watched.keys()
+        self._last = fingerprints_at(unremembered, old) | head.watched
         self.edit = self._edit(old, patch or {})
         self.effects = Effects(self.before, self.edit, act)
-        self.after = OneState(graph, self.head.entry, self._state_after())
+        self.after = OneState(graph, head.entry, self._state_after())
 
     def log(self, what: Occurrence, *, is_own: bool = True) -> None:
-        self._draft.log(what, self._aftermath(), self.after.state, self._progress, is_own=is_own)
+        # With a bound method the draft would refer to itself, and wait for the garbage collector.
+        progress = partial(_progress, self.effects, self.after)
+        self._draft.log(what, self._aftermath(), self.after.state, progress, is_own=is_own)
 
     def _lap_reason(self, node: RunNode) -> str:
         (rule,) = self.effects.laps[node]
@@ -58,68 +70,85 @@ class Proposal:
 
     def _edit(self, old: Facts, patch: Facts) -> Edit:
         new = self.patched
-        by_fact = self.graph.named_paths_by_fact.items()
-        paths = [
-            p
-            for fact, inside in by_fact
-            if old.get(fact, ABSENT) is not new.get(fact, ABSENT)
-            for p in inside
-        ]
-        altered = [path for path in paths if not is_same(value_at(old, path), value_at(new, path))]
-        given = {path: EVERY for path in altered if has_value(new, path)}
-        watched = fingerprints_at(given.keys() & self._last.keys(), new)
-        own = self.act.node.own_paths if self.act else ()
-        return Edit(
-            SingleState(State(new)),
-            given,
-            withdrawn={path: EVERY for path in altered if path not in given},
-            unlike_last={
-                path: EVERY
-                for path in given
-                if path in self.graph.nodes_by_watched_path
-                and watched.get(path) != self._last.get(path)
-            },
-            repeated={p: EVERY for p in own if has_value(patch, p) and has_value(new, p)},
-        )
+        given, withdrawn, unlike_last = {}, {}, {}
+        for path, value in self._altered(old, new):
+            if value is ABSENT:
+                withdrawn[path] = EVERY
+                continue
+            given[path] = EVERY
+            is_watched = path in self.graph.nodes_by_watched_path
+            if is_watched and path in self._last and fingerprint(value) != self._last[path]:
+                unlike_last[path] = EVERY
+        repeated = partial(_mentioned, self.act.node.own_paths if self.act else (), patch, new)
+        return Edit(SingleState(State(new)), given, withdrawn, unlike_last, repeated)
+
+    def _altered(self, old: Facts, new: Facts) -> Iterator[tuple[str, Json]]:
+        """The named paths whose values differ, each with its new value."""
+        for fact, paths in self.graph.named_paths_by_fact.items() if new is not old else ():
+            if old.get(fact, ABSENT) is not new.get(fact, ABSENT):
+                for path, keys in paths.items():
+                    if not is_same(find(old, keys), value := find(new, keys)):
+                        yield path, value
 
     def _state_after(self) -> State:
-        stale = {node.key for node in self.effects.stale}
-        outcomes = {key: each for key, each in self.head.state.outcomes.items() if key not in stale}
+        state = self.head.state
+        outcomes = dict(state.outcomes)
+        for node in self.effects.stale:
+            outcomes.pop(node.key, None)
         if self.act and self.act.outcome:
             outcomes[self.act.node.key] = self.act.outcome
         facts = without(self.patched, self.effects.set_aside)
         if laps := len(self.effects.lapping):
             facts = {**facts, LAPS: lap_count(self.head) + laps}
-        return State(facts, outcomes, self.head.state.authorities)
+        return state_of_parts(facts, outcomes, state.authorities)
 
     def _aftermath(self) -> Aftermath:
+        """A part that has nothing to tell is not worked out."""
+        effects = self.effects
+        head = self.head
+        attempts = {node.key: head.attempts.get(node.key, 0) + 1 for node in effects.attempts()}
+        aftermath = Aftermath(
+            attempts=attempts if attempts or (self.act and self.act.is_report) else None,
+            retries=self._retry_counts(),
+            watched=self._watch_patch(),
+            graph=self._draft.adopting(self.graph),
+        )
+        if effects.lapping or effects.set_aside or effects.unlike_last or self._gaps:
+            return self._with_losses(aftermath)
+        return aftermath
+
+    def _with_losses(self, aftermath: Aftermath) -> Aftermath:
+        """With the laps that start, and the outcomes and values that are left behind."""
         effects = self.effects
         head = self.head
         reasons: dict[RunNode, str] = {}
         for node in effects.lapping:
             reasons |= dict.fromkeys(effects.made_stale_by([node]), self._lap_reason(node))
-        paths = self.graph.nodes_by_watched_path
-        kept = {p: self._last[p] for p in paths if p in self._last and p not in effects.forgotten}
-        attempts = {node.key: head.attempts.get(node.key, 0) + 1 for node in effects.attempts}
         digests = self.graph.nodes_by_digest_path
         lost = losses(head, self.patched, reasons, effects.set_aside)
         gaps = {p: head.set_aside[p] for p in self._gaps if not has_value(self.patched, p)}
-        return lost._replace(
+        return aftermath._replace(
+            stale=lost.stale,
+            cleared=lost.cleared,
             set_aside={**gaps, **lost.set_aside},
-            attempts=attempts if attempts or (self.act and self.act.is_report) else None,
-            retries=self._retry_counts(),
             laps=[node.key for node in effects.lapping],
             lap=self.after.state.facts[LAPS] if effects.lapping else None,
             outdated=[node.key for node in effects.stale if node.key not in head.outdated],
             interrupted=[node.key for node in effects.stale if self._is_interrupted(node)],
-            watched=watch_patch(head, kept | fingerprints_at(paths, self.after.state.facts)),
             left={path: self._last[path] for path in effects.unlike_last if path in digests},
-            graph=self._draft.adopting(self.graph),
         )
+
+    def _watch_patch(self) -> dict[str, str | None]:
+        paths = self.graph.nodes_by_watched_path
+        if not (paths or self.head.watched):
+            return {}
+        forgotten = self.effects.forgotten
+        kept = {p: self._last[p] for p in paths if p in self._last and p not in forgotten}
+        return watch_patch(self.head, kept | fingerprints_at(paths, self.after.state.facts))
 
     def _retry_counts(self) -> dict[str, int]:
         counts = {}
-        for node, (change,) in self.effects.retry_counts.items():
+        for node, (change,) in self.effects.retry_counts().items():
             count = self.head.retries.get(node.key, 0)
             if change is Count.GOES_UP:
                 counts[node.key] = count + 1
@@ -134,16 +163,15 @@ class Proposal:
         is_gate = bool(node.definition.gate)
         return fired(InterruptionTable, is_offered, is_gate, not self.act).then
 
-    def _progress(self) -> Progress:
-        edit = self.edit
-        effects = self.effects
-        paths = {**edit.given, **edit.withdrawn, **effects.set_aside}
-        named = (node for path in paths for node in self.graph.nodes_by_named_path[path])
-        nodes = dict.fromkeys([*effects.laps, *named])
-        return Progress(
-            done=tuple(node.key for node in nodes if effects.done(node, self.after)),
-            working=tuple(node.key for node in nodes if effects.works(node, self.after)),
-        )
+
+def _progress(effects: Effects, after: OneState) -> Progress:
+    paths = {**effects.edit.given, **effects.edit.withdrawn, **effects.set_aside}
+    named = (node for path in paths for node in effects.graph.nodes_by_named_path[path])
+    nodes = dict.fromkeys([*effects.laps, *named])
+    return Progress(
+        done=tuple(node.key for node in nodes if effects.done(node, after)),
+        working=tuple(node.key for node in nodes if effects.works(node, after)),
+    )
 
 
 def losses(
@@ -175,10 +203,16 @@ def lap_count(head: Head) -> int:
 
 def watch_patch(head: Head, watched: Mapping[str, str]) -> dict[str, str | None]:
     """The merge patch that makes `watched` the Run's memory of the watched values."""
+    if watched == head.watched:
+        return {}
     paths = sorted({**head.watched, **watched})
     return {
         path: watched.get(path) for path in paths if head.watched.get(path) != watched.get(path)
     }
+
+
+def _mentioned(paths: Collection[str], patch: Facts, patched: Facts) -> ByPath:
+    return {path: EVERY for path in paths if has_value(patch, path) and has_value(patched, path)}
 
 
 def _null_gaps(head: Head, facts: Facts) -> list[str]:
@@ -188,5 +222,8 @@ def _null_gaps(head: Head, facts: Facts) -> list[str]:
 
 def _with_count_kept(facts: Facts, old: Facts) -> dict[str, Json]:
     """No host changes the count of laps."""
-    kept = {name: value for name, value in facts.items() if name != LAPS or LAPS in old}
-    return kept | {LAPS: old[LAPS]} if LAPS in old else kept
+    if LAPS in old:
+        return {**facts, LAPS: old[LAPS]}
+    kept = dict(facts)
+    kept.pop(LAPS, None)
+    return kept

@@ -40,7 +40,8 @@ def require_acceptable(
     if proposal.before.is_cancelled:
         require_same_ending(proposal.before, proposal.after)
     _require_own_evidence(proposal, by_agent)
-    require_signed(signatures.of_change(proposal.effects, proposal.after))
+    if proposal.graph.signed:
+        require_signed(signatures.of_change(proposal.effects, proposal.after))
     if schema := proposal.graph.policy.facts:
         schema.require_fit(proposal.patched)
     _require_guarantees(proposal)
@@ -168,26 +169,31 @@ def _require_guarantees(proposal: Proposal) -> None:
 
 
 def _require_unambiguous(draft: Draft, proposal: Proposal, says_what_about: bool) -> None:
-    graph = proposal.graph
-    head = proposal.head
     act = proposal.act
-    from_outside = () if act else proposal.edit.given
-    late = [
-        path
-        for path in from_outside
-        if any(node.key in head.outdated for node in graph.nodes_by_evidence_path.get(path, ()))
-    ]
-    returning = [
-        path
-        for path in from_outside
-        if path in graph.nodes_by_digest_path and path in proposal.edit.unlike_last
-        if draft.receipts.get(of_value(path, fingerprint(value_at(proposal.patched, path))))
-    ]
-    is_interrupted = bool(act and act.node.key in head.interrupted)
+    late, returning = ([], []) if act else _doubtful_evidence(draft, proposal)
+    is_interrupted = bool(act and act.node.key in proposal.head.interrupted)
     rule = fired(AnswerTable, False, says_what_about, bool(late), bool(returning), is_interrupted)
     if rule.then.refusal:
         node = act and act.node.key
         raise refusal_of(rule, late=listed(late), returning=listed(returning), node=node)
+
+
+def _doubtful_evidence(draft: Draft, proposal: Proposal) -> tuple[list[str], list[str]]:
+    """Of the paths that come from outside: those of outdated nodes, and digests that return."""
+    graph = proposal.graph
+    outdated = proposal.head.outdated
+    late = [
+        path
+        for path in proposal.edit.given
+        if any(node.key in outdated for node in graph.nodes_by_evidence_path.get(path, ()))
+    ]
+    returning = [
+        path
+        for path in proposal.edit.unlike_last
+        if path in graph.nodes_by_digest_path
+        if draft.receipts.get(of_value(path, fingerprint(value_at(proposal.patched, path))))
+    ]
+    return late, returning
 
 
 def _differences(facts: Facts, about: Facts) -> Iterator[str]:

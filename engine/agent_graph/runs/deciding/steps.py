@@ -52,7 +52,8 @@ def take_step(draft: Draft, graph: RunGraph, step: Step, revision: str) -> Agent
         return _log_late(draft, run, node, step, rule)
     if step.claim is None:
         require_revision(revision, step.revision)
-    require_up_to_date(run.state.facts, step.about)
+    if step.about:
+        require_up_to_date(run.state.facts, step.about)
     if rule.then.is_taken:
         rule = only_rule(admission.of_outcome(run, node, step.outcome, step.for_user))
     if rule.then.refusal:
@@ -90,7 +91,7 @@ def take_step(draft: Draft, graph: RunGraph, step: Step, revision: str) -> Agent
 def give_up(draft: Draft, graph: RunGraph) -> set[RunNode]:
     """Give up on each node for which that is due, in the order written. It returns those nodes."""
     given_up: set[RunNode] = set()
-    while node := _next_to_give_up(draft.under(graph), given_up):
+    while graph.limited and (node := _next_to_give_up(draft.under(graph), given_up)):
         given_up.add(node)
         proposal = Proposal(draft, graph, act=admission.giving_up(draft.under(graph), node))
         proposal.log(GaveUp(node.key, node.policy.then), is_own=False)
@@ -155,9 +156,10 @@ def _log_late(
 
 def _askers(run: OneHead, node: RunNode, lease: Lease | None) -> ByNode:
     """A claim remembers which nodes sent the work back, even if facts have changed since."""
-    remembered = lease.claim.askers if lease else ()
-    earlier = {judge: EVERY for judge in node.judges if judge.key in remembered}
-    return {**earlier, **run.prospects.askers(node)}
+    askers = run.prospects.askers(node)
+    if not (lease and lease.claim.askers):
+        return askers
+    return {**{judge: EVERY for judge in node.judges if judge.key in lease.claim.askers}, **askers}
 
 
 def _authority_passing(run: OneHead, node: RunNode, step: Step) -> str | None:

@@ -7,6 +7,7 @@ from agent_graph.evaluator.session.sets import (
     StateSet,
     every_if,
     grouped,
+    merged,
     union,
 )
 from agent_graph.runs.nodes import RunNode
@@ -42,10 +43,10 @@ def of_claimed_step(heads: Heads, node: RunNode, claim: ClaimState) -> Verdicts:
 
 
 def of_outcome(heads: Heads, node: RunNode, outcome: Outcome, for_user: bool = True) -> Verdicts:
-    offers = () if for_user else heads.prospects.offers
-    needs_user = union(
-        s for c, s in offers if c.key == node.key and c.resolution is Resolution.USER
-    )
+    needs_user = NONE
+    for candidate, states in () if for_user else heads.prospects.offers:
+        if candidate.key == node.key and candidate.resolution is Resolution.USER:
+            needs_user |= states
     handled = every_if(outcome in node.reportable_outcomes)
     concedes = every_if(outcome is node.policy.then)
     return split(OutcomeTable, needs_user, handled, heads.spent(node), concedes)
@@ -65,9 +66,10 @@ def of_sources(heads: Heads, edit: Edit, act: Act | None, by_agent: bool = False
         return split(SourceTable, NONE, foreign, NONE, NONE, NONE)
     never_observed = agent_lacks_proof = NONE
     if act.outcome is Outcome.COMPLETED and act.node.checks:
-        unlisted = {path for path in act.node.evidence if not heads.graph.is_observed(path)}
-        checks = (check for check in act.node.checks if check.definition.path in unlisted)
-        never_observed = union(~edit.facts.passing(check) for check in checks)
+        for check in act.node.checks:
+            path = check.definition.path
+            if path in act.node.evidence and not heads.graph.is_observed(path):
+                never_observed |= ~edit.facts.passing(check)
         agent_lacks_proof = ~satisfied(edit.facts, act.node) if by_agent else NONE
     handles_unverified = every_if(Outcome.UNVERIFIED in act.node.listed_outcomes)
     terms = foreign, NONE, never_observed, agent_lacks_proof, handles_unverified
@@ -78,9 +80,11 @@ def foreign_evidence(heads: Heads, edit: Edit, act: Act | None) -> ByPath:
     """The evidence that the edit alters, and that its sender may not."""
     graph = heads.graph
     may_alter = act.node.own_paths.__contains__ if act else graph.is_observed
-    altered = [*edit.given.items(), *edit.withdrawn.items()]
-    evidence = (each for each in altered if each[0] in graph.nodes_by_evidence_path)
-    return grouped(each for each in evidence if not may_alter(each[0]))
+    return {
+        path: states
+        for path, states in merged(edit.given, edit.withdrawn).items()
+        if states and path in graph.nodes_by_evidence_path and not may_alter(path)
+    }
 
 
 def is_retried(heads: Heads, node: RunNode, outcome: Outcome, cause: Cause) -> StateSet:

@@ -1,9 +1,8 @@
 """What a change does besides patching the facts and recording an outcome."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from agent_graph.core.lazy import cached_property
 from agent_graph.evaluator.session.sets import (
     EVERY,
     NONE,
@@ -11,8 +10,8 @@ from agent_graph.evaluator.session.sets import (
     StateSet,
     every_if,
     grouped,
+    merged,
     union,
-    where,
 )
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.nodes import RunNode
@@ -22,6 +21,7 @@ from agent_graph.runs.rules.heads import (
     FactReader,
     Heads,
     below,
+    by_node,
     has_outcome,
     satisfied,
 )
@@ -33,6 +33,8 @@ from agent_graph_rulesets.progress import DoneTable, WorkTable
 from agent_graph_rulesets.retries import Count, RetryCountTable
 from agent_graph_rulesets.steps import REPORTS, AttemptTable, Cause
 
+_ANY_LAP = Lap.REDONE, Lap.NEW_EVIDENCE
+
 
 class Edit(NamedTuple):
     """What a patch does to the paths that some `satisfiedBy` names, before any lap."""
@@ -41,7 +43,7 @@ class Edit(NamedTuple):
     given: Mapping[str, StateSet] = {}  # it has a value that it did not have just before
     withdrawn: Mapping[str, StateSet] = {}
     unlike_last: Mapping[str, StateSet] = {}  # it is watched, and differs from its last value
-    repeated: Mapping[str, StateSet] = {}  # the patch of its own node's step mentions it
+    repeated: Callable[[], ByPath] = dict  # the patch of its own node's step mentions it
 
 
 class Act(NamedTuple):
@@ -73,38 +75,32 @@ class Effects:
         self.contrary = self._contrary_evidence()
         self.given = _less(edit.given, self.contrary)
         self.unlike_last = _less(edit.unlike_last, self.contrary)
-        self.laps = dict(self._laps())
-        self.lapping = self._where_laps(Lap.REDONE, Lap.NEW_EVIDENCE)
-        self.lapping_on_evidence = self.lapping and self._where_laps(Lap.NEW_EVIDENCE)
+        # Most changes start no lap, so each `and` below skips work on sets that are empty.
+        self.laps = self._laps()
+        self.lapping = self._where_laps(_ANY_LAP)
+        self.lapping_on_evidence = self.lapping and self._where_laps([Lap.NEW_EVIDENCE])
         self.stale = self.lapping and self.made_stale_by(self.lapping)
         self.first_values = grouped(self._first_values())
         self.early = self.first_values and grouped(self._with_early_evidence())
         self.forgotten: ByPath = {}
         if self.stale or self.early:
-            renewed = grouped([*self.given.items(), *edit.repeated.items()])
-            discounted = grouped([*self.stale.items(), *self.early.items()])
+            renewed = merged(self.given, edit.repeated())
+            discounted = merged(self.stale, self.early)
             self.forgotten = evidence_to_set_aside(self.graph, discounted, renewed)
-        self.set_aside = grouped([*self.forgotten.items(), *self.contrary.items()])
+        self.set_aside = merged(self.forgotten, self.contrary)
 
-    @cached_property
     def attempts(self) -> ByNode:
-        def is_attempt(node: RunNode) -> StateSet:
+        attempts = {}
+        for node in self.laps:
             on_evidence = self.lapping_on_evidence.get(node, NONE)
-            return where_true(AttemptTable, *self._cause_and_retry(node), on_evidence)
+            if states := where_true(AttemptTable, *self._cause_and_retry(node), on_evidence):
+                attempts[node] = states
+        return attempts
 
-        return grouped((node, is_attempt(node)) for node in self.laps)
-
-    @cached_property
     def retry_counts(self) -> Mapping[RunNode, Partition[Count]]:
         """For the nodes that have retries, and that the change touches."""
-
-        def count(node: RunNode) -> Partition[Count]:
-            recorded = every_if((act := self._act_of(node)) and act.outcome)
-            in_lap = self.lapping.get(node, NONE) | self.stale.get(node, NONE)
-            rules = split(RetryCountTable, *self._cause_and_retry(node), recorded, in_lap)
-            return grouped((rule.then, states) for rule, states in rules.items())
-
-        return {node: count(node) for node in (*self.laps, *self.stale) if node.policy.retries}
+        touched = *self.laps, *self.stale
+        return {node: self._retry_count(node) for node in touched if node.policy.retries}
 
     def made_stale_by(self, lapping: Collection[RunNode]) -> ByNode:
         """The nodes that the laps of these nodes make stale, with the states in which they do."""
@@ -154,9 +150,15 @@ class Effects:
         act = self._act_of(node)
         return {act.cause if act else None: EVERY}, every_if(act and act.is_retried)
 
+    def _retry_count(self, node: RunNode) -> Partition[Count]:
+        recorded = every_if((act := self._act_of(node)) and act.outcome)
+        in_lap = self.lapping.get(node, NONE) | self.stale.get(node, NONE)
+        rules = split(RetryCountTable, *self._cause_and_retry(node), recorded, in_lap)
+        return grouped((rule.then, states) for rule, states in rules.items())
+
     def _contrary_evidence(self) -> ByPath:
         act = self.act
-        if not (act and act.is_report and act.outcome) or act.outcome is Outcome.COMPLETED:
+        if not act or act.outcome in (None, Outcome.COMPLETED) or not act.is_report:
             return {}
         overruled = satisfied(self.edit.facts, act.node)
         given = {path: self.edit.given.get(path, NONE) for path in act.node.evidence}
@@ -168,17 +170,22 @@ class Effects:
 
         return grouped((path, is_contrary(path)) for path in given)
 
-    def _laps(self) -> Iterator[tuple[RunNode, Partition[Rule[Lap]]]]:
-        watchers = self.graph.nodes_by_watched_path
-        changed = grouped((n, s) for path, s in self.unlike_last.items() for n in watchers[path])
-        for node in dict.fromkeys([*changed, *([self.act.node] if self.act else [])]):
+    def _laps(self) -> dict[RunNode, Partition[Rule[Lap]]]:
+        changed = by_node(self.unlike_last, self.graph.nodes_by_watched_path)
+        laps = {}
+        for node in {**changed, self.act.node: NONE} if self.act else changed:
             redone = union(act.askers.values()) if (act := self._act_of(node)) else NONE
             may_change = every_if(node.policy.evidence_may_change)
-            yield node, split(LapTable, redone, changed.get(node, NONE), may_change)
+            laps[node] = split(LapTable, redone, changed.get(node, NONE), may_change)
+        return laps
 
-    def _where_laps(self, *kinds: Lap) -> ByNode:
-        laps = self.laps.items()
-        return grouped((node, where(by, lambda rule: rule.then in kinds)) for node, by in laps)
+    def _where_laps(self, kinds: Collection[Lap]) -> ByNode:
+        lapping: dict[RunNode, StateSet] = {}
+        for node, rules in self.laps.items():
+            for rule, states in rules.items():
+                if rule.then in kinds and states:
+                    lapping[node] = lapping.get(node, NONE) | states
+        return lapping
 
     def _first_values(self) -> Iterator[tuple[RunNode, StateSet]]:
         for path, states in self.given.items():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from agent_graph.evaluator.session.sets import NONE, StateSet, every_if, grouped, union
+from agent_graph.evaluator.session.sets import NONE, StateSet, every_if, grouped, merged, union
 from agent_graph.runs.nodes import RunNode
 from agent_graph.runs.rules.effects import Effects
 from agent_graph.runs.rules.heads import (
@@ -10,6 +10,7 @@ from agent_graph.runs.rules.heads import (
     Heads,
     Result,
     below,
+    by_node,
     has_outcome,
     offered,
     satisfied,
@@ -30,46 +31,51 @@ class Hazards:
         self._before = before = effects.before
         self._after = after
         self._stepped = effects.act.node if effects.act else None
-        edit = effects.edit
         evidence = before.graph.nodes_by_evidence_path
-        altered = [*edit.given.items(), *edit.withdrawn.items(), *effects.contrary.items()]
-        self._altered = grouped((n, s) for path, s in altered for n in evidence.get(path, ()))
+        edit = effects.edit
+        self._altered = by_node(merged(edit.given, edit.withdrawn, effects.contrary), evidence)
+        self._withdrawn = grouped(self._with_evidence_withdrawn())
 
         # A step is taken only while the Run is under way, so it cannot reopen an ending.
         self.reopens = NONE if effects.act else reopens(before, after)
-        self.undermining = grouped(self._undermining())
-        undermined = self._undermined().items()
-        self.claimed = grouped((node, s & before.held(node)) for node, s in undermined)
-        self.done = grouped((node, s & self._is_committed(node)) for node, s in undermined)
-        self.unproved = grouped(self._unproved())
-        self.cancelled = grouped(self._cancelled_rollbacks())
-        self.undone = grouped(self._completed_though_undone())
+        # Most changes put nothing at stake, so each `and` skips work on sets that are empty.
+        self.undermining = (effects.lapping or self._withdrawn) and grouped(self._undermining())
+        undermined = self.undermining and self._undermined()
+        self.claimed = undermined and grouped(
+            (n, s & before.held(n)) for n, s in undermined.items()
+        )
+        self.done = undermined and grouped(
+            (n, s & self._is_committed(n)) for n, s in undermined.items()
+        )
+        self.unproved = self._withdrawn and grouped(self._unproved())
+        has_rollbacks = bool(before.graph.rollbacks)
+        self.cancelled = grouped(self._cancelled_rollbacks()) if has_rollbacks else {}
+        self.undone = grouped(self._completed_though_undone()) if has_rollbacks else {}
 
     @property
     def verdicts(self) -> Verdicts:
         harms = self.claimed, self.cancelled, self.done, self.unproved, self.undone
-        return split(GuaranteeTable, self.reopens, *(union(each.values()) for each in harms))
+        terms = [union(each.values()) if each else NONE for each in harms]
+        return split(GuaranteeTable, self.reopens, *terms)
 
     def _asked_for(self, node: RunNode) -> StateSet:
         return union(self._before.prospects.rearming(node).values())
 
-    def _withdrawn(self, node: RunNode) -> StateSet:
-        """Where the patch, and no lap, takes away evidence that completed the node."""
-        altered = self._altered.get(node, NONE) & ~self._effects.stale.get(node, NONE)
-        return altered and altered & satisfied(self._before, node) & ~satisfied(self._after, node)
+    def _with_evidence_withdrawn(self) -> Iterator[tuple[RunNode, StateSet]]:
+        """Where the patch, and no lap, takes away evidence that completed a node."""
+        for node, altered in self._altered.items():
+            at_stake = altered & ~self._effects.stale.get(node, NONE)
+            if at_stake := at_stake and at_stake & satisfied(self._before, node):
+                yield node, at_stake & ~satisfied(self._after, node)
 
     def _undermining(self) -> Iterator[tuple[RunNode, StateSet]]:
         lapping = self._effects.lapping
-        for node in {**lapping, **self._altered}:
-            laps = lapping.get(node, NONE)
-            withdrawn = self._withdrawn(node)
-            if laps or withdrawn:
-                yield node, where_true(UnderminingTable, self._asked_for(node), laps, withdrawn)
+        for node in {**lapping, **self._withdrawn}:
+            terms = lapping.get(node, NONE), self._withdrawn.get(node, NONE)
+            yield node, where_true(UnderminingTable, self._asked_for(node), *terms)
 
     def _undermined(self) -> ByNode:
         """The external Actions downstream, and any others that an unasked lap makes stale."""
-        if not self.undermining:
-            return {}
         stale = self._effects.stale
         judges = (
             (inner, states & stale.get(inner, NONE))
@@ -86,18 +92,14 @@ class Hazards:
         return done and done & every_if(node.is_one_off)
 
     def _unproved(self) -> Iterator[tuple[RunNode, StateSet]]:
-        for node in self._altered:
-            if (
-                node is not self._stepped
-                and (withdrawn := self._withdrawn(node))
-                and node.is_one_off
-            ):
+        for node, withdrawn in self._withdrawn.items():
+            if node is not self._stepped and node.is_one_off:
                 yield node, withdrawn & ~has_outcome(self._before, node) & ~self._asked_for(node)
 
     def _cancelled_rollbacks(self) -> Iterator[tuple[Rollback, StateSet]]:
         before = self._before
         after = self._after
-        if not (before.graph.rollbacks and (by_evidence := union(self._altered.values()))):
+        if not (by_evidence := union(self._altered.values())):
             return
         laps_above = below(before.graph, self._effects.lapping_on_evidence)
         for (source, rollback), due in due_rollbacks(before).items():

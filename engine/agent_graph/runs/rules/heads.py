@@ -1,6 +1,6 @@
 """What the rules ask of some Runs' heads, and what follows from the flow over them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from agent_graph.core.lazy import cached_property
@@ -45,7 +45,10 @@ class Prospects:
 
     def askers(self, node: RunNode) -> ByNode:
         """The other nodes whose repeat edges re-armed this one."""
-        return {asker: states for asker, states in self.rearming(node).items() if asker is not node}
+        rearming = self.rearming(node)
+        return rearming and {
+            asker: states for asker, states in rearming.items() if asker is not node
+        }
 
     def rearming(self, node: RunNode) -> ByNode:
         """The nodes whose repeat edges re-armed this one, which may itself be among them."""
@@ -121,6 +124,15 @@ def retries_at(node: RunNode, count: int) -> Retries:
 
 def has_outcome(heads: Heads, node: RunNode) -> StateSet:
     return where(heads.recorded(node.key), lambda each: each not in (None, Outcome.PENDING))
+
+
+def by_node(paths: ByPath, nodes_by_path: Mapping[str, Sequence[RunNode]]) -> ByNode:
+    """Each node of these paths, with the states of any of its own."""
+    nodes: dict[RunNode, StateSet] = {}
+    for path, states in paths.items():
+        for node in nodes_by_path.get(path, ()) if states else ():
+            nodes[node] = nodes.get(node, NONE) | states
+    return nodes
 
 
 def below(graph: RunGraph, sources: ByNode) -> ByNode:

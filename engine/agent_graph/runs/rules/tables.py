@@ -14,6 +14,8 @@ from agent_graph_rulesets.steps import Admission
 
 Verdicts = Partition[Rule[Admission]]
 
+_ONLY_INTEGERS = frozenset([int])
+
 
 @cache
 def decider(table: type[DecisionTable[Any]]) -> Decider[Any]:
@@ -33,17 +35,28 @@ def split(
     within: StateSet = EVERY,
 ) -> Partition[Rule[Conclusion]]:
     """The states by the rule that fires. A term is a partition, or the set in which it is true."""
+    if _ONLY_INTEGERS.issuperset(map(type, terms)):
+        return {_fired_for_all(table, terms): within}
     if (reading := _only_reading(terms)) is not None:
         return {decider(table).decide(*reading): within}
     partitions = (term if isinstance(term, dict) else flag(term) for term in terms)  # type: ignore[arg-type]
     return decider(table).split(within, *partitions)
 
 
+@cache
+def _fired_for_all(
+    table: type[DecisionTable[Conclusion]], terms: tuple[int, ...]
+) -> Rule[Conclusion]:
+    """Runs are never held in bit masks, so a set that is an integer is `NONE` or `EVERY`."""
+    assert {NONE, EVERY}.issuperset(terms)
+    return fired(table, *map(bool, terms))
+
+
 def _only_reading(terms: tuple[Any, ...]) -> list[Hashable] | None:
     """The terms' values if each is the same in every state, as it is for one Run."""
     reading: list[Hashable] = []
     for term in terms:
-        if type(term) is int and term in (NONE, EVERY):
+        if type(term) is int:
             reading.append(term == EVERY)
         elif type(term) is dict and len(term) == 1:
             reading += term
@@ -56,7 +69,11 @@ def where_true(
     table: type[DecisionTable[bool]], *terms: StateSet | Partition[Any], within: StateSet = EVERY
 ) -> StateSet:
     """The states for which a table that concludes True or False concludes True."""
-    return within and where(split(table, *terms, within=within), lambda rule: rule.then)
+    states = NONE
+    for rule, part in split(table, *terms, within=within).items() if within else ():
+        if rule.then:
+            states |= part
+    return states
 
 
 def taken(verdicts: Verdicts) -> StateSet:

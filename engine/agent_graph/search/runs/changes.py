@@ -113,11 +113,11 @@ class Change:
                 yield outcome, outcome.by_cases((stale, None))
         if act and act.outcome:
             yield (outcome := space.outcomes[act.node.key]), outcome.becomes(act.outcome)
-        for node, counted in self.effects.attempts.items():
+        for node, counted in self.effects.attempts().items():
             if count := space.attempts.get(node):  # the count stops at the limit
                 goes_up = counted & ~space.spent(node)
                 yield count, if_then_else(goes_up, count.counts_up(), count.stays())
-        for node, changes in self.effects.retry_counts.items():
+        for node, changes in self.effects.retry_counts().items():
             if count := space.retry_counts.get(node):
                 otherwise = count.by_cases((changes.get(Count.CLEARED, NONE), 0))
                 goes_up = changes.get(Count.GOES_UP, NONE)

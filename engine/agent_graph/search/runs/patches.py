@@ -50,7 +50,7 @@ class Patch:
             given=self._by_named_path(given),
             withdrawn=self._by_named_path({f: s & ~given[f] for f, s in self._altered.items()}),
             unlike_last=self._by_named_path(self._unlike_last),
-            repeated=self._by_named_path({fact: self._repeats(fact) for fact in self._named}),
+            repeated=lambda: self._by_named_path({f: self._repeats(f) for f in self._named}),
         )
 
     def reading(self, fact: Fact) -> Reading:

@@ -186,6 +186,8 @@ def schema(**words: str) -> str:
 
 def storable(text: str) -> str:
     """Text for a column. No database takes both NUL and lone surrogates, so they are spelt out."""
+    if text.isprintable():
+        return text
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
 
 

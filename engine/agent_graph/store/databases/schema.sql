@@ -44,13 +44,13 @@ CREATE INDEX runs_finished ON runs (finished_at) WHERE finished_at IS NOT NULL;
 CREATE INDEX runs_waiting ON runs (waiting_since, number) WHERE waiting_since IS NOT NULL;
 CREATE INDEX runs_waking ON runs (wake_at, number) WHERE wake_at IS NOT NULL;
 
--- The key refuses a second event with the same number.
+-- The key refuses a second event with the same number. The rows are too large to be clustered by it.
 CREATE TABLE events (
     run BIGINT NOT NULL,
     sequence BIGINT NOT NULL,
     body TEXT NOT NULL, -- JSON, as in a Run's file
     PRIMARY KEY (run, sequence)
-) {clustered};
+);
 
 -- What a Run has taken before, such as a request id, by a digest of its name.
 CREATE TABLE receipts (

@@ -22,6 +22,8 @@ from agent_graph.store.databases.database import (
 )
 
 _NO_STORE = sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR
+# 1970 began on the Julian day 2440587.5.
+_NOW = "CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER)"
 
 
 class Sqlite(Database):
@@ -105,31 +107,33 @@ class _Connection:
             check_same_thread=False,
             uri=True,
         )
+        self._execute = self._sqlite.cursor().execute
         try:
-            self._sqlite.create_function("now_ms", 0, lambda: time.time_ns() // 1_000_000)
-            self._sqlite.execute("PRAGMA synchronous = FULL")
+            self._execute("PRAGMA synchronous = FULL")
+            # The log grows to 4 MB between checkpoints, as it does with pages of the usual size.
+            self._execute("PRAGMA wal_autocheckpoint = 2000")
             # On macOS, a plain fsync stops at the drive's cache.
-            self._sqlite.execute("PRAGMA fullfsync = ON")
+            self._execute("PRAGMA fullfsync = ON")
         except BaseException:
             self.close()
             raise
 
     def query(self, sql: str, /, *values: Any) -> list[Values]:
-        return self._sqlite.execute(_in_dialect(sql), values).fetchall()
+        return self._execute(_in_dialect(sql), values).fetchall()
 
     def insert_run(self, sql: str, values: Values) -> int | None:
-        cursor = self._sqlite.execute(sql, values)
+        cursor = self._execute(sql, values)
         return cursor.lastrowid if cursor.rowcount else None
 
     def write(self, statements: Sequence[Statement]) -> None:
         for sql, values in statements:
-            self._sqlite.execute(sql, values)
+            self._execute(sql, values)
 
     def begin(self) -> None:
-        self._sqlite.execute("BEGIN IMMEDIATE")
+        self._execute("BEGIN IMMEDIATE")
 
     def commit(self) -> None:
-        self._sqlite.commit()
+        self._execute("COMMIT")  # the method of that name would parse it each time
 
     def rollback(self) -> None:
         self._sqlite.rollback()
@@ -140,7 +144,7 @@ class _Connection:
 
 @lru_cache(maxsize=256)
 def _in_dialect(sql: str) -> str:
-    return sql.format(now="now_ms()", lock="", lock_or_skip="")
+    return sql.format(now=_NOW, lock="", lock_or_skip="")
 
 
 def _use_write_ahead_log(connection: _Connection) -> None:

@@ -8,13 +8,16 @@ from typing import Any
 
 from agent_graph.core import limits
 from agent_graph.core.errors import AgentGraphError
-from agent_graph.core.serialisation import Json
+from agent_graph.core.serialisation import Json, without_empty
 from agent_graph.formats.files.json_text import check_nesting, compact_json
 from agent_graph.records.state import State
 from agent_graph.runs.codec import WrittenEvent, graph_text_in, with_graph_text
 from agent_graph.runs.events import Claimed
 from agent_graph.runs.head import Head, Lease, Standing
 from agent_graph.store.databases.database import Reader
+
+Records = Mapping[str, Mapping[str, Json]]
+"""Outcomes as a file holds them."""
 
 _SETS = "outdated", "interrupted", "seen_first"
 
@@ -57,14 +60,21 @@ class GraphTexts:
         return with_graph_text(written, self.get(reader, digest)) if digest else written
 
 
-def event_body(written: WrittenEvent) -> str:
-    text = graph_text_in(written)
-    return exportable_text(with_graph_text(written, text_digest(text)) if text else written, 2)
+def state_text(state: State, outcomes: Records) -> str:
+    written = {"facts": state.facts, "outcomes": outcomes, "authorities": state.authorities}
+    return exportable_text(written, 0)
+
+
+def state_from(text: str) -> tuple[State, Records]:
+    written = json.loads(text)
+    outcomes = {key: record["outcome"] for key, record in written["outcomes"].items()}
+    return State(written["facts"], outcomes, written["authorities"] or ()), written["outcomes"]
 
 
 def head_to_json(head: Head) -> dict[str, Json]:
     """Without its state, and without what is empty."""
-    written = {name: value for name, value in vars(head).items() if value and name != "state"}
+    written = without_empty(vars(head))
+    del written["state"]
     written["graphs"] = {version: text_digest(text) for version, text in head.graphs.items()}
     written["standing"] = {key: [*each] for key, each in head.standing.items()}
     if head.leases:
@@ -72,7 +82,9 @@ def head_to_json(head: Head) -> dict[str, Json]:
         written["leases"] = {
             key: _given(each) | {"claim": _given(each.claim)} for key, each in leases
         }
-    return written | {name: sorted(written[name]) for name in _SETS if name in written}
+    for name in written.keys() & _SETS:
+        written[name] = sorted(written[name])
+    return written
 
 
 def head_from_json(written: Mapping[str, Json], state: State, texts: Mapping[str, str]) -> Head:

@@ -1,7 +1,7 @@
 """Finding Runs in the tables, and changing one at a time."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from agent_graph.api.graph import Graph
@@ -12,6 +12,7 @@ from agent_graph.runs.codec import WrittenEvent, with_bundle
 from agent_graph.store.databases.database import Connection, Database, Reader, Values, storable
 from agent_graph.store.keeping.encoding import GraphTexts
 from agent_graph.store.keeping.locked import LockedRun
+from agent_graph.store.keeping.recent import RecentRuns
 from agent_graph.store.keeping.rows import COLUMNS, KeptRun, Row
 from agent_graph.store.keeping.times import time_at
 from agent_graph.store.keeping.versions import Versions
@@ -20,6 +21,7 @@ Answer = TypeVar("Answer")
 
 _PAGE = 200  # Runs that are read at once
 _EVENTS_PAGE = 5_000
+_LOCK_RUN = f"SELECT {COLUMNS}, {{now}} FROM runs WHERE id = ? {{lock}}"
 
 
 class StartAgainError(Exception):
@@ -34,16 +36,17 @@ class Keeper:
         self.database = database
         self.versions = Versions(database)
         self.texts = GraphTexts()
+        self.recent = RecentRuns()
+        self._graphs: dict[tuple[str, str, str], Graph] = {}  # by version, id and entry
 
     def change(self, id: str, work: Callable[[LockedRun], Answer]) -> Answer:
         """Do the work on the Run under its lock, and write what it took, unless the work raises."""
 
         def in_transaction(connection: Connection) -> Answer:
-            sql = f"SELECT {COLUMNS}, {{now}} FROM runs WHERE id = ? {{lock}}"
-            if not (found := connection.query(sql, storable(id))):
+            if not (found := connection.query(_LOCK_RUN, storable(id))):
                 raise self.missing(id)
             answer = work(run := self.locked(connection, found[0]))
-            run.write(connection)
+            self.write(connection, run)
             return answer
 
         return self.transact(in_transaction)
@@ -57,14 +60,22 @@ class Keeper:
 
     def locked(self, connection: Connection, found: Values) -> LockedRun:
         """The Run that `COLUMNS` and then the time were selected of, with its lock."""
-        row = Row(*found[:-1])
+        row = Row._make(found[:-1])
         # Loading is slow, so the lock is given up for it.
-        if row.bundle not in self.versions.loaded:
-            raise StartAgainError(lambda: self.graph_of(row))
-        return LockedRun(connection, row, self.graph_of(row), time_at(found[-1]), self.texts)
+        if not (graph := self._graphs.get((row.bundle, row.graph, row.entry))):
+            raise StartAgainError(partial(self.graph_of, row))
+        run = self.recent.find(row) or KeptRun.of(row, connection, self.texts)
+        return LockedRun(connection, row, run, graph, time_at(found[-1]))
+
+    def write(self, connection: Connection, run: LockedRun) -> None:
+        """The Run must take nothing after this."""
+        if run.write(connection):
+            self.recent.add(run.row, run.run)
 
     def graph_of(self, row: Row) -> Graph:
-        return self.versions.provider(row.bundle).graph(row.graph, row.entry)
+        graph = self.versions.provider(row.bundle).graph(row.graph, row.entry)
+        self._graphs[row.bundle, row.graph, row.entry] = graph
+        return graph
 
     def row(self, id: str) -> Row:
         if not (

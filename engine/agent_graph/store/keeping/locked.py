@@ -10,27 +10,29 @@ from agent_graph.formats.files.json_text import compact_json
 from agent_graph.runs import codec
 from agent_graph.runs.commands import Command, Sender
 from agent_graph.runs.deciding.decide import decide
-from agent_graph.runs.deciding.draft import Ruling
+from agent_graph.runs.deciding.draft import OneState, Ruling
 from agent_graph.runs.events import Event, Renewed
+from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.head import Head
 from agent_graph.runs.log import records_after, with_undo
 from agent_graph.store.databases.database import Connection, Reader
 from agent_graph.store.keeping import rows
-from agent_graph.store.keeping.encoding import GraphTexts, receipt_name
+from agent_graph.store.keeping.encoding import receipt_name
 from agent_graph.store.keeping.rows import KeptRun, Row, Writes
 
 
 class LockedRun:
-    """`graph` is of the Run's own version, and `now` the time of whatever it takes."""
+    """`graph` is of the Run's own version, and `now` the time of whatever it takes.
 
-    def __init__(
-        self, reader: Reader, row: Row, graph: Graph, now: datetime, texts: GraphTexts
-    ) -> None:
+    `row` is as it was read or, once the Run has been written, as it was written.
+    """
+
+    def __init__(self, reader: Reader, row: Row, run: KeptRun, graph: Graph, now: datetime) -> None:
         self.reader = reader
         self._writes = Writes()
         self._renewals: dict[int, Event] = {}  # by claim
         self.row = row
-        self.run = KeptRun.of(row, reader, texts)
+        self.run = run.copy()
         self.graph = graph
         self.now = now
         self.new_events: list[Event] = []
@@ -57,7 +59,9 @@ class LockedRun:
         return codec.decoded(json.loads(found[0][0])) if found else None
 
     def ruling_on(self, command: Command, sender: Sender = Sender()) -> Ruling:
-        return decide(self.head, self, program_of(self.graph), command, sender, self.now)
+        run = self.run
+        program = program_of(self.graph)
+        return decide(run.head, self, program, command, sender, self.now, view=run.view)
 
     def take(self, command: Command, sender: Sender = Sender()) -> Ruling:
         ruling = self.ruling_on(command, sender)
@@ -77,8 +81,8 @@ class LockedRun:
             before = state
             if change is not ruling.changes[-1]:  # the last is settled when the Run is written
                 is_cancelled = rows.is_cancelled_after(event, is_cancelled)
-                decision = program_of(self.graph).decide(state)
-                rows.settle(run, decision, event.at, is_cancelled=is_cancelled)
+                between = OneState(RunGraph.of(program_of(self.graph)), run.head.entry, state)
+                rows.settle(run.waits, between.prospects, event.at, is_cancelled=is_cancelled)
         run.head = ruling.head
         return ruling
 
@@ -87,14 +91,17 @@ class LockedRun:
         self.graph = graph
         self.run = replace(self.run, bundle=version)
 
-    def write(self, connection: Connection) -> None:
+    def write(self, connection: Connection) -> bool:
+        """False if it has taken nothing."""
         if not (self.new_events or self._renewals):
-            return
+            return False
         number = self.row.number
-        row = rows.row_of(self.run, program_of(self.graph), number)
-        rows.update(connection, self.row, row, self._writes)
+        old_row, old_places = self.row, self.run.places
+        self.row = rows.row_of(self.run, program_of(self.graph), number)
+        rows.update(connection, (old_row, self.row), (old_places, self.run.places), self._writes)
         for claim, renewal in self._renewals.items():
             where = "WHERE run = ? AND sequence = ?"
             ((body,),) = connection.query(f"SELECT body FROM events {where}", number, claim)
             body = compact_json(codec.renewed(json.loads(body), renewal))
             connection.query(f"UPDATE events SET body = ? {where}", body, number, claim)
+        return True

@@ -1,14 +1,14 @@
 """Where a Run stands, in the form that the queue and the lists look up."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from agent_graph.evaluator.agent_graphs.dead_ends import dead_ends
 from agent_graph.evaluator.agent_graphs.program import AgentGraphProgram
 from agent_graph.evaluator.agent_graphs.reader import SingleState
-from agent_graph.evaluator.program import Candidate, Decision
+from agent_graph.evaluator.program import Candidate
+from agent_graph.runs.deciding.draft import OneHead
 from agent_graph.runs.deciding.timers import deadlines_of
-from agent_graph.runs.graph import RunGraph
-from agent_graph.runs.head import Head
 from agent_graph.store.databases.database import storable
 from agent_graph.store.keeping.times import milliseconds
 from agent_graph.store.keeping.waits import Waits
@@ -28,35 +28,35 @@ class Place(NamedTuple):
     deadline: int | None = None
 
 
-def places_of(
-    program: AgentGraphProgram, head: Head, decision: Decision, waits: Waits
-) -> dict[str, Place]:
+Places = Mapping[str, Place]
+"""By state key."""
+
+
+def places_of(program: AgentGraphProgram, run: OneHead, waits: Waits) -> Places:
+    head = run.head
     if head.is_cancelled:
         return {}
-    if decision.status is Status.BLOCKED:
-        ends = dead_ends(program.run(SingleState(head.state)))
-        return {end.node: Place(STUCK) for end in ends}
+    if Status.BLOCKED in run.prospects.status:
+        return {end.node: Place(STUCK) for end in dead_ends(run.flow(SingleState(head.state)))}
     leases = head.open_leases
-    deadlines = deadlines_of(head, RunGraph.of(program))
-
-    def place_of(candidate: Candidate) -> Place:
+    deadlines = deadlines_of(head, run.graph) if head.deadlines_from else {}
+    places = {}
+    for candidate, _ in run.prospects.offers:
         key = candidate.key
         since = waits.offered[key]
         ready_at = None
         if candidate.availability is Availability.IMMEDIATE and key not in leases:
-            ready_at = (
-                max(since, milliseconds(head.not_before[key])) if key in head.not_before else since
-            )
-        return Place(
-            candidate.availability.value,
+            backoff_end = head.not_before.get(key)
+            ready_at = max(since, milliseconds(backoff_end)) if backoff_end else since
+        places[key] = Place(
+            str(candidate.availability),
             handler_of(program, candidate),
             ready_at,
             since,
             leases[key].holder if key in leases else None,
             milliseconds(deadlines[key]) if key in deadlines else None,
         )
-
-    return {candidate.key: place_of(candidate) for candidate in decision.candidates}
+    return places
 
 
 def handler_of(program: AgentGraphProgram, candidate: Candidate) -> str | None:

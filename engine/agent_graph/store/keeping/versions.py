@@ -60,20 +60,20 @@ class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._loading = threading.Lock()
-        self.loaded: dict[str, Provider] = {}
+        self._loaded: dict[str, Provider] = {}
 
     def provider(self, version: str) -> Provider:
-        """It reads the store, so it must not be called in a transaction unless it is `loaded`."""
-        if version not in self.loaded:
+        """It may read the store, so it must not be called in a transaction."""
+        if version not in self._loaded:
             with self._loading:
-                self.loaded[version] = self.loaded.get(version) or self._load(version)
-        return self.loaded[version]
+                self._loaded[version] = self._loaded.get(version) or self._load(version)
+        return self._loaded[version]
 
     def has(self, version: str) -> bool:
         """False also if there is no store yet."""
         sql = "SELECT 1 FROM bundle_files WHERE bundle = ? AND path = ?"
         try:
-            return version in self.loaded or bool(self._database.query(sql, version, MANIFEST))
+            return version in self._loaded or bool(self._database.query(sql, version, MANIFEST))
         except AgentGraphError as error:
             if error.code != "store-missing":
                 raise

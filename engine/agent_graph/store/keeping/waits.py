@@ -42,6 +42,9 @@ class Waits:
     freed: dict[str, int] = field(default_factory=dict)  # its latest claim ended with no step
     finished_at: int | None = None
 
+    def copy(self) -> "Waits":
+        return Waits(self.offered.copy(), self.claimed.copy(), self.freed.copy(), self.finished_at)
+
     def note(self, event: Event, at: int) -> dict[str, Tally]:
         tallies = self._tallies(event, at)
         for key in event.aftermath.laps:
@@ -51,7 +54,8 @@ class Waits:
     def settle(self, offered: Collection[str], at: int, *, is_finished: bool) -> None:
         """Note where the Run stands after a change."""
         self.offered = {key: self.offered.get(key, at) for key in offered}
-        self.freed = {key: time for key, time in self.freed.items() if key in offered}
+        if self.freed:
+            self.freed = {key: time for key, time in self.freed.items() if key in offered}
         self.finished_at = (self.finished_at or at) if is_finished else None
 
     def _tallies(self, event: Event, at: int) -> dict[str, Tally]:
