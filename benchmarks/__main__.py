@@ -42,6 +42,7 @@ PARTS = {
     "durable-steps": store.durable_steps,
     "long-runs": store.long_runs,
     "many-runs": store.many_runs,
+    "barred-offers": store.barred_offers,
     "store-workers": store.workers,
     "service": service.steps,
     "waiting-workers": service.waiting_workers,

@@ -188,6 +188,30 @@ def many_runs(bench):
                 )
 
 
+def barred_offers(bench):
+    """A worker asks for work while every offer is one that `notBy` keeps it from."""
+    folder = bench.scratch / "barred"
+    folder.mkdir()
+    manifest = providers.write_chain(folder, 2)
+    policy = {"schema": "agent-graph.policy.v1", "nodes": {"main/n1": {"notBy": ["main/n0"]}}}
+    manifest.with_name("provider.policy.yaml").write_text(json.dumps(policy))
+    graph = agent_graph.load(manifest).graph("main")
+    runs = 5000
+    with databases(bench) as both:
+        for database, new_store in both:
+            with agent_graph.Store(new_store()) as store:
+                for _ in range(runs):
+                    run = store.run(store.start(graph).id)
+                    run.step("main/n0", "completed", patch=evidence_of("main/n0"), by="author")
+                first, *later = all_times(lambda store=store: store.claim(by="author"), rounds=50)[
+                    0
+                ]
+            yield Row(
+                f"{database}: a claim past {runs:,} barred offers",
+                f"{1000 * statistics.median(later):.1f} ms, and {first:.1f} s the first time",
+            )
+
+
 def _ratio(work, small, large, aim):
     low, high = statistics.median(small), statistics.median(large)
     return Row(work, f"{1000 * high:.2f} ms, over {1000 * low:.2f}", f"{high / low:.2f}", aim)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agent_graph import TickReport
-from tests.support.providers import lanes, refused
+from tests.support.providers import action, edge, gate, graph, lanes, refused, terminal
 from tests.support.stores import at, ids, release, sql, to_deploy, to_review
 
 
@@ -120,6 +120,45 @@ def test_a_worker_is_not_given_what_it_may_not_complete(store, provider):
     assert store.claim(by="author").id == "another's"
     assert store.claim(by="author") is None
     assert store.claim(by="colleague").id == "own"
+
+
+def test_offers_that_a_worker_may_not_take_are_put_to_the_rules_only_once(
+    store, provider, monkeypatch
+):
+    main = release(provider, deploy={"notBy": ["main/write", "main/review"]}).graph("main")
+    for number in range(5):
+        to_review(store, main, str(number), by="author", now=at(number))
+        store.run(str(number)).step("main/review", "completed", by="100%", now=at(number))
+    assert store.claim(by="author") is store.claim(by="100%") is None
+
+    with monkeypatch.context() as patched:
+        patched.setattr(store._keeper, "locked", None)  # so that to look at a Run fails
+        for worker in ("author", "100%"):
+            for wanted in ({}, {"nodes": ["main/deploy"]}, {"handlers": ["do.external"]}):
+                assert store.claim(by=worker, **wanted) is None
+    assert store.claim(by="AUTHOR") is None
+    assert [store.claim(by=name).id for name in ("%", "1001", "_uthor")] == ["0", "1", "2"]
+
+
+def test_a_worker_that_was_barred_gets_the_run_s_other_work(store, provider):
+    policy = {"schema": "agent-graph.policy.v1", "nodes": {"main/audit": {"notBy": ["main/write"]}}}
+    nodes = [action("write"), action("audit"), gate("review"), action("pack"), terminal()]
+    ways = [("write", "audit"), ("write", "review"), ("review", "pack"), ("pack", "done")]
+    edges = [edge(*ends) for ends in [*ways, ("audit", "done")]]
+    main = provider(graph(nodes, edges), files={"provider.policy.yaml": policy}).graph("main")
+    run = store.run(store.start(main).id)
+    run.step("main/write", "completed", by="author")
+    assert store.claim(by="author") is None
+    run.step("main/review", "completed", by="reviewer")
+    assert store.claim(by="author").claim.node == "main/pack"
+
+
+def test_a_migration_that_lifts_not_by_frees_the_offer(store, provider):
+    main = release(provider, deploy={"notBy": ["main/write"]}).graph("main")
+    to_deploy(store, main, "own", by="author")
+    assert store.claim(by="author") is None
+    assert store.migrate(release(provider)).moved == 1
+    assert store.claim(by="author").id == "own"
 
 
 def test_a_cancelled_run_offers_nothing(store, main):

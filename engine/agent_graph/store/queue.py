@@ -15,28 +15,31 @@ from agent_graph.store.databases.database import Connection, Database, Statement
 from agent_graph.store.keeping.encoding import receipt_name
 from agent_graph.store.keeping.keeper import Keeper, StartAgainError, pass_over
 from agent_graph.store.keeping.locked import LockedRun
+from agent_graph.store.keeping.place_rows import bar, not_barred
 from agent_graph.store.keeping.places import Place
 from agent_graph.store.keeping.rows import COLUMNS
 from agent_graph.store.lanes import FIRST, NEVER, Lane, Position, merged, one_of
 
 POLL_SECONDS = 0.1
-_QUEUE = Lane("places", "ready_at", "run")
 
 
 class Wanted(NamedTuple):
     """The work that a worker can do. An empty list rules out nothing."""
 
+    worker: str
     handlers: Sequence[str]
     nodes: Sequence[str]
 
     def offers(self, after: Position, most: int, until: int = NEVER) -> Statement:
         """The query for the `time` and the `run` of the oldest."""
+        filters = [not_barred(self.worker)]
         if self.nodes:
-            handled = one_of("handler", self.handlers)
-            lanes = [_QUEUE._replace(key={"node": key}, filters=handled) for key in self.nodes]
+            keys = [{"node": key} for key in self.nodes]
+            filters += one_of("handler", self.handlers)
         else:
-            lanes = [_QUEUE._replace(key={"handler": each}) for each in self.handlers]
-        return merged(lanes or [_QUEUE], after, most, until)
+            keys = [{"handler": each} for each in self.handlers] or [{}]
+        lanes = [Lane("places", "ready_at", "run", key, filters) for key in keys]
+        return merged(lanes, after, most, until)
 
     def among(self, run: LockedRun) -> dict[str, Place]:
         return {
@@ -177,7 +180,18 @@ class _Search:
         self._keeper.write(connection, run)
         if lease and self._request:
             self._note_request(connection, run.row.number)
+        if not (lease or run.new_events):
+            barred = (key for key in self._wanted.among(run) if self._is_barred(run, key))
+            connection.write([bar(run.row.key, key, command.holder) for key in barred])
         return run, lease
+
+    def _is_barred(self, run: LockedRun, key: str) -> bool:
+        """Such offers may pile up, so the queue notes them, and this worker is spared them."""
+        try:
+            run.ruling_on(self._command._replace(node=key))
+        except AgentGraphError as error:
+            return error.code == "same-person"
+        return False
 
     def _next(self, connection: Connection) -> Values | None:
         """The Run with the oldest offer that is not locked or, if all are, with the oldest."""

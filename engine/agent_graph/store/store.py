@@ -157,7 +157,9 @@ class Store:
         sending = Sending(by=by, request_id=request_id)
         command = arguments.claim(None, lease, sending)
         options.within(0, durations.LONGEST, wait=wait)
-        wanted = queue.Wanted(options.choices(handlers=handlers), options.choices(nodes=nodes))
+        wanted = queue.Wanted(
+            command.holder, options.choices(handlers=handlers), options.choices(nodes=nodes)
+        )
         return queue.claim(
             self._keeper, command, arguments.sender_and_time(sending)[0], wanted, wait
         )

@@ -40,7 +40,8 @@ CREATE TABLE stored.places (
     run bigint NOT NULL,
     kind text NOT NULL,
     handler text,
-    ready_at bigint
+    ready_at bigint,
+    barred text DEFAULT ''::text NOT NULL
 );
 CREATE TABLE stored.receipts (
     run bigint NOT NULL,
@@ -125,10 +126,10 @@ INSERT INTO stored.events VALUES (6, 2, '{"sequence":2,"at":"2020-01-01T00:00:51
 INSERT INTO stored.events VALUES (6, 3, '{"sequence":3,"at":"2020-01-01T00:00:52.000Z","type":"run.migrated","detail":{"graph":{"version":"sha256:b1eb665433e548a0199ad416ee79958074fe3713a285c78480a4f5489493135a","text":"b1eb665433e548a0199ad416ee79958074fe3713a285c78480a4f5489493135a"},"deadlinesFrom":{"main/review":null},"history":{"digest":"d21f6a98ee2a750d"}}}');
 INSERT INTO stored.graph_texts VALUES ('ac8c602a7a4e8f6e52ce31041d935985dfe470e340a04b440da5d61e2ea07811', '"{\"graphs\":[{\"schema\":\"agent-graph.graph.v1\",\"id\":\"main\",\"entrypoints\":{\"default\":\"write\"},\"nodes\":[{\"id\":\"write\",\"kind\":\"action\",\"reasonCode\":\"route.write\",\"action\":\"write.json\",\"satisfiedBy\":[{\"path\":\"sha\",\"exists\":true}]},{\"id\":\"review\",\"kind\":\"gate\",\"reasonCode\":\"route.review\",\"gate\":{\"id\":\"review\",\"prompt\":\"Go on?\"}},{\"id\":\"deploy\",\"kind\":\"action\",\"reasonCode\":\"route.deploy\",\"action\":\"external.json\"},{\"id\":\"done\",\"kind\":\"terminal\",\"terminalOutcome\":\"completed\"}],\"edges\":[{\"from\":\"write\",\"to\":\"review\"},{\"from\":\"review\",\"to\":\"deploy\"},{\"from\":\"deploy\",\"to\":\"done\"},{\"from\":\"review\",\"to\":\"write\",\"outcomes\":[\"failed\"],\"kind\":\"repeat\"}]}],\"policy\":{\"main/review\":{\"keep\":false,\"evidenceMayChange\":false,\"deadline\":259200.0,\"notBy\":[\"main/write\"]},\"main/write\":{\"keep\":false,\"evidenceMayChange\":false,\"retries\":2,\"backoff\":30.0}},\"external\":[\"external.json\"]}"');
 INSERT INTO stored.graph_texts VALUES ('b1eb665433e548a0199ad416ee79958074fe3713a285c78480a4f5489493135a', '"{\"graphs\":[{\"schema\":\"agent-graph.graph.v1\",\"id\":\"main\",\"entrypoints\":{\"default\":\"write\"},\"nodes\":[{\"id\":\"write\",\"kind\":\"action\",\"reasonCode\":\"route.write\",\"action\":\"write.json\",\"satisfiedBy\":[{\"path\":\"sha\",\"exists\":true}]},{\"id\":\"lint\",\"kind\":\"action\",\"reasonCode\":\"route.lint\",\"action\":\"write.json\"},{\"id\":\"review\",\"kind\":\"gate\",\"reasonCode\":\"route.review\",\"gate\":{\"id\":\"review\",\"prompt\":\"Go on?\"}},{\"id\":\"deploy\",\"kind\":\"action\",\"reasonCode\":\"route.deploy\",\"action\":\"external.json\"},{\"id\":\"done\",\"kind\":\"terminal\",\"terminalOutcome\":\"completed\"}],\"edges\":[{\"from\":\"write\",\"to\":\"lint\"},{\"from\":\"lint\",\"to\":\"review\"},{\"from\":\"review\",\"to\":\"deploy\"},{\"from\":\"deploy\",\"to\":\"done\"},{\"from\":\"review\",\"to\":\"write\",\"outcomes\":[\"failed\"],\"kind\":\"repeat\"}]}],\"policy\":{\"main/review\":{\"keep\":false,\"evidenceMayChange\":false,\"deadline\":259200.0,\"notBy\":[\"main/write\"]},\"main/write\":{\"keep\":false,\"evidenceMayChange\":false,\"retries\":2,\"backoff\":30.0}},\"external\":[\"external.json\"]}"');
-INSERT INTO stored.places VALUES ('main/write', 1577836800000, 1, 'immediate', 'do.write', 1577836831000);
-INSERT INTO stored.places VALUES ('main/review', 1577836810000, 2, 'requires-user', NULL, NULL);
-INSERT INTO stored.places VALUES ('main/deploy', 1577836820000, 3, 'immediate', 'do.external', NULL);
-INSERT INTO stored.places VALUES ('main/lint', 1577836850000, 6, 'immediate', 'do.write', 1577836852000);
+INSERT INTO stored.places VALUES ('main/write', 1577836800000, 1, 'immediate', 'do.write', 1577836831000, '');
+INSERT INTO stored.places VALUES ('main/review', 1577836810000, 2, 'requires-user', NULL, NULL, '');
+INSERT INTO stored.places VALUES ('main/deploy', 1577836820000, 3, 'immediate', 'do.external', NULL, '');
+INSERT INTO stored.places VALUES ('main/lint', 1577836850000, 6, 'immediate', 'do.write', 1577836852000, '');
 INSERT INTO stored.receipts VALUES (1, '\x65e96c99be6c998acfb6e96c7e7be93c', 1);
 INSERT INTO stored.receipts VALUES (2, '\x6b5c085b9827e3e8c5d7771d842e61ea', 1);
 INSERT INTO stored.receipts VALUES (2, '\xe60362126e030730add61e4843c8138c', 2);
@@ -197,9 +198,9 @@ ALTER TABLE ONLY stored.tokens
 ALTER TABLE ONLY stored.tokens
     ADD CONSTRAINT tokens_pkey PRIMARY KEY (name);
 CREATE INDEX claim_requests_by_run ON stored.claim_requests USING btree (run);
-CREATE INDEX queue ON stored.places USING btree (ready_at, run) WHERE (ready_at IS NOT NULL);
-CREATE INDEX queue_by_handler ON stored.places USING btree (handler, ready_at, run) WHERE ((ready_at IS NOT NULL) AND (handler IS NOT NULL));
-CREATE INDEX queue_by_node ON stored.places USING btree (node, ready_at, run) WHERE (ready_at IS NOT NULL);
+CREATE INDEX queue ON stored.places USING btree (ready_at, run, barred) WHERE (ready_at IS NOT NULL);
+CREATE INDEX queue_by_handler ON stored.places USING btree (handler, ready_at, run, barred) WHERE ((ready_at IS NOT NULL) AND (handler IS NOT NULL));
+CREATE INDEX queue_by_node ON stored.places USING btree (node, ready_at, run, barred) WHERE (ready_at IS NOT NULL);
 CREATE INDEX runs_by_age ON stored.runs USING btree (created_at, number);
 CREATE INDEX runs_by_graph ON stored.runs USING btree (provider, graph, status, number);
 CREATE INDEX runs_by_status ON stored.runs USING btree (status, created_at, number);

@@ -72,11 +72,12 @@ CREATE TABLE places (
     kind TEXT NOT NULL, -- immediate, requires-user or stuck
     handler TEXT,
     ready_at BIGINT, -- from then a worker may claim it
+    barred TEXT NOT NULL DEFAULT '', -- digests of the workers whom notBy has kept from it so far
     PRIMARY KEY (node, created_at, run)
 ) {clustered};
-CREATE INDEX queue ON places (ready_at, run) WHERE ready_at IS NOT NULL;
-CREATE INDEX queue_by_node ON places (node, ready_at, run) WHERE ready_at IS NOT NULL;
-CREATE INDEX queue_by_handler ON places (handler, ready_at, run)
+CREATE INDEX queue ON places (ready_at, run, barred) WHERE ready_at IS NOT NULL;
+CREATE INDEX queue_by_node ON places (node, ready_at, run, barred) WHERE ready_at IS NOT NULL;
+CREATE INDEX queue_by_handler ON places (handler, ready_at, run, barred)
     WHERE ready_at IS NOT NULL AND handler IS NOT NULL;
 
 -- What each event adds to a node's statistics.

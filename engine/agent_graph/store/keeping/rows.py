@@ -29,7 +29,7 @@ from agent_graph.store.databases.database import (
     marks,
     storable,
 )
-from agent_graph.store.keeping import encoding
+from agent_graph.store.keeping import encoding, place_rows
 from agent_graph.store.keeping.encoding import GraphTexts
 from agent_graph.store.keeping.places import Place, Places, places_of
 from agent_graph.store.keeping.times import milliseconds
@@ -58,6 +58,10 @@ class Row(NamedTuple):
     places: str
     state: str
     head: str
+
+    @property
+    def key(self) -> place_rows.RunKey:
+        return self.created_at, self.number
 
 
 COLUMNS = ", ".join(f"runs.{name}" for name in Row._fields)
@@ -142,10 +146,6 @@ class Writes:
 _ADD_EVENT = "INSERT INTO events VALUES (?, ?, ?)"
 _ADD_RECEIPT = "INSERT INTO receipts VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
 _ADD_TALLY = "INSERT INTO tallies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-_ADD_PLACE = "INSERT INTO places VALUES (?, ?, ?, ?, ?, ?)"
-_AT_PLACE = "WHERE node = ? AND created_at = ? AND run = ?"
-_SET_PLACE = f"UPDATE places SET kind = ?, handler = ?, ready_at = ? {_AT_PLACE}"
-_DROP_PLACE = f"DELETE FROM places {_AT_PLACE}"
 _ADD_RUN = (
     f"INSERT INTO runs ({', '.join(Row._fields[1:])}) VALUES ({marks(Row._fields[1:])})"
     " ON CONFLICT (id) DO NOTHING"
@@ -211,7 +211,7 @@ def insert(connection: Connection, row: Row, places: Places, writes: Writes) -> 
         return None
     row = Row(number, *row[1:])
     _add_graph_texts(connection, writes.graph_texts)
-    connection.write(writes.statements(number) + _of_places(row, {}, places))
+    connection.write(writes.statements(number) + place_rows.between(row.key, {}, places))
     return row
 
 
@@ -228,24 +228,14 @@ def update(
     if any(differs):
         statements.append((_setting(differs), (*compress(new, differs), new.number)))
     _add_graph_texts(connection, writes.graph_texts)
-    connection.write(statements + _of_places(new, *places))
+    statements += place_rows.between(new.key, *places, is_migrated=old.bundle != new.bundle)
+    connection.write(statements)
 
 
 @lru_cache(maxsize=256)
 def _setting(differs: tuple[bool, ...]) -> str:
     columns = compress(Row._fields, differs)
     return f"UPDATE runs SET {', '.join(f'{name} = ?' for name in columns)} WHERE number = ?"
-
-
-def _of_places(row: Row, old: Places, new: Places) -> list[Statement]:
-    run = row.created_at, row.number
-    statements: list[Statement] = [(_DROP_PLACE, (key, *run)) for key in old if key not in new]
-    for key, place in new.items():
-        if key not in old:
-            statements.append((_ADD_PLACE, (key, *run, *place[:3])))
-        elif place[:3] != old[key][:3]:
-            statements.append((_SET_PLACE, (*place[:3], key, *run)))
-    return statements
 
 
 def _add_graph_texts(connection: Connection, texts: Sequence[str]) -> None:
