@@ -78,7 +78,7 @@ def encoded(event: Event) -> WrittenEvent:
     what = event.what
     written: dict[str, Json] = {"sequence": event.sequence, "at": event.at, "type": type_of(what)}
     if node := getattr(what, "node", None):
-        written["node"] = node
+        written["node"] = str(node)
     if outcome := getattr(what, "outcome", None):
         written["outcome"] = str(outcome)
     detail = _fields_of(what) | _sender_of(event) | _fields_of(event.aftermath)

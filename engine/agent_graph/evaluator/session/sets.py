@@ -69,7 +69,7 @@ def grouped(parts: Iterable[tuple[Key, StateSet]]) -> dict[Key, StateSet]:
     return groups
 
 
-def merged(
+def union_by_key(
     first: Mapping[Key, StateSet], *others: Mapping[Key, StateSet]
 ) -> Mapping[Key, StateSet]:
     """The union of each key's sets."""

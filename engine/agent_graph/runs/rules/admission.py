@@ -7,8 +7,8 @@ from agent_graph.evaluator.session.sets import (
     StateSet,
     every_if,
     grouped,
-    merged,
     union,
+    union_by_key,
 )
 from agent_graph.runs.nodes import RunNode
 from agent_graph.runs.rules.effects import Act, Edit
@@ -82,7 +82,7 @@ def foreign_evidence(heads: Heads, edit: Edit, act: Act | None) -> ByPath:
     may_alter = act.node.own_paths.__contains__ if act else graph.is_observed
     return {
         path: states
-        for path, states in merged(edit.given, edit.withdrawn).items()
+        for path, states in union_by_key(edit.given, edit.withdrawn).items()
         if states and path in graph.nodes_by_evidence_path and not may_alter(path)
     }
 

@@ -10,8 +10,8 @@ from agent_graph.evaluator.session.sets import (
     StateSet,
     every_if,
     grouped,
-    merged,
     union,
+    union_by_key,
 )
 from agent_graph.runs.graph import RunGraph
 from agent_graph.runs.nodes import RunNode
@@ -84,10 +84,10 @@ class Effects:
         self.early = self.first_values and grouped(self._with_early_evidence())
         self.forgotten: ByPath = {}
         if self.stale or self.early:
-            renewed = merged(self.given, edit.repeated())
-            discounted = merged(self.stale, self.early)
+            renewed = union_by_key(self.given, edit.repeated())
+            discounted = union_by_key(self.stale, self.early)
             self.forgotten = evidence_to_set_aside(self.graph, discounted, renewed)
-        self.set_aside = merged(self.forgotten, self.contrary)
+        self.set_aside = union_by_key(self.forgotten, self.contrary)
 
     def attempts(self) -> ByNode:
         attempts = {}

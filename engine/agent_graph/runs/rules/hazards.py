@@ -2,7 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
-from agent_graph.evaluator.session.sets import NONE, StateSet, every_if, grouped, merged, union
+from agent_graph.evaluator.session.sets import (
+    NONE,
+    StateSet,
+    every_if,
+    grouped,
+    union,
+    union_by_key,
+)
 from agent_graph.runs.nodes import RunNode
 from agent_graph.runs.rules.effects import Effects
 from agent_graph.runs.rules.heads import (
@@ -33,7 +40,9 @@ class Hazards:
         self._stepped = effects.act.node if effects.act else None
         evidence = before.graph.nodes_by_evidence_path
         edit = effects.edit
-        self._altered = by_node(merged(edit.given, edit.withdrawn, effects.contrary), evidence)
+        self._altered = by_node(
+            union_by_key(edit.given, edit.withdrawn, effects.contrary), evidence
+        )
         self._withdrawn = grouped(self._with_evidence_withdrawn())
 
         # A step is taken only while the Run is under way, so it cannot reopen an ending.
