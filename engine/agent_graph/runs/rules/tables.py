@@ -35,25 +35,19 @@ def split(
     within: StateSet = EVERY,
 ) -> Partition[Rule[Conclusion]]:
     """The states by the rule that fires. A term is a partition, or the set in which it is true."""
-    if _ONLY_INTEGERS.issuperset(map(type, terms)):
-        return {_fired_for_all(table, terms): within}
     if (reading := _only_reading(terms)) is not None:
         return {decider(table).decide(*reading): within}
     partitions = (term if isinstance(term, dict) else flag(term) for term in terms)  # type: ignore[arg-type]
     return decider(table).split(within, *partitions)
 
 
-@cache
-def _fired_for_all(
-    table: type[DecisionTable[Conclusion]], terms: tuple[int, ...]
-) -> Rule[Conclusion]:
-    """Runs are never held in bit masks, so a set that is an integer is `NONE` or `EVERY`."""
-    assert {NONE, EVERY}.issuperset(terms)
-    return fired(table, *map(bool, terms))
-
-
 def _only_reading(terms: tuple[Any, ...]) -> list[Hashable] | None:
-    """The terms' values if each is the same in every state, as it is for one Run."""
+    """The terms' values if each is the same in every state, as it is for one Run.
+
+    Runs are never held in bit masks, so a set that is an integer is `NONE` or `EVERY`.
+    """
+    if _ONLY_INTEGERS.issuperset(map(type, terms)):
+        return list(map(bool, terms))
     reading: list[Hashable] = []
     for term in terms:
         if type(term) is int:
