@@ -87,15 +87,15 @@ class Arrivals:
             *identity, run.workspace, run.created_at, run.updated_at, run.outcomes, head_of(run)
         )
         graph = RunGraph.of(program)
-        states = (state for _, state in history_of(run).backwards())
-        prospects = [state and OneState(graph, run.entry, state).prospects for state in states]
+        history = history_of(run).backwards() if len(events) > 1 else ()
+        prospects = [state and OneState(graph, run.entry, state).prospects for _, state in history]
         writes = Writes()
         is_cancelled = False
         try:
             for event, written in zip(events, with_bundle(run.events, None), strict=True):
                 writes.add(kept, event, written)
                 is_cancelled = rows.is_cancelled_after(event, is_cancelled)
-                if after := prospects.pop():
+                if prospects and (after := prospects.pop()):
                     rows.settle(kept.waits, after, event.at, is_cancelled=is_cancelled)
             return Arrival(rows.row_of(kept, program), kept, writes)
         except (ValueError, OverflowError) as error:

@@ -80,7 +80,9 @@ class Proposal:
             if is_watched and path in self._last and fingerprint(value) != self._last[path]:
                 unlike_last[path] = EVERY
         repeated = partial(_mentioned, self.act.node.own_paths if self.act else (), patch, new)
-        return Edit(SingleState(State(new)), given, withdrawn, unlike_last, repeated)
+        return Edit(
+            SingleState(state_of_parts(new, {}, ())), given, withdrawn, unlike_last, repeated
+        )
 
     def _altered(self, old: Facts, new: Facts) -> Iterator[tuple[str, Json]]:
         """The named paths whose values differ, each with its new value."""

@@ -67,13 +67,8 @@ class Database(ABC):
 
         The work may be begun more than once.
         """
-
-        def begun(connection: Connection) -> Answer:
-            connection.begin()
-            return work(connection)
-
         with self._turn_to_write():
-            return self._using(begun, commits=True)
+            return self._using(work, commits=True)
 
     def create(self) -> None:
         """Make the store, unless it is there. Several processes may do so at once."""
@@ -96,7 +91,7 @@ class Database(ABC):
     def _using(self, work: Callable[[Connection], Answer], *, commits: bool) -> Answer:
         self._slots.get()
         try:
-            connection, answer = self._answering(work)
+            connection, answer = self._answering(work, begins=commits)
             try:
                 if commits:
                     connection.commit()
@@ -110,7 +105,9 @@ class Database(ABC):
         finally:
             self._slots.put(None)
 
-    def _answering(self, work: Callable[[Connection], Answer]) -> tuple[Connection, Answer]:
+    def _answering(
+        self, work: Callable[[Connection], Answer], *, begins: bool
+    ) -> tuple[Connection, Answer]:
         """An idle connection may have been cut, by a restart say. Then the next is tried."""
         while True:
             try:
@@ -118,6 +115,8 @@ class Database(ABC):
             except IndexError:
                 connection, was_idle = self._connect(), False
             try:
+                if begins:
+                    connection.begin()
                 return connection, work(connection)
             except BaseException as error:
                 is_cut = isinstance(error, self.DRIVER_ERROR) and connection.is_broken
