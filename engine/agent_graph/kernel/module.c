@@ -44,6 +44,18 @@ static PyObject *py_canonical(PyObject *Py_UNUSED(module), PyObject *args) {
     return result;
 }
 
+static PyObject *py_sha256(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *text;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(args, "y#", &text, &size)) return NULL;
+    CSha256 hash;
+    Byte digest[SHA256_DIGEST_SIZE];
+    Sha256_Init(&hash);
+    Sha256_Update(&hash, (const Byte *)text, (size_t)size);
+    Sha256_Final(&hash, digest);
+    return PyBytes_FromStringAndSize((const char *)digest, sizeof digest);
+}
+
 static PyObject *py_is_run(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *text;
     Py_ssize_t size;
@@ -75,17 +87,10 @@ static int start(PyObject *module) {
 
 #define FUNCTION(name) {#name, py_##name, METH_VARARGS, NULL}
 
-static PyMethodDef functions[] = {FUNCTION(trie),
-                                  FUNCTION(read),
-                                  FUNCTION(write),
-                                  FUNCTION(is_plain),
-                                  FUNCTION(canonical),
-                                  FUNCTION(table_row),
-                                  FUNCTION(is_run),
-                                  FUNCTION(csv_row),
-                                  FUNCTION(line_starts),
-                                  FUNCTION(object_lines),
-                                  {0}};
+static PyMethodDef functions[] = {FUNCTION(trie),        FUNCTION(read),         FUNCTION(write),
+                                  FUNCTION(is_plain),    FUNCTION(canonical),    FUNCTION(sha256),
+                                  FUNCTION(table_row),   FUNCTION(is_run),       FUNCTION(csv_row),
+                                  FUNCTION(line_starts), FUNCTION(object_lines), {0}};
 static PyModuleDef_Slot slots[] = {{Py_mod_exec, start}, {0}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "native", .m_methods = functions,
                                  .m_slots = slots};

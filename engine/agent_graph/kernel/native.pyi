@@ -83,6 +83,9 @@ def table_row(
 def canonical(text: bytes, collation: _Collation, deepest: int, /) -> bytes | None:
     """The canonical JSON of some JSON text, or None if it is not understood."""
 
+def sha256(text: bytes, /) -> bytes:
+    """For a short text, `hashlib` takes longer to set up than this takes in all."""
+
 def is_plain(value: object, deepest: int, word_type: type[str], /) -> bool:
     """Whether it is made only of JSON values of the built-in types, and of `word_type`."""
 

@@ -141,7 +141,7 @@ def digest_of_file(path: Path) -> str:
 
 
 def digest(value: Json) -> str:
-    return digest_of_bytes(canonical_json(value))
+    return "sha256:" + native.sha256(canonical_json(value)).hex()
 
 
 def check_revision(revision: str) -> None:
