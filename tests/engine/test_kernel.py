@@ -1,5 +1,6 @@
 """The kernel gives the Python path's bytes, and keeps ordinary data to itself."""
 
+import hashlib
 import io
 import json
 import logging
@@ -68,6 +69,12 @@ def canonical(text):
 
 def answers(graph, *lines, **options):
     return list(map(json.loads, batch_result(graph, "\n".join(lines).encode(), **options)[0]))
+
+
+def test_sha256_is_that_of_python_at_every_length_around_a_block():
+    text = random.Random(0).randbytes(100_000)
+    for size in (*range(200), len(text)):
+        assert native.sha256(text[:size]) == hashlib.sha256(text[:size]).digest()
 
 
 def test_canonical_json_is_that_of_python():

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Iterator
 from difflib import SequenceMatcher
 from hashlib import sha256
-from itertools import filterfalse, takewhile
+from itertools import takewhile
 
 from agent_graph.core.serialisation import Json
 from agent_graph.formats.files.json_text import json_bytes
@@ -37,8 +37,9 @@ def undo_list(old: Json, new: Json, path: _Path) -> Iterator[dict[str, Json]]:
     if old is new:
         return
     if isinstance(old, dict) and isinstance(new, dict):
-        for key in filterfalse(old.__contains__, new):
-            yield {"path": [*path, key]}
+        for key in new:
+            if key not in old:
+                yield {"path": [*path, key]}
         for key, value in old.items():
             if key not in new:
                 yield {"path": [*path, key], "value": value}

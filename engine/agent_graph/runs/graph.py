@@ -46,6 +46,7 @@ class RunGraph:
         self.nodes: dict[str, RunNode] = {}  # by state key, in the order written
         self._add_frame(graphs[0], None)
         self.limited = [node for node in self.nodes.values() if node.policy.attempts]
+        self.has_external = any(node.is_external for node in self.nodes.values())
         self.rearmable = [node for node in self.nodes.values() if node.repeats_in]
         self.timed = [node for node in self.nodes.values() if node.policy.deadline]
         self.signed = [node for node in self.nodes.values() if node.policy.not_by]

@@ -192,12 +192,10 @@ def records_after(records: Mapping[str, Json], event: Event, state: State) -> di
     """A file keeps each outcome with its time, and with the detail that the host gave."""
     if isinstance(event.what, Migrated):
         records = with_keys_renamed(records, event.what.renamed)
-    after = dict(records)
-    for key in records.keys() - state.outcomes.keys():
-        del after[key]
+    after = {key: record for key, record in records.items() if key in state.outcomes}
     if recorded := event.recorded:
         key, outcome = recorded
-        after[key] = {"outcome": outcome.value, "recordedAt": event.at}
+        after[key] = {"outcome": str(outcome), "recordedAt": event.at}
         if (detail := getattr(event.what, "detail", ABSENT)) is not ABSENT:
             after[key]["detail"] = detail
     return after

@@ -68,7 +68,7 @@ def of_sources(heads: Heads, edit: Edit, act: Act | None, by_agent: bool = False
     if act.outcome is Outcome.COMPLETED and act.node.checks:
         for check in act.node.checks:
             path = check.definition.path
-            if path in act.node.evidence and not heads.graph.is_observed(path):
+            if not heads.graph.is_observed(path) and path in act.node.evidence:
                 never_observed |= ~edit.facts.passing(check)
         agent_lacks_proof = ~satisfied(edit.facts, act.node) if by_agent else NONE
     handles_unverified = every_if(Outcome.UNVERIFIED in act.node.listed_outcomes)

@@ -38,34 +38,38 @@ class Hazards:
         self._before = before = effects.before
         self._after = after
         self._stepped = effects.act.node if effects.act else None
-        evidence = before.graph.nodes_by_evidence_path
-        edit = effects.edit
-        self._altered = by_node(
-            union_by_key(edit.given, edit.withdrawn, effects.contrary), evidence
-        )
-        self._withdrawn = grouped(self._with_evidence_withdrawn())
-
         # A step is taken only while the Run is under way, so it cannot reopen an ending.
         self.reopens = NONE if effects.act else reopens(before, after)
-        # Most changes put nothing at stake, so each `and` skips work on sets that are empty.
-        self.undermining = (effects.lapping or self._withdrawn) and grouped(self._undermining())
-        undermined = self.undermining and self._undermined()
-        self.claimed = undermined and grouped(
-            (n, s & before.held(n)) for n, s in undermined.items()
-        )
-        self.done = undermined and grouped(
-            (n, s & self._is_committed(n)) for n, s in undermined.items()
-        )
-        self.unproved = self._withdrawn and grouped(self._unproved())
-        has_rollbacks = bool(before.graph.rollbacks)
-        self.cancelled = grouped(self._cancelled_rollbacks()) if has_rollbacks else {}
-        self.undone = grouped(self._completed_though_undone()) if has_rollbacks else {}
+        self.undermining: ByNode = {}
+        self.claimed: ByNode = {}
+        self.done: ByNode = {}
+        self.unproved: ByNode = {}
+        self.cancelled: Mapping[Rollback, StateSet] = {}
+        self.undone: Mapping[Rollback, StateSet] = {}
+        if before.graph.has_external:
+            self._find_harm_to_external_actions()
 
     @property
     def verdicts(self) -> Verdicts:
         harms = self.claimed, self.cancelled, self.done, self.unproved, self.undone
         terms = [union(each.values()) if each else NONE for each in harms]
         return split(GuaranteeTable, self.reopens, *terms)
+
+    def _find_harm_to_external_actions(self) -> None:
+        effects = self._effects
+        before = self._before
+        paths = union_by_key(effects.edit.given, effects.edit.withdrawn, effects.contrary)
+        self._altered = by_node(paths, before.graph.nodes_by_evidence_path)
+        self._withdrawn = grouped(self._with_evidence_withdrawn())
+        if effects.lapping or self._withdrawn:
+            self.undermining = grouped(self._undermining())
+            undermined = self._undermined().items()
+            self.claimed = grouped((node, s & before.held(node)) for node, s in undermined)
+            self.done = grouped((node, s & self._is_committed(node)) for node, s in undermined)
+            self.unproved = grouped(self._unproved())
+        if before.graph.rollbacks:
+            self.cancelled = grouped(self._cancelled_rollbacks())
+            self.undone = grouped(self._completed_though_undone())
 
     def _asked_for(self, node: RunNode) -> StateSet:
         return union(self._before.prospects.rearming(node).values())

@@ -28,7 +28,8 @@ def exportable_text(value: Json, depth: int) -> str:
     subject = "with this change, the Run"
     if len(text) > limits.DOCUMENT_BYTES.most:
         raise limits.DOCUMENT_BYTES.exceeded(subject)
-    check_nesting("[" * depth + text, subject)
+    if len(text) > 2 * (limits.NESTING.most - depth):  # each level takes two brackets
+        check_nesting("[" * depth + text, subject)
     return text
 
 

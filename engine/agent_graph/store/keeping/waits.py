@@ -104,4 +104,4 @@ def _between(start: int | None, end: int) -> int | None:
     if start is None:
         return None
     duration = max(end - start, 0)
-    return round(duration, 3 - len(str(duration)))
+    return duration if duration < 1000 else round(duration, 3 - len(str(duration)))
