@@ -203,9 +203,7 @@ def barred_offers(bench):
                 for _ in range(runs):
                     run = store.run(store.start(graph).id)
                     run.step("main/n0", "completed", patch=evidence_of("main/n0"), by="author")
-                first, *later = all_times(lambda store=store: store.claim(by="author"), rounds=50)[
-                    0
-                ]
+                ((first, *later),) = all_times(partial(store.claim, by="author"), rounds=50)
             yield Row(
                 f"{database}: a claim past {runs:,} barred offers",
                 f"{1000 * statistics.median(later):.1f} ms, and {first:.1f} s the first time",

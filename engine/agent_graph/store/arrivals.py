@@ -87,6 +87,7 @@ class Arrivals:
             *identity, run.workspace, run.created_at, run.updated_at, run.outcomes, head_of(run)
         )
         graph = RunGraph.of(program)
+        # `row_of` settles the last event, so a Run that has just started needs no history.
         history = history_of(run).backwards() if len(events) > 1 else ()
         prospects = [state and OneState(graph, run.entry, state).prospects for _, state in history]
         writes = Writes()

@@ -44,9 +44,11 @@ def of_claimed_step(heads: Heads, node: RunNode, claim: ClaimState) -> Verdicts:
 
 def of_outcome(heads: Heads, node: RunNode, outcome: Outcome, for_user: bool = True) -> Verdicts:
     needs_user = NONE
-    for candidate, states in () if for_user else heads.prospects.offers:
-        if candidate.key == node.key and candidate.resolution is Resolution.USER:
-            needs_user |= states
+    if not for_user:
+        offers = heads.prospects.offers
+        needs_user = union(
+            s for c, s in offers if c.key == node.key and c.resolution is Resolution.USER
+        )
     handled = every_if(outcome in node.reportable_outcomes)
     concedes = every_if(outcome is node.policy.then)
     return split(OutcomeTable, needs_user, handled, heads.spent(node), concedes)

@@ -15,6 +15,7 @@ from agent_graph_rulesets.steps import Admission
 Verdicts = Partition[Rule[Admission]]
 
 _ONLY_INTEGERS = frozenset([int])
+_ALL_OR_NONE = frozenset([NONE, EVERY])
 
 
 @cache
@@ -42,15 +43,12 @@ def split(
 
 
 def _only_reading(terms: tuple[Any, ...]) -> list[Hashable] | None:
-    """The terms' values if each is the same in every state, as it is for one Run.
-
-    Runs are never held in bit masks, so a set that is an integer is `NONE` or `EVERY`.
-    """
-    if _ONLY_INTEGERS.issuperset(map(type, terms)):
+    """The terms' values if each is the same in every state, as it is for one Run."""
+    if _ONLY_INTEGERS.issuperset(map(type, terms)) and _ALL_OR_NONE.issuperset(terms):
         return list(map(bool, terms))
     reading: list[Hashable] = []
     for term in terms:
-        if type(term) is int:
+        if type(term) is int and term in _ALL_OR_NONE:
             reading.append(term == EVERY)
         elif type(term) is dict and len(term) == 1:
             reading += term

@@ -209,7 +209,7 @@ def insert(connection: Connection, row: Row, places: Places, writes: Writes) -> 
     """The row with its number, or None if its id is taken."""
     if (number := connection.insert_run(_ADD_RUN, row[1:])) is None:
         return None
-    row = Row(number, *row[1:])
+    row = row._replace(number=number)
     _add_graph_texts(connection, writes.graph_texts)
     connection.write(writes.statements(number) + place_rows.between(row.key, {}, places))
     return row
